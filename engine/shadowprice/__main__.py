@@ -1,0 +1,5 @@
+"""`python -m shadowprice` is the `shadowprice` command."""
+
+from shadowprice.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The public verbs, which the commands and the pages call."""

@@ -1,0 +1,26 @@
+"""The `shadowprice` command. Commands import the engine only when they run, so --help is quick."""
+
+import sys
+
+import typer
+
+from shadowprice.cli import allocate, app, evaluate, predict, train
+from shadowprice.errors import InputError
+
+commands = typer.Typer(
+    help="Who should get which offer for a given budget, and how far to trust the answer.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (app.app, train.train, predict.predict, allocate.allocate, evaluate.evaluate):
+    commands.command()(command)
+
+
+def main() -> None:
+    try:
+        commands(prog_name="shadowprice")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

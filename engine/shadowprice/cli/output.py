@@ -1,0 +1,65 @@
+"""Results go to standard output; progress and notices go to standard error."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from shadowprice.training.progress import Progress, Reporter
+
+if TYPE_CHECKING:
+    from shadowprice.api.planning import Finding
+    from shadowprice.data.notices import Notice
+
+
+@contextmanager
+def progress_bars(first_stage: str) -> Iterator[Reporter]:
+    """One bar for each stage."""
+    from rich import console, progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.fields[speed]}"),
+    )
+    with progress.Progress(*columns, console=console.Console(stderr=True), redirect_stdout=False) as bars:
+
+        def finish() -> None:
+            for task in bars.task_ids[-1:]:
+                bars.update(task, total=1, completed=1)
+
+        def report(update: Progress) -> None:
+            if not bars.tasks or bars.tasks[-1].description != update.stage:
+                finish()
+                bars.add_task(update.stage, total=None, speed="")
+            if update.rows_per_second:
+                speed = f"{update.rows_per_second:,.0f} rows/s"
+                bars.update(bars.task_ids[-1], total=1, completed=update.share, speed=speed)
+
+        report(Progress(first_stage))
+        yield report
+        finish()
+
+
+def show(as_json: bool, data: Mapping[str, Any], lines: Iterable[str], notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        print(f"{'Note' if notice.level == 'info' else 'Warning'}: {notice.text}", file=sys.stderr)
+    print(json.dumps(data, allow_nan=False) if as_json else "\n".join(lines))
+
+
+def finding_lines(finding: Finding, unit: str = "") -> list[str]:
+    from shadowprice.reports.wording import amount, with_range
+
+    slope = finding.marginal_return
+    figures = {
+        f"Spend{unit}": with_range(finding.spend),
+        f"Extra revenue{unit}": with_range(finding.extra_revenue),
+        "Shadow price": f"{amount(finding.shadow_price)} for 1 more of budget, by the model",
+        "Marginal return": f"{with_range(slope)}, by the experiment" if slope else "not measurable",
+        "Offers": ", ".join(f"{label}: {count:,}" for label, count in finding.mix.items()),
+    }
+    return [*(f"{name:<22}{figure}" for name, figure in figures.items()), "", finding.explanation]

@@ -1,0 +1,1 @@
+"""Reading tables, checking them, and turning them into numbers."""

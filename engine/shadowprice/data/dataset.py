@@ -1,0 +1,55 @@
+"""The checked, numeric form of an experiment and its log."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shadowprice.data.encoding import Encoder
+from shadowprice.data.notices import Notice
+from shadowprice.data.roles import Roles
+
+
+@dataclass(frozen=True)
+class Offer:
+    """`price` is what the offer costs for every person; None where that has to be predicted.
+
+    `price_if_redeemed` is set instead where only the chance of paying it is unknown.
+    """
+
+    label: str
+    price: float | None = None
+    price_if_redeemed: float | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One table's rows. `arm` indexes the offers; `person` is shared between the two tables."""
+
+    features: np.ndarray
+    arm: np.ndarray
+    revenue: np.ndarray
+    cost: np.ndarray
+    person: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.arm)
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that a method learns from. The control is offer 0.
+
+    `probability` is each experiment row's chance of the offer that it got.
+    """
+
+    roles: Roles
+    offers: tuple[Offer, ...]
+    encoder: Encoder
+    experiment: Dataset
+    probability: np.ndarray
+    log: Dataset | None
+    notices: tuple[Notice, ...]
+
+
+def arm_means(values: np.ndarray, arm: np.ndarray, n_arms: int) -> np.ndarray:
+    return np.bincount(arm, values, n_arms) / np.bincount(arm, minlength=n_arms).clip(1)

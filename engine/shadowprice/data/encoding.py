@@ -1,0 +1,139 @@
+"""The one feature encoder. It looks at features alone, never at outcomes."""
+
+import datetime
+from dataclasses import dataclass
+from itertools import accumulate
+from statistics import NormalDist
+
+import numpy as np
+
+from shadowprice.data.notices import Notice, quoted
+from shadowprice.data.spelling import BLANKS
+from shadowprice.data.table import Kind, Labels, Table
+
+MAX_LEVELS = 64
+_MIN_LEVEL_ROWS = 5
+_SCORES = np.linspace(-3, 3, 49)
+_QUANTILES = [NormalDist().cdf(score) for score in _SCORES]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """How one column becomes inputs.
+
+    Numbers and dates map to normal scores through `knots`, which tames skew and outliers, with a
+    flag where training had blanks. Text gets one flag for each of its common `levels`.
+    """
+
+    name: str
+    kind: Kind
+    knots: tuple[float, ...] = ()
+    scores: tuple[float, ...] = ()
+    has_blanks: bool = False
+    levels: tuple[str, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) if self.kind == "text" else 1 + self.has_blanks
+
+
+@dataclass(frozen=True)
+class Encoder:
+    features: tuple[Feature, ...]
+    time: str | None
+
+    @classmethod
+    def fit(cls, kinds: dict[str, Kind], time: str | None, experiment: Table) -> "Encoder":
+        """Learn the scales and levels of the experiment's people, whom every figure describes."""
+        return cls(tuple(_fit(experiment, name, kind, time) for name, kind in kinds.items()), time)
+
+    @property
+    def width(self) -> int:
+        """With no features there is one constant input, so that every model still has a shape."""
+        return max(1, sum(feature.width for feature in self.features))
+
+    @property
+    def continuous(self) -> list[int]:
+        """The inputs that take many values."""
+        starts = accumulate((feature.width for feature in self.features), initial=0)
+        return [start for f, start in zip(self.features, starts, strict=False) if len(f.knots) > 3]
+
+    def encode(self, table: Table) -> tuple[np.ndarray, list[Notice]]:
+        """Every row's inputs in float32, and what the user should know about blanks and news."""
+        columns = np.zeros((self.width, table.n_rows), np.float32)
+        notices, blanks, start = [], [], 0
+        for feature in self.features:
+            block = columns[start : start + feature.width]
+            start += feature.width
+            if feature.kind == "text":
+                labels = table.labels(feature.name)
+                n_blank = _encode_text(feature, labels, block)
+                notices += _unknown_levels(table, feature, labels)
+            else:
+                values = read_amounts(table, feature.name, feature.kind, self.time)
+                n_blank = _encode_amounts(feature, values, block)
+            if n_blank:
+                blanks.append(f"{n_blank:,} in '{feature.name}'")
+        if blanks:
+            text = f"{table.name} has blanks: {', '.join(blanks)}. Those rows are still used."
+            notices.append(Notice("info", text))
+        if not table.has(self.time) and any(feature.kind == "date" for feature in self.features):
+            text = f"{table.name} has no column '{self.time}', so dates count back from today."
+            notices.append(Notice("warning", text))
+        return np.ascontiguousarray(columns.T), notices
+
+
+def read_amounts(table: Table, column: str, kind: Kind, time: str | None) -> np.ndarray:
+    """Numbers as they are; dates as days before the row's own send date."""
+    if kind == "number":
+        # Through float32, so that a value reads the same whatever precision its file kept.
+        return table.numbers(column).astype(np.float32).astype(np.float64)
+    today = (datetime.date.today() - datetime.date(1970, 1, 1)).days
+    return (table.days(time) if time and table.has(time) else today) - table.days(column)
+
+
+def _level(key: str) -> str:
+    return "" if key in BLANKS else key
+
+
+def _fit(table: Table, name: str, kind: Kind, time: str | None) -> Feature:
+    if kind == "text":
+        labels = table.labels(name)
+        n_common = min(MAX_LEVELS, int((labels.counts >= _MIN_LEVEL_ROWS).sum()))
+        return Feature(name, kind, levels=tuple(sorted(set(map(_level, labels.keys[:n_common])))))
+    values = read_amounts(table, name, kind, time)
+    known = np.sort(values[~np.isnan(values)])
+    knots = np.unique(np.r_[known[0], np.quantile(known, _QUANTILES, method="nearest"), known[-1]])
+    middle_ranks = (known.searchsorted(knots) + known.searchsorted(knots, "right")) / 2
+    scores = np.interp(middle_ranks / len(known), _QUANTILES, _SCORES)
+    scores -= np.interp(known, knots, scores).mean()
+    has_blanks = len(known) < len(values)
+    return Feature(name, kind, tuple(knots.tolist()), tuple(scores.tolist()), has_blanks)
+
+
+def _encode_amounts(feature: Feature, values: np.ndarray, block: np.ndarray) -> int:
+    is_blank = np.isnan(values)
+    block[0] = np.where(is_blank, 0, np.interp(values, feature.knots, feature.scores))
+    if feature.has_blanks:
+        block[1] = is_blank
+    return int(is_blank.sum())
+
+
+def _encode_text(feature: Feature, labels: Labels, block: np.ndarray) -> int:
+    places = {level: place for place, level in enumerate(feature.levels)}
+    place = np.array([places.get(_level(key), -1) for key in labels.keys])[labels.codes]
+    block[:] = place == np.arange(feature.width)[:, None]
+    return int(labels.counts[[key in BLANKS for key in labels.keys]].sum())
+
+
+def _unknown_levels(table: Table, feature: Feature, labels: Labels) -> list[Notice]:
+    known = {*feature.levels, *BLANKS}
+    unknown = [index for index, key in enumerate(labels.keys) if key not in known]
+    if not unknown:
+        return []
+    text = (
+        f"{table.name}: {labels.counts[unknown].sum():,} rows of '{feature.name}' hold values that "
+        f"were new or rare in the experiment ({quoted((labels.names[i] for i in unknown), 5)}). "
+        "They are scored as unknown."
+    )
+    return [Notice("info", text)]

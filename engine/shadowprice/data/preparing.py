@@ -1,0 +1,174 @@
+"""From the user's tables and `Roles` to a checked `Study`."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shadowprice.data import log_checks
+from shadowprice.data.assignment import MIN_ARM_ROWS, by_offer, find_offers, read_arms, read_probabilities
+from shadowprice.data.dataset import Dataset, Offer, Study
+from shadowprice.data.encoding import Encoder
+from shadowprice.data.notices import Notice, quoted
+from shadowprice.data.roles import Roles, guess_id
+from shadowprice.data.screening import Outcomes, choose_features
+from shadowprice.data.spelling import label_key
+from shadowprice.data.table import Table
+
+MIN_LOG_ROWS = 100
+
+
+def prepare_study(table: Table, log_table: Table | None, roles: Roles) -> Study:
+    """Refuse what cannot be learnt from, and collect notices about the rest."""
+    for column in roles.columns().values():
+        table.find(column)
+    labels = find_offers(table, roles)
+    arm = read_arms(table, roles.treatment, labels)
+    prices = _read_prices(table, roles, labels)
+    revenue, cost = _read_outcomes(table, roles, prices, arm)
+
+    id_column = roles.id or guess_id(table)
+    person, log_person = _number_people(id_column, table, log_table)
+    first_rows = np.unique(person, return_index=True)[1]
+    probability, notices = read_probabilities(table, roles, labels, arm, first_rows)
+    notices += _check_revenue(table, roles, labels, arm, revenue)
+    if len(first_rows) < len(person):
+        notices.append(_check_repeats(table, id_column, labels, arm, person))
+
+    outcomes = Outcomes(arm, probability, revenue, cost, first_rows)
+    kinds, screened = choose_features(table, log_table, roles, outcomes)
+    encoder = Encoder.fit(kinds, roles.time, table)
+    features, encoded = encoder.encode(table)
+    study = Study(
+        roles=roles,
+        offers=_price_offers(labels, prices, roles, arm, cost),
+        encoder=encoder,
+        experiment=Dataset(features, arm, revenue, cost, person),
+        probability=probability,
+        log=None,
+        notices=(*notices, *screened, *encoded),
+    )
+    if log_table is None:
+        alone = Notice("info", "There is no log, so the model learns from the experiment alone.")
+        return replace(study, notices=(*study.notices, alone))
+    return _add_log(study, table, log_table, prices, log_person)
+
+
+def _add_log(
+    study: Study, experiment: Table, table: Table, prices: np.ndarray | None, person: np.ndarray
+) -> Study:
+    roles, labels = study.roles, [offer.label for offer in study.offers]
+    arm = read_arms(table, roles.treatment, labels)
+    is_kept = arm >= 0
+    if is_kept.sum() < MIN_LOG_ROWS:
+        table.refuse(
+            f"only {is_kept.sum():,} rows of column '{roles.treatment}' hold one of the experiment's "
+            f"offers ({quoted(labels)}), and a log needs {MIN_LOG_ROWS}. Use the same labels in "
+            "both files, or train without the log."
+        )
+    revenue, cost = _read_outcomes(table, roles, prices, arm)
+    if any(feature.kind == "date" for feature in study.encoder.features):
+        table.find(str(roles.time))
+    features, notices = study.encoder.encode(table)
+    log = Dataset(*(values[is_kept] for values in (features, arm, revenue, cost, person)))
+    notices += log_checks.check_offers(table, roles.treatment, labels, arm)
+    notices += log_checks.check_period(experiment, table, roles.time)
+    notices += log_checks.check_people(study.experiment, log, table.name)
+    notices += log_checks.check_scale(study.experiment, log, table.name)
+    return replace(study, log=log, notices=(*study.notices, *notices))
+
+
+def _read_prices(table: Table, roles: Roles, labels: list[str]) -> np.ndarray | None:
+    if not roles.arm_costs:
+        return None
+    known = {*map(label_key, labels), *map(label_key, roles.arm_shares)}
+    if strangers := [label for label in roles.arm_costs if label_key(label) not in known]:
+        table.refuse(
+            f"a price is given for {quoted(strangers)}, which is not in column "
+            f"'{roles.treatment}'. The offers are {quoted(labels)}."
+        )
+    return by_offer(table, {labels[0]: 0.0, **roles.arm_costs}, labels, "price")
+
+
+def _read_outcomes(
+    table: Table, roles: Roles, prices: np.ndarray | None, arm: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    def complete(column: str, is_needed: np.ndarray) -> np.ndarray:
+        values = table.numbers(column)
+        remedy = "Write 0 where nothing happened, and remove rows whose outcome is unknown."
+        table.refuse_rows(column, np.isnan(values) & is_needed, "is blank", remedy)
+        return np.nan_to_num(values)
+
+    revenue = complete(roles.revenue, arm >= 0)
+    if np.ptp(revenue) == 0:
+        table.refuse(
+            f"column '{roles.revenue}' is constant ({revenue[0]:g} in every row), so there is "
+            "nothing to learn. Choose another revenue column."
+        )
+    if prices is None:
+        return revenue, complete(str(roles.cost), arm >= 0)
+    cost = prices[arm]
+    if roles.redeemed:
+        cost = cost * (complete(roles.redeemed, (arm >= 0) & (cost != 0)) > 0)
+    return revenue, cost
+
+
+def _price_offers(
+    labels: list[str], prices: np.ndarray | None, roles: Roles, arm: np.ndarray, cost: np.ndarray
+) -> tuple[Offer, ...]:
+    def offer(index: int, label: str) -> Offer:
+        if roles.redeemed and prices is not None and prices[index] != 0:
+            return Offer(label, price_if_redeemed=float(prices[index]))
+        paid = cost[arm == index]
+        return Offer(label, price=float(paid[0]) if np.ptp(paid) == 0 else None)
+
+    return tuple(offer(index, label) for index, label in enumerate(labels))
+
+
+def _number_people(
+    id_column: str | None, experiment: Table, log: Table | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """One number for each person across both tables. A row without an id is its own person."""
+    ids = pa.concat_arrays(
+        [
+            pc.utf8_trim_whitespace(table.raw(id_column).cast(pa.string()))
+            if id_column and table.has(id_column)
+            else pa.nulls(table.n_rows, pa.string())
+            for table in filter(None, (experiment, log))
+        ]
+    )
+    codes = pc.if_else(pc.equal(ids, ""), None, ids).dictionary_encode().indices
+    known = codes.fill_null(-1).to_numpy()
+    person = np.unique(np.where(known < 0, len(ids) + np.arange(len(ids)), known), return_inverse=True)[1]
+    return person[: experiment.n_rows], person[experiment.n_rows :]
+
+
+def _check_revenue(
+    table: Table, roles: Roles, labels: list[str], arm: np.ndarray, revenue: np.ndarray
+) -> list[Notice]:
+    return [
+        Notice(
+            "warning",
+            f"{table.name}: '{roles.revenue}' is {values[0]:g} for everyone who got '{label}', "
+            "so the figures for that offer are rough.",
+        )
+        for index, label in enumerate(labels)
+        if np.ptp(values := revenue[arm == index]) == 0
+    ]
+
+
+def _check_repeats(
+    table: Table, id_column: str | None, labels: list[str], arm: np.ndarray, person: np.ndarray
+) -> Notice:
+    for index, label in enumerate(labels):
+        if (n_people := len(np.unique(person[arm == index]))) < MIN_ARM_ROWS:
+            table.refuse(
+                f"by column '{id_column}', offer '{label}' went to {n_people} different people, "
+                f"and the minimum is {MIN_ARM_ROWS}. Check that it is the column of ids."
+            )
+    text = (
+        f"{table.name} has {len(person):,} rows for {len(np.unique(person)):,} people (by "
+        f"'{id_column}'). Splits and intervals go by person."
+    )
+    return Notice("info", text)

@@ -1,0 +1,69 @@
+"""The ways that people and spreadsheets spell names, numbers and dates."""
+
+import re
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
+NO_VALUE = (*BLANKS, "none", "unknown", "missing", "nat", "-", "–", "—", "?", ".")
+YES = ("true", "yes", "y", "t")
+NO = ("false", "no", "n", "f")
+
+_ORNAMENTS = r"[\p{Sc}\p{Zs}'’%]|^(usd|eur|gbp|chf)|(usd|eur|gbp|chf)$"
+_GROUPING_MARK = {".": ",", ",": "."}
+_DATE_ORDERS = (
+    ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%y", "%d-%m-%Y"),
+    ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%y", "%m-%d-%Y"),
+)
+_PLAIN_DATES = (
+    *("%d.%m.%y", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y"),
+    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%Y%m%d"),
+)
+
+
+def label_key(label: str) -> str:
+    """What is left of a label without its case, spare spaces and a spreadsheet's '.0'."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(label.split()).casefold())
+
+
+def column_key(name: str) -> str:
+    return re.sub(r"[\s_]+", "_", name.strip().casefold())
+
+
+def tidy(column: pa.Array) -> pa.Array:
+    """Lower-case text without outer spaces, and null where the cell says that it has no value."""
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(column.cast(pa.string())))
+    return pc.if_else(pc.is_in(text, pa.array(NO_VALUE)), None, text)
+
+
+def parse_numbers(text: pa.Array, decimal_mark: str) -> np.ndarray:
+    """Read tidy text such as '$1,200.50', '(3)', '12%' or 'yes'; NaN where it is no number."""
+    point, group = re.escape(decimal_mark), re.escape(_GROUPING_MARK[decimal_mark])
+    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})"
+    pattern = rf"^[+-]?({whole}({point}\d*)?|{point}\d+)(e[+-]?\d+)?$"
+
+    bare = pc.replace_substring_regex(text, _ORNAMENTS, "")
+    bare = pc.replace_substring_regex(bare, r"^\((.*)\)$|^−(.*)$", r"-\1\2")
+    bare = pc.if_else(pc.is_in(bare, pa.array(YES)), "1", bare)
+    bare = pc.if_else(pc.is_in(bare, pa.array(NO)), "0", bare)
+    bare = pc.if_else(pc.match_substring_regex(bare, pattern), bare, None)
+    bare = pc.replace_substring(bare, _GROUPING_MARK[decimal_mark], "")
+    values = pc.replace_substring(bare, decimal_mark, ".").cast(pa.float64())
+    values = pc.if_else(pc.ends_with(text, "%"), pc.divide(values, 100), values)
+    return np.asarray(values)
+
+
+def parse_days(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Days since 1970 when 01/02 is read day first, and month first; NaN where it is no date."""
+    dates = pc.replace_substring_regex(text, r"[ t,]+\d{1,2}:\d\d.*$", "")
+    days = "(coalesce(try_strptime(date, {}), try_cast(date AS DATE))::DATE - DATE '1970-01-01')"
+    with duckdb.connect() as db:
+        db.register("dates", pa.table({"date": dates}))
+        read = db.sql(
+            f"SELECT {days.format('$1')}::DOUBLE, {days.format('$2')}::DOUBLE FROM dates",
+            params=[[*order, *_PLAIN_DATES] for order in _DATE_ORDERS],
+        ).to_arrow_table()
+    return read.column(0).to_numpy(), read.column(1).to_numpy()

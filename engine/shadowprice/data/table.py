@@ -1,0 +1,181 @@
+"""A user's table. Columns are typed by their values, so every file format reads alike."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shadowprice.data.notices import quoted
+from shadowprice.data.spelling import column_key, label_key, parse_days, parse_numbers, tidy
+from shadowprice.errors import InputError
+
+Kind = Literal["number", "date", "text"]
+
+MAX_COLUMNS = 2_000
+_SAMPLE_VALUES = 2_000
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A text column as codes into its distinct labels, the most common first."""
+
+    codes: np.ndarray
+    keys: list[str]
+    names: list[str]
+    counts: np.ndarray
+
+
+class Table:
+    """Finds columns whatever their case, and reads them as numbers, dates or labels."""
+
+    def __init__(self, name: str, cells: pa.Table, fingerprint: str, separator: str = ",") -> None:
+        self.name, self.cells, self.fingerprint = name, cells, fingerprint
+        self._separator = separator
+        self.columns: list[str] = cells.column_names
+        self.n_rows: int = cells.num_rows
+        self._by_key = {column_key(column): column for column in self.columns}
+        if len(self.columns) > MAX_COLUMNS:
+            self.refuse(f"it has {len(self.columns):,} columns. Keep at most {MAX_COLUMNS:,}.")
+        if len(self._by_key) < len(self.columns):
+            key, _ = Counter(map(column_key, self.columns)).most_common(1)[0]
+            self.refuse(f"two columns are named '{self._by_key[key]}'. Rename one.")
+        if not self.n_rows:
+            self.refuse("it has a header and no rows. Export it again with its data.")
+
+    def refuse(self, problem: str) -> NoReturn:
+        raise InputError(f"{self.name}: {problem}")
+
+    def refuse_rows(self, column: str, is_bad: np.ndarray, problem: str, remedy: str) -> None:
+        """Raise if any row is bad, and show the first."""
+        if is_bad.any():
+            row, count = int(is_bad.argmax()), int(is_bad.sum())
+            value = self.raw(column)[row].as_py()
+            shown = "" if value is None else f" ('{str(value)[:40]}')"
+            where = "in" if count == 1 else f"in {count:,} rows, first in"
+            self.refuse(f"column '{column}' {problem} {where} data row {row + 1}{shown}. {remedy}")
+
+    def has(self, column: str | None) -> bool:
+        return column is not None and column_key(column) in self._by_key
+
+    def find(self, column: str) -> str:
+        """The table's own spelling of a column's name."""
+        if not self.has(column):
+            self.refuse(
+                f"there is no column '{column}'. Add it, or use one of {quoted(self.columns)}."
+            )
+        return self._by_key[column_key(column)]
+
+    def raw(self, column: str) -> pa.Array:
+        values = self.cells[self.find(column)].combine_chunks()
+        if pa.types.is_dictionary(values.type):
+            values = values.dictionary_decode()
+        if self.is_nested(column):
+            self.refuse(f"column '{column}' holds {values.type}. Use plain numbers or text.")
+        return values
+
+    def is_nested(self, column: str) -> bool:
+        stored = self.cells[self.find(column)].type
+        return bool(pa.types.is_nested(stored) or pa.types.is_binary(stored))
+
+    def kind(self, column: str) -> Kind:
+        values = self.raw(column)
+        if _is_numeric(values):
+            return "number"
+        distinct = tidy(_spread(values.drop_null().unique())).drop_null().unique()
+        # Codes such as 00123 are names, not amounts.
+        if pc.any(pc.match_substring_regex(distinct, r"^0\d+$")).as_py():
+            return "text"
+        if not len(distinct) or _mostly_read(*(parse_numbers(distinct, mark) for mark in ".,")):
+            return "number"
+        return "date" if _mostly_read(*parse_days(distinct)) else "text"
+
+    def numbers(self, column: str) -> np.ndarray:
+        """The column in float64, with NaN for blanks."""
+        values = self.raw(column)
+        numbers = self._plain_numbers(values)
+        if numbers is None:
+            text = tidy(values)
+            numbers = parse_numbers(text, self._decimal_mark or ".")
+            is_unread = np.isnan(numbers) & np.asarray(text.is_valid())
+            self.refuse_rows(column, is_unread, "is not a number", "Correct it.")
+            if self._decimal_mark is None and self._separator != ",":
+                self.refuse_rows(
+                    column,
+                    np.asarray(pc.match_substring(text, ",").fill_null(False)),
+                    "has a comma that could mark thousands or decimals",
+                    "Save the file without thousands separators and with decimal points.",
+                )
+        self.refuse_rows(column, np.abs(numbers) > 1e30, "is infinite or too large", "Correct it.")
+        return numbers
+
+    def days(self, column: str) -> np.ndarray:
+        """The column in days since 1970, with NaN for blanks."""
+        text = tidy(self.raw(column))
+        first, second = sorted(parse_days(text), key=lambda days: np.isnan(days).sum())
+        remedy = "Write dates as 2024-12-31."
+        is_unread = np.isnan(first) & np.asarray(text.is_valid())
+        self.refuse_rows(column, is_unread, "is not a date", remedy)
+        if np.isnan(first).sum() == np.isnan(second).sum():
+            differs = np.abs(first - second) > 0
+            self.refuse_rows(column, differs, "could be day first or month first", remedy)
+        return first
+
+    def labels(self, column: str) -> Labels:
+        """Spellings that differ only in case or spaces are one label, named by the commonest."""
+        encoded = self.raw(column).cast(pa.string()).fill_null("").dictionary_encode()
+        spellings, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        keys = [label_key(spelling) for spelling in spellings]
+        uses = np.bincount(codes)
+        totals: Counter[str] = Counter()
+        names: dict[str, str] = {}
+        for index in np.argsort(-uses, kind="stable").tolist():
+            totals[keys[index]] += int(uses[index])
+            names.setdefault(keys[index], spellings[index].strip())
+        ranked = sorted(totals, key=lambda key: (-totals[key], key))
+        rank = {key: place for place, key in enumerate(ranked)}
+        return Labels(
+            codes=np.array([rank[key] for key in keys])[codes],
+            keys=ranked,
+            names=[names[key] for key in ranked],
+            counts=np.array([totals[key] for key in ranked]),
+        )
+
+    def _plain_numbers(self, values: pa.Array) -> np.ndarray | None:
+        """One cast reads a clean column; None where the spelling needs a closer look."""
+        if pa.types.is_decimal(values.type):
+            values = values.cast(pa.string())  # The direct cast is off in the last digit.
+        elif not _is_numeric(values) and self._decimal_mark == ",":
+            return None
+        try:
+            return np.asarray(values.cast(pa.float64(), safe=False))
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return None
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        """The mark that reads more of the table's columns; None when nothing tells them apart."""
+        lead = 0
+        for values in self.cells.columns:
+            if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+                text = tidy(_spread(values).combine_chunks()).drop_null()
+                point, comma = (np.isnan(parse_numbers(text, mark)).any() for mark in ".,")
+                lead += int(comma) - int(point)
+        return None if lead == 0 else "." if lead > 0 else ","
+
+
+def _is_numeric(values: pa.Array) -> bool:
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
+    return any(test(values.type) for test in tests)
+
+
+def _spread(values: pa.Array) -> pa.Array:
+    return values.take(np.arange(0, len(values), len(values) // _SAMPLE_VALUES + 1))
+
+
+def _mostly_read(*readings: np.ndarray) -> bool:
+    """A few typing errors do not turn numbers into text: they are reported when it is read."""
+    return any(np.isnan(reading).mean() <= 0.05 for reading in readings)

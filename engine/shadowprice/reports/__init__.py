@@ -1,0 +1,1 @@
+"""Words, colours and figures that the commands and the pages share."""

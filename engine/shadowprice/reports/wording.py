@@ -1,0 +1,38 @@
+"""Results in plain words."""
+
+from shadowprice.allocation.interval import Interval, Verdict
+
+
+def amount(value: float) -> str:
+    """Whole units from 100 up, and three digits below that."""
+    if abs(value) >= 99.95:
+        return f"{value:,.0f}"
+    return f"{float(f'{value:.3g}'):.10f}".rstrip("0").rstrip(".").removeprefix("-" * (value == 0))
+
+
+def with_range(interval: Interval) -> str:
+    estimate, low, high = amount(interval.estimate), interval.low, interval.high
+    if low is None or high is None:
+        return f"{estimate} (predicted; no interval is claimed)"
+    if amount(low) == amount(high):
+        return estimate
+    return f"{estimate} (95% interval {amount(low)} to {amount(high)})"
+
+
+def verdict_sentence(verdict: Verdict, gain: Interval, revenue: str, is_doubtful: bool) -> str:
+    """`is_doubtful` means that a check has put the experiment itself in doubt."""
+    figure = f"Against the best untargeted plan of the same spend, {revenue} changes by {with_range(gain)}."
+    if is_doubtful:
+        return "No verdict: the experiment failed its sample ratio check, so its figures may be biased."
+    if gain.low is None:
+        return f"No evidence either way: run an experiment on people like these. {figure}"
+    if gain.low == gain.high == 0:
+        return "There is nothing to target at this budget: everyone gets the same."
+    if verdict == "targeting-helps":
+        return f"Targeting helps. {figure}"
+    if verdict == "untargeted-is-better":
+        return f"An untargeted plan is better: give out the offers by lot instead. {figure}"
+    return (
+        f"No evidence that targeting helps. {figure} Where the data cannot tell people apart, "
+        "the plan leans toward the untargeted one."
+    )

@@ -1,0 +1,1 @@
+"""Saved runs, the workspace that holds them, and background jobs."""

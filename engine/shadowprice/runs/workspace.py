@@ -1,0 +1,47 @@
+"""The folder where the dashboard keeps its files, runs and jobs."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from shadowprice.data.writing import replacing
+from shadowprice.errors import InputError
+from shadowprice.runs.folders import MANIFEST
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @property
+    def jobs(self) -> Path:
+        return self.root / "jobs"
+
+    def files(self) -> dict[str, Path]:
+        """Tables by name, the newest first."""
+        found = (path for path in self.root.glob("files/*") if path.suffix.lower() in TABLE_SUFFIXES)
+        return _newest_first(list(found))
+
+    def runs(self) -> dict[str, Path]:
+        """Runs by name, the newest first: those in runs/, and any saved straight into the root."""
+        manifests = [*self.root.glob(f"runs/*/{MANIFEST}"), *self.root.glob(f"*/{MANIFEST}")]
+        return _newest_first([manifest.parent for manifest in manifests])
+
+    def run_path(self, name: str) -> Path:
+        if not re.fullmatch(r"\w[\w .()+-]{0,79}", name) or name.endswith((".", " ")):
+            raise InputError(f"'{name}' cannot name a run. Use letters, digits, spaces and dashes.")
+        return self.root / "runs" / name
+
+    def add_file(self, name: str, content: bytes) -> str:
+        """Store an upload, replacing one of the same name, and return the name that it got."""
+        name = re.sub(r"[^\w .()+-]", "_", name).lstrip(". ")
+        with replacing(self.root / "files" / name) as draft:
+            draft.write_bytes(content)
+        return name
+
+
+def _newest_first(paths: list[Path]) -> dict[str, Path]:
+    visible = (path for path in paths if not path.name.startswith("."))
+    return {path.name: path for path in sorted(visible, key=lambda path: -path.stat().st_mtime_ns)}

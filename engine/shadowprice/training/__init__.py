@@ -1,0 +1,1 @@
+"""What every model shares: the device, batched layers, the loop and its progress."""

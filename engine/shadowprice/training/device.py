@@ -1,0 +1,39 @@
+"""Where training runs, and in what precision."""
+
+from functools import cache
+
+import torch
+
+from shadowprice.errors import InputError
+
+
+def available_devices() -> list[str]:
+    return ["auto", "cpu", "cuda"] if torch.cuda.is_available() else ["auto", "cpu"]
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("The device 'cuda' needs a GPU, and torch finds none. Use 'cpu' or 'auto'.")
+    return torch.device(name)
+
+
+@cache
+def has_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is slower than float32, so only native support counts."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return any(capabilities.get(flag) for flag in ("avx512_bf16", "amx_bf16", "bf16"))
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 while learning. Scoring, which runs in inference mode, stays in float32."""
+    is_on = has_bfloat16(device) and not torch.is_inference_mode_enabled()
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_on)
+
+
+def describe(device: torch.device) -> str:
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
+    return f"{name}, {'bfloat16' if has_bfloat16(device) else 'float32'}"

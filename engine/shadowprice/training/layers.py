@@ -1,0 +1,54 @@
+"""Several networks of one shape, trained as one.
+
+Every parameter's first axis is the member, and activations are members × units × rows. Members
+share no weights, so each learns exactly as it would alone.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+
+class Linear(nn.Module):
+    def __init__(self, n_members: int, n_in: int, n_out: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(n_members, n_out, n_in) * gain / n_in**0.5)
+        self.bias = nn.Parameter(torch.zeros(n_members, n_out, 1))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if inputs.dim() == 3:
+            return torch.baddbmm(self.bias, self.weight, inputs)
+        # Inputs that all members share make one large product, which is much the fastest kind.
+        stacked = torch.addmm(self.bias.flatten(0, 1), self.weight.flatten(0, 1), inputs)
+        return stacked.unflatten(0, self.weight.shape[:2])
+
+
+class Trunk(nn.Module):
+    """Hidden layers. `gain` scales the first layer's initial weights."""
+
+    def __init__(
+        self,
+        n_members: int,
+        widths: Sequence[int],
+        gain: float = 1.0,
+        activation: Callable[[Tensor], Tensor] = torch.relu,
+    ) -> None:
+        super().__init__()
+        self.first = Linear(n_members, widths[0], widths[1], gain)
+        self.rest = nn.ModuleList(Linear(n_members, *pair) for pair in pairwise(widths[1:]))
+        self._activation = activation
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        hidden = self._activation(self.first(inputs))
+        for layer in self.rest:
+            hidden = self._activation(layer(hidden))
+        return hidden
+
+
+def repeat_members(module: nn.Module, times: int) -> None:
+    """Replace members a, b by a, b, a, b, ..."""
+    for part in module.modules():
+        for name, values in list(part.named_parameters(recurse=False)):
+            setattr(part, name, nn.Parameter(torch.cat([values.detach()] * times)))

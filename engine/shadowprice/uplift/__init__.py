@@ -1,0 +1,1 @@
+"""Methods that learn each person's revenue and cost under every offer."""

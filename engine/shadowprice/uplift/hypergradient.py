@@ -1,0 +1,53 @@
+"""How the decision loss moves with the gates, through the Target's optimum."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from shadowprice.uplift.networks import Output
+from shadowprice.uplift.outcomes import Rows
+
+
+def score_curvature(output: Output, rows: Rows, teacher_weights: Tensor) -> Tensor:
+    """The lower loss's second derivative in every score."""
+    means = rows.factual(rows.units.means(output.scores))
+    own = torch.stack([link.curvature(means[:, o]) for o, link in enumerate(rows.units.links)], 1)
+    index = rows.arm.expand(*own.shape[:2], 1, -1)
+    return teacher_weights.scatter_add(2, index, (own * rows.weight)[:, :, None])
+
+
+@torch.no_grad()
+def last_layer_response(
+    lower: Output, curvature: Tensor, upper: Output, upper_slope: Tensor, damping: float
+) -> Tensor:
+    """Solve H v = g exactly for the last layer, and return how v moves the lower batch's scores.
+
+    H is the lower loss's Hessian, from its `curvature` in each score, and g the decision loss's
+    gradient, from its slope in each score. The hypergradient is then minus the gradient, in the
+    gates, of (the lower loss's slope in the scores) · (this response).
+    """
+    hidden, upper_hidden = (pad(x.hidden.to(curvature), (0, 0, 0, 1), value=1) for x in (lower, upper))
+    n_members, n_outcomes, n_arms, _ = curvature.shape
+    n_hidden, size = hidden.shape[1], n_arms * hidden.shape[1]
+
+    # Centring mixes the offers, so each row's curvature becomes a matrix over them.
+    coupled = curvature[:, :, :, None] * torch.eye(n_arms).to(curvature)[..., None]
+    coupled = _pull_back(lower, _pull_back(lower, coupled).transpose(2, 3))
+    products = (hidden[:, :, None] * hidden[:, None]).flatten(1, 2)
+    hessian = coupled.flatten(1, 3) @ products.mT
+    hessian = hessian.view(n_members, n_outcomes, n_arms, n_arms, n_hidden, n_hidden)
+    hessian = hessian.transpose(3, 4).reshape(n_members, n_outcomes, size, size)
+    hessian.diagonal(dim1=2, dim2=3).add_(damping)
+
+    gradient = _pull_back(upper, upper_slope[:, :, :, None]).flatten(1, 3) @ upper_hidden.mT
+    factor = torch.linalg.cholesky_ex(hessian).L
+    solution = torch.cholesky_solve(gradient.view(n_members, n_outcomes, size, 1), factor)
+    response = solution.reshape(n_members, -1, n_hidden) @ hidden
+    return lower.centre(response.view_as(curvature)).nan_to_num(0, 0, 0)
+
+
+def _pull_back(output: Output, values: Tensor) -> Tensor:
+    """The transpose of `Output.centre`, on values with one more axis before the rows."""
+    if output.log_propensity is None:
+        return values
+    return values - output.log_propensity.exp()[:, None, :, None] * values.sum(2, keepdim=True)

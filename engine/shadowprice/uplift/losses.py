@@ -1,0 +1,56 @@
+"""Prediction losses and the decision loss. Each returns members × rows."""
+
+import torch
+from torch import Tensor
+
+from shadowprice.uplift.networks import Output
+from shadowprice.uplift.outcomes import Rows
+
+
+def masked_mean(losses: Tensor, mask: Tensor) -> Tensor:
+    """Each member's mean over its own rows."""
+    return (losses * mask).sum(1) / mask.sum(1).clamp(min=1)
+
+
+def factual_loss(scores: Tensor, rows: Rows) -> Tensor:
+    """The error on the offer that each row really got."""
+    own = rows.factual(scores)
+    revenue, cost = (
+        link.loss(own[:, index], rows.outcome[index]) * rows.weight[index]
+        for index, link in enumerate(rows.units.links)
+    )
+    return revenue + cost
+
+
+def propensity_loss(log_propensity: Tensor, rows: Rows) -> Tensor:
+    return -rows.factual(log_propensity)
+
+
+def teacher_weights(gates: Tensor, rows: Rows) -> Tensor:
+    """How hard each score is pulled to the Teacher's: gate², on the offers that a row did not get.
+
+    The pseudo-label is gate × Teacher + (1 − gate) × Target, so its distance from the Target is
+    gate × (Teacher − Target). Detaching the Target inside the label would move the optimum.
+    """
+    is_other = torch.arange(gates.shape[2], device=gates.device)[:, None] != rows.arm
+    strength = rows.information[:, None] * (rows.units.scale != 0).to(rows.information)
+    return gates.square() * (strength[..., None] * is_other)
+
+
+def teacher_gap(output: Output, teacher_scores: Tensor) -> Tensor:
+    """Where effects are centred only they are compared: the log knows its own level best."""
+    return output.centre(output.scores - teacher_scores)
+
+
+def pseudo_label_loss(gap: Tensor, weights: Tensor) -> Tensor:
+    return (weights * gap.square()).sum((1, 2)) / 2
+
+
+def priced(outcomes: Tensor, shadow_prices: Tensor) -> Tensor:
+    """revenue − λ × cost, as members × budgets × offers × rows."""
+    return outcomes[:, None, 0] - shadow_prices[:, :, None, None] * outcomes[:, None, 1]
+
+
+def ppl_loss(worth: Tensor, reward: Tensor, temperature: Tensor | float) -> Tensor:
+    """Minus the reward of a softmax over the offers' predicted worth, averaged over budgets."""
+    return -((worth / temperature).softmax(2) * reward).sum(2).mean(1)

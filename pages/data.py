@@ -1,0 +1,68 @@
+"""Bring an experiment and a log, say what their columns mean, and see the checks."""
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from pages.widgets.entry import through_app
+from pages.widgets.messages import plain, show_notices, stopping_on_bad_input
+from pages.widgets.offer_table import offer_table
+from pages.widgets.pickers import choose_file
+from pages.widgets.role_form import role_form
+from pages.widgets.setup import SAMPLE_SETUP, Setup, set_setup
+from pages.widgets.store import SAMPLE_EXPERIMENT, SAMPLE_LOG, Stamped, cached_table
+from shadowprice.api.checking import Checkup, check_data
+from shadowprice.data.notices import quoted
+from shadowprice.data.roles import Roles
+
+_NO_LOG = "No log"
+
+
+def data() -> None:
+    st.title("Data")
+    answer = st.container()
+    set_setup(None)
+    left, right = st.columns(2)
+    with left:
+        experiment = choose_file("Experiment", "experiment", SAMPLE_EXPERIMENT) or SAMPLE_SETUP.experiment
+    with right:
+        usual_log = SAMPLE_LOG if experiment == SAMPLE_SETUP.experiment else _NO_LOG
+        log = choose_file("Historical log (optional)", f"log {experiment}", usual_log, _NO_LOG)
+
+    st.subheader("Columns")
+    file = Stamped.of(experiment)
+    with stopping_on_bad_input(answer):
+        roles = role_form(file)
+        with st.expander("The experiment's first rows"):
+            st.dataframe(cached_table(file).cells.slice(0, 50), hide_index=True)
+        if isinstance(roles, str):
+            answer.info(roles)
+            return
+        checkup = _checkup(file, log and Stamped.of(log), roles)
+
+    set_setup(Setup(experiment, log, roles))
+    _show_answer(answer, checkup)
+    st.subheader("Checks")
+    show_notices(checkup.notices)
+    offer_table(checkup.offers)
+    st.caption(plain(f"Features: {quoted(checkup.features, 200) or 'none'}"))
+
+
+@st.cache_data(max_entries=16, show_spinner="Checking")
+def _checkup(experiment: Stamped, log: Stamped | None, roles: Roles) -> Checkup:
+    return check_data(cached_table(experiment), log and cached_table(log), roles)
+
+
+def _show_answer(place: DeltaGenerator, checkup: Checkup) -> None:
+    n_rows, n_offers = checkup.offers["Experiment rows"].sum(), len(checkup.offers) - 1
+    size = f"{n_rows:,} experiment rows, {n_offers} offer{'s' * (n_offers > 1)} and a control"
+    n_warnings = sum(notice.level != "info" for notice in checkup.notices)
+    with place.container(horizontal=True, vertical_alignment="center"):
+        if n_warnings:
+            st.warning(f"You can train on {size}, but first read the checks below.")
+        else:
+            st.success(f"Ready to train: {size}.")
+        st.page_link("pages/train.py", label="Go to Train", icon=":material/arrow_forward:")
+
+
+if __name__ == "__main__":
+    through_app(data)

@@ -1,0 +1,42 @@
+"""An empty workspace trains the sample by itself."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from pages.widgets.job_progress import show_ending, watch
+from pages.widgets.setup import SAMPLE_SETUP
+from pages.widgets.store import workspace
+from shadowprice.api.background import NameTaken, start_training
+from shadowprice.runs.jobs import Job
+from shadowprice.uplift.settings import Settings
+
+SAMPLE_RUN = "Sample (simulated)"
+
+
+def require_a_run() -> None:
+    """Return if the workspace holds a run; otherwise show the sample's training and stop."""
+    if workspace().runs():
+        return
+    st.title("Welcome")
+    st.write(
+        "Shadowprice is learning from a simulated shop's experiment and log, so that you have "
+        "something to try. This happens once, and takes a few seconds."
+    )
+    jobs = [job for job in Job.all(workspace().jobs) if job.status().name == SAMPLE_RUN]
+    if not jobs or jobs[0].status().state == "done":
+        _start_sample()
+        st.rerun()
+    if jobs[0].status().is_active:
+        watch(jobs[0])
+    else:
+        show_ending(jobs[0].status())
+        st.button("Train the sample", on_click=_start_sample, type="primary")
+    st.page_link("pages/data.py", label="Or bring your own data", icon=":material/arrow_forward:")
+    st.stop()
+
+
+def _start_sample() -> None:
+    setup = SAMPLE_SETUP
+    with suppress(NameTaken):  # Another browser started it first.
+        start_training(workspace(), SAMPLE_RUN, setup.experiment, setup.log, setup.roles, Settings())

@@ -1,0 +1,38 @@
+"""Messages that may hold the user's own text."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from shadowprice.data.notices import Notice
+from shadowprice.errors import InputError
+
+
+def plain(text: str) -> str:
+    """Text that Markdown shows as typed."""
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+    # Links, emoji and icons are found after unescaping; a word joiner hides them.
+    return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
+
+
+@contextmanager
+def stopping_on_bad_input(place: DeltaGenerator | None = None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        (place or st).error(plain(str(error)), icon=":material/error:")
+        st.stop()
+
+
+def show_notices(notices: Iterable[Notice]) -> None:
+    """The gravest first."""
+    notices = list(notices)
+    for level, box in (("alarm", st.error), ("warning", st.warning)):
+        for notice in notices:
+            if notice.level == level:
+                box(plain(notice.text), icon=":material/warning:")
+    if notes := [f"- {plain(notice.text)}" for notice in notices if notice.level == "info"]:
+        st.caption("\n".join(notes))

@@ -1,0 +1,46 @@
+"""Choosing a run or a file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import streamlit as st
+
+from pages.widgets.messages import plain, stopping_on_bad_input
+from pages.widgets.store import Stamped, files, workspace
+from shadowprice.runs.workspace import TABLE_SUFFIXES
+
+
+def choose(
+    label: str, options: Sequence[str], default: str | None, key: str, help: str | None = None
+) -> str | None:
+    """A select box that keeps its value across pages, and that code can set through `key`."""
+    if st.session_state.get(key) not in options:
+        st.session_state[key] = default if default in options else None
+    return st.selectbox(label, options, key=key, help=help, persist_state="session")
+
+
+def choose_run() -> Stamped:
+    runs = workspace().runs()
+    with st.sidebar:
+        name = choose("Run", list(runs), next(iter(runs)), "run")
+    return Stamped.of(runs[name or next(iter(runs))])
+
+
+def choose_file(label: str, key: str, default: str, nothing: str | None = None) -> Path | None:
+    """Pick a file from the workspace, or upload one. `nothing` names the choice of no file."""
+
+    def store_upload() -> None:
+        if upload := st.session_state[f"{key} upload"]:
+            with stopping_on_bad_input():
+                st.session_state[key] = workspace().add_file(upload.name, upload.getvalue())
+
+    known = files()
+    name = choose(label, [*known, nothing] if nothing else list(known), default, key)
+    st.file_uploader(
+        plain(f"Upload: {label.lower()}"),
+        type=TABLE_SUFFIXES,
+        key=f"{key} upload",
+        on_change=store_upload,
+        label_visibility="collapsed",
+    )
+    return known.get(name or default)

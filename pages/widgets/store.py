@@ -1,0 +1,62 @@
+"""The workspace, and cached access to what it holds. All browsers share one copy of each thing."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import streamlit as st
+
+from pages.widgets.entry import ROOT
+from shadowprice.api.planning import Campaign
+from shadowprice.api.predicting import Audience, load
+from shadowprice.data.reading import read_table
+from shadowprice.data.table import Table
+from shadowprice.runs.uplift_run import Run
+from shadowprice.runs.workspace import Workspace
+
+SAMPLES = {
+    "Sample experiment (simulated)": ROOT / "data_samples" / "experiment.csv",
+    "Sample log (simulated)": ROOT / "data_samples" / "log.parquet",
+    "Sample audience (simulated)": ROOT / "data_samples" / "audience.csv",
+}
+SAMPLE_EXPERIMENT, SAMPLE_LOG, SAMPLE_AUDIENCE = SAMPLES
+
+
+@dataclass(frozen=True)
+class Stamped:
+    """A cache key that changes whenever the file or folder is replaced."""
+
+    path: Path
+    stamp: tuple[int, int, int]
+
+    @classmethod
+    def of(cls, path: Path) -> "Stamped":
+        stat = path.stat()
+        return cls(path, (stat.st_mtime_ns, stat.st_size, stat.st_ino))
+
+
+def workspace() -> Workspace:
+    return Workspace(Path(os.environ.get("SHADOWPRICE_WORKSPACE", "workspace")).resolve())
+
+
+def files() -> dict[str, Path]:
+    return workspace().files() | SAMPLES
+
+
+@st.cache_resource(max_entries=3, show_spinner="Reading the file")
+def cached_table(file: Stamped) -> Table:
+    return read_table(file.path)
+
+
+@st.cache_resource(max_entries=4, show_spinner="Opening the run")
+def cached_run(folder: Stamped) -> Run:
+    return load(folder.path)
+
+
+@st.cache_resource(max_entries=3, show_spinner="Scoring the audience")
+def cached_campaign(folder: Stamped, file: Stamped | None) -> Campaign:
+    """With no file, the audience is the experiment's own people."""
+    run = cached_run(folder)
+    if file is None:
+        return Campaign(run, Audience.of_experiment(run))
+    return Campaign(run, Audience.of_table(run, read_table(file.path)))
