@@ -157,7 +157,9 @@ def draw_world(family: str, seed: int, source: str, n_rows: int, sample: int = 0
     rng = np.random.default_rng([seed, sample, ["experiment", "log", "audience"].index(source), 1])
     x = rng.normal(size=(n_rows, N_NUMBERS))
     x[:, 1::3] = 0.5 * x[:, 0::3] + 0.75**0.5 * x[:, 1::3]
-    people = People(x, *(rng.integers(n, size=n_rows) for n in (12, 3)), rng.choice([-1, 1], n_rows))
+    people = People(
+        x, *(rng.integers(n, size=n_rows) for n in (12, 3)), rng.choice([-1, 1], n_rows)
+    )
     laws = FAMILIES[family](people, np.random.default_rng([seed, list(FAMILIES).index(family)]))
 
     # Half of the traits are recorded on a skewed scale, as amounts and counts are.

@@ -22,7 +22,7 @@ from pages.widgets.store import (
 from shadowprice.api.planning import Allocation
 from shadowprice.data.writing import table_bytes
 from shadowprice.errors import InputError
-from shadowprice.reports.wording import amount
+from shadowprice.reports.wording import amount, log_sentence
 from shadowprice.runs.uplift_run import Record
 
 _OWN_PEOPLE = "The experiment's own people"
@@ -39,8 +39,10 @@ def budget() -> None:
     with stopping_on_bad_input():
         record = cached_run(folder).record
         with st.sidebar:
-            path = choose_file("Audience", f"audience {folder.path.name}", _usual_audience(record), _OWN_PEOPLE)
-        file = path and Stamped.of(path)
+            path = choose_file(
+                "Audience", f"audience {folder.path.name}", _usual_audience(record), _OWN_PEOPLE
+            )
+        file = Stamped.of(path) if path else None
         campaign = cached_campaign(folder, file)
 
     key = f"{hash((folder, file)):x}"
@@ -59,6 +61,8 @@ def budget() -> None:
     live_budget(key, campaign, total, allocation)
     if allocation:
         _VERDICT_BOXES[allocation.verdict](plain(allocation.explanation))
+        if allocation.gain_from_log:
+            st.write(plain(log_sentence(allocation.gain_from_log, record.roles.revenue)))
         show_notices(allocation.notices)
         with st.expander("The first rows of the list"):
             st.caption("Expected revenue and cost are the model's predictions.")

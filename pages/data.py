@@ -23,7 +23,9 @@ def data() -> None:
     set_setup(None)
     left, right = st.columns(2)
     with left:
-        experiment = choose_file("Experiment", "experiment", SAMPLE_EXPERIMENT) or SAMPLE_SETUP.experiment
+        experiment = (
+            choose_file("Experiment", "experiment", SAMPLE_EXPERIMENT) or SAMPLE_SETUP.experiment
+        )
     with right:
         usual_log = SAMPLE_LOG if experiment == SAMPLE_SETUP.experiment else _NO_LOG
         log = choose_file("Historical log (optional)", f"log {experiment}", usual_log, _NO_LOG)
@@ -37,7 +39,7 @@ def data() -> None:
         if isinstance(roles, str):
             answer.info(roles)
             return
-        checkup = _checkup(file, log and Stamped.of(log), roles)
+        checkup = _checkup(file, Stamped.of(log) if log else None, roles)
 
     set_setup(Setup(experiment, log, roles))
     _show_answer(answer, checkup)
@@ -49,7 +51,7 @@ def data() -> None:
 
 @st.cache_data(max_entries=16, show_spinner="Checking")
 def _checkup(experiment: Stamped, log: Stamped | None, roles: Roles) -> Checkup:
-    return check_data(cached_table(experiment), log and cached_table(log), roles)
+    return check_data(cached_table(experiment), cached_table(log) if log else None, roles)
 
 
 def _show_answer(place: DeltaGenerator, checkup: Checkup) -> None:

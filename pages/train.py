@@ -37,10 +37,14 @@ def train() -> None:
 
 
 def _form(setup: Setup) -> None:
-    source = f"and {setup.log.name}" if setup.log else "alone, with no log"
-    st.write(plain(f"Learn which offer raises {setup.roles.revenue} for whom, from {setup.experiment.name} {source}."))
+    source = setup.experiment.name + (f" and {setup.log.name}" if setup.log else " alone")
+    st.write(
+        plain(f"Learn who brings more {setup.roles.revenue} under which offer, from {source}.")
+    )
     taken = taken_names(workspace())
-    free = next(name for n in count(1) if (name := f"{setup.experiment.stem[:60]} {n}") not in taken)
+    free = next(
+        name for n in count(1) if (name := f"{setup.experiment.stem[:60]} {n}") not in taken
+    )
     with st.form("train"):
         left, middle, right = st.columns([2, 1, 3])
         name = left.text_input("Run name", free)
@@ -50,13 +54,15 @@ def _form(setup: Setup) -> None:
             _BUDGET_PERCENTS,
             [round(100 * share) for share in Settings.budgets],
             format_func="{}%".format,
-            help="Places along the budget slider where the Bridge is judged. Any budget can be planned later.",
+            help="Places along the budget slider where the Bridge is judged.",
         )
         is_started = st.form_submit_button("Start training", type="primary")
     if is_started:
         try:
             settings = Settings(device=device, budgets=tuple(x / 100 for x in sorted(percents)))
-            start_training(workspace(), name.strip(), setup.experiment, setup.log, setup.roles, settings)
+            start_training(
+                workspace(), name.strip(), setup.experiment, setup.log, setup.roles, settings
+            )
         except InputError as error:
             st.error(plain(str(error)), icon=":material/error:")
         else:

@@ -39,4 +39,6 @@ def require_a_run() -> None:
 def _start_sample() -> None:
     setup = SAMPLE_SETUP
     with suppress(NameTaken):  # Another browser started it first.
-        start_training(workspace(), SAMPLE_RUN, setup.experiment, setup.log, setup.roles, Settings())
+        start_training(
+            workspace(), SAMPLE_RUN, setup.experiment, setup.log, setup.roles, Settings()
+        )

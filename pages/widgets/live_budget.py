@@ -43,7 +43,11 @@ def live_budget(key: str, campaign: Campaign, budget: float, exact: Allocation |
         "exact": exact and _point(exact),
     }
     component = st.components.v2.component(
-        "live_budget", html=_SOURCES["html"], css=_SOURCES["css"], js=_SOURCES["js"], isolate_styles=False
+        "live_budget",
+        html=_SOURCES["html"],
+        css=_SOURCES["css"],
+        js=_SOURCES["js"],
+        isolate_styles=False,
     )
     component(key=f"slider {key}", data=data, on_budget_change=remember)
 

@@ -35,7 +35,9 @@ def role_form(file: Stamped) -> Roles | str:
     with offer:
         treatment = column("treatment", "Offer column", "The offer that each row got.")
         labels = _offers(table, treatment)
-        control = choose("Control", labels, guess_control(labels), f"{scope} control", "Doing nothing.")
+        control = choose(
+            "Control", labels, guess_control(labels), f"{scope} control", "Doing nothing."
+        )
         revenue = column("revenue", "Revenue column", "What to raise: sales, orders, visits.")
     with outcome:
         id = column("id", "Id column", "It comes back in the list, as typed.", True)
@@ -52,7 +54,9 @@ def role_form(file: Stamped) -> Roles | str:
             cost = column("cost", "Cost column", "What each row cost.")
         else:
             if mode == _PRICE_IF_REDEEMED:
-                redeemed = column("redeemed", "Redeemed column", "Yes, or above 0, where it was paid.")
+                redeemed = column(
+                    "redeemed", "Redeemed column", "Yes, or above 0, where it was paid."
+                )
             prices = _amounts("Price of", labels, f"{scope} price {control}", free=control)
 
     with st.expander("Features and planned shares"):
@@ -72,7 +76,9 @@ def role_form(file: Stamped) -> Roles | str:
     if mode == _COST_COLUMN and not cost:
         return "Choose the cost column, or give a price for each offer."
     if None in prices.values() or (mode == _PRICE_IF_REDEEMED and not redeemed):
-        return "Give each offer's price and, if it is paid on redemption, the column that shows that."
+        return (
+            "Give each offer's price and, if it is paid on redemption, the column that shows that."
+        )
     return Roles(
         treatment=treatment,
         control=control,
@@ -91,11 +97,15 @@ def role_form(file: Stamped) -> Roles | str:
 def _offers(table: Table, column: str | None) -> list[str]:
     labels = sorted(filter(None, table.labels(column).names)) if column else []
     if len(labels) > MAX_OFFERS:
-        raise InputError(f"'{column}' has {len(labels):,} different values. Choose the offer column.")
+        raise InputError(
+            f"'{column}' has {len(labels):,} different values. Choose the offer column."
+        )
     return labels
 
 
-def _amounts(what: str, labels: list[str], scope: str, free: str | None = None) -> dict[str, float | None]:
+def _amounts(
+    what: str, labels: list[str], scope: str, free: str | None = None
+) -> dict[str, float | None]:
     return {
         label: st.number_input(
             plain(f"{what} {label}"),

@@ -82,7 +82,8 @@ class Frontier:
             ratio = torch.minimum(ratio.float(), ceiling)
             gains = ratio.nonzero()[:, 0]
             rows, arm, target, ceiling, revenue, cost = (
-                values.index_select(0, gains) for values in (rows, arm, target, ratio, revenue, cost)
+                values.index_select(0, gains)
+                for values in (rows, arm, target, ratio, revenue, cost)
             )
             price = pick(cost, target).double() - pick(cost, arm)
             steps.append((rows, arm.short(), target.short(), ceiling, price))

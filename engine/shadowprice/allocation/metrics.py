@@ -22,7 +22,9 @@ def ranking_metrics(evidence: Evidence) -> tuple[float | None, float]:
     is_treated, weight = evidence.arm == 1, 1 / evidence.probability
     by_return, by_lift = (_fold_ranks(x, evidence.fold) for x in (lift / price.clamp(1e-6), lift))
     # Weights with mean 1 in each arm leave the usual Qini unchanged under fixed probabilities.
-    relative = weight / torch.where(is_treated, weight[is_treated].mean(), weight[~is_treated].mean())
+    relative = weight / torch.where(
+        is_treated, weight[is_treated].mean(), weight[~is_treated].mean()
+    )
     return (
         aucc(by_return, is_treated, evidence.revenue * weight, evidence.cost * weight),
         qini(by_lift, is_treated, evidence.revenue, relative),
@@ -42,7 +44,9 @@ def aucc(score: Tensor, is_treated: Tensor, revenue: Tensor, cost: Tensor) -> fl
 def qini(score: Tensor, is_treated: Tensor, revenue: Tensor, weight: Tensor) -> float:
     """Area between the Qini curve and its chord, over the number of rows squared."""
     treated, control = weight * is_treated, weight * ~is_treated
-    n1, n0, s1, s0 = _running_by_score(score, treated, control, treated * revenue, control * revenue)
+    n1, n0, s1, s0 = _running_by_score(
+        score, treated, control, treated * revenue, control * revenue
+    )
     curve, rows = s1 - s0 * (n1 / n0).nan_to_num(0, 0), n1 + n0
     return float((torch.trapezoid(curve, rows) - curve[-1] * rows[-1] / 2) / rows[-1] ** 2)
 

@@ -1,6 +1,6 @@
 """An audience's plans, with the experiment's word on each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -19,12 +19,13 @@ _SLOPE_WINDOW = 0.15
 
 @dataclass(frozen=True)
 class Appraisal:
-    """A plan's totals. `marginal_return` is None where the experiment cannot measure it."""
+    """A plan's totals. The last two are None where the experiment cannot measure them."""
 
     spend: Interval
     extra_revenue: Interval
     gain_over_untargeted: Interval
     marginal_return: Interval | None
+    gain_from_log: Interval | None
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,17 @@ class Planner:
     def __init__(self, predictions: Predictions, evidence: Evidence, shift: Shift) -> None:
         self.frontier = Frontier(predictions)
         self.is_covered = shift.uncovered <= MAX_UNCOVERED
-        self.valuer = Valuer(evidence, None if shift.weights is None else torch.tensor(shift.weights))
+        weights = None if shift.weights is None else torch.tensor(shift.weights)
+        self.valuer, alone = Valuer(evidence, weights), evidence.without_log
+        self._without_log = Valuer(replace(evidence, predictions=alone), weights) if alone else None
         self._size = len(predictions)
         self._extra = predictions.revenue - predictions.revenue[:, :1]
 
     def budgets(self) -> Tensor:
         frontier = self.frontier
-        return torch.linspace(frontier.cheapest, frontier.dearest, CURVE_POINTS, dtype=torch.float64)
+        return torch.linspace(
+            frontier.cheapest, frontier.dearest, CURVE_POINTS, dtype=torch.float64
+        )
 
     def appraise(self, plan: Plan, a_head: bool = False) -> Appraisal:
         """Totals for these people or, with `a_head`, means in the population behind them."""
@@ -74,9 +79,10 @@ class Planner:
         if not self.is_covered:
             total = size * float(extra.mean())
             rival = size * float(self._predicted_untargeted(torch.tensor([plan.spend]).double()))
-            return Appraisal(Interval(spend), Interval(total), Interval(total - rival), None)
+            return Appraisal(Interval(spend), Interval(total), Interval(total - rival), None, None)
 
         value = self.valuer.at(plan.spend / self._size)
+        from_log = self._gain_from_log(plan)
         chance = 0 if a_head else float(self._audience_variance(extra.sum(), extra.square().sum()))
 
         def scaled(measure: Measure, variance: float = 0, offset: float = 0) -> Interval:
@@ -88,6 +94,7 @@ class Planner:
             extra_revenue=scaled(value.extra_revenue, chance),
             gain_over_untargeted=scaled(value.gain_over_untargeted, chance),
             marginal_return=self._marginal_return(plan.spend),
+            gain_from_log=from_log and scaled(from_log),
         )
 
     def curve(self) -> Curve:
@@ -130,6 +137,12 @@ class Planner:
         low, high = max(spend - reach, cheapest), min(spend + reach, dearest)
         slope = self.valuer.marginal_return(low / self._size, high / self._size)
         return slope and Interval.around(float(slope.mean), float(slope.variance))
+
+    def _gain_from_log(self, plan: Plan) -> Measure | None:
+        if self._without_log is None:
+            return None
+        ours, theirs = (x.arms(plan.spend / self._size) for x in (self.valuer, self._without_log))
+        return self.valuer.advantage(ours, theirs, plan.shadow_price)
 
     def _predicted_untargeted(self, spends: Tensor) -> Tensor:
         """Extra revenue a head, in the model's opinion, of the best untargeted plan."""

@@ -20,4 +20,6 @@ class Untargeted:
         return corners[0] + progress.clamp(0, 1) @ corners.diff(dim=0)
 
     def slope(self, spend: float) -> float:
-        return float(self._frontier.shadow_prices(self._frontier.cuts(torch.tensor(spend).double())))
+        return float(
+            self._frontier.shadow_prices(self._frontier.cuts(torch.tensor(spend).double()))
+        )

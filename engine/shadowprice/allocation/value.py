@@ -85,6 +85,11 @@ class Valuer:
             gain_over_untargeted=Measure(gain.mean, gain.variance + unseen),
         )
 
+    def advantage(self, arm: Tensor, rival: Tensor, slope: float) -> Measure:
+        """One plan's revenue less another's at equal true spend; `slope` prices any gap in cost."""
+        worth = self.extra - slope * self.cost
+        return self.measure(pick(worth, arm) - pick(worth, rival))
+
     def marginal_return(self, low_spend: float, high_spend: float) -> Measure | None:
         """The curve's slope between two spends; None if the experiment shows no cost between."""
         low, high = self.arms(low_spend), self.arms(high_spend)
@@ -94,15 +99,19 @@ class Valuer:
             return None
         slope = self.mean(extra) / price.mean
         unseen = self._unseen_variance(self.mean((low != high).double()))
-        return Measure(slope, (self.measure(extra - slope * cost).variance + unseen) / price.mean**2)
+        return Measure(
+            slope, (self.measure(extra - slope * cost).variance + unseen) / price.mean**2
+        )
 
     def trace(self, values: Tensor, spends: Tensor) -> Measure:
-        """`measure` of the plan's pick of `values` (rows × offers), at all the spends in one pass."""
+        """`measure` of the plan's pick of `values` (rows × offers), at every spend in one pass."""
         person, weighted = self.evidence.person, values * self._weights[:, None]
         total, square, cross = torch.zeros(3, len(spends)).double()
         for rows, frontier in self._folds:
             cuts = frontier.cuts(spends * self._weights[rows].sum())
-            sums = frontier.moments(weighted[rows], cuts, person[rows] if self._has_repeats else None)
+            sums = frontier.moments(
+                weighted[rows], cuts, person[rows] if self._has_repeats else None
+            )
             total, square = total + sums[0], square + sums[1]
             person_weight = self._person_weights[person[rows], None]
             if self._has_repeats or self._weights.std() > 0:

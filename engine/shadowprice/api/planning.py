@@ -1,7 +1,7 @@
 """Turn a budget into a list of who gets which offer."""
 
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,8 @@ class Finding:
     """What the experiment says about a plan.
 
     `shadow_price` is the model's opinion of what one more unit of budget earns, and
-    `marginal_return` the experiment's measurement of it.
+    `marginal_return` the experiment's measurement of it. `gain_from_log` compares the plan with
+    one learnt from the experiment alone.
     """
 
     budget: float
@@ -35,6 +36,7 @@ class Finding:
     extra_revenue: Interval
     gain_over_untargeted: Interval
     marginal_return: Interval | None
+    gain_from_log: Interval | None
     verdict: Verdict
     explanation: str
     notices: list[Notice]
@@ -52,7 +54,8 @@ class Allocation(Finding):
     table: pd.DataFrame = field(repr=False)
 
     def summary(self) -> dict[str, Any]:
-        return asdict(self, dict_factory=lambda items: {k: v for k, v in items if k != "table"})
+        figures = Finding(**{field.name: getattr(self, field.name) for field in fields(Finding)})
+        return {"rows": self.rows, **figures.summary()}
 
 
 class Campaign:
@@ -95,7 +98,9 @@ def allocate(
     if out:
         check_output(Path(out), people)
     run = load(run)
-    allocation = Campaign(run, Audience.of_table(run, read_table(people, encoding))).allocate(budget)
+    allocation = Campaign(run, Audience.of_table(run, read_table(people, encoding))).allocate(
+        budget
+    )
     if out:
         write_table(allocation.table, Path(out))
     return allocation
@@ -137,8 +142,8 @@ def _explain_leftover(plan: Plan, per: int) -> list[Notice]:
 def _describe_shift(shift: Shift, is_covered: bool) -> list[Notice]:
     if not is_covered:
         text = (
-            f"The experiment held almost nobody like {shift.uncovered:.0%} of this audience, so the "
-            "totals are the model's predictions and no interval is claimed."
+            f"The experiment held almost nobody like {shift.uncovered:.0%} of this audience, so "
+            "the totals are the model's predictions and no interval is claimed."
         )
         return [Notice("warning", text)]
     if shift.weights is None:

@@ -34,7 +34,9 @@ class Audience:
         if column := run.record.roles.id or guess_id(table):
             ids = table.raw(column).to_pandas(types_mapper=pd.ArrowDtype).rename(table.find(column))
             if repeats := int(ids.dropna().duplicated().sum()):
-                text = f"{table.name} repeats an id in {repeats:,} rows. Each row gets its own offer."
+                text = (
+                    f"{table.name} repeats an id in {repeats:,} rows. Each row gets its own offer."
+                )
                 notices.append(Notice("warning", text))
         features, encoded = run.record.blueprint.encoder.encode(table)
         return cls(ids, features, run.model.predict(features), notices + encoded)

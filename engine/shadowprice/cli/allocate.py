@@ -20,5 +20,9 @@ def allocate(
     """Write who gets which offer for a budget, and say what that will earn."""
     with progress_bars("Planning"):
         allocation = shadowprice.allocate(run, people, budget, out=out, encoding=encoding)
-    lines = [f"Wrote the plan for {allocation.rows:,} people to {out}.", "", *finding_lines(allocation)]
+    lines = [
+        f"Wrote the plan for {allocation.rows:,} people to {out}.",
+        "",
+        *finding_lines(allocation),
+    ]
     show(as_json, allocation.summary(), lines, allocation.notices)

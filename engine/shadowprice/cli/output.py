@@ -26,7 +26,9 @@ def progress_bars(first_stage: str) -> Iterator[Reporter]:
         progress.TimeElapsedColumn(),
         progress.TextColumn("{task.fields[speed]}"),
     )
-    with progress.Progress(*columns, console=console.Console(stderr=True), redirect_stdout=False) as bars:
+    with progress.Progress(
+        *columns, console=console.Console(stderr=True), redirect_stdout=False
+    ) as bars:
 
         def finish() -> None:
             for task in bars.task_ids[-1:]:
@@ -45,7 +47,9 @@ def progress_bars(first_stage: str) -> Iterator[Reporter]:
         finish()
 
 
-def show(as_json: bool, data: Mapping[str, Any], lines: Iterable[str], notices: Iterable[Notice]) -> None:
+def show(
+    as_json: bool, data: Mapping[str, Any], lines: Iterable[str], notices: Iterable[Notice]
+) -> None:
     for notice in notices:
         print(f"{'Note' if notice.level == 'info' else 'Warning'}: {notice.text}", file=sys.stderr)
     print(json.dumps(data, allow_nan=False) if as_json else "\n".join(lines))
@@ -62,4 +66,6 @@ def finding_lines(finding: Finding, unit: str = "") -> list[str]:
         "Marginal return": f"{with_range(slope)}, by the experiment" if slope else "not measurable",
         "Offers": ", ".join(f"{label}: {count:,}" for label, count in finding.mix.items()),
     }
+    if finding.gain_from_log:
+        figures[f"Gain from log{unit}"] = with_range(finding.gain_from_log)
     return [*(f"{name:<22}{figure}" for name, figure in figures.items()), "", finding.explanation]

@@ -38,7 +38,9 @@ def train(
     ] = None,
     arm_share: Annotated[
         list[str] | None,
-        Option(metavar="LABEL=SHARE", help="An offer's planned share of the experiment. Repeat it."),
+        Option(
+            metavar="LABEL=SHARE", help="An offer's planned share of the experiment. Repeat it."
+        ),
     ] = None,
     method: Annotated[str, Option(metavar="NAME")] = Settings.method,
     hypergradient: Annotated[str, Option(metavar="NAME")] = Settings.hypergradient,

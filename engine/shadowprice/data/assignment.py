@@ -77,7 +77,10 @@ def read_probabilities(
         total = sum(roles.arm_shares.values())
         shares = by_offer(table, roles.arm_shares, offers, "planned share") / total
         probability = (shares / shares.sum())[arm]
-        seen, expected = np.bincount(arm[first_rows], minlength=len(offers)), shares * len(first_rows)
+        seen, expected = (
+            np.bincount(arm[first_rows], minlength=len(offers)),
+            shares * len(first_rows),
+        )
         # A planned offer that nobody got adds its whole expected count.
         statistic = ((seen - expected) ** 2 / expected).sum() + len(first_rows) - expected.sum()
         p_value = chdtrc(len(roles.arm_shares) - 1, statistic)

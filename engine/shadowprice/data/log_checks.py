@@ -50,7 +50,7 @@ def check_people(experiment: Dataset, log: Dataset, name: str) -> list[Notice]:
             "about them. Check that both come from the same customers and the same definitions."
         )
         notices.append(Notice("warning", text))
-    if n_shared := len(np.intersect1d(experiment.person, log.person)):
+    if n_shared := np.isin(np.unique(experiment.person), log.person).sum():
         text = f"{n_shared:,} people are in both files. Nobody is scored by a model that saw them."
         notices.append(Notice("info", text))
     return notices

@@ -7,7 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shadowprice.data import log_checks
-from shadowprice.data.assignment import MIN_ARM_ROWS, by_offer, find_offers, read_arms, read_probabilities
+from shadowprice.data.assignment import (
+    MIN_ARM_ROWS,
+    by_offer,
+    find_offers,
+    read_arms,
+    read_probabilities,
+)
 from shadowprice.data.dataset import Dataset, Offer, Study
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.notices import Notice, quoted
@@ -63,9 +69,9 @@ def _add_log(
     is_kept = arm >= 0
     if is_kept.sum() < MIN_LOG_ROWS:
         table.refuse(
-            f"only {is_kept.sum():,} rows of column '{roles.treatment}' hold one of the experiment's "
-            f"offers ({quoted(labels)}), and a log needs {MIN_LOG_ROWS}. Use the same labels in "
-            "both files, or train without the log."
+            f"only {is_kept.sum():,} rows of column '{roles.treatment}' hold one of the "
+            f"experiment's offers ({quoted(labels)}), and a log needs {MIN_LOG_ROWS}. Use the "
+            "same labels in both files, or train without the log."
         )
     revenue, cost = _read_outcomes(table, roles, prices, arm)
     if any(feature.kind == "date" for feature in study.encoder.features):
@@ -140,7 +146,7 @@ def _number_people(
     )
     codes = pc.if_else(pc.equal(ids, ""), None, ids).dictionary_encode().indices
     known = codes.fill_null(-1).to_numpy()
-    person = np.unique(np.where(known < 0, len(ids) + np.arange(len(ids)), known), return_inverse=True)[1]
+    person = np.where(known < 0, known.max() + np.cumsum(known < 0), known)
     return person[: experiment.n_rows], person[experiment.n_rows :]
 
 

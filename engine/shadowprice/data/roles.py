@@ -104,4 +104,7 @@ def guess_columns(table: Table) -> dict[str, str | None]:
 
 
 def guess_control(labels: list[str]) -> str | None:
-    return next((label for label in labels if re.search(_CONTROL, column_key(label).replace("_", " "))), None)
+    return next(
+        (label for label in labels if re.search(_CONTROL, column_key(label).replace("_", " "))),
+        None,
+    )

@@ -138,6 +138,8 @@ def _arm_p_value(groups: np.ndarray, arm: np.ndarray, probability: np.ndarray) -
         return 1.0
     sizes, weight, square = sizes[is_used], weight[is_used], square[is_used]
     expected = sizes * weight.sum(0) / sizes.sum()
-    typical_weight = np.where(weight > 0, square / weight.clip(1e-12), square.sum(0) / weight.sum(0))
+    typical_weight = np.where(
+        weight > 0, square / weight.clip(1e-12), square.sum(0) / weight.sum(0)
+    )
     statistic = ((weight - expected) ** 2 / (expected * typical_weight)).sum()
     return float(chdtrc((len(sizes) - 1) * (n_arms - 1), statistic))

@@ -58,12 +58,16 @@ def parse_numbers(text: pa.Array, decimal_mark: str) -> np.ndarray:
 
 def parse_days(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Days since 1970 when 01/02 is read day first, and month first; NaN where it is no date."""
-    dates = pc.replace_substring_regex(text, r"[ t,]+\d{1,2}:\d\d.*$", "")
+    dates = pc.replace_substring_regex(text, r"[ t,]+\d{1,2}:\d\d.*$", "").dictionary_encode()
     days = "(coalesce(try_strptime(date, {}), try_cast(date AS DATE))::DATE - DATE '1970-01-01')"
     with duckdb.connect() as db:
-        db.register("dates", pa.table({"date": dates}))
-        read = db.sql(
-            f"SELECT {days.format('$1')}::DOUBLE, {days.format('$2')}::DOUBLE FROM dates",
-            params=[[*order, *_PLAIN_DATES] for order in _DATE_ORDERS],
-        ).to_arrow_table()
+        db.register("dates", pa.table({"date": dates.dictionary}))
+        read = (
+            db.sql(
+                f"SELECT {days.format('$1')}::DOUBLE, {days.format('$2')}::DOUBLE FROM dates",
+                params=[[*order, *_PLAIN_DATES] for order in _DATE_ORDERS],
+            )
+            .to_arrow_table()
+            .take(dates.indices)
+        )
     return read.column(0).to_numpy(), read.column(1).to_numpy()

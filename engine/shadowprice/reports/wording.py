@@ -1,13 +1,15 @@
 """Results in plain words."""
 
-from shadowprice.allocation.interval import Interval, Verdict
+import numpy as np
+
+from shadowprice.allocation.interval import Interval, Verdict, verdict_of
 
 
 def amount(value: float) -> str:
     """Whole units from 100 up, and three digits below that."""
     if abs(value) >= 99.95:
         return f"{value:,.0f}"
-    return f"{float(f'{value:.3g}'):.10f}".rstrip("0").rstrip(".").removeprefix("-" * (value == 0))
+    return np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
 
 
 def with_range(interval: Interval) -> str:
@@ -19,11 +21,22 @@ def with_range(interval: Interval) -> str:
     return f"{estimate} (95% interval {amount(low)} to {amount(high)})"
 
 
+def log_sentence(gain: Interval, revenue: str) -> str:
+    change = f"Against a plan from the experiment alone, {revenue} changes by {with_range(gain)}."
+    leads = {
+        "targeting-helps": "The log helped.",
+        "no-evidence": "The log made no measurable difference.",
+        "untargeted-is-better": "The log did harm: train again without it.",
+    }
+    return f"{leads[verdict_of(gain)]} {change}"
+
+
 def verdict_sentence(verdict: Verdict, gain: Interval, revenue: str, is_doubtful: bool) -> str:
     """`is_doubtful` means that a check has put the experiment itself in doubt."""
-    figure = f"Against the best untargeted plan of the same spend, {revenue} changes by {with_range(gain)}."
+    change = f"{revenue} changes by {with_range(gain)}"
+    figure = f"Against the best untargeted plan of the same spend, {change}."
     if is_doubtful:
-        return "No verdict: the experiment failed its sample ratio check, so its figures may be biased."
+        return "No verdict: the experiment failed its sample ratio check, and may be biased."
     if gain.low is None:
         return f"No evidence either way: run an experiment on people like these. {figure}"
     if gain.low == gain.high == 0:

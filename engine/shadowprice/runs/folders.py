@@ -19,8 +19,13 @@ def check_destination(path: Path, overwrite: bool) -> None:
     if (path / MANIFEST).is_file():
         if not overwrite:
             raise InputError(f"{path} already holds a run. Choose another name, or --overwrite it.")
-        if strangers := {x.name for x in path.iterdir()} - {MANIFEST, *read_manifest(path)["files"]}:
-            raise InputError(f"{path} also holds '{min(strangers)}'. Move that, or choose a new name.")
+        if strangers := {x.name for x in path.iterdir()} - {
+            MANIFEST,
+            *read_manifest(path)["files"],
+        }:
+            raise InputError(
+                f"{path} also holds '{min(strangers)}'. Move that, or choose a new name."
+            )
     elif path.exists() and (path.is_file() or any(path.iterdir())):
         raise InputError(f"{path} exists and is not a run. Choose a new or empty folder.")
     elif not next(parent for parent in path.resolve().parents if parent.exists()).is_dir():

@@ -104,7 +104,9 @@ class Job:
                 self._write(Status(name=name, state="failed", message=str(error)))
             except Exception:
                 traceback.print_exc()
-                message = f"Something unexpected went wrong. See jobs/{self.folder.name}/output.log."
+                message = (
+                    f"Something unexpected went wrong. See jobs/{self.folder.name}/output.log."
+                )
                 self._write(Status(name=name, state="failed", message=message))
 
     def _read(self) -> Status:

@@ -101,4 +101,6 @@ class Run:
             model.load_state_dict(safetensors.torch.load(weights))
         except (KeyError, RuntimeError) as error:
             raise folders.damaged(path, folders.MANIFEST) from error
-        return cls(record, model, tables.evidence_from_bytes(evidence), tables.frame_from_bytes(history))
+        return cls(
+            record, model, tables.evidence_from_bytes(evidence), tables.frame_from_bytes(history)
+        )

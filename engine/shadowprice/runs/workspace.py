@@ -21,7 +21,9 @@ class Workspace:
 
     def files(self) -> dict[str, Path]:
         """Tables by name, the newest first."""
-        found = (path for path in self.root.glob("files/*") if path.suffix.lower() in TABLE_SUFFIXES)
+        found = (
+            path for path in self.root.glob("files/*") if path.suffix.lower() in TABLE_SUFFIXES
+        )
         return _newest_first(list(found))
 
     def runs(self) -> dict[str, Path]:

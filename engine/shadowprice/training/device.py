@@ -15,7 +15,9 @@ def choose_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("The device 'cuda' needs a GPU, and torch finds none. Use 'cpu' or 'auto'.")
+        raise InputError(
+            "The device 'cuda' needs a GPU, and torch finds none. Use 'cpu' or 'auto'."
+        )
     return torch.device(name)
 
 

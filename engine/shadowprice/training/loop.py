@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from shadowprice.errors import InputError
+from shadowprice.training.adam import Adam
 from shadowprice.training.device import describe
 from shadowprice.training.progress import Progress, Reporter
 
@@ -40,7 +41,9 @@ class Schedule:
         """About this many steps whatever the table's size, in at least 20 batches an epoch."""
         batch_size = min(max(n_rows // 20, 64), 2_048)
         epochs = round(steps / math.ceil(n_rows / batch_size))
-        return cls(max(least_epochs, epochs), batch_size, learning_rate, patience, max(10, steps // 10))
+        return cls(
+            max(least_epochs, epochs), batch_size, learning_rate, patience, max(10, steps // 10)
+        )
 
     def exactly(self, epochs: int | None) -> "Schedule":
         return self if epochs is None else replace(self, epochs=epochs, patience=None)
@@ -54,10 +57,6 @@ class Trace:
     rows_seen: int = 0
     seconds: float = 0.0
     epochs: list[dict[str, float]] = field(default_factory=list)
-
-
-def adam(parameters: Iterable[Tensor], learning_rate: float) -> torch.optim.Adam:
-    return torch.optim.Adam(parameters, learning_rate, betas=(0.9, 0.99), fused=True)
 
 
 def fit(
@@ -78,7 +77,7 @@ def fit(
     device = live[0].device
     averaged = copy.deepcopy(model)
     smooth = _trainable(averaged)
-    optimiser = adam(live, schedule.learning_rate)
+    optimiser = Adam(live)
     best = _Checkpoints(smooth, schedule.patience)
     n_batches = math.ceil(n_rows / schedule.batch_size)
     trace, step, started = Trace(n_rows), 0, time.perf_counter()
@@ -87,11 +86,8 @@ def fit(
         total = live[0].new_zeros(())
         for rows in torch.randperm(n_rows, device=device).tensor_split(n_batches):
             step += 1
-            optimiser.param_groups[0]["lr"] = schedule.learning_rate * min(1, step / _WARM_UP_STEPS)
             losses = loss(rows)
-            optimiser.zero_grad()
-            losses.sum().backward(inputs=live)
-            optimiser.step()
+            optimiser.step(losses.sum(), schedule.learning_rate * min(1, step / _WARM_UP_STEPS))
             with torch.no_grad():
                 torch._foreach_lerp_(smooth, live, 1 / min(schedule.memory, 1 + step / 4))
                 total += losses.mean()

@@ -2,7 +2,7 @@
 
 1. The Teacher learns from the experiment alone.
 2. The Target warms up on the log.
-3. The Target goes on, pulled toward the Teacher by gates that the experiment's decision loss trains.
+3. The Target goes on, pulled toward the Teacher by gates that the decision loss trains.
 4. The experiment decides how far to trust each of the two, and corrects what both got wrong.
 
 With no log there is no Bridge, and steps 2 and 3 fall away.
@@ -11,7 +11,7 @@ With no log there is no Bridge, and steps 2 and 3 fall away.
 from dataclasses import replace
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from shadowprice.data.dataset import Dataset
 from shadowprice.data.notices import Notice
@@ -47,9 +47,8 @@ class CalibratedTowers(UpliftModel):
         if blueprint.n_log_members:
             self.target = Towers(encoder, n_arms, blueprint.n_log_members)
             self.target.branch(N_MEMBERS)
-        self.calibrations = nn.ModuleList(
-            Calibration(len(self.sources), n_arms, self.teacher.steps.width) for _ in range(2)
-        )
+        shape = len(self.sources), n_arms, self.teacher.steps.width
+        self.revenue, self.cost = Calibration(*shape), Calibration(*shape)
 
     @property
     def sources(self) -> list[Towers]:
@@ -60,7 +59,7 @@ class CalibratedTowers(UpliftModel):
         scores = [by_fold(towers(features).scores) for towers in self.sources]
         calibrated = [
             calibration([source[:, outcome] for source in scores], inputs)
-            for outcome, calibration in enumerate(self.calibrations)
+            for outcome, calibration in enumerate((self.revenue, self.cost))
         ]
         return self.units.means(torch.stack(calibrated, 1))
 
@@ -104,7 +103,9 @@ def _fit_towers(
     def loss(batch_rows: Tensor) -> Tensor:
         batch = rows.take(batch_rows)
         output = towers(batch.features)
-        errors = factual_loss(output.scores, batch) + _PROPENSITY_WEIGHT * propensity_loss(output.log_propensity, batch)
+        errors = factual_loss(output.scores, batch) + _PROPENSITY_WEIGHT * propensity_loss(
+            output.log_propensity, batch
+        )
         return masked_mean(errors, masks.train[:, batch_rows]) + penalty_weight * towers.penalty()
 
     def validate(candidate: Towers) -> Tensor:
@@ -119,7 +120,7 @@ def _fit_target(bench: Workbench, teacher: Towers, experiment: Rows, dataset: Da
     log = bench.rows(dataset, tame=True)
     n_warm = splits.n_log_members
     target = Towers(encoder, n_arms, n_warm).to(bench.device)
-    schedule = Schedule.of_steps(len(log), 900, 0.01, patience=3, least_epochs=2)
+    schedule = Schedule.of_steps(len(log), 900, 0.006, patience=3, least_epochs=2)
     _fit_towers(bench, "Warm start", target, log, splits.log(n_warm), schedule, _TARGET_PENALTY)
     bench.notices += _check_overlap(target, log)
 
@@ -160,10 +161,12 @@ def _check_overlap(target: Towers, log: Rows) -> list[Notice]:
 
 def _calibrate(bench: Workbench, model: CalibratedTowers, experiment: Rows) -> None:
     splits = bench.splits
-    scores = [held_out(towers.score(experiment.features), splits.experiment) for towers in model.sources]
+    scores = [
+        held_out(towers.score(experiment.features), splits.experiment) for towers in model.sources
+    ]
     inputs = model.teacher.steps(experiment.features)
     is_open = splits.fold != torch.arange(N_FOLDS, device=bench.device)[:, None]
-    for outcome, calibration in enumerate(model.calibrations):
+    for outcome, calibration in enumerate((model.revenue, model.cost)):
         bench.report(Progress("Calibration", outcome / 2))
         calibration.fit(
             sources=[source[:, outcome] for source in scores],

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from shadowprice.training.loop import adam
+from shadowprice.training.adam import Adam
 from shadowprice.uplift import losses
 from shadowprice.uplift.decision import Judge
 from shadowprice.uplift.hypergradient import last_layer_response, score_curvature
@@ -23,7 +23,7 @@ class BiLevel:
     ) -> None:
         self._target, self._teacher, self._bridge, self._judge = target, teacher, bridge, judge
         self._log, self._mask = log, mask
-        self._optimiser = adam(bridge.parameters(), _BRIDGE_LEARNING_RATE)
+        self._optimiser = Adam(bridge.parameters())
         self._bias = torch.zeros(())
         self._step = 0
 
@@ -53,7 +53,7 @@ class BiLevel:
 
     @torch.no_grad()
     def _reprice(self) -> None:
-        """Each offer's average bias is set aside: calibration removes it without any gate's help."""
+        """Each offer's average bias is set aside: calibration removes it without the gates."""
         features = self._judge.pricing_features
         scores = self._target(features).scores
         self._bias = (scores - self._teacher(features).scores).mean(3, keepdim=True)
@@ -71,6 +71,4 @@ class BiLevel:
         scores = (upper.scores - self._bias).requires_grad_()
         (slope,) = torch.autograd.grad(self._judge.loss(scores, rows).sum(), scores)
         response = last_layer_response(output, curvature, upper, slope, _DAMPING)
-        self._optimiser.zero_grad()
-        (-weights * (gap * response * share)).sum().backward()
-        self._optimiser.step()
+        self._optimiser.step(-(weights * (gap * response * share)).sum(), _BRIDGE_LEARNING_RATE)

@@ -17,6 +17,7 @@ from shadowprice.uplift.splits import N_FOLDS
 _N_EFFECTS = 8
 _N_SWEEPS = 4
 _EFFECT_SIZES = (0.02, 0.05, 0.12, 0.3)
+_ODDS_OF_NOTHING = 0.3
 _TRUST_SPREAD = 0.4
 
 
@@ -125,14 +126,20 @@ class _Regression:
             noise = torch.maximum(information, (carriers * residual).square() @ squares.T)
             for index in range(_N_EFFECTS):
                 residual = residual + weight * fitted[index]
-                effects[index] = _single_effect((carriers * residual) @ inputs.T, information, noise)
+                effects[index] = _single_effect(
+                    (carriers * residual) @ inputs.T, information, noise
+                )
                 fitted[index] = (effects[index] @ inputs * carriers).sum(0)
                 residual = residual - weight * fitted[index]
             dense, residual, weight = self._fit_dense(dense, fitted.sum(0))
 
         correction = patterns.T @ effects.sum(0) / spread
         trust = dense[n_arms:].float()
-        return dense[:n_arms].float() - trust @ self._part_means - correction @ centre, trust, correction
+        return (
+            dense[:n_arms].float() - trust @ self._part_means - correction @ centre,
+            trust,
+            correction,
+        )
 
     def _patterns(self, levels: Tensor) -> Tensor:
         """Ways that an input can act across offers: on all, on one, or as their mean effects do."""
@@ -165,6 +172,6 @@ def _single_effect(score: Tensor, information: Tensor, noise: Tensor) -> Tensor:
     prior = score.new_tensor(_EFFECT_SIZES).square()[:, None, None]
     shrinkage = prior / (prior + error)
     evidence = (shrinkage * estimate.square() / error + (error / (prior + error)).log()) / 2
-    nothing = evidence.new_tensor([math.log(evidence.numel())])
+    nothing = evidence.new_tensor([math.log(_ODDS_OF_NOTHING * evidence.numel())])
     chance = torch.cat([evidence.flatten(), nothing]).softmax(0)[:-1].view_as(evidence)
     return (chance * shrinkage).sum(0) * estimate

@@ -19,7 +19,12 @@ class Judge:
     """
 
     def __init__(
-        self, rows: Rows, probability: Tensor, guess: Tensor, mask: Tensor, budgets: tuple[float, ...]
+        self,
+        rows: Rows,
+        probability: Tensor,
+        guess: Tensor,
+        mask: Tensor,
+        budgets: tuple[float, ...],
     ) -> None:
         """`guess` holds scaled means that only remove noise; `mask` is each member's rows."""
         self.rows, self._mask = rows, mask

@@ -26,7 +26,9 @@ def last_layer_response(
     gradient, from its slope in each score. The hypergradient is then minus the gradient, in the
     gates, of (the lower loss's slope in the scores) · (this response).
     """
-    hidden, upper_hidden = (pad(x.hidden.to(curvature), (0, 0, 0, 1), value=1) for x in (lower, upper))
+    hidden, upper_hidden = (
+        pad(x.hidden.to(curvature), (0, 0, 0, 1), value=1) for x in (lower, upper)
+    )
     n_members, n_outcomes, n_arms, _ = curvature.shape
     n_hidden, size = hidden.shape[1], n_arms * hidden.shape[1]
 

@@ -49,7 +49,9 @@ class Units(nn.Module):
     def fit(self, rows: Dataset, offers: tuple[Offer, ...]) -> "Units":
         """Revenue has one scale for all offers; each offer's cost has its own."""
         n_arms = len(offers)
-        for index, (values, group) in enumerate(((rows.revenue, 0 * rows.arm), (rows.cost, rows.arm))):
+        for index, (values, group) in enumerate(
+            ((rows.revenue, 0 * rows.arm), (rows.cost, rows.arm))
+        ):
             of_arm = np.arange(n_arms) * index
             mean = arm_means(values, group, n_arms)
             if self._names[index] == "identity":

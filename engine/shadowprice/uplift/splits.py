@@ -62,7 +62,7 @@ class Splits:
 
     @property
     def n_log_members(self) -> int:
-        """One pair serves all folds by leaving out the experiment's people, unless they are many."""
+        """One pair serves all folds by leaving out the experiment's people, if they are few."""
         if not len(self.log_fold):
             return 0
         return N_MEMBERS if (self.log_fold >= 0).float().mean() > 0.3 else 2

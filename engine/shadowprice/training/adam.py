@@ -1,0 +1,35 @@
+"""Fused Adam, through torch's functional form: its optimiser classes take seconds to import."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+
+class Adam:
+    def __init__(self, parameters: Iterable[Tensor]) -> None:
+        self._parameters = list(parameters)
+        self._means = [torch.zeros_like(values) for values in self._parameters]
+        self._squares = [torch.zeros_like(values) for values in self._parameters]
+        self._steps = [values.new_zeros(()) for values in self._parameters]
+
+    def step(self, loss: Tensor, learning_rate: float) -> None:
+        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        with torch.no_grad():
+            adam(
+                self._parameters,
+                [gradient.contiguous() for gradient in gradients],
+                self._means,
+                self._squares,
+                [],
+                self._steps,
+                fused=True,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.99,
+                lr=learning_rate,
+                weight_decay=0,
+                eps=1e-8,
+                maximize=False,
+            )

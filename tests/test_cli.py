@@ -1,0 +1,95 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from shadowprice.cli import main
+from tests.helpers import toy
+
+TRAIN = "train --rct toy.csv --treatment offer --control none --revenue sales --out run"
+PRICES = "--arm-cost small=2 --arm-cost big=5"
+IDS = ["00123", "=1+1", "1e5", " padded ", *(f"c{i}" for i in range(896))]
+
+
+@pytest.fixture
+def call(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    toy(900).assign(customer=IDS).to_csv("toy.csv", index=False)
+
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["shadowprice", *line.split()])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_the_whole_path(call):
+    def result(line):
+        code, out, _ = call(f"{line} --json")
+        assert code == 0
+        return json.loads(out)
+
+    trained = result(f"{TRAIN} {PRICES} --id customer --epochs 10")
+    assert (trained["run"], trained["method"], trained["rows_seen"]) == ("run", "bi-dfcl", 9_000)
+    assert 0 < trained["training_seconds"] < trained["seconds"]
+
+    result("predict run toy.csv --out scores.parquet")
+    scores = pd.read_parquet("scores.parquet")
+    assert scores["customer"].tolist() == IDS
+    assert set(scores.columns[1:]) == {
+        f"{a}_{b}" for a in ("revenue", "cost") for b in ("none", "small", "big")
+    }
+
+    planned = result("allocate run toy.csv --budget 600 --out plan.csv")
+    plan = pd.read_csv("plan.csv", dtype={"customer": str})
+    assert plan.columns.tolist() == ["customer", "treatment", "expected_revenue", "expected_cost"]
+    assert plan["customer"].tolist() == ["00123", "'=1+1", *IDS[2:]]
+    assert planned["mix"] == {label: (plan["treatment"] == label).sum() for label in planned["mix"]}
+    assert (planned["rows"], planned["budget"], planned["verdict"]) == (900, 600, "targeting-helps")
+    assert planned["spend"]["estimate"] == plan["expected_cost"].sum() == 600
+    chosen = [scores.loc[row, f"revenue_{label}"] for row, label in plan["treatment"].items()]
+    assert plan["expected_revenue"].tolist() == pytest.approx(chosen)
+
+    evaluated = result(f"evaluate run --budget-per-head {600 / 900}")
+    assert 900 * evaluated["extra_revenue"]["estimate"] == pytest.approx(
+        planned["extra_revenue"]["estimate"]
+    )
+    assert evaluated["eom"] == pytest.approx(10 + evaluated["extra_revenue"]["estimate"], abs=1)
+    assert "Targeting helps" in call("evaluate run --budget-per-head 1")[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (TRAIN, "--arm-cost"),
+        (f"{TRAIN} --arm-cost small", "LABEL=AMOUNT"),
+        (f"{TRAIN} --cost price", "toy.csv: there is no column 'price'"),
+        (f"{TRAIN} {PRICES} --obs log.csv", "log.csv: there is no such file"),
+        (f"{TRAIN} {PRICES} --method magic", "'bi-dfcl'"),
+        (f"{TRAIN} {PRICES} --epochs 0", "1 or more"),
+        (f"{TRAIN} {PRICES} --encoding klingon", "klingon"),
+        (f"{TRAIN}/../toy.csv/run {PRICES}", "part of it is a file"),
+        ("evaluate nowhere --budget-per-head 1", "is not a run"),
+        ("evaluate {run} --budget-per-head -1", "cheapest possible plan"),
+        ("allocate {run} toy.csv --budget 5 --out plan.csv", "toy.csv: there is no column"),
+        ("allocate {run} toy.csv --budget lots --out plan.csv", "--budget"),
+        ("allocate {run} toy.csv --budget 5 --out plan.txt", ".csv or .parquet"),
+        ("predict {run} toy.csv --out toy.csv", "is the input file"),
+    ],
+)
+def test_bad_input_exits_with_2_and_writes_nothing(call, tmp_path, shop_run, line, message):
+    code, out, err = call(f"{line.format(run=shop_run)} --json")
+    assert (code, out) == (2, "")
+    assert message in err
+    assert [path.name for path in tmp_path.iterdir()] == ["toy.csv"]
+
+
+def test_help_does_not_load_the_engine():
+    command = [sys.executable, "-X", "importtime", "-m", "shadowprice", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "allocate" in done.stdout
+    assert not any(heavy in done.stderr for heavy in ("torch", "pandas", "streamlit"))

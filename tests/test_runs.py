@@ -1,0 +1,109 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+import shadowprice
+from shadowprice import InputError
+from shadowprice.api.background import start_training
+from shadowprice.data.roles import Roles
+from shadowprice.runs.jobs import Job
+from shadowprice.runs.workspace import Workspace
+from shadowprice.uplift.settings import Settings
+from tests.helpers import TOY, TOY_PRICES, toy
+
+
+def test_a_saved_run_gives_the_same_numbers(tmp_path):
+    table = toy(600)
+    run = shadowprice.train(table, toy(seed=1), **TOY, arm_cost=TOY_PRICES, out=tmp_path / "run")
+    assert shadowprice.predict(tmp_path / "run", table).equals(shadowprice.predict(run, table))
+    assert shadowprice.evaluate(tmp_path / "run", 1) == shadowprice.evaluate(run, 1)
+    assert {path.suffix for path in (tmp_path / "run").iterdir()} == {
+        ".json",
+        ".safetensors",
+        ".parquet",
+    }
+
+
+@pytest.mark.parametrize("name", ["run.json", "weights.safetensors", "evidence.parquet"])
+def test_a_truncated_run_is_named(shop_run, tmp_path, name):
+    copy = shutil.copytree(shop_run, tmp_path / "copy")
+    os.truncate(copy / name, 300)
+    with pytest.raises(InputError, match=f"damaged: {name}"):
+        shadowprice.load(copy)
+
+
+def test_a_newer_format_asks_for_an_upgrade(shop_run, tmp_path):
+    manifest = shutil.copytree(shop_run, tmp_path / "copy") / "run.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
+    with pytest.raises(InputError, match="newer Shadowprice"):
+        shadowprice.load(manifest.parent)
+
+
+def test_saving_replaces_only_a_run_and_only_on_request(shop_run, tmp_path):
+    run, folder = shadowprice.load(shop_run), tmp_path / "run"
+    run.save(folder)
+    with pytest.raises(InputError, match="already holds a run"):
+        run.save(folder)
+    run.save(folder, overwrite=True)
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match=r"notes\.txt"):
+        run.save(folder, overwrite=True)
+    with pytest.raises(InputError, match="is not a run"):
+        run.save(tmp_path, overwrite=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+def test_names_stay_inside_the_workspace(tmp_path):
+    workspace = Workspace(tmp_path / "space")
+    with pytest.raises(InputError, match="cannot name a run"):
+        workspace.run_path("../elsewhere")
+    name = workspace.add_file("../people.csv", b"a\n1\n")
+    assert workspace.files()[name].parent == tmp_path / "space" / "files"
+
+
+def start(tmp_path, epochs, revenue="sales"):
+    workspace = Workspace(tmp_path)
+    toy().to_csv(tmp_path / "toy.csv", index=False)
+    roles = Roles(**TOY | {"revenue": revenue}, arm_costs=TOY_PRICES)
+    return workspace, start_training(
+        workspace, "job", tmp_path / "toy.csv", None, roles, Settings(epochs=epochs)
+    )
+
+
+def wait_for(job, is_reached):
+    deadline = time.monotonic() + 90
+    while not is_reached(status := job.status()):
+        assert time.monotonic() < deadline, status
+        time.sleep(0.1)
+    return status
+
+
+def worker_ids(job):
+    found = subprocess.run(["pgrep", "-f", job.folder.name], capture_output=True, text=True)
+    return [int(pid) for pid in found.stdout.split()]
+
+
+def test_a_failed_job_says_why(tmp_path):
+    workspace, job = start(tmp_path, 1, revenue="turnover")
+    assert "no column 'turnover'" in wait_for(job, lambda status: not status.is_active).message
+    assert workspace.runs() == {}
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "dead"])
+def test_a_stopped_job_ends_its_process_and_leaves_no_run(tmp_path, ending):
+    workspace, job = start(tmp_path, 5_000)
+    wait_for(job, lambda status: status.progress.rows_per_second)
+    assert Job.all(workspace.jobs) == [job]
+    if ending == "cancelled":
+        job.cancel()
+    else:
+        os.kill(worker_ids(job)[0], signal.SIGKILL)
+    assert (
+        wait_for(job, lambda status: not status.is_active and not worker_ids(job)).state == ending
+    )
+    assert workspace.runs() == {}
