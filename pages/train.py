@@ -99,7 +99,7 @@ def _run_row(name: str, path: Path) -> None:
             f"{effort.rows_seen / effort.training_seconds:,.0f} rows a second",
         )
         st.markdown(f"**{plain(name)}**  \n:gray[{plain(' · '.join(facts))}]", width="stretch")
-        if st.button("Open", key=f"open {name}"):
+        if st.button("Open run", key=f"open {name}"):
             st.session_state["run"] = name
             st.switch_page("pages/budget.py")
 

@@ -19,7 +19,7 @@ def train_and_open(page, name):
     page.reload()
     expect(page.get_by_text(f"'{name}' is trained")).to_be_visible()
     expect(page.get_by_text("rows a second").first).to_contain_text("CPU")
-    page.get_by_role("button", name="Open", exact=True).first.click()
+    page.get_by_role("button", name="Open run").first.click()
     expect(page.get_by_test_id("budget-slider")).to_be_visible()
 
 
