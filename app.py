@@ -18,6 +18,8 @@ st.navigation(
         home,
         st.Page("pages/data.py", title="Data", icon=":material/table:"),
         st.Page("pages/train.py", title="Train", icon=":material/model_training:"),
+        st.Page("pages/compare.py", title="Compare", icon=":material/leaderboard:"),
+        st.Page("pages/gates.py", title="Gates", icon=":material/alt_route:"),
         # The default page lives at "/", and Streamlit would call "/budget" not found.
         st.Page(
             lambda: st.switch_page(home), title="Budget", url_path="budget", visibility="hidden"

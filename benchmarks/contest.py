@@ -3,13 +3,11 @@
 Seeds below 100 are for tuning, and the family `personas` never is.
 """
 
-from functools import partial
-
 import pandas as pd
 import typer
 
 from benchmarks.peers import PEERS, fit_peer
-from benchmarks.results import remembered
+from benchmarks.results import run_all
 from benchmarks.truth import regret
 from benchmarks.worlds import FAMILIES, ROLES, draw_world
 from shadowprice.api.predicting import Audience
@@ -52,16 +50,13 @@ def our_regrets(family: str, seed: int, scale: float) -> dict[str, float]:
 
 def main(scale: float = 1, seeds: int = 3, families: str = ",".join(FAMILIES)) -> None:
     """At scale 1 a world has 300,000 logged and 20,000 experiment rows."""
-    rows = []
-    for family in families.split(","):
-        for seed in range(FIRST_SEED, FIRST_SEED + seeds):
-            world = family, seed, scale
-            peers = remembered("peers/{} {} {:g}".format(*world), partial(peer_regrets, *world))
-            ours = remembered("ours/{} {} {:g}".format(*world), partial(our_regrets, *world))
-            alone = min(value for name, value in peers.items() if not PEERS[name][1])
-            best = {"peer": min(peers.values()), "peer alone": alone}
-            rows.append({"family": family, "seed": seed, **ours, **best})
-    table = pd.DataFrame(rows).set_index(["family", "seed"])
+    worlds = [(name, FIRST_SEED + n, scale) for name in families.split(",") for n in range(seeds)]
+    index = pd.MultiIndex.from_tuples([world[:2] for world in worlds], names=["family", "seed"])
+    table, peers = (
+        pd.DataFrame(run_all(study, worlds), index) for study in (our_regrets, peer_regrets)
+    )
+    table["peer"] = peers.min(axis="columns")
+    table["peer alone"] = peers[[name for name in PEERS if not PEERS[name][1]]].min(axis="columns")
     table["ratio"] = table["ours"] / table["peer"]
     table["ratio alone"] = table["ours alone"] / table["peer alone"]
     summary = table.agg(["mean", "max"])

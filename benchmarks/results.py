@@ -1,20 +1,44 @@
 """Long studies keep each finished piece, so that an interrupted one can go on."""
 
 import json
-from collections.abc import Callable
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from scipy import stats
 
 from shadowprice.data.writing import replacing
 
 FOLDER = Path(__file__).with_name(".results")
 
 
-def remembered(key: str, compute: Callable[[], Any]) -> Any:
+def remembered(study: Callable[..., Any], case: tuple[Any, ...]) -> Any:
     """Delete benchmarks/.results after changing the code that a result depends on."""
-    path = FOLDER / f"{key}.json"
+    name = " ".join(f"{x:g}" if isinstance(x, float) else str(x) for x in case)
+    path = FOLDER / study.__name__ / f"{name}.json"
     if not path.exists():
-        text = json.dumps(compute())
+        text = json.dumps(study(*case))
         with replacing(path) as draft:
             draft.write_text(text)
     return json.loads(path.read_text())
+
+
+def run_all(study: Callable[..., Any], cases: Iterable[tuple[Any, ...]]) -> list[Any]:
+    """One single-threaded process for each core, which gets through small fits fastest."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(partial(remembered, study), cases))
+
+
+def mean_with_margin(values: Iterable[float], digits: int = 3) -> str:
+    """The mean and its 95% margin over independent draws."""
+    values = np.array(list(values))
+    if len(values) < 2:
+        return f"{values.mean():.{digits}f}"
+    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+    return f"{values.mean():.{digits}f} ± {margin:.{digits}f}"

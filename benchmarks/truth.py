@@ -9,6 +9,11 @@ from shadowprice.data.simulator import Simulated
 BUDGET_SHARES = (0.15, 0.3, 0.5)
 
 
+def untargeted_regret(truth: Simulated) -> float:
+    """Of the best plan that ignores features, knowing every offer's true means."""
+    return regret(*(np.tile(x.mean(0), (len(x), 1)) for x in (truth.revenue, truth.cost)), truth)
+
+
 def regret(revenue: np.ndarray, cost: np.ndarray, truth: Simulated) -> float:
     """The share of the best possible extra revenue lost at equal true spend, over three budgets.
 

@@ -148,7 +148,6 @@ def personas(people: People, rng: Rng) -> Laws:
 
 
 FAMILIES = {family.__name__: family for family in (doses, segments, rules, narrow_log, personas)}
-HELD_OUT_FAMILY = "personas"
 ROLES = Roles(treatment="offer", control="offer 0", revenue="revenue", cost="cost")
 
 

@@ -16,10 +16,10 @@ from pages.widgets.store import (
     Stamped,
     cached_campaign,
     cached_run,
-    cached_table,
     files,
 )
 from shadowprice.api.planning import Allocation
+from shadowprice.data.reading import fingerprint_of
 from shadowprice.data.writing import table_bytes
 from shadowprice.errors import InputError
 from shadowprice.reports.wording import amount, log_sentence
@@ -75,8 +75,7 @@ def budget() -> None:
 
 def _usual_audience(record: Record) -> str:
     """The sample's audience for the sample, and otherwise the file that the run learnt from."""
-    sample = SAMPLES[SAMPLE_EXPERIMENT]
-    if record.experiment.sha256 == cached_table(Stamped.of(sample)).fingerprint:
+    if record.experiment.sha256 == fingerprint_of(SAMPLES[SAMPLE_EXPERIMENT]):
         return SAMPLE_AUDIENCE
     return record.experiment.name if record.experiment.name in files() else _OWN_PEOPLE
 

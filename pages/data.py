@@ -8,8 +8,9 @@ from pages.widgets.messages import plain, show_notices, stopping_on_bad_input
 from pages.widgets.offer_table import offer_table
 from pages.widgets.pickers import choose_file
 from pages.widgets.role_form import role_form
-from pages.widgets.setup import SAMPLE_SETUP, Setup, set_setup
+from pages.widgets.setup import SAMPLE_SETUP, set_setup
 from pages.widgets.store import SAMPLE_EXPERIMENT, SAMPLE_LOG, Stamped, cached_table
+from shadowprice.api.background import Setup
 from shadowprice.api.checking import Checkup, check_data
 from shadowprice.data.notices import quoted
 from shadowprice.data.roles import Roles
@@ -41,7 +42,7 @@ def data() -> None:
             return
         checkup = _checkup(file, Stamped.of(log) if log else None, roles)
 
-    set_setup(Setup(experiment, log, roles))
+    set_setup(Setup(experiment=experiment, log=log, roles=roles))
     _show_answer(answer, checkup)
     st.subheader("Checks")
     show_notices(checkup.notices)

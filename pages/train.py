@@ -6,15 +6,17 @@ from pathlib import Path
 import streamlit as st
 
 from pages.widgets.entry import through_app
-from pages.widgets.job_progress import show_ending, watch
-from pages.widgets.messages import plain
-from pages.widgets.setup import Setup, current_setup
+from pages.widgets.job_progress import show_jobs
+from pages.widgets.messages import plain, showing_bad_input
+from pages.widgets.method_options import method_options
+from pages.widgets.setup import current_setup
 from pages.widgets.store import workspace
-from shadowprice.api.background import start_training, taken_names
+from shadowprice.api.background import Setup, start_training, taken_names
 from shadowprice.errors import InputError
 from shadowprice.runs.jobs import Job
 from shadowprice.runs.uplift_run import Record
 from shadowprice.training.device import available_devices
+from shadowprice.uplift.registry import METHODS
 from shadowprice.uplift.settings import Settings
 
 _BUDGET_PERCENTS = range(5, 101, 5)
@@ -24,10 +26,10 @@ def train() -> None:
     st.title("Train")
     if setup := current_setup():
         _form(setup)
-    else:
-        st.info("The choices on the Data page are not complete yet.")
-        st.page_link("pages/data.py", label="Go to Data", icon=":material/arrow_forward:")
-    _jobs()
+    jobs = Job.all(workspace().jobs, "training")
+    show_jobs(jobs)
+    if jobs and (latest := jobs[0].status()).state == "done":
+        st.success(plain(f"'{latest.name}' is trained. Open it below."))
     st.subheader("Runs")
     runs = workspace().runs()
     for name, path in runs.items():
@@ -41,44 +43,32 @@ def _form(setup: Setup) -> None:
     st.write(
         plain(f"Learn who brings more {setup.roles.revenue} under which offer, from {source}.")
     )
-    taken = taken_names(workspace())
+    taken = taken_names(workspace(), "training")
     free = next(
         name for n in count(1) if (name := f"{setup.experiment.stem[:60]} {n}") not in taken
     )
-    with st.form("train"):
-        left, middle, right = st.columns([2, 1, 3])
+    with st.container(border=True):
+        left, middle, right, last = st.columns([3, 2, 2, 4])
         name = left.text_input("Run name", free)
-        device = middle.selectbox("Device", available_devices())
-        percents = right.multiselect(
+        method = middle.selectbox("Method", list(METHODS))
+        device = right.selectbox("Device", available_devices())
+        percents = last.multiselect(
             "Training budgets",
             _BUDGET_PERCENTS,
             [round(100 * share) for share in Settings.budgets],
             format_func="{}%".format,
-            help="Places along the budget slider where the Bridge is judged.",
+            help="Places along the budget slider where decisions are judged in training.",
+            disabled="budgets" not in METHODS[method].options,
         )
-        is_started = st.form_submit_button("Start training", type="primary")
-    if is_started:
-        try:
-            settings = Settings(device=device, budgets=tuple(x / 100 for x in sorted(percents)))
-            start_training(
-                workspace(), name.strip(), setup.experiment, setup.log, setup.roles, settings
-            )
-        except InputError as error:
-            st.error(plain(str(error)), icon=":material/error:")
-        else:
-            st.rerun()
-
-
-def _jobs() -> None:
-    """Every active job, and how the latest one ended."""
-    for place, job in enumerate(Job.all(workspace().jobs)):
-        status = job.status()
-        if status.is_active:
-            watch(job)
-        elif place == 0 and status.state == "done":
-            st.success(plain(f"'{status.name}' is trained. Open it below."))
-        elif place == 0:
-            show_ending(status)
+        options = method_options(method, has_log=setup.log is not None)
+        if "budgets" in METHODS[method].options:
+            options["budgets"] = tuple(percent / 100 for percent in sorted(percents))
+        if st.button("Start training", type="primary"):
+            with showing_bad_input():
+                start_training(
+                    workspace(), name.strip(), setup, Settings(method, device=device, **options)
+                )
+                st.rerun()
 
 
 def _run_row(name: str, path: Path) -> None:

@@ -9,7 +9,7 @@ import shadowprice
 from benchmarks.contest import run_regret
 from shadowprice.data.simulator import OFFERS, Simulated, simulate
 from shadowprice.training.progress import ignore
-from shadowprice.uplift.methods import fit_method
+from shadowprice.uplift.fitting import fit_method
 from shadowprice.uplift.settings import Settings
 from shadowprice.uplift.splits import Splits
 from tests.helpers import SHOP, TOY, TOY_PRICES, contains, said, study_of, toy

@@ -66,7 +66,7 @@ def test_the_whole_path(call):
     ("line", "message"),
     [
         (TRAIN, "--arm-cost"),
-        (f"{TRAIN} --arm-cost small", "LABEL=AMOUNT"),
+        (f"{TRAIN} --arm-cost small", "voucher=2.50"),
         (f"{TRAIN} --cost price", "toy.csv: there is no column 'price'"),
         (f"{TRAIN} {PRICES} --obs log.csv", "log.csv: there is no such file"),
         (f"{TRAIN} {PRICES} --method magic", "'bi-dfcl'"),

@@ -1,8 +1,8 @@
 import pytest
 import torch
+from shadowprice.uplift.hypergradient import last_layer_response, score_curvature
 
 from shadowprice.uplift import losses
-from shadowprice.uplift.hypergradient import last_layer_response, score_curvature
 from shadowprice.uplift.networks import Output
 from shadowprice.uplift.outcomes import Rows, Units
 

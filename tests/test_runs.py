@@ -9,7 +9,7 @@ import pytest
 
 import shadowprice
 from shadowprice import InputError
-from shadowprice.api.background import start_training
+from shadowprice.api.background import Setup, start_training
 from shadowprice.data.roles import Roles
 from shadowprice.runs.jobs import Job
 from shadowprice.runs.workspace import Workspace
@@ -70,9 +70,8 @@ def start(tmp_path, epochs, revenue="sales"):
     workspace = Workspace(tmp_path)
     toy().to_csv(tmp_path / "toy.csv", index=False)
     roles = Roles(**TOY | {"revenue": revenue}, arm_costs=TOY_PRICES)
-    return workspace, start_training(
-        workspace, "job", tmp_path / "toy.csv", None, roles, Settings(epochs=epochs)
-    )
+    setup = Setup(experiment=tmp_path / "toy.csv", log=None, roles=roles)
+    return workspace, start_training(workspace, "job", setup, Settings(epochs=epochs))
 
 
 def wait_for(job, is_reached):
@@ -98,7 +97,7 @@ def test_a_failed_job_says_why(tmp_path):
 def test_a_stopped_job_ends_its_process_and_leaves_no_run(tmp_path, ending):
     workspace, job = start(tmp_path, 5_000)
     wait_for(job, lambda status: status.progress.rows_per_second)
-    assert Job.all(workspace.jobs) == [job]
+    assert Job.all(workspace.jobs, "training") == [job]
     if ending == "cancelled":
         job.cancel()
     else:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from shadowprice.errors import InputError
 
 if TYPE_CHECKING:
+    from shadowprice.api.building import build_log
+    from shadowprice.api.comparing import compare
     from shadowprice.api.evaluating import evaluate
     from shadowprice.api.planning import allocate
     from shadowprice.api.predicting import load, predict
@@ -16,13 +18,15 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "allocate": "planning",
+    "build_log": "building",
+    "compare": "comparing",
     "evaluate": "evaluating",
     "load": "predicting",
     "predict": "predicting",
     "train": "training",
 }
 
-__all__ = ["InputError", "allocate", "evaluate", "load", "predict", "train"]
+__all__ = ["InputError", "allocate", "build_log", "compare", "evaluate", "load", "predict", "train"]
 
 
 def __getattr__(name: str) -> Any:

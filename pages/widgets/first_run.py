@@ -23,7 +23,7 @@ def require_a_run() -> None:
         "Shadowprice is learning from a simulated shop's experiment and log, so that you have "
         "something to try. This happens once, and takes a few seconds."
     )
-    jobs = [job for job in Job.all(workspace().jobs) if job.status().name == SAMPLE_RUN]
+    jobs = [job for job in Job.all(workspace().jobs, "training") if job.status().name == SAMPLE_RUN]
     if not jobs or jobs[0].status().state == "done":
         _start_sample()
         st.rerun()
@@ -37,8 +37,5 @@ def require_a_run() -> None:
 
 
 def _start_sample() -> None:
-    setup = SAMPLE_SETUP
     with suppress(NameTaken):  # Another browser started it first.
-        start_training(
-            workspace(), SAMPLE_RUN, setup.experiment, setup.log, setup.roles, Settings()
-        )
+        start_training(workspace(), SAMPLE_RUN, SAMPLE_SETUP, Settings())

@@ -21,11 +21,21 @@ def watch(job: Job) -> None:
 
 
 def show_ending(status: Status) -> None:
-    """Say why a job left no run."""
+    """Say why a job has no result."""
     name = plain(f"'{status.name}'")
     if status.state == "cancelled":
-        st.info(f"Training of {name} was cancelled. Nothing was saved.")
+        st.info(f"{name} was cancelled.")
     elif status.state == "dead":
-        st.error(f"Training of {name} was stopped from outside. Nothing was saved; start it again.")
+        st.error(f"{name} was stopped from outside. Start it again.")
     elif status.state == "failed":
-        st.error(f"Training of {name} failed. {plain(status.message)}")
+        st.error(f"{name} failed. {plain(status.message)}")
+
+
+def show_jobs(jobs: list[Job]) -> None:
+    """Every active job, and how the latest one ended."""
+    for place, job in enumerate(jobs):
+        status = job.status()
+        if status.is_active:
+            watch(job)
+        elif place == 0:
+            show_ending(status)

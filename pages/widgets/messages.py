@@ -27,6 +27,15 @@ def stopping_on_bad_input(place: DeltaGenerator | None = None) -> Iterator[None]
         st.stop()
 
 
+@contextmanager
+def showing_bad_input() -> Iterator[None]:
+    """Show the message, and go on with the rest of the page."""
+    try:
+        yield
+    except InputError as error:
+        st.error(plain(str(error)), icon=":material/error:")
+
+
 def show_notices(notices: Iterable[Notice]) -> None:
     """The gravest first."""
     notices = list(notices)

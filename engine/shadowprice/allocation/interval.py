@@ -5,8 +5,9 @@ from typing import Literal
 
 Verdict = Literal["targeting-helps", "no-evidence", "untargeted-is-better"]
 
-# 1.96, widened by a tenth: the folds' models share rows, so their errors are not quite independent.
-CRITICAL_VALUE = 2.16
+# The folds' models share rows, so their errors are not quite independent.
+WIDENING = 1.1
+CRITICAL_VALUE = WIDENING * 1.96
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,10 @@ class Interval:
     high: float | None = None
 
     @classmethod
-    def around(cls, estimate: float, variance: float) -> "Interval":
-        margin = CRITICAL_VALUE * max(variance, 0) ** 0.5
+    def around(
+        cls, estimate: float, variance: float, critical: float = CRITICAL_VALUE
+    ) -> "Interval":
+        margin = critical * max(variance, 0) ** 0.5
         return cls(estimate, estimate - margin, estimate + margin)
 
 

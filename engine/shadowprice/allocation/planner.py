@@ -14,7 +14,7 @@ from shadowprice.data.shift import Shift
 
 MAX_UNCOVERED = 0.1
 CURVE_POINTS = 1_001
-_SLOPE_WINDOW = 0.15
+SLOPE_WINDOW = 0.15
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class Planner:
 
     def _marginal_return(self, spend: float) -> Interval | None:
         cheapest, dearest = self.frontier.cheapest, self.frontier.dearest
-        reach = _SLOPE_WINDOW * (dearest - cheapest)
+        reach = SLOPE_WINDOW * (dearest - cheapest)
         low, high = max(spend - reach, cheapest), min(spend + reach, dearest)
         slope = self.valuer.marginal_return(low / self._size, high / self._size)
         return slope and Interval.around(float(slope.mean), float(slope.variance))

@@ -1,17 +1,19 @@
-"""Train in a background job. Run as a module, this file is the job's worker."""
+"""Train and compare in background jobs. Run as a module, this file is a job's worker."""
 
 import sys
 from pathlib import Path
 
 from filelock import FileLock
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
+from shadowprice.api.comparing import Contest, run_contest
 from shadowprice.api.training import train_run
 from shadowprice.data.roles import Roles
 from shadowprice.errors import InputError
-from shadowprice.runs.jobs import Job
+from shadowprice.runs.jobs import Job, Kind
 from shadowprice.runs.workspace import Workspace
-from shadowprice.uplift.methods import check_settings
+from shadowprice.training.progress import Reporter
+from shadowprice.uplift.registry import resolve
 from shadowprice.uplift.settings import Settings
 
 
@@ -19,39 +21,80 @@ class NameTaken(InputError):
     """A run or an active job already has this name."""
 
 
-class Request(BaseModel):
-    rct: Path
-    obs: Path | None
+class Setup(BaseModel, frozen=True):
+    """The files to learn from, and what their columns mean."""
+
+    experiment: Path
+    log: Path | None
     roles: Roles
+
+
+class _Training(BaseModel):
+    setup: Setup
     settings: Settings
     out: Path
 
-
-def start_training(
-    workspace: Workspace, name: str, rct: Path, obs: Path | None, roles: Roles, settings: Settings
-) -> Job:
-    check_settings(settings)
-    out = workspace.run_path(name)
-    request = Request(rct=rct, obs=obs, roles=roles, settings=settings, out=out)
-    with FileLock(workspace.jobs / "start.lock"):
-        if name in taken_names(workspace):
-            raise NameTaken(f"There is already a run named '{name}'. Choose another name.")
-        return Job.start(workspace.jobs, name, __name__, request.model_dump_json())
-
-
-def taken_names(workspace: Workspace) -> set[str]:
-    statuses = (job.status() for job in Job.all(workspace.jobs))
-    return {*(status.name for status in statuses if status.is_active), *workspace.runs()}
-
-
-def _work(job: Job) -> None:
-    asked = Request.model_validate_json(job.request)
-    job.perform(
-        lambda report: train_run(
-            asked.rct, asked.obs, asked.roles, asked.settings, asked.out, progress=report
+    def perform(self, report: Reporter) -> None:
+        setup = self.setup
+        train_run(
+            setup.experiment, setup.log, setup.roles, self.settings, self.out, progress=report
         )
+
+
+class _Comparing(BaseModel):
+    setup: Setup
+    contest: Contest
+    own: dict[str, Path]
+    out: Path
+
+    def perform(self, report: Reporter) -> None:
+        setup = self.setup
+        run_contest(
+            setup.experiment,
+            setup.log,
+            setup.roles,
+            self.contest,
+            self.own,
+            self.out,
+            progress=report,
+        )
+
+
+def start_training(workspace: Workspace, name: str, setup: Setup, settings: Settings) -> Job:
+    resolve(settings, setup.log is not None)
+    request = _Training(setup=setup, settings=settings, out=workspace.run_path(name))
+    return _start(workspace, "training", name, request)
+
+
+def start_comparison(
+    workspace: Workspace,
+    name: str,
+    setup: Setup,
+    contest: Contest,
+    own: dict[str, Path] | None = None,
+) -> Job:
+    """Under an earlier comparison's name, only the missing fits are made."""
+    contest.resolved(setup.log is not None)
+    request = _Comparing(
+        setup=setup, contest=contest, own=own or {}, out=workspace.comparison_path(name)
     )
+    return _start(workspace, "comparison", name, request)
+
+
+def taken_names(workspace: Workspace, kind: Kind) -> set[str]:
+    statuses = (job.status() for job in Job.all(workspace.jobs, kind))
+    active = {status.name for status in statuses if status.is_active}
+    return active | set(workspace.runs()) if kind == "training" else active
+
+
+def _start(workspace: Workspace, kind: Kind, name: str, request: BaseModel) -> Job:
+    with FileLock(workspace.jobs / "start.lock"):
+        if name in taken_names(workspace, kind):
+            raise NameTaken(f"The name '{name}' is in use. Choose another.")
+        return Job.start(workspace.jobs, kind, name, __name__, request.model_dump_json())
 
 
 if __name__ == "__main__":
-    _work(Job(Path(sys.argv[1])))
+    job = Job(Path(sys.argv[1]))
+    requests: TypeAdapter[_Training | _Comparing] = TypeAdapter(_Training | _Comparing)
+    job.perform(requests.validate_json(job.request).perform)

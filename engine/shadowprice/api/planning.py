@@ -82,6 +82,8 @@ class Campaign:
                 "expected_cost": pick(predictions.cost, plan.arm).numpy(),
             }
         )
+        if not self.run.record.predicts_revenue:
+            table["expected_revenue"] = float("nan")
         finding = describe_plan(self.run, self.planner, plan, self.notices)
         return Allocation(**vars(finding), rows=len(table), table=table)
 

@@ -64,10 +64,14 @@ def predict(
         check_output(Path(out), people)
     run = load(run)
     audience = Audience.of_table(run, read_table(people, encoding))
+    first = "revenue" if run.record.predicts_revenue else "score"
     columns = {
-        f"{outcome}_{label}": getattr(audience.predictions, outcome)[:, arm].numpy()
+        f"{name}_{label}": values[:, arm].numpy()
         for arm, label in enumerate(run.record.labels)
-        for outcome in ("revenue", "cost")
+        for name, values in (
+            (first, audience.predictions.revenue),
+            ("cost", audience.predictions.cost),
+        )
     }
     table = pd.DataFrame({audience.ids.name: audience.ids, **columns})
     if out:

@@ -1,16 +1,19 @@
 """Train a run."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
+from shadowprice.api.arguments import RoleArguments, roles_of
 from shadowprice.data.preparing import prepare_study
 from shadowprice.data.reading import Source, read_table
 from shadowprice.data.roles import Roles
 from shadowprice.runs.folders import check_destination
 from shadowprice.runs.uplift_run import Run
 from shadowprice.training.progress import Progress, Reporter, ignore
-from shadowprice.uplift.methods import check_settings, fit_method
+from shadowprice.uplift.fitting import fit_method
+from shadowprice.uplift.registry import resolve
 from shadowprice.uplift.settings import Settings
 
 
@@ -18,19 +21,15 @@ def train(
     rct: Source,
     obs: Source | None = None,
     *,
-    treatment: str,
-    control: str | float,
-    revenue: str,
-    cost: str | None = None,
-    arm_cost: Mapping[str, float] | None = None,
-    redeemed: str | None = None,
-    id: str | None = None,
-    time: str | None = None,
-    features: Sequence[str] | None = None,
-    propensity: str | None = None,
-    arm_share: Mapping[str, float] | None = None,
     method: str = Settings.method,
-    hypergradient: str = Settings.hypergradient,
+    learn_from: str | None = None,
+    hypergradient: str | None = None,
+    reward: str = Settings.reward,
+    bridge: str = Settings.bridge,
+    gate: float | None = None,
+    temperature: float | None = None,
+    inner_steps: int = Settings.inner_steps,
+    cg_steps: int = Settings.cg_steps,
     train_budget: Sequence[float] = Settings.budgets,
     epochs: int | None = None,
     seed: int = 0,
@@ -39,25 +38,28 @@ def train(
     overwrite: bool = False,
     encoding: str | None = None,
     progress: Reporter = ignore,
+    **columns: Unpack[RoleArguments],
 ) -> Run:
     """Learn from an experiment `rct` and, if given, a log `obs`; each a path or a data frame.
 
     The arguments are the options of `shadowprice train`. The run is saved if `out` is given.
     """
-    roles = Roles(
-        treatment=treatment,
-        control=str(control),
-        revenue=revenue,
-        cost=cost,
-        arm_costs={str(label): float(price) for label, price in (arm_cost or {}).items()},
-        redeemed=redeemed,
-        id=id,
-        time=time,
-        propensity=propensity,
-        arm_shares={str(label): float(share) for label, share in (arm_share or {}).items()},
-        features=None if features is None else tuple(features),
+    roles = roles_of(**columns)
+    settings = Settings(
+        method=method,
+        seed=seed,
+        device=device,
+        epochs=epochs,
+        budgets=tuple(sorted(train_budget)),
+        learn_from=learn_from,
+        hypergradient=hypergradient,
+        reward=reward,
+        bridge=bridge,
+        gate=gate,
+        temperature=temperature,
+        inner_steps=inner_steps,
+        cg_steps=cg_steps,
     )
-    settings = Settings(method, seed, device, epochs, tuple(sorted(train_budget)), hypergradient)
     destination = None if out is None else Path(out)
     return train_run(rct, obs, roles, settings, destination, overwrite, encoding, progress)
 
@@ -72,7 +74,7 @@ def train_run(
     encoding: str | None = None,
     progress: Reporter = ignore,
 ) -> Run:
-    check_settings(settings)
+    resolve(settings, obs is not None)
     if out:
         check_destination(out, overwrite)
     progress(Progress("Reading"))
@@ -80,7 +82,7 @@ def train_run(
     log = None if obs is None else read_table(obs, encoding)
     progress(Progress("Checking"))
     study = prepare_study(experiment, log, roles)
-    run = Run.of(fit_method(study, settings, progress), study, settings, experiment, log)
+    run = Run.of(fit_method(study, settings, progress), study, experiment, log)
     if out:
         progress(Progress("Saving"))
         run.save(out, overwrite)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from shadowprice.cli import allocate, app, evaluate, predict, train
+from shadowprice.cli import allocate, app, build_log, compare, evaluate, predict, train
 from shadowprice.errors import InputError
 
 commands = typer.Typer(
@@ -14,7 +14,15 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (app.app, train.train, predict.predict, allocate.allocate, evaluate.evaluate):
+for command in (
+    app.app,
+    train.train,
+    predict.predict,
+    allocate.allocate,
+    evaluate.evaluate,
+    compare.compare,
+    build_log.build_log,
+):
     commands.command()(command)
 
 

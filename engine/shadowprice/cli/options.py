@@ -1,12 +1,20 @@
 """Arguments and options that several commands take."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from typer import Argument, Option
 
 from shadowprice.errors import InputError
 
+T = TypeVar("T")
+
+Experiment = Annotated[Path, Option(metavar="FILE", help="The randomised experiment.")]
+Log = Annotated[Path | None, Option(metavar="FILE", help="A historical log.")]
+Seed = Annotated[int, Option(metavar="N")]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `train` wrote.")]
 People = Annotated[Path, Argument(metavar="FILE", help="The people to score: CSV or Parquet.")]
 OutFile = Annotated[Path, Option(metavar="FILE", help="Where to write: .csv or .parquet.")]
@@ -16,17 +24,17 @@ Encoding = Annotated[
 ]
 
 
-def amounts_by_label(option: str, pairs: list[str] | None) -> dict[str, float]:
-    """Read repeated LABEL=AMOUNT options. The label may itself hold '='."""
-    amounts: dict[str, float] = {}
+def by_label(
+    option: str, pairs: list[str] | None, convert: Callable[[str], T], example: str
+) -> dict[str, T]:
+    """Read repeated LABEL=VALUE options. The label may itself hold '='."""
+    values: dict[str, T] = {}
     for pair in pairs or []:
-        label, _, amount = pair.rpartition("=")
-        if label in amounts:
-            raise InputError(f"{option} gives '{label}' twice. Give each offer once.")
-        try:
-            amounts[label] = float(amount if label else "")
-        except ValueError:
-            raise InputError(
-                f"{option} '{pair}' cannot be read. Write LABEL=AMOUNT, such as 'voucher=2.50'."
-            ) from None
-    return amounts
+        label, _, value = pair.rpartition("=")
+        if label in values:
+            raise InputError(f"{option} gives '{label}' twice. Give each once.")
+        with suppress(ValueError):
+            values[label] = convert(value)
+        if not (label and label in values):
+            raise InputError(f"{option} '{pair}' cannot be read. Write it like {example}.")
+    return values

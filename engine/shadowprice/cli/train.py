@@ -3,82 +3,71 @@
 from dataclasses import asdict
 from pathlib import Path
 from time import perf_counter
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import shadowprice
-from shadowprice.cli.options import AsJson, Encoding, amounts_by_label
+from shadowprice.cli.options import AsJson, Device, Encoding, Experiment, Log, Seed
 from shadowprice.cli.output import progress_bars, show
-from shadowprice.uplift.settings import Settings
+from shadowprice.cli.roles import with_roles
+from shadowprice.uplift.settings import CHOICES, Settings
 
 
+def _choice(name: str, help: str) -> Any:
+    return Option(metavar="|".join(CHOICES[name]), help=help)
+
+
+@with_roles
 def train(
-    rct: Annotated[Path, Option(metavar="FILE", help="The randomised experiment.")],
-    treatment: Annotated[str, Option(metavar="COL", help="The offer that each row got.")],
-    control: Annotated[str, Option(metavar="LABEL", help="The offer that means doing nothing.")],
-    revenue: Annotated[str, Option(metavar="COL", help="The outcome to raise.")],
+    *,
+    rct: Experiment,
+    obs: Log = None,
+    columns: Any,
     out: Annotated[Path, Option(metavar="RUN", help="The folder to save the run in.")],
-    obs: Annotated[Path | None, Option(metavar="FILE", help="A historical log.")] = None,
-    cost: Annotated[str | None, Option(metavar="COL", help="What each row cost.")] = None,
-    arm_cost: Annotated[
-        list[str] | None,
-        Option(metavar="LABEL=AMOUNT", help="An offer's price, in place of --cost. Repeat it."),
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a run at --out.")] = False,
+    method: Annotated[str, Option(metavar="NAME", help="See docs/methods.md.")] = Settings.method,
+    learn_from: Annotated[
+        str | None, _choice("learn_from", "By default, the method's own.")
     ] = None,
-    redeemed: Annotated[
-        str | None, Option(metavar="COL", help="Pay the price only where this is yes or above 0.")
-    ] = None,
-    id: Annotated[str | None, Option(metavar="COL", help="The person's id.")] = None,
-    time: Annotated[str | None, Option(metavar="COL", help="The send date; no feature.")] = None,
-    features: Annotated[
-        str | None, Option(metavar="A,B,C", help="By default, every usable column.")
-    ] = None,
-    propensity: Annotated[
-        str | None, Option(metavar="COL", help="Each row's chance of the offer that it got.")
-    ] = None,
-    arm_share: Annotated[
-        list[str] | None,
-        Option(
-            metavar="LABEL=SHARE", help="An offer's planned share of the experiment. Repeat it."
-        ),
-    ] = None,
-    method: Annotated[str, Option(metavar="NAME")] = Settings.method,
-    hypergradient: Annotated[str, Option(metavar="NAME")] = Settings.hypergradient,
     train_budget: Annotated[
         list[float] | None,
-        Option(metavar="SHARE", help="A place on the budget slider, 0 to 1, to train for."),
+        Option(
+            metavar="SHARE", help="A place on the budget slider, 0 to 1, to train for. Repeat it."
+        ),
     ] = None,
+    hypergradient: Annotated[str | None, _choice("hypergradient", "How the Bridge learns.")] = None,
+    reward: Annotated[str, _choice("reward", "Whether it prices the cost.")] = Settings.reward,
+    bridge: Annotated[str, _choice("bridge", "What the Bridge controls.")] = Settings.bridge,
+    gate: Annotated[float | None, Option(metavar="W", help="Fix every gate, from 0 to 1.")] = None,
+    temperature: Annotated[float | None, Option(metavar="T", help="Of the decision loss.")] = None,
+    inner_steps: Annotated[int, Option(metavar="K", help="The paper's k.")] = Settings.inner_steps,
+    cg_steps: Annotated[int, Option(metavar="N", help="Most CG iterations.")] = Settings.cg_steps,
     epochs: Annotated[
         int | None, Option(metavar="N", help="Exactly N passes, with no early stop.")
     ] = None,
-    seed: Annotated[int, Option(metavar="N")] = 0,
-    device: Annotated[str, Option(metavar="auto|cpu|cuda")] = "auto",
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a run at --out.")] = False,
+    seed: Seed = 0,
+    device: Device = "auto",
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn who responds to which offer, from an experiment and an optional log."""
     started = perf_counter()
-    prices = amounts_by_label("--arm-cost", arm_cost)
-    shares = amounts_by_label("--arm-share", arm_share)
     with progress_bars("Starting") as report:
         run = shadowprice.train(
             rct,
             obs,
-            treatment=treatment,
-            control=control,
-            revenue=revenue,
-            cost=cost,
-            arm_cost=prices,
-            redeemed=redeemed,
-            id=id,
-            time=time,
-            features=None if features is None else [x for x in features.split(",") if x.strip()],
-            propensity=propensity,
-            arm_share=shares,
+            **columns,
             method=method,
-            hypergradient=hypergradient,
+            learn_from=learn_from,
             train_budget=train_budget or Settings.budgets,
+            hypergradient=hypergradient,
+            reward=reward,
+            bridge=bridge,
+            gate=gate,
+            temperature=temperature,
+            inner_steps=inner_steps,
+            cg_steps=cg_steps,
             epochs=epochs,
             seed=seed,
             device=device,

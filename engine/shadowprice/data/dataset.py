@@ -34,6 +34,9 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.arm)
 
+    def __getitem__(self, rows: np.ndarray) -> "Dataset":
+        return Dataset(*(values[rows] for values in vars(self).values()))
+
 
 @dataclass(frozen=True)
 class Study:

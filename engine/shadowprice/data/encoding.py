@@ -6,6 +6,7 @@ from itertools import accumulate
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 
 from shadowprice.data.notices import Notice, quoted
 from shadowprice.data.spelling import BLANKS
@@ -31,6 +32,7 @@ class Feature:
     scores: tuple[float, ...] = ()
     has_blanks: bool = False
     levels: tuple[str, ...] = ()
+    level_names: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:
@@ -82,6 +84,28 @@ class Encoder:
             notices.append(Notice("warning", text))
         return np.ascontiguousarray(columns.T), notices
 
+    def segments(self, features: np.ndarray) -> dict[str, pd.Categorical]:
+        """Encoded rows grouped by each feature, under the user's own values."""
+        blocks = np.split(features, np.cumsum([feature.width for feature in self.features]), axis=1)
+        return {
+            x.name: _segments(x, block) for x, block in zip(self.features, blocks, strict=False)
+        }
+
+
+def _segments(feature: Feature, block: np.ndarray) -> pd.Categorical:
+    if feature.kind == "text":
+        names = np.array([name or "(blank)" for name in feature.level_names])
+        return pd.Categorical(np.where(block.any(1), names[block.argmax(1)], "(other)"))
+    values = np.interp(block[:, 0], feature.scores, feature.knots).round(5)
+    is_known = block[:, 1:].sum(1) == 0
+    edges = np.unique(np.quantile(values, np.arange(1, 6) / 5, method="nearest"))
+    group = np.where(is_known, edges.searchsorted(values), len(edges))
+    spans = {}
+    for index in np.unique(group):
+        ends = (f"{end:,.6g}" for end in np.unique(np.quantile(values[group == index], [0, 1])))
+        spans[index] = " to ".join(ends) if index < len(edges) else "(blank)"
+    return pd.Categorical([spans[index] for index in group], dict.fromkeys(spans.values()))
+
 
 def read_amounts(table: Table, column: str, kind: Kind, time: str | None) -> np.ndarray:
     """Numbers as they are; dates as days before the row's own send date."""
@@ -100,7 +124,9 @@ def _fit(table: Table, name: str, kind: Kind, time: str | None) -> Feature:
     if kind == "text":
         labels = table.labels(name)
         n_common = min(MAX_LEVELS, int((labels.counts >= _MIN_LEVEL_ROWS).sum()))
-        return Feature(name, kind, levels=tuple(sorted(set(map(_level, labels.keys[:n_common])))))
+        common = zip(labels.keys[:n_common], labels.names, strict=False)
+        named = dict(sorted((_level(key), spelling) for key, spelling in common))
+        return Feature(name, kind, levels=tuple(named), level_names=tuple(named.values()))
     values = read_amounts(table, name, kind, time)
     known = np.sort(values[~np.isnan(values)])
     knots = np.unique(np.r_[known[0], np.quantile(known, _QUANTILES, method="nearest"), known[-1]])

@@ -77,7 +77,8 @@ def _add_log(
     if any(feature.kind == "date" for feature in study.encoder.features):
         table.find(str(roles.time))
     features, notices = study.encoder.encode(table)
-    log = Dataset(*(values[is_kept] for values in (features, arm, revenue, cost, person)))
+    log = Dataset(features, arm, revenue, cost, person)
+    log = log if is_kept.all() else log[is_kept]
     notices += log_checks.check_offers(table, roles.treatment, labels, arm)
     notices += log_checks.check_period(experiment, table, roles.time)
     notices += log_checks.check_people(study.experiment, log, table.name)

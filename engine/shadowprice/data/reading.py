@@ -38,8 +38,7 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Check the path.")
     try:
-        with path.open("rb") as file:
-            fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
+        fingerprint = fingerprint_of(path)
         if path.suffix.lower() in PARQUET_SUFFIXES:
             with duckdb.connect() as db:
                 cells = db.read_parquet(_literal(path), hive_partitioning=False).to_arrow_table()
@@ -51,6 +50,11 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
             f"{path.name} cannot be read: {' '.join(cause.split())[:400]}. "
             "Correct it, or export it again as CSV or Parquet."
         ) from error
+
+
+def fingerprint_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _literal(path: Path) -> str:

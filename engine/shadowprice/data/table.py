@@ -1,5 +1,6 @@
 """A user's table. Columns are typed by their values, so every file format reads alike."""
 
+import hashlib
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,6 +46,10 @@ class Table:
             self.refuse(f"two columns are named '{self._by_key[key]}'. Rename one.")
         if not self.n_rows:
             self.refuse("it has a header and no rows. Export it again with its data.")
+
+    def part(self, name: str, rows: np.ndarray) -> "Table":
+        fingerprint = hashlib.sha256(self.fingerprint.encode() + rows.tobytes()).hexdigest()
+        return Table(name, self.cells.take(rows), fingerprint, self._separator)
 
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{self.name}: {problem}")

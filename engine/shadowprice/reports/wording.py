@@ -2,7 +2,11 @@
 
 import numpy as np
 
+from shadowprice.allocation.comparison import League
 from shadowprice.allocation.interval import Interval, Verdict, verdict_of
+from shadowprice.data.notices import quoted
+
+_DOUBT = "No verdict: the experiment failed its sample ratio check, and may be biased."
 
 
 def amount(value: float) -> str:
@@ -21,6 +25,15 @@ def with_range(interval: Interval) -> str:
     return f"{estimate} (95% interval {amount(low)} to {amount(high)})"
 
 
+def league_sentence(league: League, is_doubtful: bool) -> str:
+    leader, *rivals = league.contenders
+    if is_doubtful:
+        return _DOUBT
+    if not rivals:
+        return f"'{leader}' wins: it earns more than every other entry, beyond chance."
+    return f"No clear winner: '{leader}' leads, but the experiment cannot tell it from {quoted(rivals, 4)}."
+
+
 def log_sentence(gain: Interval, revenue: str) -> str:
     change = f"Against a plan from the experiment alone, {revenue} changes by {with_range(gain)}."
     leads = {
@@ -36,7 +49,7 @@ def verdict_sentence(verdict: Verdict, gain: Interval, revenue: str, is_doubtful
     change = f"{revenue} changes by {with_range(gain)}"
     figure = f"Against the best untargeted plan of the same spend, {change}."
     if is_doubtful:
-        return "No verdict: the experiment failed its sample ratio check, and may be biased."
+        return _DOUBT
     if gain.low is None:
         return f"No evidence either way: run an experiment on people like these. {figure}"
     if gain.low == gain.high == 0:

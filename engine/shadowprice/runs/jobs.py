@@ -3,6 +3,7 @@
 The worker holds the folder's lock for as long as it lives. That is how a dead job is recognised.
 """
 
+import json
 import subprocess
 import sys
 import time
@@ -11,7 +12,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
@@ -19,6 +20,8 @@ from pydantic import BaseModel
 from shadowprice.data.writing import replacing
 from shadowprice.errors import InputError
 from shadowprice.training.progress import Progress, Reporter
+
+Kind = Literal["training", "comparison"]
 
 _SECONDS_TO_START = 120
 
@@ -43,9 +46,9 @@ class Job:
     folder: Path
 
     @classmethod
-    def start(cls, jobs: Path, name: str, worker: str, request: str) -> "Job":
+    def start(cls, jobs: Path, kind: Kind, name: str, worker: str, request: str) -> "Job":
         """Run the module `worker` on a new job folder that holds `request`."""
-        job = cls(jobs / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}")
+        job = cls(jobs / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}-{kind}")
         with replacing(job.folder / "request.json") as draft:
             draft.write_text(request, encoding="utf-8")
         job._write(Status(name=name))
@@ -60,9 +63,11 @@ class Job:
         return job
 
     @classmethod
-    def all(cls, jobs: Path) -> list["Job"]:
+    def all(cls, jobs: Path, kind: Kind) -> list["Job"]:
         """The newest first."""
-        return [cls(path.parent) for path in sorted(jobs.glob("*/status.json"), reverse=True)]
+        return [
+            cls(path.parent) for path in sorted(jobs.glob(f"*-{kind}/status.json"), reverse=True)
+        ]
 
     @property
     def request(self) -> str:
@@ -80,16 +85,26 @@ class Job:
             return status.model_copy(update={"state": "cancelled"})
         return status.model_copy(update={"state": "dead"}) if is_dead else status
 
+    def snapshots(self) -> list[dict[str, Any]]:
+        """All that the work has reported so far."""
+        path = self.folder / "snapshots.json"
+        return json.loads(path.read_bytes()) if path.exists() else []
+
     def cancel(self) -> None:
         (self.folder / "cancel").touch()
 
     def perform(self, work: Callable[[Reporter], object]) -> None:
         """The worker's side. Jobs take turns, so that together they cannot exhaust memory."""
-        name = self._read().name
+        name, snapshots = self._read().name, []
 
         def report(progress: Progress) -> None:
             if (self.folder / "cancel").exists():
                 raise _Cancelled
+            if progress.snapshot:
+                snapshots.append(progress.snapshot)
+                with replacing(self.folder / "snapshots.json") as draft:
+                    draft.write_text(json.dumps(snapshots), encoding="utf-8")
+                return
             self._write(Status(name=name, state="running", progress=progress))
 
         with FileLock(self.folder / "alive.lock"):

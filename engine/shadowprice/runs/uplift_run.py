@@ -1,7 +1,9 @@
 """A trained uplift model with its evidence. It holds no pickle, so any run is safe to open."""
 
+import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
@@ -16,8 +18,10 @@ from shadowprice.data.notices import Notice
 from shadowprice.data.roles import Roles
 from shadowprice.data.table import Table
 from shadowprice.runs import folders, tables
-from shadowprice.uplift.methods import METHODS, Effort, Fit
+from shadowprice.uplift.fitting import Effort, Fit
+from shadowprice.uplift.gates import GateRecord
 from shadowprice.uplift.model import Blueprint, UpliftModel
+from shadowprice.uplift.registry import METHODS
 from shadowprice.uplift.settings import Settings
 
 
@@ -53,6 +57,10 @@ class Record(BaseModel):
             raise folders.damaged(path, folders.MANIFEST) from error
 
     @property
+    def predicts_revenue(self) -> bool:
+        return METHODS[self.settings.method].predicts_revenue
+
+    @property
     def labels(self) -> list[str]:
         return [offer.label for offer in self.blueprint.offers]
 
@@ -63,23 +71,22 @@ class Run:
     model: UpliftModel
     evidence: Evidence
     history: pd.DataFrame
+    gates: GateRecord | None
 
     @classmethod
-    def of(
-        cls, fit: Fit, study: Study, settings: Settings, experiment: Table, log: Table | None
-    ) -> "Run":
+    def of(cls, fit: Fit, study: Study, experiment: Table, log: Table | None) -> "Run":
         record = Record(
             created=datetime.now(UTC),
             versions={name: version(name) for name in ("shadowprice", "torch")},
-            settings=settings,
+            settings=fit.settings,
             roles=study.roles,
             experiment=DataFile.of(experiment),
-            log=None if log is None else DataFile.of(log),
+            log=DataFile.of(log) if log and fit.settings.learn_from != "experiment" else None,
             effort=fit.effort,
             notices=[*study.notices, *fit.notices],
             blueprint=fit.blueprint,
         )
-        return cls(record, fit.model, fit.evidence, pd.DataFrame(fit.history))
+        return cls(record, fit.model, fit.evidence, pd.DataFrame(fit.history), fit.gates)
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         files = {
@@ -87,20 +94,24 @@ class Run:
             "evidence.parquet": tables.evidence_to_bytes(self.evidence),
             "history.parquet": tables.frame_to_bytes(self.history),
         }
+        if self.gates:
+            tensors = {k: x.contiguous() for k, x in vars(self.gates).items() if k != "snapshots"}
+            files["gates.safetensors"] = safetensors.torch.save(tensors)
+            files["snapshots.json"] = json.dumps(self.gates.snapshots).encode()
         folders.write_folder(path, self.record.model_dump(mode="json"), files, overwrite)
 
     @classmethod
     def load(cls, path: Path) -> "Run":
         record, manifest = Record.read(path), folders.read_manifest(path)
-        weights, evidence, history = (
-            folders.read_file(path, manifest, name)
-            for name in ("weights.safetensors", "evidence.parquet", "history.parquet")
-        )
+        read = partial(folders.read_file, path, manifest)
         try:
             model = METHODS[record.settings.method].build(record.blueprint)
-            model.load_state_dict(safetensors.torch.load(weights))
+            model.load_state_dict(safetensors.torch.load(read("weights.safetensors")))
         except (KeyError, RuntimeError) as error:
             raise folders.damaged(path, folders.MANIFEST) from error
-        return cls(
-            record, model, tables.evidence_from_bytes(evidence), tables.frame_from_bytes(history)
-        )
+        gates = None
+        if "gates.safetensors" in manifest["files"]:
+            tensors = safetensors.torch.load(read("gates.safetensors"))
+            gates = GateRecord(json.loads(read("snapshots.json")), **tensors)
+        evidence = tables.evidence_from_bytes(read("evidence.parquet"))
+        return cls(record, model, evidence, tables.frame_from_bytes(read("history.parquet")), gates)

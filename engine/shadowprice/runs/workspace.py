@@ -1,11 +1,13 @@
 """The folder where the dashboard keeps its files, runs and jobs."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from shadowprice.data.writing import replacing
 from shadowprice.errors import InputError
+from shadowprice.runs.comparisons import RESULT
 from shadowprice.runs.folders import MANIFEST
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet")
@@ -24,17 +26,21 @@ class Workspace:
         found = (
             path for path in self.root.glob("files/*") if path.suffix.lower() in TABLE_SUFFIXES
         )
-        return _newest_first(list(found))
+        return _newest_first(found)
 
     def runs(self) -> dict[str, Path]:
         """Runs by name, the newest first: those in runs/, and any saved straight into the root."""
         manifests = [*self.root.glob(f"runs/*/{MANIFEST}"), *self.root.glob(f"*/{MANIFEST}")]
         return _newest_first([manifest.parent for manifest in manifests])
 
+    def comparisons(self) -> dict[str, Path]:
+        return _newest_first(result.parent for result in self.root.glob(f"comparisons/*/{RESULT}"))
+
     def run_path(self, name: str) -> Path:
-        if not re.fullmatch(r"\w[\w .()+-]{0,79}", name) or name.endswith((".", " ")):
-            raise InputError(f"'{name}' cannot name a run. Use letters, digits, spaces and dashes.")
-        return self.root / "runs" / name
+        return self.root / "runs" / _checked(name, "run")
+
+    def comparison_path(self, name: str) -> Path:
+        return self.root / "comparisons" / _checked(name, "comparison")
 
     def add_file(self, name: str, content: bytes) -> str:
         """Store an upload, replacing one of the same name, and return the name that it got."""
@@ -44,6 +50,12 @@ class Workspace:
         return name
 
 
-def _newest_first(paths: list[Path]) -> dict[str, Path]:
+def _checked(name: str, what: str) -> str:
+    if not re.fullmatch(r"\w[\w .()+-]{0,119}", name) or name.endswith((".", " ")):
+        raise InputError(f"'{name}' cannot name a {what}. Use letters, digits, spaces and dashes.")
+    return name
+
+
+def _newest_first(paths: Iterable[Path]) -> dict[str, Path]:
     visible = (path for path in paths if not path.name.startswith("."))
     return {path.name: path for path in sorted(visible, key=lambda path: -path.stat().st_mtime_ns)}

@@ -14,9 +14,13 @@ class Adam:
         self._squares = [torch.zeros_like(values) for values in self._parameters]
         self._steps = [values.new_zeros(()) for values in self._parameters]
 
-    def step(self, loss: Tensor, learning_rate: float) -> None:
+    def step(self, loss: Tensor, learning_rate: float, clip: bool = False) -> None:
+        """With `clip`, each member's gradient is cut to length 1."""
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         with torch.no_grad():
+            if clip:
+                length = torch.cat([x.flatten(1) for x in gradients], 1).norm(dim=1).clamp(min=1)
+                gradients = tuple((x.movedim(0, -1) / length).movedim(-1, 0) for x in gradients)
             adam(
                 self._parameters,
                 [gradient.contiguous() for gradient in gradients],

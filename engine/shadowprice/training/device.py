@@ -1,10 +1,15 @@
 """Where training runs, and in what precision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import torch
 
 from shadowprice.errors import InputError
+
+_is_exact = ContextVar("is_exact", default=False)
 
 
 def available_devices() -> list[str]:
@@ -32,8 +37,18 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 while learning. Scoring, which runs in inference mode, stays in float32."""
-    is_on = has_bfloat16(device) and not torch.is_inference_mode_enabled()
+    is_on = has_bfloat16(device) and not (torch.is_inference_mode_enabled() or _is_exact.get())
     return torch.autocast(device.type, torch.bfloat16, enabled=is_on)
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Turn `mixed_precision` off, for second derivatives, which bfloat16 would garble."""
+    token = _is_exact.set(True)
+    try:
+        yield
+    finally:
+        _is_exact.reset(token)
 
 
 def describe(device: torch.device) -> str:

@@ -40,10 +40,15 @@ class Schedule:
     ) -> "Schedule":
         """About this many steps whatever the table's size, in at least 20 batches an epoch."""
         batch_size = min(max(n_rows // 20, 64), 2_048)
-        epochs = round(steps / math.ceil(n_rows / batch_size))
-        return cls(
-            max(least_epochs, epochs), batch_size, learning_rate, patience, max(10, steps // 10)
-        )
+        schedule = cls(least_epochs, batch_size, learning_rate, patience)
+        return schedule.lasting(steps, n_rows, least_epochs)
+
+    def lasting(self, steps: int, n_rows: int, least_epochs: int = 1) -> "Schedule":
+        epochs = round(steps / math.ceil(n_rows / self.batch_size))
+        return replace(self, epochs=max(least_epochs, epochs), memory=max(30, steps // 10))
+
+    def steps(self, n_rows: int) -> int:
+        return self.epochs * math.ceil(n_rows / self.batch_size)
 
     def exactly(self, epochs: int | None) -> "Schedule":
         return self if epochs is None else replace(self, epochs=epochs, patience=None)
@@ -93,7 +98,7 @@ def fit(
                 total += losses.mean()
             trace.rows_seen += len(rows)
             if (now := time.perf_counter()) > reported + _SECONDS_BETWEEN_REPORTS:
-                share = step / (n_batches * schedule.epochs)
+                share = step / schedule.steps(n_rows)
                 report(Progress(stage, share, trace.rows_seen / (now - started), describe(device)))
                 reported = now
         with torch.no_grad():

@@ -13,27 +13,27 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from shadowprice.data.dataset import Dataset
 from shadowprice.data.notices import Notice
 from shadowprice.training.loop import Schedule
 from shadowprice.training.progress import Progress
 from shadowprice.training.scoring import score_rows
 from shadowprice.uplift.bilevel import BiLevel
+from shadowprice.uplift.bridging import fit_bilevel, make_bridge
 from shadowprice.uplift.calibration import Calibration
-from shadowprice.uplift.decision import Judge
+from shadowprice.uplift.decision import Rule
 from shadowprice.uplift.losses import factual_loss, masked_mean, propensity_loss
 from shadowprice.uplift.model import Blueprint, UpliftModel
-from shadowprice.uplift.networks import Bridge, Towers
+from shadowprice.uplift.networks import Towers
 from shadowprice.uplift.outcomes import Rows
-from shadowprice.uplift.splits import N_FOLDS, N_MEMBERS, Masks, by_fold, held_out
-from shadowprice.uplift.workbench import Workbench
+from shadowprice.uplift.splits import N_FOLDS, N_MEMBERS, by_fold, held_out
+from shadowprice.uplift.workbench import MAX_JUDGING_ROWS, Source, Workbench
 
-# Penalties are divided by √rows, so that they keep out about the same share of pure noise.
 _TEACHER_PENALTY = 0.03
 _TARGET_PENALTY = 0.008
 _PROPENSITY_WEIGHT = 0.3
 _FIRST_GATE = 0.15
-_MAX_JUDGING_ROWS = 60_000
+_TEMPERATURE = 0.15
+_BRIDGE_LEARNING_RATE = 0.015
 
 
 class CalibratedTowers(UpliftModel):
@@ -67,88 +67,69 @@ class CalibratedTowers(UpliftModel):
 def fit_bi_dfcl(bench: Workbench) -> UpliftModel:
     study = bench.study
     model = CalibratedTowers(bench.blueprint).to(bench.device)
-    experiment = bench.rows(study.experiment)
-    model.units = experiment.units
+    model.units = bench.units(study.experiment)
+    experiment = Rows.of(study.experiment, model.units, bench.device)
 
     schedule = Schedule.of_steps(len(experiment), 300, 0.01, patience=3, least_epochs=4)
     if study.log is None:
         schedule = schedule.exactly(bench.settings.epochs)
-    tamed, masks = bench.rows(study.experiment, tame=True), bench.splits.experiment
-    _fit_towers(bench, "Teacher", model.teacher, tamed, masks, schedule, _TEACHER_PENALTY)
+    tamed = Source(experiment.tamed(), bench.splits.experiment)
+    _fit_towers(bench, "Teacher", model.teacher, tamed, schedule, _TEACHER_PENALTY)
     if study.log is not None:
-        model.target = _fit_target(bench, model.teacher, experiment, study.log)
+        model.target = _fit_target(bench, model.teacher, experiment)
         alone = CalibratedTowers(replace(bench.blueprint, n_log_members=0)).to(bench.device)
         alone.teacher, alone.units = model.teacher, model.units
-        _calibrate(bench, alone, experiment)
-        bench.without_log = alone
-    _calibrate(bench, model, experiment)
-    return model
+        bench.without_log = _calibrate(bench, alone, experiment)
+    return _calibrate(bench, model, experiment)
 
 
 def _fit_towers(
-    bench: Workbench,
-    stage: str,
-    towers: Towers,
-    rows: Rows,
-    masks: Masks,
-    schedule: Schedule,
-    penalty: float,
+    bench: Workbench, stage: str, towers: Towers, source: Source, schedule: Schedule, penalty: float
 ) -> None:
-    towers.start_at(rows.average_scores())
-    penalty_weight = penalty * masks.train.sum(1).clamp(min=1) ** -0.5
-    held = masks.validate.any(0).nonzero()[:, 0]
-    held = held[:: len(held) // _MAX_JUDGING_ROWS + 1]
-    held_rows = rows.take(held)
-
-    def loss(batch_rows: Tensor) -> Tensor:
-        batch = rows.take(batch_rows)
-        output = towers(batch.features)
-        errors = factual_loss(output.scores, batch) + _PROPENSITY_WEIGHT * propensity_loss(
-            output.log_propensity, batch
-        )
-        return masked_mean(errors, masks.train[:, batch_rows]) + penalty_weight * towers.penalty()
-
-    def validate(candidate: Towers) -> Tensor:
-        errors = factual_loss(candidate.score(held_rows.features), held_rows)
-        return masked_mean(errors, masks.validate[:, held])
-
-    bench.fit(stage, towers, loss, validate, len(rows), schedule)
-
-
-def _fit_target(bench: Workbench, teacher: Towers, experiment: Rows, dataset: Dataset) -> Towers:
-    splits, encoder, n_arms = bench.splits, bench.study.encoder, len(bench.study.offers)
-    log = bench.rows(dataset, tame=True)
-    n_warm = splits.n_log_members
-    target = Towers(encoder, n_arms, n_warm).to(bench.device)
-    schedule = Schedule.of_steps(len(log), 900, 0.006, patience=3, least_epochs=2)
-    _fit_towers(bench, "Warm start", target, log, splits.log(n_warm), schedule, _TARGET_PENALTY)
-    bench.notices += _check_overlap(target, log)
-
-    target.branch(N_MEMBERS)
-    every = len(experiment) // _MAX_JUDGING_ROWS + 1
-    judged = experiment.take(torch.arange(0, len(experiment), every, device=bench.device))
-    judge = Judge(
-        judged,
-        probability=torch.from_numpy(bench.study.probability[::every]).to(judged.outcome),
-        guess=judged.units.means(target.score(judged.features)),
-        mask=splits.experiment.validate[:, ::every],
-        budgets=bench.settings.budgets,
-    )
-    bridge = Bridge(encoder.width, n_arms, N_MEMBERS, _FIRST_GATE).to(bench.device)
-    mask = splits.log(N_MEMBERS).train
-    bilevel = BiLevel(target, teacher, bridge, judge, log, mask)
-    penalty_weight = _TARGET_PENALTY * mask.sum(1).clamp(min=1) ** -0.5
+    towers.start_at(source.rows.average_scores())
+    penalty_weight = penalty * source.penalty_weight()
 
     def loss(rows: Tensor) -> Tensor:
-        return bilevel.loss(rows) + penalty_weight * target.penalty()
+        batch = source.rows.take(rows)
+        output = towers(batch.features)
+        errors = factual_loss(output.scores, batch)
+        errors = errors + _PROPENSITY_WEIGHT * propensity_loss(output.log_propensity, batch)
+        return masked_mean(errors, source.masks.train[:, rows]) + penalty_weight * towers.penalty()
 
-    schedule = Schedule.of_steps(len(log), 150, 0.003, patience=1).exactly(bench.settings.epochs)
-    bench.fit("Bi-level", target, loss, bilevel.validate, len(log), schedule)
+    bench.fit(stage, towers, loss, source.validator(), len(source.rows), schedule)
+
+
+def _fit_target(bench: Workbench, teacher: Towers, experiment: Rows) -> Towers:
+    study, settings, splits = bench.study, bench.settings, bench.splits
+    # The log is scaled by its own outcomes, so its units do not matter.
+    rows = Rows.of(bench.log, bench.units(bench.log), bench.device).tamed()
+    target = Towers(study.encoder, len(study.offers), splits.n_log_members).to(bench.device)
+    schedule = Schedule.of_steps(len(rows), 900, 0.006, patience=3, least_epochs=2)
+    warm = Source(rows, splits.log(splits.n_log_members))
+    _fit_towers(bench, "Warm start", target, warm, schedule, _TARGET_PENALTY)
+    bench.notices += _check_overlap(target, rows)
+
+    target.branch(N_MEMBERS)
+    temperature, is_priced = settings.temperature or _TEMPERATURE, settings.reward == "priced"
+    rule = Rule("ppl", settings.budgets, temperature, is_priced, is_relative=True)
+    every = len(experiment) // MAX_JUDGING_ROWS + 1
+    judge, judged = (
+        bench.judge(experiment, target, rule, every),
+        splits.experiment.validate[:, ::every],
+    )
+    bridge = make_bridge(bench, N_MEMBERS, hidden=(8,), start=_FIRST_GATE)
+    bilevel = BiLevel(target, teacher, bridge, judge, judged, settings, _BRIDGE_LEARNING_RATE)
+    log = Source(rows, splits.log(N_MEMBERS))
+    weight = _TARGET_PENALTY * log.penalty_weight()
+    schedule = Schedule.of_steps(len(rows), 150, 0.003, patience=1)
+    fit_bilevel(
+        bench, bilevel, log, schedule, lambda: weight * target.penalty(), sets_bias_aside=True
+    )
     return target
 
 
 def _check_overlap(target: Towers, log: Rows) -> list[Notice]:
-    sample = log.features[:: len(log) // 10_000 + 1]
+    sample = log.features[log.spread(10_000)]
     chances = score_rows(lambda chunk: target(chunk).log_propensity.exp().mean(0), sample)
     if (share := float((chances.amin(0) < 0.02).float().mean())) < 0.3:
         return []
@@ -159,7 +140,7 @@ def _check_overlap(target: Towers, log: Rows) -> list[Notice]:
     return [Notice("warning", text)]
 
 
-def _calibrate(bench: Workbench, model: CalibratedTowers, experiment: Rows) -> None:
+def _calibrate(bench: Workbench, model: CalibratedTowers, experiment: Rows) -> CalibratedTowers:
     splits = bench.splits
     scores = [
         held_out(towers.score(experiment.features), splits.experiment) for towers in model.sources
@@ -177,3 +158,4 @@ def _calibrate(bench: Workbench, model: CalibratedTowers, experiment: Rows) -> N
             mask=is_open & (experiment.weight[outcome] > 0),
             link=model.units.links[outcome],
         )
+    return model

@@ -1,74 +1,129 @@
 """The bi-level step: the Target learns from the log, and the experiment trains the Bridge."""
 
+from dataclasses import dataclass, replace
+
 import torch
 from torch import Tensor
 
 from shadowprice.training.adam import Adam
 from shadowprice.uplift import losses
+from shadowprice.uplift.bridges import Bridge, FixedGate, Pull
 from shadowprice.uplift.decision import Judge
-from shadowprice.uplift.hypergradient import last_layer_response, score_curvature
-from shadowprice.uplift.networks import Bridge, Output, Towers
+from shadowprice.uplift.implicit import Loss, explicit, implicit
+from shadowprice.uplift.last_layer import last_layer_response, score_curvature
+from shadowprice.uplift.networks import Network, Output
 from shadowprice.uplift.outcomes import Rows
+from shadowprice.uplift.settings import Settings
 
-_STEPS_BETWEEN_BRIDGE_STEPS = 5
-_STEPS_BETWEEN_REPRICING = 50
-_BRIDGE_LEARNING_RATE = 0.015
 _UPPER_BATCH_SIZE = 4_096
-_DAMPING = 0.01
+_DAMPING, _MOST_DAMPING = 0.01, 1.0
+_INNER_LEARNING_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A batch of the log: each member's rows, the Teacher's scores, and the Bridge's weights."""
+
+    rows: Rows
+    mask: Tensor
+    teacher_scores: Tensor
+    pull: Pull
+
+    def loss(self, output: Output) -> Tensor:
+        errors = self.pull.factual * losses.factual_loss(output.scores, self.rows)
+        gap = losses.teacher_gap(output, self.teacher_scores)
+        return losses.masked_mean(
+            errors + losses.pseudo_label_loss(gap, self.pull.teacher), self.mask
+        )
 
 
 class BiLevel:
+    """`judged` marks each member's rows of the experiment.
+
+    `bias` is each offer's average gap from the Teacher, for a Target whose calibration will remove
+    it anyway. It is set aside, so that the gates need not fight it.
+    """
+
     def __init__(
-        self, target: Towers, teacher: Towers, bridge: Bridge, judge: Judge, log: Rows, mask: Tensor
+        self,
+        target: Network,
+        teacher: Network,
+        bridge: Bridge,
+        judge: Judge,
+        judged: Tensor,
+        settings: Settings,
+        bridge_learning_rate: float,
     ) -> None:
-        self._target, self._teacher, self._bridge, self._judge = target, teacher, bridge, judge
-        self._log, self._mask = log, mask
+        self.target, self.teacher, self.bridge = target, teacher, bridge
+        self.judge, self.judged = judge, judged
+        self.bias = torch.zeros(())
+        self.solver: dict[str, Tensor] = {}
+        self._settings, self._learning_rate = settings, bridge_learning_rate
         self._optimiser = Adam(bridge.parameters())
-        self._bias = torch.zeros(())
-        self._step = 0
+        self._damping = torch.full((len(judged),), _DAMPING, device=judged.device)
 
-    def loss(self, rows: Tensor) -> Tensor:
-        """The Target's loss on a batch of the log. Every few batches, the Bridge steps first."""
-        if self._step % _STEPS_BETWEEN_REPRICING == 0:
-            self._reprice()
-        is_bridge_step = self._step % _STEPS_BETWEEN_BRIDGE_STEPS == 0
-        self._step += 1
-
-        batch, mask = self._log.take(rows), self._mask[:, rows]
-        output = self._target(batch.features)
+    def loss(self, rows: Rows, mask: Tensor, step: int) -> Tensor:
+        """The Target's loss on a batch of the log. Every k batches, the Bridge steps first."""
+        every = 1 if self._settings.hypergradient == "explicit" else self._settings.inner_steps
+        is_bridge_step = step % every == 0 and not isinstance(self.bridge, FixedGate)
+        output = self.target(rows.features)
         with torch.no_grad():
-            teacher_scores = self._teacher(batch.features).scores + self._bias
+            teacher_scores = self.teacher(rows.features).scores + self.bias
         with torch.set_grad_enabled(is_bridge_step):
-            weights = losses.teacher_weights(self._bridge(batch.features), batch)
-        gap = losses.teacher_gap(output, teacher_scores)
+            lesson = Lesson(rows, mask, teacher_scores, self.bridge(rows))
         if is_bridge_step:
-            self._step_bridge(output, batch, mask, weights, gap.detach())
-        errors = losses.factual_loss(output.scores, batch)
-        return losses.masked_mean(errors + losses.pseudo_label_loss(gap, weights.detach()), mask)
+            self._optimiser.step(self._surrogate(lesson, output), self._learning_rate, clip=True)
+        return replace(lesson, pull=Pull(*(x.detach() for x in lesson.pull))).loss(output)
 
-    def validate(self, target: Towers) -> Tensor:
-        features = self._judge.rows.features
-        scores = target.score(features) - self._bias
-        return self._judge.loss(scores, torch.arange(len(features), device=features.device))
+    def _surrogate(self, lesson: Lesson, output: Output) -> Tensor:
+        """A number whose gradient in the Bridge's parameters is the hypergradient."""
+        experiment, settings = self.judge.rows, self._settings
+        chosen = torch.randperm(len(experiment), device=self.judged.device)[:_UPPER_BATCH_SIZE]
+        features = experiment.features.index_select(0, chosen)
 
-    @torch.no_grad()
-    def _reprice(self) -> None:
-        """Each offer's average bias is set aside: calibration removes it without the gates."""
-        features = self._judge.pricing_features
-        scores = self._target(features).scores
-        self._bias = (scores - self._teacher(features).scores).mean(3, keepdim=True)
-        self._judge.reprice(scores - self._bias)
+        def decision_loss(scores: Tensor) -> Tensor:
+            return self.judge.loss(scores - self.bias, chosen, self.judged)
 
-    def _step_bridge(
-        self, output: Output, batch: Rows, mask: Tensor, weights: Tensor, gap: Tensor
-    ) -> None:
-        experiment = self._judge.rows
-        rows = torch.randperm(len(experiment), device=mask.device)[:_UPPER_BATCH_SIZE]
-        with torch.no_grad():
-            upper = self._target(experiment.features.index_select(0, rows))
-            share = (mask / mask.sum(1, keepdim=True).clamp(min=1))[:, None, None]
-            curvature = score_curvature(output, batch, weights) * share
-        scores = (upper.scores - self._bias).requires_grad_()
-        (slope,) = torch.autograd.grad(self._judge.loss(scores, rows).sum(), scores)
-        response = last_layer_response(output, curvature, upper, slope, _DAMPING)
-        self._optimiser.step(-(weights * (gap * response * share)).sum(), _BRIDGE_LEARNING_RATE)
+        if settings.hypergradient == "last-layer":
+            with torch.no_grad():
+                judged = self.target(features)
+            scores = judged.scores.requires_grad_()
+            (slope,) = torch.autograd.grad(decision_loss(scores).sum(), scores)
+            surrogate, size = last_layer_surrogate(lesson, output, judged, slope, _DAMPING)
+            self.solver = {"solution_norm": size}
+            return surrogate
+
+        lower: Loss = lambda network: lesson.loss(network(lesson.rows.features))  # noqa: E731
+        upper: Loss = lambda network: decision_loss(network(features).scores)  # noqa: E731
+        if settings.hypergradient == "explicit":
+            return explicit(self.target, lower, upper, _INNER_LEARNING_RATE)
+        steps = settings.inner_steps, settings.cg_steps
+        surrogate, solve = implicit(
+            self.target, lower, upper, _INNER_LEARNING_RATE, *steps, self._damping
+        )
+        self._damping = (self._damping * (1 + solve.met_negative_curvature)).clamp(
+            max=_MOST_DAMPING
+        )
+        self.solver = {
+            "cg_residual": solve.residual,
+            "curvature": solve.curvature,
+            "solution_norm": solve.solution.norm(dim=1),
+            "negative_curvature": solve.met_negative_curvature.float(),
+            "damping": self._damping,
+        }
+        return surrogate
+
+
+def last_layer_surrogate(
+    lesson: Lesson, output: Output, judged: Output, upper_slope: Tensor, damping: float
+) -> tuple[Tensor, Tensor]:
+    """Minus (the lower loss's slope in the scores) · (their response to v), and ‖v‖."""
+    rows, pull = lesson.rows, lesson.pull
+    with torch.no_grad():
+        share = (lesson.mask / lesson.mask.sum(1, keepdim=True).clamp(min=1))[:, None, None]
+        curvature = score_curvature(output, rows, pull.factual, pull.teacher) * share
+    response, size = last_layer_response(output, curvature, judged, upper_slope, damping)
+    scores = output.scores.detach().requires_grad_()
+    lower_loss = lesson.loss(replace(output, scores=scores)).sum()
+    (slope,) = torch.autograd.grad(lower_loss, scores, create_graph=True)
+    return -(slope * response).sum(), size

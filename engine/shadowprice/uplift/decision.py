@@ -1,59 +1,93 @@
 """The upper level: the experiment's judgement of the decisions that some scores lead to."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 import torch
 from torch import Tensor
 
 from shadowprice.allocation.frontier import Frontier, Predictions
-from shadowprice.uplift.losses import masked_mean, ppl_loss, priced
+from shadowprice.uplift.losses import masked_mean, pifd_loss, ppl_loss, priced
 from shadowprice.uplift.outcomes import Rows
 
-_PRICING_ROWS = 2_048
-_SOFTNESS = 0.15
+_PRICING_ROWS = 4_096
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Which decision loss, and where.
+
+    λ* is solved at `budgets`, shares of each member's own frontier, unless `fixed_prices` gives λ
+    in units of the outcomes' standard deviations. A relative temperature follows the scores'
+    spread, so that merely bolder scores do not look better.
+
+    With λ* held fixed, the published reward of revenue alone counts extra spend as free, although
+    the solver would raise λ* and take it back. The priced reward is revenue − λ* × cost.
+    """
+
+    loss: Literal["ppl", "pifd"]
+    budgets: tuple[float, ...]
+    temperature: float
+    is_priced: bool = True
+    is_relative: bool = False
+    fixed_prices: tuple[float, ...] = ()
 
 
 class Judge:
-    """The cost-priced PPL loss on doubly robust rewards, at each training budget's λ*.
+    """`guess` holds scaled means. They make the priced reward doubly robust, which cuts noise."""
 
-    With λ* held fixed, a reward of revenue alone would count extra spend as free, although the
-    solver would raise λ* and take it back. So the reward is revenue − λ* × cost.
-    """
-
-    def __init__(
-        self,
-        rows: Rows,
-        probability: Tensor,
-        guess: Tensor,
-        mask: Tensor,
-        budgets: tuple[float, ...],
-    ) -> None:
-        """`guess` holds scaled means that only remove noise; `mask` is each member's rows."""
-        self.rows, self._mask = rows, mask
-        self.pricing_features = rows.features[:: len(rows) // _PRICING_ROWS + 1]
+    def __init__(self, rows: Rows, probability: Tensor, guess: Tensor, rule: Rule) -> None:
+        self.rows, self._probability, self._rule = rows, probability, rule
+        self.pricing_rows = rows.spread(_PRICING_ROWS)
         self.shadow_prices = torch.empty(0)
-        self._budgets = torch.tensor(budgets, dtype=torch.float64, device=mask.device)
-        surprise = (rows.outcome - rows.factual(guess)) / probability
-        index = rows.arm.expand(*surprise.shape[:2], 1, -1)
-        self._outcomes = rows.units.restore(guess.scatter_add(2, index, surprise[:, :, None]))
+        units = rows.units
+        self._unit = units.scale[0, 0].float()
+        self._observed = rows.factual(units.restore(rows.outcome[:, None]))
+        self._guess = units.restore(guess) * rule.is_priced
 
     @torch.no_grad()
     def reprice(self, scores: Tensor) -> None:
-        """Solve each member's λ* at each budget, a share of the way along its own frontier."""
-        prices = []
+        """Set each member's λ from its scores on the pricing rows."""
+        if self._rule.fixed_prices:
+            exchange = (self._observed[0].std() / self._observed[1].std()).nan_to_num(0, 0)
+            prices = exchange * scores.new_tensor(self._rule.fixed_prices)
+            self.shadow_prices = prices.expand(len(scores), -1)
+            return
+        shares, solved = scores.new_tensor(self._rule.budgets), []
         for revenue, cost in self._predicted(scores):
             frontier = Frontier(Predictions(revenue.T, cost.T))
-            spends = frontier.cheapest + self._budgets * (frontier.dearest - frontier.cheapest)
-            prices.append(frontier.shadow_prices(frontier.cuts(spends)))
-        self.shadow_prices = torch.stack(prices)
+            spends = frontier.cheapest + shares * (frontier.dearest - frontier.cheapest)
+            solved.append(frontier.shadow_prices(frontier.cuts(spends)))
+        self.shadow_prices = torch.stack(solved)
 
-    def loss(self, scores: Tensor, rows: Tensor) -> Tensor:
+    def loss(self, scores: Tensor, rows: Tensor, mask: Tensor) -> Tensor:
         """Each member's loss on these experiment rows, in units of the revenue's scale."""
-        unit = self.rows.units.scale[0, 0].float()
-        worth = priced(self._predicted(scores), self.shadow_prices) / unit
-        reward = priced(self._outcomes.index_select(3, rows), self.shadow_prices) / unit
-        # The temperature follows the scores' spread, or merely bolder scores would look better.
-        variance = (worth - worth.mean(2, keepdim=True)).square().mean((2, 3), keepdim=True)
-        losses = ppl_loss(worth, reward - reward[:, :, :1], _SOFTNESS * (variance + 1e-12).sqrt())
-        return masked_mean(losses, self._mask[:, rows])
+        rule, arm, probability = self._rule, self.rows.arm[rows], self._probability[rows]
+        worth = priced(self._predicted(scores), self.shadow_prices) / self._unit
+        temperature: Tensor | float = rule.temperature
+        if rule.is_relative:
+            variance = (worth - worth.mean(2, keepdim=True)).square().mean((2, 3), keepdim=True)
+            temperature = temperature * (variance + 1e-12).sqrt()
+
+        prices = self.shadow_prices * rule.is_priced
+        observed = priced(self._observed[None, :, None, rows], prices) / self._unit
+        guess = priced(self._guess.index_select(3, rows), prices) / self._unit
+        if rule.loss == "pifd":
+            value = (observed - guess.mean(2, keepdim=True)) / probability
+            return masked_mean(pifd_loss(worth, arm, value, temperature), mask[:, rows])
+        index = arm.expand_as(observed)
+        reward = guess.scatter_add(2, index, (observed - guess.gather(2, index)) / probability)
+        return masked_mean(ppl_loss(worth, reward, temperature), mask[:, rows])
+
+    def value(self, scores: Tensor, rows: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The hard plan's EOM a head, and its doubly robust revenue less λ × cost."""
+        choice = priced(self._predicted(scores), self.shadow_prices).max(2, keepdim=True).indices
+        weight = (choice == self.rows.arm[rows]) / self._probability[rows]
+        observed = priced(self._observed[None, :, None, rows], self.shadow_prices)
+        guess = priced(self._guess.index_select(3, rows), self.shadow_prices).gather(2, choice)
+        terms = weight * self._observed[0, rows], guess + weight * (observed - guess)
+        eom, net = (masked_mean(term.mean((1, 2)), mask[:, rows]) for term in terms)
+        return eom, net
 
     def _predicted(self, scores: Tensor) -> Tensor:
         return self.rows.units.restore(self.rows.units.means(scores))

@@ -1,10 +1,12 @@
-"""Prediction losses and the decision loss. Each returns members × rows."""
+"""Prediction losses and decision losses. Each returns members × rows."""
 
 import torch
 from torch import Tensor
 
 from shadowprice.uplift.networks import Output
 from shadowprice.uplift.outcomes import Rows
+
+_LEAST_MARGIN = 0.01
 
 
 def masked_mean(losses: Tensor, mask: Tensor) -> Tensor:
@@ -33,8 +35,7 @@ def teacher_weights(gates: Tensor, rows: Rows) -> Tensor:
     gate × (Teacher − Target). Detaching the Target inside the label would move the optimum.
     """
     is_other = torch.arange(gates.shape[2], device=gates.device)[:, None] != rows.arm
-    strength = rows.information[:, None] * (rows.units.scale != 0).to(rows.information)
-    return gates.square() * (strength[..., None] * is_other)
+    return gates.square() * (_strength(rows) * is_other)
 
 
 def teacher_gap(output: Output, teacher_scores: Tensor) -> Tensor:
@@ -46,6 +47,16 @@ def pseudo_label_loss(gap: Tensor, weights: Tensor) -> Tensor:
     return (weights * gap.square()).sum((1, 2)) / 2
 
 
+def squared_gap(scores: Tensor, labels: Tensor, rows: Rows) -> Tensor:
+    """The error against made-up labels, for each offer; known prices have none."""
+    return ((scores - labels).square() * _strength(rows)).sum(1) / 2
+
+
+def _strength(rows: Rows) -> Tensor:
+    """The weight that makes a made-up label count as much as a real one."""
+    return (rows.information[:, None] * (rows.units.scale != 0))[..., None]
+
+
 def priced(outcomes: Tensor, shadow_prices: Tensor) -> Tensor:
     """revenue − λ × cost, as members × budgets × offers × rows."""
     return outcomes[:, None, 0] - shadow_prices[:, :, None, None] * outcomes[:, None, 1]
@@ -54,3 +65,24 @@ def priced(outcomes: Tensor, shadow_prices: Tensor) -> Tensor:
 def ppl_loss(worth: Tensor, reward: Tensor, temperature: Tensor | float) -> Tensor:
     """Minus the reward of a softmax over the offers' predicted worth, averaged over budgets."""
     return -((worth / temperature).softmax(2) * reward).sum(2).mean(1)
+
+
+def pifd_loss(worth: Tensor, arm: Tensor, value: Tensor, temperature: Tensor | float) -> Tensor:
+    """The softmax against finite differences of the hard decision, averaged over budgets."""
+    return ((worth / temperature).softmax(2) * finite_differences(worth, arm, value)).sum(2).mean(1)
+
+
+@torch.no_grad()
+def finite_differences(worth: Tensor, arm: Tensor, value: Tensor) -> Tensor:
+    """The paper's G: a row's `value` over the least move of each score that wins or loses it."""
+    offers = torch.arange(worth.shape[2], device=arm.device)[:, None]
+    is_own, own = offers == arm, worth.gather(2, arm.expand_as(value))
+    best, leader = worth.max(2, keepdim=True)
+    runner_up = worth.masked_fill(is_own, -torch.inf).amax(2, keepdim=True)
+    while_chosen = torch.where(
+        is_own,
+        -1 / (own - runner_up).clamp(min=_LEAST_MARGIN),
+        1 / (own - worth).clamp(min=_LEAST_MARGIN),
+    )
+    while_passed = ((offers == leader) * 1.0 - is_own * 1.0) / (best - own).clamp(min=_LEAST_MARGIN)
+    return value * torch.where(leader == arm, while_chosen, while_passed)

@@ -10,6 +10,7 @@ from shadowprice.training.device import mixed_precision
 from shadowprice.training.layers import Linear, Trunk, repeat_members
 from shadowprice.training.scoring import score_rows
 
+PAPER_WIDTHS = (128, 64, 32)
 _BASELINE_WIDTHS = (32, 16)
 _EFFECT_WIDTHS = (24, 12)
 _N_STEPS = 5
@@ -36,6 +37,13 @@ def columns(features: Tensor) -> Tensor:
     device = features.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
     return features.to(dtype).T.contiguous()
+
+
+class Network(nn.Module):
+    """`forward` takes features and returns an `Output`."""
+
+    def score(self, features: Tensor) -> Tensor:
+        return score_rows(lambda chunk: self(chunk).scores, features)
 
 
 class SoftSteps(nn.Module):
@@ -73,7 +81,7 @@ class Tower(nn.Module):
         return self.trunk.first.weight.abs().sum((1, 2)) + 0.3 * squares
 
 
-class Towers(nn.Module):
+class Towers(Network):
     """score = baseline(x) + effect(x, offer) − the effect's mean under the propensities.
 
     The baseline tower learns what people do and which offers they tend to get. The centring makes
@@ -96,9 +104,6 @@ class Towers(nn.Module):
         scores = level + _centre(effects.unflatten(1, (2, -1)), log_propensity)
         return Output(scores, hidden, log_propensity)
 
-    def score(self, features: Tensor) -> Tensor:
-        return score_rows(lambda chunk: self(chunk).scores, features)
-
     def start_at(self, average_scores: Tensor) -> None:
         with torch.no_grad():
             self.baseline.head.bias[:, :2, 0] = average_scores
@@ -115,15 +120,17 @@ class Towers(nn.Module):
         repeat_members(self.effect, n_members // len(self.effect.head.weight))
 
 
-class Bridge(nn.Module):
-    """A gate from 0 (keep the Target's own view) to 1 (take the Teacher's) for every score."""
+class PaperNetwork(Network):
+    """The paper's multilayer perceptron, with one output for each outcome and offer."""
 
-    def __init__(self, n_inputs: int, n_arms: int, n_members: int, start: float) -> None:
+    def __init__(self, n_inputs: int, n_arms: int, n_members: int) -> None:
         super().__init__()
-        self.tower = Tower(n_members, (n_inputs, 8), 2 * n_arms)
-        nn.init.constant_(self.tower.head.bias, float(torch.tensor(start).logit()))
+        self.tower = Tower(n_members, (n_inputs, *PAPER_WIDTHS), 2 * n_arms)
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor) -> Output:
         with mixed_precision(features.device):
-            logits: Tensor = self.tower(columns(features))[0]
-        return logits.unflatten(1, (2, -1)).sigmoid()
+            scores, hidden = self.tower(columns(features))
+        return Output(scores.unflatten(1, (2, -1)), hidden)
+
+    def size(self) -> Tensor:
+        return self.tower.size()

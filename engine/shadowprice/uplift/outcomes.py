@@ -1,6 +1,6 @@
 """Revenue and cost in the units that networks learn in, and back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -60,10 +60,14 @@ class Units(nn.Module):
             elif self._names[index] == "log":
                 self.scale[index] = torch.tensor(np.where(mean > 0, mean, 1)[of_arm])
         for arm, offer in enumerate(offers):
+            if offer.price_if_redeemed is not None and self._names[1] == "logit":
+                self.scale[1, arm] = offer.price_if_redeemed
+        return self.fix_prices(offers)
+
+    def fix_prices(self, offers: tuple[Offer, ...]) -> "Units":
+        for arm, offer in enumerate(offers):
             if offer.price is not None:
                 self.offset[1, arm], self.scale[1, arm] = offer.price, 0
-            elif offer.price_if_redeemed is not None:
-                self.scale[1, arm] = offer.price_if_redeemed
         return self
 
     def means(self, scores: Tensor) -> Tensor:
@@ -80,7 +84,8 @@ class Rows:
     """A table on the device. `outcome` and `weight` are outcomes × rows.
 
     The weight gives each outcome's gradient the same noise, and is 0 for a known price.
-    `information` is the average curvature of each outcome's weighted loss.
+    `information` is the average curvature of each outcome's weighted loss. `index` holds
+    the rows' numbers in the table that they were taken from.
     """
 
     features: Tensor
@@ -89,24 +94,23 @@ class Rows:
     weight: Tensor
     information: Tensor
     units: Units
+    index: Tensor
 
     @classmethod
-    def of(cls, rows: Dataset, units: Units, device: torch.device, tame: bool = False) -> "Rows":
-        arm = torch.from_numpy(rows.arm)
-        scale = units.scale[:, arm]
-        raw = torch.from_numpy(np.stack([rows.revenue, rows.cost]))
+    def of(cls, rows: Dataset, units: Units, device: torch.device) -> "Rows":
+        arrays = rows.features, rows.arm, np.stack([rows.revenue, rows.cost])
+        features, arm, raw = (torch.from_numpy(array).to(device) for array in arrays)
+        scale = units.to(device).scale[:, arm]
         outcome = torch.where(scale != 0, (raw - units.offset[:, arm]) / scale, 0).float()
-        weight, information = (scale != 0).float(), torch.zeros(2)
-        for index, link in enumerate(units.links):
-            if tame and link is LINKS["log"]:
-                outcome[index] = _tame_tail(outcome[index])
-            known = outcome[index, scale[index] != 0]
-            noise = float(known.std()) if len(known) > 1 else 0
-            weight[index] *= 1 / noise if noise else 0
-            information[index] = link.curvature(known.mean()) / noise if noise else 0
-        tensors = torch.from_numpy(rows.features), arm, outcome, weight, information
-        features, arm, outcome, weight, information = (x.to(device) for x in tensors)
-        return cls(features, arm, outcome, weight, information, units.to(device))
+        index = torch.arange(len(arm), device=device)
+        return cls(features, arm, outcome, *_weigh(outcome, scale != 0, units), units, index)
+
+    def tamed(self) -> "Rows":
+        """With the largest tenth of positive amounts compressed: their noise drowns the rest."""
+        pairs = zip(self.outcome, self.units.links, strict=True)
+        outcome = torch.stack([_tame_tail(x) if link is LINKS["log"] else x for x, link in pairs])
+        weight, information = _weigh(outcome, self.weight > 0, self.units)
+        return replace(self, outcome=outcome, weight=weight, information=information)
 
     def __len__(self) -> int:
         return len(self.arm)
@@ -119,7 +123,24 @@ class Rows:
             self.weight.index_select(1, rows),
             self.information,
             self.units,
+            rows,
         )
+
+    def __add__(self, other: "Rows") -> "Rows":
+        """Both tables, which must be in the same units."""
+        arm = torch.cat([self.arm, other.arm])
+        return replace(
+            self,
+            features=torch.cat([self.features, other.features]),
+            arm=arm,
+            outcome=torch.cat([self.outcome, other.outcome], 1),
+            weight=torch.cat([self.weight, other.weight], 1),
+            index=torch.arange(len(arm), device=arm.device),
+        )
+
+    def spread(self, most: int) -> Tensor:
+        """Evenly spaced row numbers."""
+        return torch.arange(0, len(self), len(self) // most + 1, device=self.arm.device)
 
     def average_scores(self) -> Tensor:
         """The constant score that fits each outcome best."""
@@ -131,8 +152,17 @@ class Rows:
         return values.gather(-2, self.arm.expand(*values.shape[:-2], 1, -1)).squeeze(-2)
 
 
+def _weigh(outcome: Tensor, is_learnt: Tensor, units: Units) -> tuple[Tensor, Tensor]:
+    weight, information = torch.zeros_like(outcome), outcome.new_zeros(2)
+    for index, link in enumerate(units.links):
+        known = outcome[index, is_learnt[index]]
+        if len(known) > 1 and (noise := known.std()) > 0:
+            weight[index] = is_learnt[index] / noise
+            information[index] = link.curvature(known.mean()) / noise
+    return weight, information
+
+
 def _tame_tail(outcome: Tensor) -> Tensor:
-    """Compress the largest tenth of purchases, whose noise would drown the rest."""
     positive = outcome[outcome > 0]
     if not len(positive):
         return outcome

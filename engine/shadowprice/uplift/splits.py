@@ -15,6 +15,7 @@ from shadowprice.data.dataset import Study
 
 N_FOLDS = 5
 N_MEMBERS = 2 * N_FOLDS
+_VALIDATION_SHARE = 0.15
 _LOG_VALIDATION_SHARE = 0.05
 _LOG_VALIDATION_ROWS = (2_000, 30_000)
 
@@ -29,10 +30,14 @@ class Masks:
 
 @dataclass(frozen=True)
 class Splits:
-    """`log_fold` is the fold of a logged person who is in the experiment too, and else -1."""
+    """`log_fold` is the fold of a logged person who is in the experiment too, and else -1.
+
+    The draws are one uniform number for each person.
+    """
 
     fold: Tensor
     experiment: Masks
+    draw: Tensor
     log_fold: Tensor
     log_draw: Tensor
 
@@ -57,8 +62,16 @@ class Splits:
         fold_of[people] = fold
         arrays = (fold[index], is_open & is_own_half, is_open & ~is_own_half, fold_of[logged])
         folds, train, validate, log_fold = (torch.from_numpy(x).to(device) for x in arrays)
-        draw = torch.from_numpy(rng.random(len(fold_of), np.float32)[logged]).to(device)
-        return cls(folds, Masks(train, validate), log_fold, draw)
+        draws = rng.random(len(fold_of), np.float32)
+        draw, log_draw = (torch.from_numpy(draws[x]).to(device) for x in (person, logged))
+        return cls(folds, Masks(train, validate), draw, log_fold, log_draw)
+
+    def by_fold(self, is_log: bool) -> Masks:
+        """Masks for one member a fold. Each holds out a different share of the people."""
+        fold, draw = (self.log_fold, self.log_draw) if is_log else (self.fold, self.draw)
+        member = torch.arange(N_FOLDS, device=fold.device)[:, None]
+        is_held = (draw / _VALIDATION_SHARE).int() == member
+        return Masks((fold != member) & ~is_held, (fold != member) & is_held)
 
     @property
     def n_log_members(self) -> int:

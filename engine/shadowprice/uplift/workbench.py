@@ -10,10 +10,47 @@ from shadowprice.data.dataset import Dataset, Study
 from shadowprice.data.notices import Notice
 from shadowprice.training.loop import Model, Schedule, Trace, fit
 from shadowprice.training.progress import Reporter
+from shadowprice.uplift.decision import Judge, Rule
+from shadowprice.uplift.gates import GateRecord
+from shadowprice.uplift.losses import factual_loss, masked_mean
 from shadowprice.uplift.model import Blueprint, UpliftModel
+from shadowprice.uplift.networks import Network
 from shadowprice.uplift.outcomes import Rows, Units
 from shadowprice.uplift.settings import Settings
-from shadowprice.uplift.splits import Splits
+from shadowprice.uplift.splits import Masks, Splits
+
+MAX_JUDGING_ROWS = 60_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table to learn from, and each member's rows of it."""
+
+    rows: Rows
+    masks: Masks
+
+    def __add__(self, other: "Source") -> "Source":
+        ours, theirs = self.masks, other.masks
+        train, validate = (
+            torch.cat([ours.train, theirs.train], 1),
+            torch.cat([ours.validate, theirs.validate], 1),
+        )
+        return Source(self.rows + other.rows, Masks(train, validate))
+
+    def penalty_weight(self) -> Tensor:
+        """Dividing by √rows keeps out about the same share of pure noise at any size."""
+        return self.masks.train.sum(1).clamp(min=1) ** -0.5
+
+    def held_out(self) -> tuple[Rows, Tensor]:
+        """Enough of the validation rows, and each member's own among them."""
+        held = self.masks.validate.any(0).nonzero()[:, 0]
+        held = held[:: len(held) // MAX_JUDGING_ROWS + 1]
+        return self.rows.take(held), self.masks.validate[:, held]
+
+    def validator(self) -> Callable[[Network], Tensor]:
+        """A network's prediction error on the validation rows."""
+        rows, mask = self.held_out()
+        return lambda network: masked_mean(factual_loss(network.score(rows.features), rows), mask)
 
 
 @dataclass
@@ -29,11 +66,22 @@ class Workbench:
     traces: dict[str, Trace] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     without_log: UpliftModel | None = None
+    gates: GateRecord | None = None
 
-    def rows(self, dataset: Dataset, tame: bool = False) -> Rows:
-        """A table on the device, scaled by its own outcomes, so a log's units do not matter."""
-        units = Units(self.blueprint.links, len(self.study.offers)).fit(dataset, self.study.offers)
-        return Rows.of(dataset, units, self.device, tame)
+    @property
+    def log(self) -> Dataset:
+        if self.study.log is None:
+            raise ValueError("This method was started without the log that it needs.")
+        return self.study.log
+
+    def units(self, dataset: Dataset) -> Units:
+        return Units(self.blueprint.links, len(self.study.offers)).fit(dataset, self.study.offers)
+
+    def judge(self, rows: Rows, guesser: Network, rule: Rule, every: int = 1) -> Judge:
+        """A judge over every so many of the experiment's `rows`."""
+        rows = rows.take(torch.arange(0, len(rows), every, device=self.device))
+        probability = torch.from_numpy(self.study.probability[::every]).to(rows.outcome)
+        return Judge(rows, probability, rows.units.means(guesser.score(rows.features)), rule)
 
     def fit(
         self,

@@ -1,4 +1,4 @@
-"""How the decision loss moves with the gates, through the Target's optimum."""
+"""The exact hypergradient of a network whose trunk is held fixed."""
 
 import torch
 from torch import Tensor
@@ -8,19 +8,23 @@ from shadowprice.uplift.networks import Output
 from shadowprice.uplift.outcomes import Rows
 
 
-def score_curvature(output: Output, rows: Rows, teacher_weights: Tensor) -> Tensor:
+def score_curvature(
+    output: Output, rows: Rows, row_weights: Tensor, teacher_weights: Tensor
+) -> Tensor:
     """The lower loss's second derivative in every score."""
     means = rows.factual(rows.units.means(output.scores))
     own = torch.stack([link.curvature(means[:, o]) for o, link in enumerate(rows.units.links)], 1)
     index = rows.arm.expand(*own.shape[:2], 1, -1)
-    return teacher_weights.scatter_add(2, index, (own * rows.weight)[:, :, None])
+    return teacher_weights.scatter_add(
+        2, index, (own * rows.weight * row_weights[:, None])[:, :, None]
+    )
 
 
 @torch.no_grad()
 def last_layer_response(
     lower: Output, curvature: Tensor, upper: Output, upper_slope: Tensor, damping: float
-) -> Tensor:
-    """Solve H v = g exactly for the last layer, and return how v moves the lower batch's scores.
+) -> tuple[Tensor, Tensor]:
+    """Solve H v = g exactly for the last layer, and return v's effect on the scores, and ‖v‖.
 
     H is the lower loss's Hessian, from its `curvature` in each score, and g the decision loss's
     gradient, from its slope in each score. The hypergradient is then minus the gradient, in the
@@ -45,7 +49,9 @@ def last_layer_response(
     factor = torch.linalg.cholesky_ex(hessian).L
     solution = torch.cholesky_solve(gradient.view(n_members, n_outcomes, size, 1), factor)
     response = solution.reshape(n_members, -1, n_hidden) @ hidden
-    return lower.centre(response.view_as(curvature)).nan_to_num(0, 0, 0)
+    return lower.centre(response.view_as(curvature)).nan_to_num(0, 0, 0), solution.flatten(1).norm(
+        dim=1
+    )
 
 
 def _pull_back(output: Output, values: Tensor) -> Tensor:

@@ -1,33 +1,22 @@
-"""The methods by name, and the training that they all share."""
+"""Train any method, and gather its evidence."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
 from shadowprice.allocation.evidence import Evidence
 from shadowprice.data.dataset import Study
 from shadowprice.data.notices import Notice
-from shadowprice.training.device import choose_device, describe
+from shadowprice.training.device import describe
 from shadowprice.training.progress import Reporter
-from shadowprice.uplift.bi_dfcl import CalibratedTowers, fit_bi_dfcl
+from shadowprice.uplift.gates import GateRecord
 from shadowprice.uplift.model import Blueprint, UpliftModel
-from shadowprice.uplift.outcomes import choose_links
-from shadowprice.uplift.settings import Settings, require_choice
+from shadowprice.uplift.outcomes import Links, choose_links
+from shadowprice.uplift.registry import METHODS, resolve
+from shadowprice.uplift.settings import Settings
 from shadowprice.uplift.splits import Splits
 from shadowprice.uplift.workbench import Workbench
-
-
-@dataclass(frozen=True)
-class Method:
-    """`build` makes an empty model of the shape that `fit` returns."""
-
-    fit: Callable[[Workbench], UpliftModel]
-    build: Callable[[Blueprint], UpliftModel]
-
-
-METHODS = {"bi-dfcl": Method(fit_bi_dfcl, CalibratedTowers)}
 
 
 @dataclass(frozen=True)
@@ -47,36 +36,39 @@ class Fit:
     effort: Effort
     history: list[dict[str, float | str]]
     notices: list[Notice]
-
-
-def check_settings(settings: Settings) -> None:
-    """Refuse what cannot run here, before any work starts."""
-    require_choice("method", settings.method, tuple(METHODS))
-    choose_device(settings.device)
+    settings: Settings
+    gates: GateRecord | None
 
 
 def fit_method(study: Study, settings: Settings, report: Reporter) -> Fit:
-    check_settings(settings)
-    started, device = time.perf_counter(), choose_device(settings.device)
+    started = time.perf_counter()
+    settings, notices = resolve(settings, study.log is not None)
+    method, device = METHODS[settings.method], torch.device(settings.device)
+    if settings.learn_from == "experiment":
+        study = replace(study, log=None)
     splits = Splits.deal(study, settings.seed, device)
-    blueprint = Blueprint(study.encoder, study.offers, choose_links(study), splits.n_log_members)
-    bench = Workbench(study, settings, blueprint, splits, device, report)
+    links: Links = choose_links(study) if method.has_links else ("identity", "identity")
+    blueprint = Blueprint(study.encoder, study.offers, links, splits.n_log_members)
+    bench = Workbench(study, settings, blueprint, splits, device, report, notices=notices)
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.manual_seed(settings.seed)
-        model = METHODS[settings.method].fit(bench)
+        model = method.fit(bench)
     evidence = _gather_evidence(bench, model)
 
     *_, proper = bench.traces.values()
+    place = "CPU" if method.is_trees else describe(device)
     if settings.epochs:
-        effort = Effort(describe(device), proper.seconds, proper.rows_seen)
+        effort = Effort(place, proper.seconds, proper.rows_seen)
     else:
         on_main_table = (t for t in bench.traces.values() if t.n_rows == proper.n_rows)
         rows_seen = sum(trace.rows_seen for trace in on_main_table)
-        effort = Effort(describe(device), time.perf_counter() - started, rows_seen)
+        effort = Effort(place, time.perf_counter() - started, rows_seen)
     history: list[dict[str, float | str]] = [
         {"stage": stage, **epoch} for stage, trace in bench.traces.items() for epoch in trace.epochs
     ]
-    return Fit(blueprint, model.cpu(), evidence, effort, history, bench.notices)
+    return Fit(
+        blueprint, model.cpu(), evidence, effort, history, bench.notices, settings, bench.gates
+    )
 
 
 def _gather_evidence(bench: Workbench, model: UpliftModel) -> Evidence:

@@ -1,0 +1,138 @@
+"""Time and memory, on an otherwise idle machine: python -m benchmarks.speed [PART ...]"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import torch
+import typer
+
+import shadowprice
+from benchmarks.browser import chromium, serving
+from benchmarks.contest import tables
+from benchmarks.peers import PEERS, fit_peer
+from shadowprice.allocation.frontier import Frontier, Predictions
+from shadowprice.data.simulator import simulate
+from shadowprice.data.writing import write_table
+
+SEED = 200
+ROLES = ("--treatment=offer", "--revenue=revenue", "--cost=cost")
+# Times a move of the slider: the handler, and the layout that it causes.
+_DRAG = """slider => Array.from({length: 300}, (_, step) => {
+    const started = performance.now();
+    slider.value = +slider.min + (slider.max - slider.min) * step / 300;
+    slider.dispatchEvent(new Event("input", {bubbles: true}));
+    document.body.getBoundingClientRect();
+    return performance.now() - started;
+})"""
+
+
+def command(*words: object) -> tuple[float, float]:
+    """A whole command's seconds and peak memory in GB."""
+    started = time.perf_counter()
+    line = [sys.executable, "-m", "shadowprice", *map(str, words)]
+    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{line} failed")
+    return time.perf_counter() - started, usage.ru_maxrss / (
+        1e9 if sys.platform == "darwin" else 1e6
+    )
+
+
+def frontier(folder: Path) -> None:
+    """Against the usual way: bisect λ in NumPy, for one budget and with no band."""
+    rng = np.random.default_rng(SEED)
+    cost = (np.arange(8) * rng.lognormal(0, 0.3, (1_000_000, 1))).astype(np.float32)
+    revenue = (
+        np.sqrt(cost) * rng.lognormal(0, 0.5, (len(cost), 1)) + rng.normal(0, 0.1, cost.shape)
+    ).astype(np.float32)
+    predictions, scores = (
+        Predictions(torch.tensor(revenue), torch.tensor(cost)),
+        torch.randn(cost.shape),
+    )
+    times = []
+    for _ in range(5):
+        started = time.perf_counter()
+        solved = Frontier(predictions)
+        solved.moments(scores, solved.cuts(torch.linspace(0, solved.dearest, 1_001)))
+        times.append(time.perf_counter() - started)
+    started, low, high = time.perf_counter(), 0.0, 100.0
+    for _ in range(30):
+        middle = (low + high) / 2
+        spend = np.take_along_axis(cost, (revenue - middle * cost).argmax(1)[:, None], 1).sum()
+        low, high = (middle, high) if spend > solved.dearest / 3 else (low, middle)
+    print(
+        f"frontier and band, 1M × 8: {statistics.median(times):.2f} s (slowest {max(times):.2f} s)"
+    )
+    print(f"bisection for one budget: {time.perf_counter() - started:.2f} s")
+
+
+def training(folder: Path) -> None:
+    """The whole `train` command from CSV, against only the fitting of the five learners."""
+    for family in ("doses", "segments"):
+        experiment, log, _ = tables(family, SEED, 1)
+        for name, table in (("rct", experiment), ("obs", log)):
+            write_table(table, folder / f"{name}.csv")
+        files = (f"--{name}={folder / name}.csv" for name in ("rct", "obs"))
+        ours, memory = command(
+            "train", *files, *ROLES, "--control=offer 0", "--out", folder / family
+        )
+        fitting = shadowprice.load(folder / family).record.effort.training_seconds
+        started = time.perf_counter()
+        for learner, pools in PEERS.values():
+            fit_peer(learner, pd.concat([experiment, log]) if pools else experiment)
+        peers = time.perf_counter() - started
+        print(
+            f"train, {family}: command {ours:.1f} s and {memory:.2f} GB, fitting {fitting:.1f} s; "
+            f"five LightGBM learners {peers:.1f} s ({peers / fitting:.1f} times the fitting)"
+        )
+
+
+def dashboard(folder: Path) -> None:
+    with chromium() as browser:
+        for start in ("first", "later"):
+            page, started = browser.new_page(), time.perf_counter()
+            with serving(folder) as address:
+                page.goto(address)
+                page.get_by_test_id("budget-slider").wait_for(timeout=180_000)
+                print(f"slider on screen, {start} start: {time.perf_counter() - started:.1f} s")
+            page.close()
+
+        million = folder / "million.parquet"
+        write_table(simulate("audience", 1_000_000, SEED).table, million)
+        run = next((folder / "runs").iterdir())
+        seconds, memory = command(
+            "allocate", run, million, "--budget=5e5", "--out", folder / "plan.csv"
+        )
+        print(f"allocate, 1M people: {seconds:.1f} s and {memory:.2f} GB")
+        with serving(folder) as address:
+            page = browser.new_page()
+            page.goto(address)
+            for people in ("10,000", "1,000,000"):
+                page.get_by_text(f"for {people} people").wait_for(timeout=180_000)
+                times = page.get_by_test_id("budget-slider").evaluate(_DRAG)
+                print(
+                    f"drag update, {people} people: {np.median(times):.1f} ms (slowest {max(times):.1f} ms)"
+                )
+                page.locator("input[type=file]").set_input_files(million)
+
+
+PARTS = {part.__name__: part for part in (frontier, training, dashboard)}
+
+
+def main(parts: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    for name in parts or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[name](Path(folder))
+
+
+if __name__ == "__main__":
+    typer.run(main)

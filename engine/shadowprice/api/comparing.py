@@ -1,0 +1,181 @@
+"""Find which method wins on this data."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from statistics import mean
+from typing import Unpack
+
+import torch
+
+from shadowprice.allocation.comparison import rank
+from shadowprice.allocation.evidence import Evidence
+from shadowprice.allocation.frontier import Predictions
+from shadowprice.api.arguments import RoleArguments, roles_of
+from shadowprice.api.building import EXPLORE, split_tables
+from shadowprice.data.dataset import Study, arm_means
+from shadowprice.data.notices import Notice
+from shadowprice.data.own_predictions import read_own_predictions
+from shadowprice.data.preparing import prepare_study
+from shadowprice.data.reading import Source, read_table
+from shadowprice.data.roles import Roles
+from shadowprice.errors import InputError
+from shadowprice.reports.wording import league_sentence
+from shadowprice.runs.comparisons import Comparison, FitStore
+from shadowprice.training.progress import Progress, Reporter, ignore
+from shadowprice.uplift.fitting import fit_method
+from shadowprice.uplift.registry import resolve
+from shadowprice.uplift.settings import Settings
+
+REFERENCE = "tsm-sl learn-from=experiment"
+USUAL_METHODS = ("bi-dfcl", "tsm-sl", "lgbm-x")
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Each entry is a method's name, with any options: 'bi-dfcl-ppl hypergradient=explicit'."""
+
+    entries: tuple[str, ...]
+    seeds: int = 3
+    budgets: tuple[float, ...] = ()
+    builds_log: bool = False
+    settings: Settings = field(default_factory=Settings)
+    reference: str = REFERENCE
+
+    def resolved(self, has_log: bool) -> tuple[dict[str, Settings], list[Notice]]:
+        """Each entry's settings. Anything that cannot run is refused here."""
+        if not 1 <= self.seeds <= 100:
+            raise InputError(f"The number of seeds is {self.seeds}. Give 1 to 100.")
+        if self.builds_log and has_log:
+            raise InputError("Give a log (--obs) or build one (--build-log), not both.")
+        chosen: dict[str, Settings] = {}
+        notices = []
+        for entry in (self.reference, *self.entries):
+            settings, remarks = resolve(self.settings.varied(entry), has_log or self.builds_log)
+            if settings not in chosen.values():
+                chosen[" ".join(entry.split())] = settings
+                notices += remarks
+        return chosen, notices
+
+
+def compare(
+    rct: Source,
+    obs: Source | None = None,
+    *,
+    methods: Sequence[str] = USUAL_METHODS,
+    seeds: int = Contest.seeds,
+    budget_per_head: Sequence[float] = (),
+    predictions: Mapping[str, Source] | None = None,
+    build_log: bool = False,
+    device: str = "auto",
+    out: str | os.PathLike[str] | None = None,
+    encoding: str | None = None,
+    progress: Reporter = ignore,
+    **columns: Unpack[RoleArguments],
+) -> Comparison:
+    """Train each method with each seed, and measure all on the same held-out rows.
+
+    With `out`, finished fits are kept in that folder, and a second call trains only what is missing.
+    """
+    contest = Contest(
+        tuple(methods), seeds, tuple(budget_per_head), build_log, Settings(device=device)
+    )
+    folder = None if out is None else Path(out)
+    return run_contest(
+        rct, obs, roles_of(**columns), contest, predictions or {}, folder, encoding, progress
+    )
+
+
+def run_contest(
+    rct: Source,
+    obs: Source | None,
+    roles: Roles,
+    contest: Contest,
+    own: Mapping[str, Source],
+    out: Path | None,
+    encoding: str | None = None,
+    progress: Reporter = ignore,
+) -> Comparison:
+    chosen, notices = contest.resolved(obs is not None)
+    if len(chosen) + len(own) < 2 or chosen.keys() & own.keys():
+        raise InputError(
+            f"Give at least one entry besides '{contest.reference}', each with its own name."
+        )
+    if own and contest.builds_log:
+        raise InputError(
+            "Your own predictions need the whole experiment, so go without --build-log."
+        )
+    progress(Progress("Reading"))
+    experiment = read_table(rct, encoding)
+    log = None if obs is None else read_table(obs, encoding)
+    if contest.builds_log:
+        experiment, log = split_tables(experiment, roles, EXPLORE, 0, progress)
+    study = prepare_study(experiment, log, roles)
+    _check_budgets(contest.budgets, study)
+    scores = {
+        name: read_own_predictions(read_table(x, encoding), experiment, study)
+        for name, x in own.items()
+    }
+
+    data = version("shadowprice"), experiment.fingerprint, log and log.fingerprint, roles
+    entries: dict[str, list[Evidence]] = {}
+    seconds = {}
+    for name, settings in chosen.items():
+        fits: list[tuple[Evidence, float]] = []
+        for seed in range(settings.seed, settings.seed + contest.seeds):
+            done = contest.seeds * len(entries) + len(fits)
+            stage = f"Fit {done + 1} of {contest.seeds * len(chosen)}: {name}"
+            seeded = replace(settings, seed=seed)
+            fits.append(
+                FitStore(out).fit_once(
+                    repr((data, seeded)), partial(_fit, study, seeded, stage, progress)
+                )
+            )
+        entries[name], seconds[name] = [evidence for evidence, _ in fits], mean(x for _, x in fits)
+    for name, values in scores.items():
+        theirs = Predictions(*map(torch.tensor, values))
+        entries[name] = [replace(x, predictions=theirs) for x in entries[contest.reference]]
+        text = f"'{name}' is measured fairly only if its model never saw the rows that it scores."
+        notices.append(Notice("warning", text))
+
+    progress(Progress("Comparing"))
+    league = rank(entries, contest.reference, list(contest.budgets))
+    is_doubtful = any(notice.level == "alarm" for notice in study.notices)
+    comparison = Comparison(
+        created=datetime.now(UTC),
+        experiment=experiment.name,
+        revenue=roles.revenue,
+        seeds=contest.seeds,
+        winner=None if is_doubtful else league.winner,
+        explanation=league_sentence(league, is_doubtful),
+        league=league,
+        training_seconds=seconds,
+        notices=[*study.notices, *notices],
+    )
+    if out:
+        comparison.save(out)
+    return comparison
+
+
+def _check_budgets(budgets: tuple[float, ...], study: Study) -> None:
+    costs = arm_means(study.experiment.cost, study.experiment.arm, len(study.offers))
+    if not all(costs.min() <= budget <= costs.max() for budget in budgets):
+        raise InputError(
+            f"Give budgets a head from {costs.min():,.6g} to {costs.max():,.6g}, the mean costs "
+            "of the cheapest and the dearest offer."
+        )
+
+
+def _fit(
+    study: Study, settings: Settings, stage: str, progress: Reporter
+) -> tuple[Evidence, float]:
+    fit = fit_method(
+        study, settings, lambda step: progress(replace(step, stage=stage, snapshot=None))
+    )
+    # A comparison needs no features, and is better off without the customers' details.
+    evidence = replace(fit.evidence, features=torch.zeros(len(fit.evidence), 1), without_log=None)
+    return evidence, fit.effort.training_seconds

@@ -1,0 +1,147 @@
+"""The gate inspector's words and charts."""
+
+from dataclasses import dataclass
+
+import altair as alt
+import pandas as pd
+
+from shadowprice.reports.colours import ACCENT, NEUTRAL, offer_colour
+from shadowprice.uplift.gates import GateVerdict, Snapshot
+
+_HEIGHT = 190
+_UNIT = alt.Scale(domain=[0, 1])
+TRACES = {
+    "prediction_loss": "Prediction loss (log)",
+    "decision_loss": "Decision loss (experiment)",
+    "shadow_price": "Shadow price (λ*)",
+    "validation_eom": "Validation EOM",
+    "cg_residual": "CG residual",
+    "curvature": "Least pᵀHp / pᵀp",
+    "solution_norm": "‖v‖",
+    "negative_curvature": "Share of solves that met negative curvature",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    title: str
+    meaning: str
+    advice: str
+
+
+READINGS: dict[GateVerdict, Reading] = {
+    "healthy": Reading(
+        "The gates are healthy.",
+        "The experiment moved them, and the plan draws on both the log and the experiment.",
+        "Look below for the people on whom the Bridge trusts the log least.",
+    ),
+    "collapsed-to-teacher": Reading(
+        "The gates collapsed to the Teacher.",
+        "For offers that people did not get, the plan follows the experiment and not the log. "
+        "That is right if the log misleads.",
+        "Test fixed gates. If none does better, look for what biased the log.",
+    ),
+    "collapsed-to-target": Reading(
+        "The gates collapsed to the Target.",
+        "The Bridge takes nothing from the Teacher. That is right if the log is clean.",
+        "Test fixed gates. If one does better, train with it, or collect a larger experiment.",
+    ),
+    "never-moved": Reading(
+        "The gates never moved.",
+        "They were fixed, or the experiment gave them no direction, so the Bridge learnt nothing.",
+        "Test fixed gates, or train for more epochs or on a larger experiment.",
+    ),
+}
+
+
+def _colour(labels: list[str]) -> alt.Color:
+    scale = alt.Scale(domain=labels, range=[offer_colour(arm) for arm in range(len(labels))])
+    legend = alt.Legend(orient="top", title=None, symbolOpacity=1)
+    return alt.Color("offer:N", scale=scale, legend=legend)
+
+
+def training_chart(
+    snapshots: list[Snapshot], labels: list[str], outcome: int, shown: list[str]
+) -> alt.LayerChart:
+    """Each offer's median gate at each step, inside the range of nine in ten people."""
+    rows = [
+        {"step": snapshot["step"], "offer": label, "low": low, "gate": median, "high": high}
+        for snapshot in snapshots
+        for label, (low, _, median, _, high) in zip(labels, snapshot["gates"][outcome], strict=True)
+        if label in shown
+    ]
+    base = alt.Chart(pd.DataFrame(rows), height=_HEIGHT + 70).encode(
+        alt.X("step:Q", title="Step"), _colour(labels)
+    )
+    band = base.mark_area(opacity=0.15).encode(
+        alt.Y("low:Q", scale=_UNIT, title="Gate"), alt.Y2("high")
+    )
+    return band + base.mark_line().encode(alt.Y("gate:Q"))
+
+
+def people_chart(
+    table: pd.DataFrame, segments: pd.Series, labels: list[str], gate: str, width: int
+) -> alt.VConcatChart:
+    """Gates, segments and disagreement, where selecting in one view filters the others."""
+    data = table.dropna(subset=gate).assign(
+        segment=lambda rows: rows["person"].map(segments.astype(str))
+    )
+    base = alt.Chart(data.round(4), height=_HEIGHT)
+    brush = alt.selection_interval(encodings=["x"], name="gates")
+    picked = alt.selection_point(fields=["segment"], name="segments")
+
+    spread = (
+        base.transform_filter(picked)
+        .transform_calculate(**{gate: f"(min(floor(datum.{gate} * 50), 49) + 0.5) / 50"})
+        .mark_bar(size=width / 55)
+        .encode(
+            alt.X(
+                f"{gate}:Q",
+                scale=_UNIT,
+                title="Gate: 0 keeps the log's view, 1 takes the Teacher's",
+            ),
+            alt.Y("count():Q", title="People"),
+            _colour(labels),
+        )
+        .add_params(brush)
+    )
+    by_segment = (
+        base.transform_filter(brush)
+        .mark_bar()
+        .encode(
+            alt.X(
+                "segment:N",
+                sort=list(segments.cat.categories),
+                title=None,
+                axis=alt.Axis(labelAngle=0),
+            ),
+            alt.XOffset("offer:N", sort=labels),
+            alt.Y(f"mean({gate}):Q", title="Mean gate"),
+            _colour(labels),
+            opacity=alt.when(picked).then(alt.value(1)).otherwise(alt.value(0.3)),
+        )
+        .add_params(picked)
+    )
+    lifts = base.transform_filter(alt.datum.teacher_lift != 0)
+    apart = (
+        lifts.transform_filter(brush)
+        .transform_filter(picked)
+        .mark_circle(size=12, opacity=0.45)
+        .encode(
+            alt.X("teacher_lift:Q", title="The Teacher's predicted lift"),
+            alt.Y("target_lift:Q", title="The Target's"),
+            _colour(labels),
+        )
+    )
+    agreement = lifts.mark_line(color=NEUTRAL, strokeDash=[5, 4]).encode(
+        x="teacher_lift:Q", y="teacher_lift:Q"
+    )
+    views = (view.properties(width=width) for view in (spread, by_segment, apart + agreement))
+    return alt.vconcat(*views)
+
+
+def trace_chart(snapshots: list[Snapshot], name: str) -> alt.Chart:
+    rows = pd.DataFrame([{"step": x["step"], "value": x[name]} for x in snapshots if name in x])
+    value = alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(format=".3~g"))
+    chart = alt.Chart(rows, height=160, title=alt.Title(TRACES[name], fontSize=13))
+    return chart.mark_line(color=ACCENT).encode(alt.X("step:Q", title="Step"), value)

@@ -1,0 +1,77 @@
+"""A comparison as a table and as figures."""
+
+from collections.abc import Mapping
+from html import escape
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from shadowprice.allocation.comparison import League
+from shadowprice.allocation.interval import Interval
+from shadowprice.reports.colours import NEUTRAL, series_colour
+from shadowprice.reports.wording import amount
+
+
+def league_table(league: League, seconds: Mapping[str, float]) -> pd.DataFrame:
+    def span(interval: Interval | None, style: str) -> str | None:
+        if interval is None:
+            return None
+        if interval.low == interval.high:
+            return format(interval.estimate, style)
+        return "{0:{3}} ({1:{3}} to {2:{3}})".format(*vars(interval).values(), style)
+
+    rows = [
+        {
+            "Method": standing.name,
+            "Extra a head": amount(standing.extra_revenue),
+            "Gain over reference": span(standing.gain_over_reference, "+.3g"),
+            "Relative EOM": span(standing.relative_eom, ".4f"),
+            "AUCC": standing.aucc and f"{standing.aucc:.3f}",
+            "Qini": standing.qini and amount(standing.qini),
+            "Training": f"{seconds[standing.name]:.1f} s" if standing.name in seconds else None,
+        }
+        for standing in league.standings
+    ]
+    return pd.DataFrame(rows).dropna(axis="columns", how="all").fillna("")
+
+
+def gains_figure(league: League, revenue: str) -> go.Figure:
+    figure = go.Figure()
+    for place, standing in enumerate(league.standings):
+        gain = standing.gain_over_reference
+        figure.add_scatter(
+            x=[gain.estimate],
+            y=[escape(standing.name)],
+            error_x={"array": [(gain.high or 0) - gain.estimate]},
+            mode="markers",
+            marker={"size": 10, "color": series_colour(place)},
+            hovertemplate="%{x:.3g}<extra></extra>",
+        )
+    figure.add_vline(0, line={"color": NEUTRAL, "dash": "dash"})
+    return figure.update_layout(
+        xaxis_title=f"Gain in {escape(revenue)} a head over the reference",
+        yaxis={"autorange": "reversed", "type": "category"},
+        showlegend=False,
+        height=max(340, 34 * len(league.standings)),
+        margin={"t": 10},
+    )
+
+
+def curves_figure(league: League, revenue: str) -> go.Figure:
+    figure, budgets = go.Figure(), league.curve_budgets
+    for place, standing in enumerate(league.standings):
+        line = {"color": series_colour(place)}
+        figure.add_scatter(
+            x=budgets, y=standing.curve, name=escape(standing.name), mode="lines", line=line
+        )
+    line = {"color": NEUTRAL, "dash": "dash"}
+    figure.add_scatter(
+        x=budgets, y=league.untargeted_curve, name="No targeting", mode="lines", line=line
+    )
+    return figure.update_layout(
+        xaxis_title="Budget a head",
+        yaxis_title=f"Extra {escape(revenue)} a head",
+        legend={"orientation": "h", "y": -0.25},
+        height=340,
+        margin={"t": 10},
+    )

@@ -1,0 +1,60 @@
+"""AutoDebias (Chen et al., 2021): the experiment learns weights and imputed labels for the log."""
+
+import torch
+from torch import Tensor, nn
+
+from shadowprice.training.layers import Linear
+from shadowprice.uplift.baselines.meta import MetaLearner
+from shadowprice.uplift.losses import factual_loss, masked_mean, squared_gap
+from shadowprice.uplift.model import UpliftModel
+from shadowprice.uplift.outcomes import Rows
+from shadowprice.uplift.plain import TUNE, Lab
+from shadowprice.uplift.splits import N_FOLDS
+from shadowprice.uplift.workbench import Source, Workbench
+
+TUNE.update(ad=0.05, adlr=0.01)
+
+
+class _Debiaser(nn.Module):
+    """Linear models: a weight on each row's error, and a weight and a label for every offer."""
+
+    def __init__(self, experiment: Source, n_arms: int) -> None:
+        super().__init__()
+        rows = experiment.rows
+        self.of_person = Linear(N_FOLDS, rows.features.shape[1], 4, gain=0)
+        self.of_outcome = Linear(N_FOLDS, 2, 1, gain=0)
+        self.of_offer = nn.Parameter(torch.zeros(N_FOLDS, 4, n_arms, 1))
+        self.if_given = nn.Parameter(torch.zeros(N_FOLDS, 4, 1, 1))
+        is_arm = (rows.arm[:, None] == torch.arange(n_arms).to(rows.arm)).float()
+        seen = experiment.masks.train[:, None].float()
+        with torch.no_grad():
+            self.of_offer[:, 2:, :, 0] = (
+                (seen * rows.outcome) @ is_arm / (seen @ is_arm).clamp(min=1)
+            )
+
+    def forward(self, rows: Rows) -> tuple[Tensor, Tensor, Tensor]:
+        is_given = torch.arange(self.of_offer.shape[2]).to(rows.arm)[:, None] == rows.arm
+        linear = (
+            self.of_person(rows.features.T)[:, :, None] + self.of_offer + self.if_given * is_given
+        )
+        own = rows.factual(linear[:, 0]) + self.of_outcome(rows.outcome.tanh())[:, 0]
+        return (own / 5).exp(), (linear[:, 1] / 5).exp(), linear[:, 2:]
+
+
+def fit_autodebias(bench: Workbench) -> UpliftModel:
+    lab = Lab(bench)
+    log = lab.table("log")
+    lab.warm_up("Warm start", lab.network, log)
+    debiaser = _Debiaser(lab.experiment, lab.n_arms).to(bench.device)
+    meta = MetaLearner(lab, debiaser, TUNE["adlr"])
+
+    def loss(rows: Rows, mask: Tensor) -> Tensor:
+        def lower(scores: Tensor, own: Tensor, every: Tensor, labels: Tensor) -> Tensor:
+            imputed = (every * squared_gap(scores, labels, rows)).mean(1)
+            return masked_mean(own * factual_loss(scores, rows) + TUNE["ad"] * imputed, mask)
+
+        taught = debiaser(rows)
+        meta.step(lambda network: lower(network(rows.features).scores, *taught))
+        return lower(lab.network(rows.features).scores, *(x.detach() for x in taught))
+
+    return lab.train(log, loss, validate=lab.experiment.validator())

@@ -1,0 +1,67 @@
+"""TSM-CF: EconML's causal forest (Athey et al., 2019). Saved as arrays, it scores without EconML."""
+
+from typing import Any
+
+import numpy as np
+
+from shadowprice.uplift.baselines.boosting import SETTINGS, Predictor, boost, booster_of
+from shadowprice.uplift.baselines.trees import Arrays, Sample
+
+# The five folds' forests are served together, which makes 200 trees.
+_TREES_A_FOLD = 40
+
+
+class CausalForest:
+    def fit(self, sample: Sample) -> Arrays:
+        level = boost(sample, sample.arm == 0, sample.features, sample.outcome)
+        return {"level": level, **forest_arrays(self.estimate(sample))}
+
+    def estimate(self, sample: Sample) -> Any:
+        from econml.dml import CausalForestDML
+        from lightgbm import LGBMClassifier, LGBMRegressor
+
+        nuisance: dict[str, Any] = {**SETTINGS, "random_state": sample.seed}
+        return CausalForestDML(
+            model_y=LGBMRegressor(n_estimators=60, **nuisance),
+            model_t=LGBMClassifier(n_estimators=20, **nuisance),
+            discrete_treatment=True,
+            n_estimators=_TREES_A_FOLD,
+            min_samples_leaf=int(np.clip(len(sample.arm) // 40, 10, 100)),
+            max_features=0.3,
+            inference=False,
+            cv=2,
+            random_state=sample.seed,
+        ).fit(sample.outcome, sample.arm, X=sample.features, inference=None)
+
+    def restore(self, arrays: Arrays, n_arms: int) -> Predictor:
+        level = booster_of(arrays["level"])
+        return lambda x: level(x) + np.r_[np.zeros((1, len(x))), forest_effects(arrays, x).T]
+
+
+def forest_arrays(estimator: Any) -> Arrays:
+    """All the trees' nodes in one list. A leaf's children are itself."""
+    trees = [tree.tree_ for tree in estimator.model_cate.estimators_[0].estimators_]
+    roots = np.cumsum([0, *(tree.node_count for tree in trees)])[:-1]
+    children = []
+    for root, tree in zip(roots, trees, strict=True):
+        pairs = np.c_[tree.children_left, tree.children_right]
+        children.append(root + np.where(pairs < 0, np.arange(len(pairs))[:, None], pairs))
+    nodes = {
+        name: np.concatenate([getattr(tree, name) for tree in trees])
+        for name in ("feature", "threshold", "jac", "precond")
+    }
+    return {"roots": roots, "children": np.concatenate(children), **nodes}
+
+
+def forest_effects(arrays: Arrays, features: np.ndarray) -> np.ndarray:
+    """Solve each row's moment equation, averaged over its leaves, for the effects."""
+    rows, node = np.arange(len(features))[:, None], np.tile(arrays["roots"], (len(features), 1))
+    for _ in range(len(arrays["children"])):
+        goes_right = features[rows, arrays["feature"][node].clip(0)] > arrays["threshold"][node]
+        last, node = node, arrays["children"][node, goes_right.astype(int)]
+        if (node == last).all():
+            break
+    moment = arrays["precond"][node].mean(1)[..., None]
+    jacobian = arrays["jac"][node].mean(1).reshape(len(features), moment.shape[1], -1)
+    # The last unknown is the local intercept. The ridge only guards against an exact singularity.
+    return np.linalg.solve(jacobian + 1e-10 * np.eye(moment.shape[1]), moment)[:, :-1, 0]

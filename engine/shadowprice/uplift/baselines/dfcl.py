@@ -1,0 +1,45 @@
+"""DFCL (Zhou et al., 2024): a decision loss plus a prediction loss, on the experiment alone."""
+
+from dataclasses import replace
+from itertools import count
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from shadowprice.uplift.losses import factual_loss, masked_mean
+from shadowprice.uplift.model import UpliftModel
+from shadowprice.uplift.networks import PaperNetwork
+from shadowprice.uplift.outcomes import Rows
+from shadowprice.uplift.plain import TUNE, Lab
+from shadowprice.uplift.published import paper_rule
+from shadowprice.uplift.workbench import Workbench
+
+_DUAL_PRICES = (0.1, 0.5, 1.0)
+_STEPS_BETWEEN_PRICES = 20
+TUNE.update(ppl=2.0, pifd=20.0)
+
+
+def fit_dfcl(loss: Literal["ppl", "pifd"], is_dual: bool, bench: Workbench) -> UpliftModel:
+    """The dual losses (DPL, DIFD) use a fixed list of λ; the primal ones solve for the budget."""
+    lab = Lab(bench)
+    source, rule = lab.experiment, paper_rule(loss, bench.settings)
+    network = lab.warm_up("Warm start", lab.network, source)
+    if is_dual:
+        rule = replace(rule, fixed_prices=_DUAL_PRICES, is_priced=True)
+    judge, steps = bench.judge(source.rows, network, rule), count()
+    balance = 1 / (lab.n_arms * torch.from_numpy(bench.study.probability).to(source.rows.outcome))
+    held = source.masks.validate.any(0).nonzero()[:, 0]
+
+    def batch_loss(rows: Rows, mask: Tensor) -> Tensor:
+        if next(steps) % _STEPS_BETWEEN_PRICES == 0:
+            judge.reprice(network.score(source.rows.features[judge.pricing_rows]))
+        scores = network(rows.features).scores
+        prediction = masked_mean(factual_loss(scores, rows) * balance[rows.index], mask)
+        return prediction + judge.loss(scores, rows.index, source.masks.train) / TUNE[loss]
+
+    def validate(candidate: PaperNetwork) -> Tensor:
+        scores = candidate.score(source.rows.features[held])
+        return -judge.value(scores, held, source.masks.validate)[1]
+
+    return lab.train(source, batch_loss, validate=validate)

@@ -1,0 +1,29 @@
+"""The upper level of LTD and AutoDebias: the experiment's prediction error, one step ahead."""
+
+import torch
+from torch import Tensor, nn
+
+from shadowprice.training.adam import Adam
+from shadowprice.uplift.implicit import Loss, Scorer, explicit
+from shadowprice.uplift.losses import factual_loss, masked_mean
+from shadowprice.uplift.plain import Lab
+
+_BATCH_SIZE = 1_024
+_LOOK_AHEAD = 0.05
+
+
+class MetaLearner:
+    def __init__(self, lab: Lab, taught: nn.Module, learning_rate: float = 0.001) -> None:
+        self._lab, self._learning_rate = lab, learning_rate
+        self._optimiser = Adam(taught.parameters())
+
+    def step(self, lower: Loss, penalty: Tensor | float = 0) -> None:
+        experiment = self._lab.experiment
+        chosen = torch.randint(len(experiment.rows), (_BATCH_SIZE,), device=self._lab.bench.device)
+        rows, mask = experiment.rows.take(chosen), experiment.masks.train[:, chosen]
+
+        def upper(network: Scorer) -> Tensor:
+            return masked_mean(factual_loss(network(rows.features).scores, rows), mask)
+
+        ahead = explicit(self._lab.network, lower, upper, _LOOK_AHEAD)
+        self._optimiser.step(ahead + penalty, self._learning_rate)

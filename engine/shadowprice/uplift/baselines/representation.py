@@ -1,0 +1,86 @@
+"""Debiasing by representation: CFR (Shalit et al., 2017) and DragonNet (Shi et al., 2019)."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from shadowprice.training.layers import Linear
+from shadowprice.uplift.losses import factual_loss, masked_mean, propensity_loss
+from shadowprice.uplift.model import UpliftModel
+from shadowprice.uplift.networks import PAPER_WIDTHS
+from shadowprice.uplift.outcomes import Rows
+from shadowprice.uplift.plain import TUNE, Lab
+from shadowprice.uplift.splits import N_FOLDS
+from shadowprice.uplift.workbench import Workbench
+
+# Distances between rows (members × rows × rows), and each offer's and the batch's shares of them.
+Imbalance = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+_BALANCED_ROWS = 256
+_SINKHORN_ROUNDS = 10
+TUNE.update(cfr=0.1)
+
+
+def mmd(distance: Tensor, of_offer: Tensor, of_batch: Tensor) -> Tensor:
+    """The squared maximum mean discrepancy, with a Gaussian kernel of the median width."""
+    width = distance.detach()[:, :32].flatten(1).median(1).values[:, None, None]
+    gap = of_offer - of_batch
+    return (gap @ (-(distance / width).square() / 2).exp() * gap).sum(2)
+
+
+def wasserstein(distance: Tensor, of_offer: Tensor, of_batch: Tensor) -> Tensor:
+    """The cost of a Sinkhorn transport plan, which is itself held fixed."""
+    with torch.no_grad():
+        kernel = (-10 * distance / distance.mean((1, 2), keepdim=True)).exp() + 1e-12
+        left = of_offer
+        for _ in range(_SINKHORN_ROUNDS):
+            right = of_batch / (left @ kernel + 1e-30)
+            left = of_offer / (right @ kernel + 1e-30)
+    return (left @ (kernel * distance) * right).sum(2)
+
+
+def imbalance_of(
+    measure: Imbalance, hidden: Tensor, arm: Tensor, mask: Tensor, n_arms: int
+) -> Tensor:
+    """How far each offer's people lie from the batch's, on the unit sphere, averaged over offers."""
+    points = normalize(hidden.float(), dim=1)
+    distance = (2 - 2 * points.mT @ points).clamp(min=1e-6).sqrt()
+    members = (arm == torch.arange(n_arms).to(arm)[:, None]) & mask[:, None]
+    of_offer, of_batch = (normalize(x.float(), p=1, dim=2) for x in (members, mask[:, None]))
+    return (measure(distance, of_offer, of_batch) * (members.sum(2) > 1)).mean(1)
+
+
+def fit_cfr(measure: Imbalance, bench: Workbench) -> UpliftModel:
+    lab = Lab(bench)
+    source = lab.table()
+    balance = len(source.rows) / (lab.n_arms * source.rows.arm.bincount(minlength=lab.n_arms))
+
+    def loss(rows: Rows, mask: Tensor) -> Tensor:
+        output, few = lab.network(rows.features), slice(_BALANCED_ROWS)
+        apart = imbalance_of(
+            measure, output.hidden[..., few], rows.arm[few], mask[:, few], lab.n_arms
+        )
+        return (
+            masked_mean(factual_loss(output.scores, rows) * balance[rows.arm], mask)
+            + TUNE["cfr"] * apart
+        )
+
+    return lab.train(source, loss)
+
+
+def fit_dragonnet(bench: Workbench) -> UpliftModel:
+    lab = Lab(bench)
+    propensity_head = Linear(N_FOLDS, PAPER_WIDTHS[-1], lab.n_arms, gain=0.1)
+    nudge = nn.ParameterList([torch.zeros(N_FOLDS, 2, lab.n_arms, 1)])
+
+    def loss(rows: Rows, mask: Tensor) -> Tensor:
+        output = lab.network(rows.features)
+        log_propensity = propensity_head(output.hidden.float()).log_softmax(1)
+        targeted = output.scores + nudge[0] / log_propensity.exp().clamp(min=0.01)[:, None]
+        errors = factual_loss(output.scores, rows) + factual_loss(targeted, rows)
+        # The squared errors carry a half, so the cross-entropy does too.
+        return masked_mean(errors + propensity_loss(log_propensity, rows) / 2, mask)
+
+    return lab.train(lab.table(), loss, propensity_head, nudge)

@@ -1,0 +1,113 @@
+"""Run the bi-level stage, and record what the Bridge does for the gate inspector."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+
+import torch
+from torch import Tensor
+
+from shadowprice.training.loop import Schedule
+from shadowprice.training.progress import Progress
+from shadowprice.uplift.bilevel import BiLevel
+from shadowprice.uplift.bridges import Bridge, FixedGate, Reweighting
+from shadowprice.uplift.decision import Judge
+from shadowprice.uplift.gates import QUANTILES, GateRecord, Snapshot
+from shadowprice.uplift.networks import Network
+from shadowprice.uplift.workbench import Source, Workbench
+
+STAGE = "Bi-level"
+_STEPS_BETWEEN_PRICES = 20
+_INSPECTED_ROWS = 2_000
+
+
+def make_bridge(bench: Workbench, n_members: int, hidden: tuple[int, ...], start: float) -> Bridge:
+    settings, study = bench.settings, bench.study
+    kind = Reweighting if settings.bridge == "reweighting" else Bridge
+    if settings.gate is not None:
+        kind, start = FixedGate, settings.gate
+    return kind(n_members, (study.encoder.width, *hidden), len(study.offers), start).to(
+        bench.device
+    )
+
+
+def fit_bilevel(
+    bench: Workbench,
+    bilevel: BiLevel,
+    log: Source,
+    schedule: Schedule,
+    penalty: Callable[[], Tensor],
+    sets_bias_aside: bool = False,
+) -> None:
+    """Stop on the value of each member's plan on its own judging rows."""
+    judge, target = bilevel.judge, bilevel.target
+    features = judge.rows.features[judge.pricing_rows]
+    snapshots: list[Snapshot] = []
+    step, last_loss = 0, torch.zeros(())
+
+    @torch.no_grad()
+    def take_stock() -> None:
+        scores = target(features).scores
+        if sets_bias_aside:
+            bilevel.bias = (scores - bilevel.teacher(features).scores).mean(3, keepdim=True)
+        judge.reprice(scores - bilevel.bias)
+        snapshots.append(_snapshot(bilevel, step, last_loss, scores - bilevel.bias, features))
+        live = {**snapshots[-1], "offers": [asdict(offer) for offer in bench.study.offers]}
+        bench.report(Progress(STAGE, snapshot=live))
+
+    def loss(rows: Tensor) -> Tensor:
+        nonlocal step, last_loss
+        if step % _STEPS_BETWEEN_PRICES == 0:
+            take_stock()
+        losses = bilevel.loss(log.rows.take(rows), log.masks.train[:, rows], step)
+        step, last_loss = step + 1, losses.detach()
+        return losses + penalty()
+
+    def validate(candidate: Network) -> Tensor:
+        every = torch.arange(len(judge.rows), device=bench.device)
+        return -judge.value(
+            candidate.score(judge.rows.features) - bilevel.bias, every, bilevel.judged
+        )[1]
+
+    bench.fit(STAGE, target, loss, validate, len(log.rows), schedule.exactly(bench.settings.epochs))
+    take_stock()
+    if not isinstance(bilevel.bridge, Reweighting):
+        bench.gates = _inspect(bilevel, judge, snapshots)
+
+
+def _snapshot(
+    bilevel: BiLevel, step: int, loss: Tensor, scores: Tensor, features: Tensor
+) -> Snapshot:
+    judge = bilevel.judge
+    judging = scores, judge.pricing_rows, bilevel.judged
+    figures = {
+        **({"prediction_loss": loss} if step else {}),
+        "decision_loss": judge.loss(*judging),
+        "validation_eom": judge.value(*judging)[0],
+        "shadow_price": judge.shadow_prices.quantile(0.5, 1),
+        **bilevel.solver,
+    }
+    gates = bilevel.bridge.gates(features[:_INSPECTED_ROWS]).mean(0)
+    spread = gates.quantile(gates.new_tensor(QUANTILES), dim=2).movedim(0, 2)
+    return {
+        "step": step,
+        "gates": spread.tolist(),
+        **{k: float(x.mean()) for k, x in figures.items()},
+    }
+
+
+@torch.no_grad()
+def _inspect(bilevel: BiLevel, judge: Judge, snapshots: list[Snapshot]) -> GateRecord:
+    rows = judge.rows.spread(_INSPECTED_ROWS)
+    features, units = judge.rows.features[rows], judge.rows.units
+
+    def lift(scores: Tensor) -> Tensor:
+        revenue = units.restore(units.means(scores).mean(0))[0]
+        return (revenue - revenue[:1]).cpu()
+
+    return GateRecord(
+        snapshots=snapshots,
+        features=features.cpu(),
+        gates=bilevel.bridge.gates(features).mean(0).cpu(),
+        teacher_lift=lift(bilevel.teacher.score(features)),
+        target_lift=lift(bilevel.target.score(features)),
+    )

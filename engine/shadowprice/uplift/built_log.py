@@ -1,0 +1,51 @@
+"""Make a biased log out of an experiment, as the Bi-DFCL paper does with Criteo's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shadowprice.allocation.frontier import Frontier
+from shadowprice.data.dataset import Study, arm_means
+from shadowprice.errors import InputError
+from shadowprice.training.progress import Reporter
+from shadowprice.uplift.fitting import fit_method
+from shadowprice.uplift.settings import Settings
+
+_POLICY_SHARE, _CANDIDATE_SHARE = 0.05, 0.5
+_LEAST_ROWS_AN_OFFER = 1_000
+
+
+def split_off_log(
+    study: Study, explore: float, seed: int, report: Reporter
+) -> tuple[np.ndarray, np.ndarray]:
+    """The row numbers of the remaining experiment, and of the log.
+
+    A twentieth of the people train a targeting policy. Half are candidates, kept with a chance
+    that makes them look as if that policy had chosen their offers, straying from it for a share
+    `explore` of people. With `explore` 0 the log has no overlap, like the paper's.
+    """
+    rows, n_arms, rng = study.experiment, len(study.offers), np.random.default_rng(seed)
+    if not 0 <= explore <= 1:
+        raise InputError(f"--explore is {explore}. Give a share from 0 to 1.")
+    if np.bincount(rows.arm).min() < _LEAST_ROWS_AN_OFFER:
+        raise InputError(
+            f"Building a log needs {_LEAST_ROWS_AN_OFFER:,} experiment rows for each offer. "
+            "Use the experiment alone."
+        )
+    draw = rng.random(rows.person.max() + 1)[rows.person]
+    is_taught = draw < _POLICY_SHARE
+    candidates = np.flatnonzero(~is_taught & (draw < _POLICY_SHARE + _CANDIDATE_SHARE))
+
+    taught = replace(
+        study, experiment=rows[is_taught], probability=study.probability[is_taught], log=None
+    )
+    model = fit_method(taught, Settings("tsm-sl", seed), report).model
+    frontier = Frontier(model.predict(rows.features[candidates]))
+    half_of_dearest = arm_means(rows.cost, rows.arm, n_arms).max() / 2 * len(candidates)
+    chosen = frontier.plan(max(half_of_dearest, frontier.cheapest)).arm.numpy()
+
+    propensity = (1 - explore) * (chosen == rows.arm[candidates]) + explore / n_arms
+    keep = propensity * study.probability.min() / study.probability[candidates]
+    return np.flatnonzero(draw >= _POLICY_SHARE + _CANDIDATE_SHARE), candidates[
+        rng.random(len(keep)) < keep
+    ]

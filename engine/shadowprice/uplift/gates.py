@@ -1,0 +1,40 @@
+"""What the Bridge did, and the verdict on it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from torch import Tensor
+
+Snapshot = dict[str, Any]
+GateVerdict = Literal["healthy", "collapsed-to-teacher", "collapsed-to-target", "never-moved"]
+
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+FIXED_GATES = (0, 0.25, 0.5, 0.75, 1)
+_EDGE = 0.1
+_LEAST_MOVE = 0.02
+
+
+@dataclass(frozen=True)
+class GateRecord:
+    """The final gates (outcomes × offers × people) for a sample of the experiment's people.
+
+    The lifts are each network's predicted revenue over the control. A snapshot holds one step's
+    losses and, under "gates", their `QUANTILES` as outcomes × offers × quantiles.
+    """
+
+    snapshots: list[Snapshot]
+    features: Tensor
+    gates: Tensor
+    teacher_lift: Tensor
+    target_lift: Tensor
+
+
+def gate_verdict(snapshots: list[Snapshot]) -> GateVerdict:
+    """Judge the revenue gates of the latest snapshot: nine in ten of each offer's must agree."""
+    first, last = (np.array(snapshots[index]["gates"][0]) for index in (0, -1))
+    if last.min() > 1 - _EDGE:
+        return "collapsed-to-teacher"
+    if last.max() < _EDGE:
+        return "collapsed-to-target"
+    return "never-moved" if np.abs(last - first).max() < _LEAST_MOVE else "healthy"

@@ -1,0 +1,68 @@
+"""The gate inspector's views, for a saved run or a job that is still training."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from pages.widgets.messages import plain
+from shadowprice.api.gates import gate_table
+from shadowprice.data.dataset import Offer
+from shadowprice.reports.gates import READINGS, TRACES, people_chart, trace_chart, training_chart
+from shadowprice.runs.jobs import Job
+from shadowprice.runs.uplift_run import Run
+from shadowprice.uplift.gates import GateRecord, Snapshot, gate_verdict
+
+_OUTCOMES = ("Revenue gates", "Cost gates")
+
+
+def show_verdict(snapshots: list[Snapshot]) -> None:
+    verdict = gate_verdict(snapshots)
+    reading = READINGS[verdict]
+    box = st.success if verdict == "healthy" else st.info
+    box(f"**{reading.title}** {reading.meaning} {reading.advice}")
+
+
+def choose_outcome(offers: Sequence[Offer], key: str) -> int:
+    """Known prices have no cost gates."""
+    if all(offer.price is not None for offer in offers):
+        return 0
+    chosen = st.segmented_control(
+        "Gates", _OUTCOMES, default=_OUTCOMES[0], key=key, label_visibility="collapsed"
+    )
+    return int(chosen == _OUTCOMES[1])
+
+
+def show_training(
+    snapshots: list[Snapshot], offers: Sequence[Offer], outcome: int, n_columns: int
+) -> None:
+    st.subheader("Through training")
+    st.caption("Each offer's median gate, inside the range of nine in ten people.")
+    shown = [offer.label for offer in offers if outcome == 0 or offer.price is None]
+    st.altair_chart(training_chart(snapshots, [offer.label for offer in offers], outcome, shown))
+    columns = st.columns(n_columns)
+    for place, name in enumerate(name for name in TRACES if name in snapshots[-1]):
+        columns[place % n_columns].altair_chart(trace_chart(snapshots, name))
+
+
+def show_people(run: Run, gates: GateRecord, outcome: int, key: str, width: int) -> None:
+    table, segments = gate_table(run, gates)
+    st.subheader("Who gets which gate, and where Teacher and Target disagree")
+    st.caption(
+        "Drag across the gates or click a segment, and the other views follow. Lifts are predictions."
+    )
+    feature = st.selectbox("Segment by", segments.columns, key=key, width=300)
+    groups = segments[feature] if feature else pd.Series("Everyone", segments.index, "category")
+    gate = ("revenue_gate", "cost_gate")[outcome]
+    st.altair_chart(people_chart(table, groups, run.record.labels, gate, width), width="content")
+
+
+@st.fragment(run_every=1)
+def show_live(job: Job) -> None:
+    if not (snapshots := job.snapshots()):
+        st.caption(plain(f"The gates of '{job.status().name}' appear here once its Bridge starts."))
+        return
+    offers = [Offer(**offer) for offer in snapshots[0]["offers"]]
+    st.write(f"So far, after {snapshots[-1]['step']:,} steps:")
+    show_verdict(snapshots)
+    show_training(snapshots, offers, choose_outcome(offers, f"live {job.folder.name}"), n_columns=4)

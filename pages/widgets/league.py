@@ -1,0 +1,24 @@
+"""A comparison's result."""
+
+import streamlit as st
+
+from pages.widgets.messages import plain
+from shadowprice.reports.league import league_table
+from shadowprice.reports.wording import amount
+from shadowprice.runs.comparisons import Comparison
+
+
+def show_league_table(comparison: Comparison) -> None:
+    league = comparison.league
+    st.dataframe(
+        league_table(league, comparison.training_seconds), hide_index=True, height="content"
+    )
+    budgets, seeds = ", ".join(map(amount, league.budgets)), comparison.seeds
+    st.caption(
+        plain(
+            f"Measured on {comparison.experiment} by rows that each model never saw, at equal true "
+            f"spend; averaged over budgets of {budgets} a head and {seeds} seed{'s' * (seeds > 1)}. "
+            f"The reference is '{league.reference}'. The 95% intervals are paired with it, and "
+            "widened for the number of entries."
+        )
+    )
