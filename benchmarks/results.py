@@ -19,7 +19,7 @@ FOLDER = Path(__file__).with_name(".results")
 
 def remembered(study: Callable[..., Any], case: tuple[Any, ...]) -> Any:
     """Delete benchmarks/.results after changing the code that a result depends on."""
-    name = " ".join(f"{x:g}" if isinstance(x, float) else str(x) for x in case)
+    name = " ".join(f"{x:g}" if isinstance(x, float) else Path(str(x)).name for x in case)
     path = FOLDER / study.__name__ / f"{name}.json"
     if not path.exists():
         text = json.dumps(study(*case))

@@ -19,15 +19,21 @@ def regret(revenue: np.ndarray, cost: np.ndarray, truth: Simulated) -> float:
 
     The budgets are shares of the way to the last upgrade that truly helps.
     """
-    gain = torch.tensor(truth.revenue - truth.revenue[:, :1])
-    true_cost = torch.tensor(truth.cost)
-    best = Frontier(Predictions(gain, true_cost))
-    budgets = best.cheapest + (best.dearest - best.cheapest) * np.array(BUDGET_SHARES)
+    gain = truth.revenue - truth.revenue[:, :1]
+    best, ours = (
+        Predictions(*map(torch.tensor, pair)) for pair in ((gain, truth.cost), (revenue, cost))
+    )
+    frontier = Frontier(best)
+    budgets = frontier.cheapest + (frontier.dearest - frontier.cheapest) * np.array(BUDGET_SHARES)
+    most, won = (earned_at(budgets, x, gain, truth.cost) for x in (best, ours))
+    return float(np.mean(1 - won / most))
 
-    def earned(frontier: Frontier) -> np.ndarray:
-        cuts = torch.arange(len(frontier.spend))
-        spent, won = (frontier.moments(values, cuts)[0].numpy() for values in (true_cost, gain))
-        return np.interp(budgets, np.maximum.accumulate(spent), won)
 
-    ours = Frontier(Predictions(torch.tensor(revenue), torch.tensor(cost)))
-    return float(np.mean(1 - earned(ours) / earned(best)))
+def earned_at(
+    budgets: np.ndarray, predictions: Predictions, revenue: np.ndarray, cost: np.ndarray
+) -> np.ndarray:
+    """Follow the predictions' order of upgrades until `cost` meets each budget, and sum `revenue`."""
+    frontier = Frontier(predictions)
+    cuts = torch.arange(len(frontier.spend))
+    spent, won = (frontier.moments(torch.tensor(x), cuts)[0].numpy() for x in (cost, revenue))
+    return np.interp(budgets, np.maximum.accumulate(spent), won)

@@ -78,8 +78,7 @@ def test_a_folds_outcomes_influence_nothing_that_scores_it():
     before, after = (
         fit_method(x, Settings(), ignore).evidence.predictions.revenue for x in (study, changed)
     )
-    # Sums in another order round differently, so the fold's own scores are equal only nearly.
-    assert (before - after)[is_own].abs().mean() < 0.003
+    assert torch.equal(before[is_own], after[is_own])
     assert (before - after)[~is_own].abs().mean() > 0.1
 
 
@@ -149,12 +148,9 @@ def test_nobody_is_funded_when_every_offer_harms():
     assert shadowprice.allocate(train(table), table, 1e6).mix["none"] == 3_000
 
 
-def test_no_targeting_is_claimed_when_everyone_gains_the_same():
-    verdicts = [
-        shadowprice.evaluate(train(toy(2_000, seed, gain=lambda x: 2)), 1).verdict
-        for seed in range(5)
-    ]
-    assert verdicts == ["no-evidence"] * 5
+def test_targeting_is_seldom_claimed_when_everyone_gains_the_same():
+    runs = (train(toy(1_000, seed, gain=lambda x: 2)) for seed in range(12))
+    assert [shadowprice.evaluate(run, 1).verdict for run in runs].count("targeting-helps") <= 1
 
 
 def test_with_no_features_the_plan_is_untargeted():

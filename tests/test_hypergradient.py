@@ -1,8 +1,11 @@
 import pytest
 import torch
-from shadowprice.uplift.hypergradient import last_layer_response, score_curvature
+from torch import nn
 
 from shadowprice.uplift import losses
+from shadowprice.uplift.bilevel import Lesson, last_layer_surrogate
+from shadowprice.uplift.bridges import Pull
+from shadowprice.uplift.implicit import conjugate_gradient, explicit, implicit
 from shadowprice.uplift.networks import Output
 from shadowprice.uplift.outcomes import Rows, Units
 
@@ -16,78 +19,135 @@ def _double_precision():
     torch.set_default_dtype(torch.float32)
 
 
-def last_layer(is_centred):
-    """A network with a frozen trunk, as a function of its last layer's weights."""
-    hidden = torch.randn(1, N_HIDDEN, N_ROWS)
-    log_propensity = torch.randn(1, N_ARMS, N_ROWS).log_softmax(1) if is_centred else None
+class LastLayer(nn.Module):
+    """Takes its frozen trunk's work as input: the hidden units, and the propensities or None."""
 
-    def network(weights):
-        weights = weights.view(2, N_ARMS, N_HIDDEN + 1)
-        effects = (weights[..., :-1] @ hidden[0] + weights[..., -1:])[None]
-        return Output(
-            Output(effects, hidden, log_propensity).centre(effects), hidden, log_propensity
+    def __init__(self, weights):
+        super().__init__()
+        self.weights = nn.Parameter(weights[None])
+
+    def forward(self, trunk):
+        return last_layer(self.weights, trunk.hidden, trunk.log_propensity)
+
+
+def last_layer(weights, hidden, log_propensity):
+    weights = weights.view(2, N_ARMS, N_HIDDEN + 1)
+    effects = (weights[..., :-1] @ hidden[0] + weights[..., -1:])[None]
+    return Output(Output(effects, hidden, log_propensity).centre(effects), hidden, log_propensity)
+
+
+class Problem:
+    """A small bi-level problem. `logits` set both the gates and a weight on each row."""
+
+    def __init__(self, links, is_centred):
+        torch.manual_seed(0)
+        self.log, self.experiment = (
+            Output(
+                None,
+                torch.randn(1, N_HIDDEN, N_ROWS),
+                torch.randn(1, N_ARMS, N_ROWS).log_softmax(1) if is_centred else None,
+            )
+            for _ in range(2)
+        )
+        arm, units = torch.randint(N_ARMS, (N_ROWS,)), Units(links, N_ARMS)
+        self.rows = Rows(None, arm, *torch.rand(2, 2, N_ROWS), torch.rand(2), units, None)
+        self.teacher, self.outcomes, self.logits, self.direction = torch.randn(
+            4, 1, 2, N_ARMS, N_ROWS
         )
 
-    return network
+    def lesson(self, logits):
+        pull = Pull(
+            2 * logits[:, 0, 0].sigmoid(), losses.teacher_weights(logits.sigmoid(), self.rows)
+        )
+        return Lesson(self.rows, torch.ones(1, N_ROWS), self.teacher, pull)
+
+    def lower(self, weights, logits):
+        return (
+            self.lesson(logits)
+            .loss(last_layer(weights, self.log.hidden, self.log.log_propensity))
+            .sum()
+        )
+
+    def optimum(self, logits):
+        def damped(weights):
+            return self.lower(weights, logits) + DAMPING * weights @ weights / 2
+
+        weights = torch.zeros(2 * N_ARMS * (N_HIDDEN + 1))
+        for _ in range(8):
+            hessian = torch.autograd.functional.hessian(damped, weights)
+            weights = weights - torch.linalg.solve(
+                hessian, torch.autograd.functional.jacobian(damped, weights)
+            )
+        return weights
+
+    def decision_loss(self, scores):
+        pair = self.rows.units.means(scores), self.outcomes
+        return losses.ppl_loss(
+            *(losses.priced(x, torch.tensor([[0.3, 1.0]])) for x in pair), 0.7
+        ).mean()
+
+    def losses_of_a_network(self):
+        lesson = self.lesson(self.logits.requires_grad_())
+        return (
+            lambda net: lesson.loss(net(self.log)),
+            lambda net: self.decision_loss(net(self.experiment).scores),
+        )
+
+    def check(self, surrogate, solve, rtol=1e-5):
+        """The surrogate's slope against a central difference of the decision loss at `solve`."""
+        ahead, behind = (
+            self.decision_loss(
+                LastLayer(solve(self.logits.detach() + step * self.direction))(
+                    self.experiment
+                ).scores
+            )
+            for step in (1e-5, -1e-5)
+        )
+        (gradient,) = torch.autograd.grad(surrogate, self.logits)
+        torch.testing.assert_close(
+            (gradient * self.direction).sum(), (ahead - behind) / 2e-5, rtol=rtol, atol=0
+        )
 
 
 @pytest.mark.parametrize("is_centred", [False, True])
 @pytest.mark.parametrize("links", [("identity", "log"), ("logit", "identity"), ("log", "logit")])
 def test_the_last_layer_hypergradient_matches_finite_differences(links, is_centred):
-    torch.manual_seed(0)
-    lower, upper = last_layer(is_centred), last_layer(is_centred)
-    arm, units = torch.randint(N_ARMS, (N_ROWS,)), Units(links, N_ARMS)
-    rows = Rows(None, arm, torch.rand(2, N_ROWS), torch.rand(2, N_ROWS), torch.rand(2), units)
-    teacher, outcomes, logits, direction = torch.randn(4, 1, 2, N_ARMS, N_ROWS)
-    prices = torch.tensor([[0.3, 1.0]])
+    problem = Problem(links, is_centred)
+    network = LastLayer(problem.optimum(problem.logits))
+    judged = network(problem.experiment)
+    slope = torch.autograd.functional.jacobian(problem.decision_loss, judged.scores)
+    lesson = problem.lesson(problem.logits.requires_grad_())
+    surrogate, _ = last_layer_surrogate(lesson, network(problem.log), judged, slope, DAMPING)
+    problem.check(surrogate, problem.optimum)
 
-    def lower_loss(weights, pulls):
-        output = lower(weights)
-        errors = losses.pseudo_label_loss(losses.teacher_gap(output, teacher), pulls)
-        return (
-            errors + losses.factual_loss(output.scores, rows)
-        ).mean() + DAMPING * weights @ weights / 2
 
-    def optimum(logits):
-        weights, pulls = (
-            torch.zeros(2 * N_ARMS * (N_HIDDEN + 1)),
-            losses.teacher_weights(logits.sigmoid(), rows),
+def test_the_cg_hypergradient_matches_finite_differences():
+    problem = Problem(("identity", "log"), is_centred=False)
+    network = LastLayer(problem.optimum(problem.logits))
+    surrogate, solve = implicit(
+        network, *problem.losses_of_a_network(), 0.1, 0, 50, torch.tensor([DAMPING])
+    )
+    assert solve.residual < 1e-4
+    problem.check(surrogate, problem.optimum, rtol=1e-3)
+
+
+def test_the_explicit_hypergradient_matches_finite_differences_of_one_step():
+    problem, start = Problem(("identity", "log"), is_centred=False), torch.linspace(-0.5, 0.5, 18)
+
+    def one_step(logits):
+        return start - 0.1 * torch.autograd.functional.jacobian(
+            lambda w: problem.lower(w, logits), start
         )
-        for _ in range(8):
-            hessian = torch.autograd.functional.hessian(lambda w: lower_loss(w, pulls), weights)
-            gradient = torch.autograd.functional.jacobian(lambda w: lower_loss(w, pulls), weights)
-            weights = weights - torch.linalg.solve(hessian, gradient)
-        return weights
 
-    def decision_loss(scores):
-        worth, reward = (losses.priced(x, prices) for x in (units.means(scores), outcomes))
-        return losses.ppl_loss(worth, reward, 0.7).mean()
+    problem.check(explicit(LastLayer(start), *problem.losses_of_a_network(), 0.1), one_step)
 
-    best = optimum(logits)
-    output, judged = lower(best), upper(best)
-    slope = torch.autograd.functional.jacobian(decision_loss, judged.scores)
-    pulls = losses.teacher_weights(logits.requires_grad_().sigmoid(), rows)
-    curvature = score_curvature(output, rows, pulls) / N_ROWS
-    response = last_layer_response(output, curvature, judged, slope, DAMPING)
-    surrogate = -(pulls * losses.teacher_gap(output, teacher) * response).sum() / N_ROWS
-    (hypergradient,) = torch.autograd.grad(surrogate, logits)
 
-    ahead, behind = (
-        decision_loss(upper(optimum(logits.detach() + step * direction)).scores)
-        for step in (1e-5, -1e-5)
-    )
+def test_cg_solves_each_member_and_is_safe_on_negative_curvature():
+    hessians = torch.tensor([[1, 4.0], [-1, -4], [4, -1], [1, 1]])
+    target = torch.tensor([[1, 1.0], [1, 1], [1, 1], [0, 0]])
+    solve = conjugate_gradient(lambda vector: hessians * vector, target, 50)
+    # Exact; the gradient itself; the one step taken before the bend; nothing to solve.
     torch.testing.assert_close(
-        (hypergradient * direction).sum(), (ahead - behind) / 2e-5, rtol=1e-5, atol=0
+        solve.solution, torch.tensor([[1, 0.25], [1, 1], [2 / 3, 2 / 3], [0, 0]])
     )
-
-
-@pytest.mark.parametrize(("cost_weight", "expected"), [(0, -1.931417), (0.5, -1.414607)])
-def test_the_ppl_loss_matches_a_worked_example(cost_weight, expected):
-    predicted = torch.tensor([[[1, 2, 2.25], [1, 2.5, 2.5], [1, 2.25, 3]], [[0, 1, 2.0]] * 3]).mT[
-        None
-    ]
-    observed = torch.zeros(1, 2, 3, 3)
-    observed[0, :, [1, 2, 0], [0, 1, 2]] = 3 * torch.tensor([[2, 3, 1.0], [1, 2, 0]])
-    worth = losses.priced(predicted, torch.tensor([[0.5]]))
-    reward = losses.priced(observed, torch.tensor([[float(cost_weight)]]))
-    assert losses.ppl_loss(worth, reward, 1).mean() == pytest.approx(expected, abs=1e-6)
+    assert solve.met_negative_curvature.tolist() == [False, True, True, False]

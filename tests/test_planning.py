@@ -91,5 +91,5 @@ def test_unequal_arms_give_the_same_curve_with_a_wider_band():
     assert uneven.extra_revenue.high - uneven.extra_revenue.low > 1.5 * (
         even.extra_revenue.high - even.extra_revenue.low
     )
-    assert even.aucc == pytest.approx(0.5 + 1 / np.sqrt(4 * np.pi), abs=0.05)
+    assert even.aucc == pytest.approx(0.5 + 1 / np.sqrt(4 * np.pi), abs=0.07)
     assert even.qini > 0

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, expit
 
+from shadowprice.data.chance import generator
+
 _SAMPLE_ROWS = 20_000
 _MAX_FLAGS = 150
 _CUTS = (0.001, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.999)
@@ -54,7 +56,7 @@ def measure_shift(experiment: np.ndarray, others: np.ndarray) -> Shift:
 def _sample(rows: np.ndarray) -> np.ndarray:
     if len(rows) <= _SAMPLE_ROWS:
         return rows
-    return rows[np.random.default_rng(0).choice(len(rows), _SAMPLE_ROWS, replace=False)]
+    return rows[generator("sample").choice(len(rows), _SAMPLE_ROWS, replace=False)]
 
 
 def _thresholds(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

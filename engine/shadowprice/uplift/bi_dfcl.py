@@ -131,7 +131,8 @@ def _fit_target(bench: Workbench, teacher: Towers, experiment: Rows) -> Towers:
 def _check_overlap(target: Towers, log: Rows) -> list[Notice]:
     sample = log.features[log.spread(10_000)]
     chances = score_rows(lambda chunk: target(chunk).log_propensity.exp().mean(0), sample)
-    if (share := float((chances.amin(0) < 0.02).float().mean())) < 0.3:
+    is_rare = chances < 0.15 * chances.mean(1, keepdim=True)
+    if (share := float(is_rare.any(0).float().mean())) < 0.3:
         return []
     text = (
         f"The log has little overlap: {share:.0%} of its people had almost no chance of at least "

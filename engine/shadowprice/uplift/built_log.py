@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from shadowprice.allocation.frontier import Frontier
+from shadowprice.data.chance import generator
 from shadowprice.data.dataset import Study, arm_means
 from shadowprice.errors import InputError
 from shadowprice.training.progress import Reporter
@@ -24,7 +25,7 @@ def split_off_log(
     that makes them look as if that policy had chosen their offers, straying from it for a share
     `explore` of people. With `explore` 0 the log has no overlap, like the paper's.
     """
-    rows, n_arms, rng = study.experiment, len(study.offers), np.random.default_rng(seed)
+    rows, n_arms, rng = study.experiment, len(study.offers), generator("log", seed)
     if not 0 <= explore <= 1:
         raise InputError(f"--explore is {explore}. Give a share from 0 to 1.")
     if np.bincount(rows.arm).min() < _LEAST_ROWS_AN_OFFER:

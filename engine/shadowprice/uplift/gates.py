@@ -11,7 +11,8 @@ GateVerdict = Literal["healthy", "collapsed-to-teacher", "collapsed-to-target", 
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 FIXED_GATES = (0, 0.25, 0.5, 0.75, 1)
-_EDGE = 0.1
+# The pull is the gate squared: beyond these it is over a half, or under a hundredth.
+_TEACHERS_SIDE, _TARGETS_SIDE = 0.75, 0.1
 _LEAST_MOVE = 0.02
 
 
@@ -31,10 +32,11 @@ class GateRecord:
 
 
 def gate_verdict(snapshots: list[Snapshot]) -> GateVerdict:
-    """Judge the revenue gates of the latest snapshot: nine in ten of each offer's must agree."""
+    """Judge the latest revenue gates. A collapse needs every offer's median gate to agree."""
     first, last = (np.array(snapshots[index]["gates"][0]) for index in (0, -1))
-    if last.min() > 1 - _EDGE:
+    medians = last[:, QUANTILES.index(0.5)]
+    if medians.min() > _TEACHERS_SIDE:
         return "collapsed-to-teacher"
-    if last.max() < _EDGE:
+    if medians.max() < _TARGETS_SIDE:
         return "collapsed-to-target"
     return "never-moved" if np.abs(last - first).max() < _LEAST_MOVE else "healthy"

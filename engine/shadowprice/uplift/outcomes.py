@@ -144,7 +144,7 @@ class Rows:
 
     def average_scores(self) -> Tensor:
         """The constant score that fits each outcome best."""
-        means = (self.outcome * self.weight).sum(1) / self.weight.sum(1).clamp(min=1e-9)
+        means = (self.outcome * self.weight).double().sum(1) / self.weight.sum(1).clamp(min=1e-9)
         return torch.stack([link.score(x) for link, x in zip(self.units.links, means, strict=True)])
 
     def factual(self, values: Tensor) -> Tensor:
@@ -155,7 +155,7 @@ class Rows:
 def _weigh(outcome: Tensor, is_learnt: Tensor, units: Units) -> tuple[Tensor, Tensor]:
     weight, information = torch.zeros_like(outcome), outcome.new_zeros(2)
     for index, link in enumerate(units.links):
-        known = outcome[index, is_learnt[index]]
+        known = outcome[index, is_learnt[index]].double()
         if len(known) > 1 and (noise := known.std()) > 0:
             weight[index] = is_learnt[index] / noise
             information[index] = link.curvature(known.mean()) / noise

@@ -22,7 +22,7 @@ from shadowprice.uplift.workbench import Source, Workbench
 
 BatchLoss = Callable[[Rows, Tensor], Tensor]
 
-TUNE = {"penalty": 0.004, "lr": 0.003, "steps": 700}
+_STEPS, _LEARNING_RATE, _PENALTY = 700, 0.003, 0.004
 _LEAST_COST = 0.05
 
 
@@ -108,11 +108,11 @@ class Lab:
 
     def schedule(self, source: Source) -> Schedule:
         return Schedule.of_steps(
-            len(source.rows), TUNE["steps"], TUNE["lr"], patience=2, least_epochs=3
+            len(source.rows), _STEPS, _LEARNING_RATE, patience=2, least_epochs=3
         )
 
     def penalty(self, source: Source, network: PaperNetwork) -> Tensor:
-        return TUNE["penalty"] * source.penalty_weight() * network.size()
+        return _PENALTY * source.penalty_weight() * network.size()
 
     def warm_up(
         self,

@@ -8,12 +8,12 @@ from shadowprice.uplift.bridging import fit_bilevel, make_bridge
 from shadowprice.uplift.decision import Rule
 from shadowprice.uplift.model import UpliftModel
 from shadowprice.uplift.networks import PAPER_WIDTHS
-from shadowprice.uplift.plain import TUNE, Lab
+from shadowprice.uplift.plain import Lab
 from shadowprice.uplift.settings import Settings
 from shadowprice.uplift.splits import N_FOLDS
 from shadowprice.uplift.workbench import MAX_JUDGING_ROWS, Workbench
 
-TUNE.update(blr=0.003, bsteps=200)
+_STEPS, _BRIDGE_LEARNING_RATE = 120, 0.005
 
 
 def paper_rule(loss: Literal["ppl", "pifd"], settings: Settings) -> Rule:
@@ -30,7 +30,9 @@ def fit_published(loss: Literal["ppl", "pifd"], bench: Workbench) -> UpliftModel
     judge = bench.judge(experiment.rows, target, paper_rule(loss, bench.settings), every)
     bridge = make_bridge(bench, N_FOLDS, PAPER_WIDTHS, start=0.5)
     is_open = (experiment.masks.train | experiment.masks.validate)[:, ::every]
-    bilevel = BiLevel(target, teacher, bridge, judge, is_open, bench.settings, TUNE["blr"])
-    schedule = replace(lab.schedule(log), patience=1).lasting(TUNE["bsteps"], len(log.rows))
+    bilevel = BiLevel(
+        target, teacher, bridge, judge, is_open, bench.settings, _BRIDGE_LEARNING_RATE
+    )
+    schedule = replace(lab.schedule(log), patience=1).lasting(_STEPS, len(log.rows))
     fit_bilevel(bench, bilevel, log, schedule, lambda: lab.penalty(log, target))
     return lab.finish()

@@ -79,8 +79,10 @@ METHODS = {
     "dfcl-pifd": Method(partial(fit_dfcl, "pifd", False), _EXPERIMENT, options=_DECISION),
     "ips": Method(weighting.fit_ips, _LOG_FIRST),
     "dr-jt": Method(weighting.fit_dr_jt, _LOG_FIRST),
-    "cfr-wass": Method(partial(representation.fit_cfr, representation.wasserstein), _LOG_FIRST),
-    "cfr-mmd": Method(partial(representation.fit_cfr, representation.mmd), _LOG_FIRST),
+    "cfr-wass": Method(
+        partial(representation.fit_cfr, representation.wasserstein, 0.01), _LOG_FIRST
+    ),
+    "cfr-mmd": Method(partial(representation.fit_cfr, representation.mmd, 0.1), _LOG_FIRST),
     "dragonnet": Method(representation.fit_dragonnet, _LOG_FIRST),
     "cause": Method(transfer.fit_cause, _BOTH),
     "kd-label": Method(transfer.fit_kd_label, _BOTH),

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from shadowprice.data.chance import generator
 from shadowprice.data.dataset import Study
 
 N_FOLDS = 5
@@ -43,7 +44,7 @@ class Splits:
 
     @classmethod
     def deal(cls, study: Study, seed: int, device: torch.device) -> "Splits":
-        rng = np.random.default_rng(seed)
+        rng = generator("folds", seed)
         person = study.experiment.person
         people, first_rows, index = np.unique(person, return_index=True, return_inverse=True)
 

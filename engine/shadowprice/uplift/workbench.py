@@ -93,3 +93,5 @@ class Workbench:
         schedule: Schedule,
     ) -> None:
         self.traces[stage] = fit(model, loss, validate, n_rows, schedule, stage, self.report)
+        # When this stage stopped depended on every fold, and must not reach the next stage's draws.
+        torch.manual_seed(self.settings.seed + (len(self.traces) << 24))

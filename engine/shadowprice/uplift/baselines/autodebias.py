@@ -8,11 +8,11 @@ from shadowprice.uplift.baselines.meta import MetaLearner
 from shadowprice.uplift.losses import factual_loss, masked_mean, squared_gap
 from shadowprice.uplift.model import UpliftModel
 from shadowprice.uplift.outcomes import Rows
-from shadowprice.uplift.plain import TUNE, Lab
+from shadowprice.uplift.plain import Lab
 from shadowprice.uplift.splits import N_FOLDS
 from shadowprice.uplift.workbench import Source, Workbench
 
-TUNE.update(ad=0.05, adlr=0.01)
+_IMPUTED_WEIGHT, _META_LEARNING_RATE = 0.5, 0.01
 
 
 class _Debiaser(nn.Module):
@@ -46,12 +46,12 @@ def fit_autodebias(bench: Workbench) -> UpliftModel:
     log = lab.table("log")
     lab.warm_up("Warm start", lab.network, log)
     debiaser = _Debiaser(lab.experiment, lab.n_arms).to(bench.device)
-    meta = MetaLearner(lab, debiaser, TUNE["adlr"])
+    meta = MetaLearner(lab, debiaser, _META_LEARNING_RATE)
 
     def loss(rows: Rows, mask: Tensor) -> Tensor:
         def lower(scores: Tensor, own: Tensor, every: Tensor, labels: Tensor) -> Tensor:
             imputed = (every * squared_gap(scores, labels, rows)).mean(1)
-            return masked_mean(own * factual_loss(scores, rows) + TUNE["ad"] * imputed, mask)
+            return masked_mean(own * factual_loss(scores, rows) + _IMPUTED_WEIGHT * imputed, mask)
 
         taught = debiaser(rows)
         meta.step(lambda network: lower(network(rows.features).scores, *taught))

@@ -11,13 +11,14 @@ from shadowprice.uplift.losses import factual_loss, masked_mean
 from shadowprice.uplift.model import UpliftModel
 from shadowprice.uplift.networks import PaperNetwork
 from shadowprice.uplift.outcomes import Rows
-from shadowprice.uplift.plain import TUNE, Lab
+from shadowprice.uplift.plain import Lab
 from shadowprice.uplift.published import paper_rule
 from shadowprice.uplift.workbench import Workbench
 
 _DUAL_PRICES = (0.1, 0.5, 1.0)
 _STEPS_BETWEEN_PRICES = 20
-TUNE.update(ppl=2.0, pifd=20.0)
+# The paper's α is the inverse of these. PIFD's gradients are far the larger.
+_DECISION_WEIGHTS = {"ppl": 0.2, "pifd": 0.02}
 
 
 def fit_dfcl(loss: Literal["ppl", "pifd"], is_dual: bool, bench: Workbench) -> UpliftModel:
@@ -36,7 +37,9 @@ def fit_dfcl(loss: Literal["ppl", "pifd"], is_dual: bool, bench: Workbench) -> U
             judge.reprice(network.score(source.rows.features[judge.pricing_rows]))
         scores = network(rows.features).scores
         prediction = masked_mean(factual_loss(scores, rows) * balance[rows.index], mask)
-        return prediction + judge.loss(scores, rows.index, source.masks.train) / TUNE[loss]
+        return prediction + _DECISION_WEIGHTS[loss] * judge.loss(
+            scores, rows.index, source.masks.train
+        )
 
     def validate(candidate: PaperNetwork) -> Tensor:
         scores = candidate.score(source.rows.features[held])

@@ -2,7 +2,8 @@
 
 For the step between two offers that are neighbours in cost, the loss is the difference between
 their means of c·q² − r·q, which is least at q = Δr / 2Δc. It predicts no revenue. The network's
-cost outputs are trained as usual, so that the budget can be kept.
+cost outputs are trained as usual, so that the budget can be kept, and one spare output learns each
+person's average revenue, which cancels from the difference and takes most of the noise with it.
 """
 
 import numpy as np
@@ -14,36 +15,37 @@ from shadowprice.uplift.losses import masked_mean
 from shadowprice.uplift.model import Blueprint, UpliftModel
 from shadowprice.uplift.networks import PaperNetwork
 from shadowprice.uplift.outcomes import Rows
-from shadowprice.uplift.plain import TUNE, Lab, NetworkModel
+from shadowprice.uplift.plain import Lab, NetworkModel
 from shadowprice.uplift.workbench import Workbench
 
-TUNE.update(dhcl=4.0)
+_RANKING_WEIGHT = 0.2
+_WIDEST_RETURN = 10
 
 
 class StepReturns(NetworkModel):
     """Hands the solver scores whose ratios are the learnt returns, counted from `level`."""
 
     order: Tensor
-    top_return: Tensor
+    usual_return: Tensor
     level: Tensor
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
         self.register_buffer("order", torch.arange(len(blueprint.offers)))
-        self.register_buffer("top_return", torch.ones(()))
+        self.register_buffer("usual_return", torch.ones(()))
         self.register_buffer("level", torch.zeros(()))
 
     def forward(self, features: Tensor) -> Tensor:
         cost = super().forward(features)[:, 1]
-        returns = self.top_return * _shares(self.network(features).scores)
+        returns = self.usual_return * _step_returns(self.network(features).scores)
         gains = (returns * cost[:, self.order].diff(dim=1).clamp(min=0)).cumsum(1)
         score = self.level + torch.nn.functional.pad(gains, (0, 0, 1, 0))
         return torch.stack([score[:, self.order.argsort()], cost], 1)
 
 
-def _shares(scores: Tensor) -> Tensor:
-    """q for every step. It starts near a quarter, which `top_return` makes the average return."""
-    return (scores[:, 0, 1:] - 1).sigmoid()
+def _step_returns(scores: Tensor) -> Tensor:
+    """q for every step, in average returns. It may be negative: a dearer offer can be worse."""
+    return 1 + _WIDEST_RETURN * (scores[:, 0, 1:] / _WIDEST_RETURN).tanh()
 
 
 def fit_dhcl(bench: Workbench) -> UpliftModel:
@@ -52,25 +54,23 @@ def fit_dhcl(bench: Workbench) -> UpliftModel:
     revenue, cost = (arm_means(x, data.arm, lab.n_arms) for x in (data.revenue, data.cost))
     order = np.argsort(cost, kind="stable")
     reach = np.ptp(revenue) + data.revenue.std() / len(data) ** 0.5
-    top_return = 4 * reach / (np.ptp(cost) or 1)
-    model.order, model.top_return, model.level = (
+    usual_return = reach / (np.ptp(cost) or 1)
+    model.order, model.usual_return, model.level = (
         torch.tensor(x, device=bench.device)
-        for x in (order, np.float32(top_return), np.float32(revenue[0]))
+        for x in (order, np.float32(usual_return), np.float32(revenue[0]))
     )
     # Row weights: +1/p on the step's upper offer and −1/p on its lower one.
     sign = (data.arm == order[1:, None]) * 1.0 - (data.arm == order[:-1, None])
-    weight = sign / bench.study.probability / data.revenue.std()
-    on_cost, on_revenue = (
-        torch.tensor(weight * x).to(source.rows.outcome)
-        for x in (data.cost * top_return / 2, data.revenue - revenue.mean())
-    )
+    step_weight = torch.tensor(sign / bench.study.probability).to(source.rows.outcome)
+    price = torch.tensor(data.cost * usual_return / 2 / data.revenue.std()).to(step_weight)
 
     def errors(scores: Tensor, rows: Rows) -> Tensor:
-        q = _shares(scores)
-        ranking = (on_cost[:, rows.index] * q.square() - on_revenue[:, rows.index] * q).sum(1)
+        q, surprise = _step_returns(scores), rows.outcome[0] - scores[:, 0, 0]
+        steps = price[rows.index] * q.square() - surprise.detach()[:, None] * q
+        cost_error = rows.weight[1] * (rows.factual(scores[:, 1]) - rows.outcome[1]).square()
         return (
-            TUNE["dhcl"] * ranking
-            + rows.weight[1] * (rows.factual(scores[:, 1]) - rows.outcome[1]).square() / 2
+            _RANKING_WEIGHT * (step_weight[:, rows.index] * steps).sum(1)
+            + (surprise.square() + cost_error) / 2
         )
 
     held, held_mask = source.held_out()

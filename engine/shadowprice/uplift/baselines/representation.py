@@ -11,7 +11,7 @@ from shadowprice.uplift.losses import factual_loss, masked_mean, propensity_loss
 from shadowprice.uplift.model import UpliftModel
 from shadowprice.uplift.networks import PAPER_WIDTHS
 from shadowprice.uplift.outcomes import Rows
-from shadowprice.uplift.plain import TUNE, Lab
+from shadowprice.uplift.plain import Lab
 from shadowprice.uplift.splits import N_FOLDS
 from shadowprice.uplift.workbench import Workbench
 
@@ -20,7 +20,6 @@ Imbalance = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 _BALANCED_ROWS = 256
 _SINKHORN_ROUNDS = 10
-TUNE.update(cfr=0.1)
 
 
 def mmd(distance: Tensor, of_offer: Tensor, of_batch: Tensor) -> Tensor:
@@ -52,7 +51,7 @@ def imbalance_of(
     return (measure(distance, of_offer, of_batch) * (members.sum(2) > 1)).mean(1)
 
 
-def fit_cfr(measure: Imbalance, bench: Workbench) -> UpliftModel:
+def fit_cfr(measure: Imbalance, weight: float, bench: Workbench) -> UpliftModel:
     lab = Lab(bench)
     source = lab.table()
     balance = len(source.rows) / (lab.n_arms * source.rows.arm.bincount(minlength=lab.n_arms))
@@ -64,7 +63,7 @@ def fit_cfr(measure: Imbalance, bench: Workbench) -> UpliftModel:
         )
         return (
             masked_mean(factual_loss(output.scores, rows) * balance[rows.arm], mask)
-            + TUNE["cfr"] * apart
+            + weight * apart
         )
 
     return lab.train(source, loss)

@@ -9,11 +9,11 @@ from shadowprice.uplift.losses import factual_loss, masked_mean, squared_gap
 from shadowprice.uplift.model import UpliftModel
 from shadowprice.uplift.networks import PAPER_WIDTHS
 from shadowprice.uplift.outcomes import Rows
-from shadowprice.uplift.plain import TUNE, Lab
+from shadowprice.uplift.plain import Lab
 from shadowprice.uplift.splits import N_FOLDS
 from shadowprice.uplift.workbench import Workbench
 
-TUNE.update(cause=1.0, kdl=0.5, kdf=0.1)
+_HEAD_PULL, _LABEL_PULL, _FEATURE_PULL = 1.0, 0.5, 0.1
 
 
 def fit_cause(bench: Workbench) -> UpliftModel:
@@ -31,7 +31,7 @@ def fit_cause(bench: Workbench) -> UpliftModel:
         by_source = masked_mean(errors, mask & is_experiment) + masked_mean(
             errors, mask & ~is_experiment
         )
-        return by_source + TUNE["cause"] * apart
+        return by_source + _HEAD_PULL * apart
 
     return lab.train(lab.table("both"), loss, experiment_head, validate=lab.experiment.validator())
 
@@ -43,7 +43,7 @@ def fit_kd_label(bench: Workbench) -> UpliftModel:
     def loss(rows: Rows, mask: Tensor) -> Tensor:
         scores = lab.network(rows.features).scores
         apart = squared_gap(scores, teacher(rows.features).scores, rows).mean(1)
-        return masked_mean(factual_loss(scores, rows) + TUNE["kdl"] * apart, mask)
+        return masked_mean(factual_loss(scores, rows) + _LABEL_PULL * apart, mask)
 
     return lab.train(lab.table("log"), loss, validate=lab.experiment.validator())
 
@@ -58,6 +58,6 @@ def fit_kd_feature(bench: Workbench) -> UpliftModel:
         apart = (mapping(output.hidden.float()) - teacher(rows.features).hidden).square().mean(
             1
         ) / 2
-        return masked_mean(factual_loss(output.scores, rows) + TUNE["kdf"] * apart, mask)
+        return masked_mean(factual_loss(output.scores, rows) + _FEATURE_PULL * apart, mask)
 
     return lab.train(lab.table("log"), loss, mapping, validate=lab.experiment.validator())

@@ -1,0 +1,42 @@
+"""Every method at its defaults against the untargeted plan: python -m benchmarks.baselines
+
+The world has 80,000 mildly confounded logged rows and 40,000 experiment rows. Each method is one
+whole `train` command, so run this on an otherwise idle machine.
+"""
+
+import tempfile
+from pathlib import Path
+
+import shadowprice
+from benchmarks.contest import FIRST_SEED, run_regret
+from benchmarks.results import remembered
+from benchmarks.speed import ROLES, command
+from benchmarks.truth import untargeted_regret
+from benchmarks.worlds import draw_world
+from shadowprice.data.writing import write_table
+from shadowprice.uplift.registry import METHODS
+
+WORLD = "doses", FIRST_SEED
+
+
+def at_defaults(method: str) -> list[float]:
+    with tempfile.TemporaryDirectory() as name:
+        rct, obs, run = (Path(name) / part for part in ("rct.parquet", "obs.parquet", "run"))
+        write_table(draw_world(*WORLD, "experiment", 40_000).table, rct)
+        write_table(draw_world(*WORLD, "log", 80_000).table, obs)
+        options = ("--rct", rct, "--obs", obs, *ROLES, "--control=offer 0", "--method", method)
+        cost = command("train", *options, "--out", run)
+        return [run_regret(shadowprice.load(run), draw_world(*WORLD, "audience", 20_000)), *cost]
+
+
+if __name__ == "__main__":
+    print(
+        f"{'untargeted':<14}regret {untargeted_regret(draw_world(*WORLD, 'audience', 20_000)):.3f}"
+    )
+    for method in METHODS:
+        print(
+            "{:<14}regret {:.3f}{:6.0f} s{:6.2f} GB".format(
+                method, *remembered(at_defaults, (method,))
+            ),
+            flush=True,
+        )
