@@ -120,7 +120,7 @@ def dashboard(folder: Path) -> None:
                 page.get_by_text(f"for {people} people").wait_for(timeout=180_000)
                 times = page.get_by_test_id("budget-slider").evaluate(_DRAG)
                 print(
-                    f"drag update, {people} people: {np.median(times):.1f} ms (slowest {max(times):.1f} ms)"
+                    f"drag, {people} people: {np.median(times):.1f} ms (slowest {max(times):.1f})"
                 )
                 page.locator("input[type=file]").set_input_files(million)
 

@@ -32,7 +32,7 @@ def regret(revenue: np.ndarray, cost: np.ndarray, truth: Simulated) -> float:
 def earned_at(
     budgets: np.ndarray, predictions: Predictions, revenue: np.ndarray, cost: np.ndarray
 ) -> np.ndarray:
-    """Follow the predictions' order of upgrades until `cost` meets each budget, and sum `revenue`."""
+    """Take the predictions' upgrades in order until `cost` meets each budget; sum `revenue`."""
     frontier = Frontier(predictions)
     cuts = torch.arange(len(frontier.spend))
     spent, won = (frontier.moments(torch.tensor(x), cuts)[0].numpy() for x in (cost, revenue))

@@ -48,9 +48,7 @@ def show_training(
 def show_people(run: Run, gates: GateRecord, outcome: int, key: str, width: int) -> None:
     table, segments = gate_table(run, gates)
     st.subheader("Who gets which gate, and where Teacher and Target disagree")
-    st.caption(
-        "Drag across the gates or click a segment, and the other views follow. Lifts are predictions."
-    )
+    st.caption("Drag across the gates or click a segment, and the other views follow.")
     feature = st.selectbox("Segment by", segments.columns, key=key, width=300)
     groups = segments[feature] if feature else pd.Series("Everyone", segments.index, "category")
     gate = ("revenue_gate", "cost_gate")[outcome]

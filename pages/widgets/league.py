@@ -17,7 +17,7 @@ def show_league_table(comparison: Comparison) -> None:
     st.caption(
         plain(
             f"Measured on {comparison.experiment} by rows that each model never saw, at equal true "
-            f"spend; averaged over budgets of {budgets} a head and {seeds} seed{'s' * (seeds > 1)}. "
+            f"spend; over budgets of {budgets} a head and {seeds} seed{'s' * (seeds > 1)}. "
             f"The reference is '{league.reference}'. The 95% intervals are paired with it, and "
             "widened for the number of entries."
         )

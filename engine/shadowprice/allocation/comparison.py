@@ -53,7 +53,7 @@ class League:
 def rank(
     entries: dict[str, list[Evidence]], reference: str, budgets: list[float] | None = None
 ) -> League:
-    """`entries` holds one `Evidence` for each seed. All are measured with the reference's scores."""
+    """`entries` holds one `Evidence` for each seed. All are measured by the reference's scores."""
     yardstick = Valuer(entries[reference][0])
     cheapest, dearest = map(float, yardstick.mean(yardstick.cost).aminmax())
     budgets = budgets or [cheapest + share * (dearest - cheapest) for share in _USUAL_SHARES]

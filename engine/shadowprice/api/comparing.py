@@ -79,7 +79,7 @@ def compare(
 ) -> Comparison:
     """Train each method with each seed, and measure all on the same held-out rows.
 
-    With `out`, finished fits are kept in that folder, and a second call trains only what is missing.
+    With `out`, finished fits are kept in that folder, so that none is made twice.
     """
     contest = Contest(
         tuple(methods), seeds, tuple(budget_per_head), build_log, Settings(device=device)

@@ -24,7 +24,7 @@ def build_log(
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Split an experiment into a smaller one and a biased log, to try the methods that need both."""
+    """Split an experiment into a smaller one and a biased log, for the methods that need both."""
     with progress_bars("Starting") as report:
         experiment, log = shadowprice.build_log(
             rct, **columns, explore=explore, seed=seed, out=out, encoding=encoding, progress=report

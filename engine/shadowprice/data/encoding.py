@@ -98,7 +98,9 @@ def _segments(feature: Feature, block: np.ndarray) -> pd.Categorical:
         return pd.Categorical(np.where(block.any(1), names[block.argmax(1)], "(other)"))
     values = np.interp(block[:, 0], feature.scores, feature.knots).round(5)
     is_known = block[:, 1:].sum(1) == 0
-    edges = np.unique(np.quantile(values, np.arange(1, 6) / 5, method="nearest"))
+    edges = np.unique(
+        np.quantile(values[is_known | ~is_known.any()], np.arange(1, 6) / 5, method="nearest")
+    )
     group = np.where(is_known, edges.searchsorted(values), len(edges))
     spans = {}
     for index in np.unique(group):

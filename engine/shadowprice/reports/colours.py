@@ -1,4 +1,4 @@
-"""One colour for each offer, everywhere. Other series, such as methods, have colours of their own."""
+"""One colour for each offer, everywhere. Other series, such as methods, have their own."""
 
 NEUTRAL = "#94a0b0"
 ACCENT = "#14907f"

@@ -8,7 +8,7 @@ import pandas as pd
 from shadowprice.reports.colours import ACCENT, NEUTRAL, offer_colour
 from shadowprice.uplift.gates import GateVerdict, Snapshot
 
-_HEIGHT = 190
+_HEIGHT = 170
 _UNIT = alt.Scale(domain=[0, 1])
 TRACES = {
     "prediction_loss": "Prediction loss (log)",
@@ -70,7 +70,7 @@ def training_chart(
         for label, (low, _, median, _, high) in zip(labels, snapshot["gates"][outcome], strict=True)
         if label in shown
     ]
-    base = alt.Chart(pd.DataFrame(rows), height=_HEIGHT + 70).encode(
+    base = alt.Chart(pd.DataFrame(rows), height=_HEIGHT + 140).encode(
         alt.X("step:Q", title="Step"), _colour(labels)
     )
     band = base.mark_area(opacity=0.15).encode(
@@ -100,7 +100,7 @@ def people_chart(
                 scale=_UNIT,
                 title="Gate: 0 keeps the log's view, 1 takes the Teacher's",
             ),
-            alt.Y("count():Q", title="People"),
+            alt.Y("count():Q", title="People × offers"),
             _colour(labels),
         )
         .add_params(brush)
@@ -128,7 +128,9 @@ def people_chart(
         .transform_filter(picked)
         .mark_circle(size=12, opacity=0.45)
         .encode(
-            alt.X("teacher_lift:Q", title="The Teacher's predicted lift"),
+            alt.X(
+                "teacher_lift:Q", title="The Teacher's predicted lift", axis=alt.Axis(tickCount=8)
+            ),
             alt.Y("target_lift:Q", title="The Target's"),
             _colour(labels),
         )
@@ -143,5 +145,5 @@ def people_chart(
 def trace_chart(snapshots: list[Snapshot], name: str) -> alt.Chart:
     rows = pd.DataFrame([{"step": x["step"], "value": x[name]} for x in snapshots if name in x])
     value = alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(format=".3~g"))
-    chart = alt.Chart(rows, height=160, title=alt.Title(TRACES[name], fontSize=13))
+    chart = alt.Chart(rows, height=210, title=alt.Title(TRACES[name], fontSize=13))
     return chart.mark_line(color=ACCENT).encode(alt.X("step:Q", title="Step"), value)

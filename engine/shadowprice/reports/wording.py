@@ -31,7 +31,8 @@ def league_sentence(league: League, is_doubtful: bool) -> str:
         return _DOUBT
     if not rivals:
         return f"'{leader}' wins: it earns more than every other entry, beyond chance."
-    return f"No clear winner: '{leader}' leads, but the experiment cannot tell it from {quoted(rivals, 4)}."
+    others = quoted(rivals, 4)
+    return f"No clear winner: '{leader}' leads, but the experiment cannot tell it from {others}."
 
 
 def log_sentence(gain: Interval, revenue: str) -> str:

@@ -56,7 +56,7 @@ class FitStore:
     def fit_once(
         self, recipe: str, fit: Callable[[], tuple[Evidence, float]]
     ) -> tuple[Evidence, float]:
-        """`recipe` must name everything that the fit depends on. Returns its evidence and seconds."""
+        """A fit's evidence and seconds. `recipe` must name all that the fit depends on."""
         if self.folder is None:
             return fit()
         stem = self.folder / "fits" / hashlib.sha256(recipe.encode()).hexdigest()[:24]

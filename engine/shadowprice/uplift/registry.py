@@ -33,8 +33,9 @@ _BRIDGE = (*_DECISION, "hypergradient", "bridge", "gate", "inner_steps", "cg_ste
 class Method:
     """`build` makes an empty model of the shape that `fit` returns.
 
-    The first of `sources` is what it learns from by default. Without a log, one that `manages_alone`
-    turns to the experiment; the others are refused. `options` are the settings that it heeds.
+    The first of `sources` is what it learns from by default. Without a log, one that
+    `manages_alone` turns to the experiment; the others are refused. It heeds the settings named
+    in `options`.
     """
 
     fit: Callable[[Workbench], UpliftModel]

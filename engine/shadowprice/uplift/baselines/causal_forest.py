@@ -1,4 +1,4 @@
-"""TSM-CF: EconML's causal forest (Athey et al., 2019). Saved as arrays, it scores without EconML."""
+"""TSM-CF: EconML's causal forest (Athey et al., 2019). It is saved as plain arrays."""
 
 from typing import Any
 

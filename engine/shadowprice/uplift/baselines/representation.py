@@ -43,7 +43,7 @@ def wasserstein(distance: Tensor, of_offer: Tensor, of_batch: Tensor) -> Tensor:
 def imbalance_of(
     measure: Imbalance, hidden: Tensor, arm: Tensor, mask: Tensor, n_arms: int
 ) -> Tensor:
-    """How far each offer's people lie from the batch's, on the unit sphere, averaged over offers."""
+    """How far each offer's people lie from the batch's, on the unit sphere, on average."""
     points = normalize(hidden.float(), dim=1)
     distance = (2 - 2 * points.mT @ points).clamp(min=1e-6).sqrt()
     members = (arm == torch.arange(n_arms).to(arm)[:, None]) & mask[:, None]
