@@ -19,6 +19,9 @@ SAVED_OTHERWISE = {
     "title": f"Spring export, final\n\n{CLEAN}".encode(),
     "padded title and empty rows": f"Spring export,,,\n,,,\n{CLEAN},,,\n\n".encode(),
     "spelling": " ID ,City,AMOUNT,Member\n007,Köln,1234.5,Yes\n008, bonn ,-2,N\n009,KÖLN,NA,y",
+    "a line of spaces, and accents as a Mac types them": CLEAN.replace("\n008", "\n  \n008")
+    .replace("ö", "o\u0308", 1)
+    .encode(),
     "trailing separator": CLEAN.replace("\n", ",\n").encode(),
 }
 
@@ -53,11 +56,12 @@ def test_gzip_is_read(tmp_path):
         ("02.01.2024", "25.03.2024"),
         ("Jan 2, 2024", "25 March 2024"),
         ("2024/01/02", "2024/03/25"),
+        ("45293", "20240325"),
     ],
 )
 def test_dates_read_alike_however_they_are_spelt(tmp_path, dates):
     table = read(tmp_path, "sent;n\n{};1\n;2\n{};3\n".format(*dates))
-    assert table.kind("sent") == "date"
+    assert table.kind("sent") == ("number" if dates[0].isdigit() else "date")
     np.testing.assert_array_equal(table.days("sent"), [19_724, np.nan, 19_807])
 
 
@@ -66,6 +70,7 @@ def test_dates_read_alike_however_they_are_spelt(tmp_path, dates):
     [
         ("a;b\n01/02/2024;1\n", lambda t: t.days("a"), "day first or month first"),
         ("a;b\n1,234;1\n", lambda t: t.numbers("a"), "thousands or decimals"),
+        ("a;b\n1.234;1\n", lambda t: t.numbers("a"), "thousands or decimals"),
         (
             "a,b\n1,1\nabc,2\n",
             lambda t: t.numbers("a"),

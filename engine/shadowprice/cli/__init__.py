@@ -1,5 +1,6 @@
 """The `shadowprice` command. Commands import the engine only when they run, so --help is quick."""
 
+import io
 import sys
 
 import typer
@@ -27,6 +28,8 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack the letters of a label.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         commands(prog_name="shadowprice")
     except InputError as error:

@@ -75,6 +75,7 @@ def _read_frame(frame: pd.DataFrame) -> Table:
 
 def _read_csv(path: Path, encoding: str | None, fingerprint: str) -> Table:
     text = _decode(path, encoding).replace("\r\n", "\n").replace("\r", "\n")
+    text = re.sub(r"\n +(?=\n|$)", "\n", text)
     separator, header, body_start = _find_header(text[:_HEAD_CHARACTERS], path.name)
     slots = [f"c{index}" for index in range(len(header))]
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as db:

@@ -1,6 +1,7 @@
 """The ways that people and spreadsheets spell names, numbers and dates."""
 
 import re
+import unicodedata
 
 import duckdb
 import numpy as np
@@ -20,17 +21,29 @@ _DATE_ORDERS = (
 )
 _PLAIN_DATES = (
     *("%d.%m.%y", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y"),
-    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%Y%m%d"),
+    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"),
 )
+# Five digits are a spreadsheet's serial number, and eight are year, month and day.
+_DAYS_QUERY = r"""
+    SELECT (CASE
+        WHEN regexp_full_match(date, '\d{5}(\.\d+)?') THEN DATE '1899-12-30' + date[:5]::INTEGER
+        WHEN regexp_full_match(date, '\d{8}') THEN try_strptime(date, '%Y%m%d')::DATE
+        ELSE coalesce(try_strptime(date, $1)::DATE, try_cast(date AS DATE))
+    END - DATE '1970-01-01')::DOUBLE AS days FROM dates
+"""
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def label_key(label: str) -> str:
     """What is left of a label without its case, spare spaces and a spreadsheet's '.0'."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(label.split()).casefold())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", _folded(label))
 
 
 def column_key(name: str) -> str:
-    return re.sub(r"[\s_]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_]+", "_", _folded(name))
 
 
 def tidy(column: pa.Array) -> pa.Array:
@@ -59,15 +72,10 @@ def parse_numbers(text: pa.Array, decimal_mark: str) -> np.ndarray:
 def parse_days(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Days since 1970 when 01/02 is read day first, and month first; NaN where it is no date."""
     dates = pc.replace_substring_regex(text, r"[ t,]+\d{1,2}:\d\d.*$", "").dictionary_encode()
-    days = "(coalesce(try_strptime(date, {}), try_cast(date AS DATE))::DATE - DATE '1970-01-01')"
     with duckdb.connect() as db:
         db.register("dates", pa.table({"date": dates.dictionary}))
-        read = (
-            db.sql(
-                f"SELECT {days.format('$1')}::DOUBLE, {days.format('$2')}::DOUBLE FROM dates",
-                params=[[*order, *_PLAIN_DATES] for order in _DATE_ORDERS],
-            )
-            .to_arrow_table()
-            .take(dates.indices)
+        day_first, month_first = (
+            db.sql(_DAYS_QUERY, params=[[*order, *_PLAIN_DATES]]).to_arrow_table()["days"]
+            for order in _DATE_ORDERS
         )
-    return read.column(0).to_numpy(), read.column(1).to_numpy()
+    return day_first.take(dates.indices).to_numpy(), month_first.take(dates.indices).to_numpy()

@@ -107,13 +107,15 @@ class Table:
             numbers = parse_numbers(text, self._decimal_mark or ".")
             is_unread = np.isnan(numbers) & np.asarray(text.is_valid())
             self.refuse_rows(column, is_unread, "is not a number", "Correct it.")
-            if self._decimal_mark is None and self._separator != ",":
-                self.refuse_rows(
-                    column,
-                    np.asarray(pc.match_substring(text, ",").fill_null(False)),
-                    "has a comma that could mark thousands or decimals",
-                    "Save the file without thousands separators and with decimal points.",
-                )
+        if not _is_numeric(values) and self._decimal_mark is None and self._separator != ",":
+            # Files with semicolons come from places where a point may mark thousands.
+            marks = "[.,]" if self._separator == ";" else ","
+            self.refuse_rows(
+                column,
+                np.asarray(pc.match_substring_regex(values, rf"\d{marks}\d").fill_null(False)),
+                "has a mark that could mean thousands or decimals",
+                "Save the file with commas between columns, and no thousands separators.",
+            )
         self.refuse_rows(column, np.abs(numbers) > 1e30, "is infinite or too large", "Correct it.")
         return numbers
 
