@@ -178,3 +178,36 @@ def test_columns_are_guessed():
     table = read_table(simulate("experiment", 500).table)
     guesses = {role: column for role, column in guess_columns(table).items() if column}
     assert guesses | {"control": guess_control(table.labels("offer").names)} == SHOP
+
+
+def test_ids_are_no_features_even_when_nobody_names_them():
+    n = 1_500
+    ids = {
+        "customer_id": [f"c{i // 6}" for i in range(n)],
+        "order_id": [None, *range(n - 1)],
+        "account_number": np.arange(n) * 977,
+    }
+    assert feature_names(study_of(toy(n).assign(**ids))) == ["city", "x", "z"]
+
+
+def test_rows_with_a_placeholder_id_are_different_people():
+    study = study_of(toy().assign(id=["NULL"] * 500 + list(range(1_000))), id="id")
+    assert len(set(study.experiment.person)) == 1_500
+
+
+def test_ordinary_odd_features_are_used():
+    table = toy().assign(member=lambda t: t.z > 1, sales=lambda t: t.sales * (t.z > 1) * (t.x > 0))
+    odd = {
+        "visits": [str(i % 30) if i % 7 else "30+" for i in range(1_500)],
+        "ratio": np.where(table.index % 50, table.x % 0.1, np.inf),
+        "band": pd.cut(table.x, 4),
+        "month": pd.period_range("2024-01", periods=3, freq="M").repeat(500),
+    }
+    study = study_of(table.assign(**odd))
+    assert {"member", *odd} <= set(feature_names(study))
+    assert np.isfinite(study.experiment.features).all()
+
+
+def test_an_offer_that_only_looks_free_is_named():
+    table = toy().assign(paid=lambda t: (t.offer == "big") * (t.index % 4))
+    assert "'small', so that is planned as free" in said(study_of(table, cost="paid").notices)

@@ -59,6 +59,22 @@ def test_totals_are_reweighted_to_a_different_audience(run):
     )
 
 
+@pytest.mark.parametrize(
+    ("size", "offset"), [(1, 1.5), (8, 1), (15, -0.7), (100, 0.25), (400, 0.15)]
+)
+def test_totals_follow_audiences_too_small_or_too_alike_to_reweight(run, size, offset):
+    audience = toy(size, seed=1).assign(x=lambda t: t.x - t.x.mean() + offset)
+    plan = shadowprice.allocate(run, audience, 2 * size)
+    assert contains(plan.extra_revenue, true_extra(plan, audience))
+    assert plan.extra_revenue.estimate == pytest.approx(true_extra(plan, audience), rel=0.2)
+
+
+def test_offers_stored_as_numbers_come_back_as_numbers():
+    table = toy(600).assign(offer=lambda t: t.offer.map({"none": 0, "small": 5, "big": 20}))
+    run = shadowprice.train(table, **TOY | {"control": 0}, arm_cost={5: 2, 20: 5})
+    assert set(shadowprice.allocate(run, table, 1_500).table["treatment"]) == {0, 5, 20}
+
+
 @pytest.mark.parametrize("change", [{"city": "Wien"}, {"x": 9.0}])
 def test_no_interval_is_claimed_for_people_that_the_experiment_lacks(run, change):
     plan = shadowprice.allocate(run, toy(seed=1).assign(**change), 500)

@@ -34,13 +34,17 @@ def draw(seed, n=2_000, shares=(1 / 3, 1 / 3, 1 / 3), copies=1):
     return Evidence(guess(x[i]), x[i, None], arm[i], revenue[i], cost[i], shares[arm][i], i, i % 5)
 
 
+def planner_for(x, evidence):
+    return Planner(guess(x), evidence.predictions, evidence, Shift())
+
+
 @pytest.mark.parametrize("shares", [(1 / 3, 1 / 3, 1 / 3), (0.1, 0.7, 0.2)])
 def test_intervals_cover_the_truth_of_a_wrong_models_plan(shares):
     x = torch.randn(5_000, generator=torch.Generator().manual_seed(99)).double()
     extra, cost = truth(x).revenue - 5, truth(x).cost
     hits = []
     for seed in range(150):
-        planner = Planner(guess(x), draw(seed, shares=shares), Shift())
+        planner = planner_for(x, draw(seed, shares=shares))
         plan = planner.frontier.plan(2_500)
         found = planner.appraise(plan)
         earned, spent = pick(extra, plan.arm).sum(), pick(cost, plan.arm).sum()
@@ -71,7 +75,7 @@ def test_the_curve_agrees_with_single_budgets(copies, weighted):
 
 def test_the_marginal_return_is_the_true_slope():
     x = torch.randn(400_000, generator=torch.Generator().manual_seed(5)).double()
-    planner = Planner(guess(x), draw(2, n=200_000), Shift())
+    planner = planner_for(x, draw(2, n=200_000))
     low, high = (planner.frontier.plan(spend, a_head=True).arm for spend in (0.4, 0.8))
     gain, price = ((pick(v, high) - pick(v, low)).sum() for v in vars(truth(x)).values())
     slope = planner.valuer.marginal_return(0.4, 0.8)

@@ -40,7 +40,9 @@ def role_form(file: Stamped) -> Roles | str:
         )
         revenue = column("revenue", "Revenue column", "What to raise: sales, orders, visits.")
     with outcome:
-        id = column("id", "Id column", "It comes back in the list, as typed.", True)
+        id = column(
+            "id", "Id column", "It comes back in the list. With none, one is guessed.", True
+        )
         time = column("time", "Send date column", "Other dates count back from it.", True)
         propensity = column(
             "propensity", "Probability column", "Each row's chance of the offer that it got.", True

@@ -27,6 +27,11 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.revenue)
 
+    @property
+    def extra_revenue(self) -> Tensor:
+        """Over the control."""
+        return self.revenue - self.revenue[:, :1]
+
     def __getitem__(self, rows: Tensor) -> "Predictions":
         return Predictions(self.revenue[rows], self.cost[rows])
 

@@ -53,83 +53,108 @@ class Curve:
 class Planner:
     """Solve once, then ask about any budget.
 
-    Totals come from the experiment, reweighted to the audience. Where the experiment does not
-    cover the audience they are the model's predictions, with no interval.
+    Totals come from the experiment, reweighted to the audience. Reweighting misses small audiences
+    and small differences, so they are then moved by as much as the model expects these people to
+    differ from the experiment's, whose predictions are `typical`. Where the experiment does not
+    cover the audience, totals are the model's predictions alone, with no interval.
     """
 
-    def __init__(self, predictions: Predictions, evidence: Evidence, shift: Shift) -> None:
+    def __init__(
+        self, predictions: Predictions, typical: Predictions, evidence: Evidence, shift: Shift
+    ) -> None:
         self.frontier = Frontier(predictions)
         self.is_covered = shift.uncovered <= MAX_UNCOVERED
         weights = None if shift.weights is None else torch.tensor(shift.weights)
         self.valuer, alone = Valuer(evidence, weights), evidence.without_log
         self._without_log = Valuer(replace(evidence, predictions=alone), weights) if alone else None
-        self._size = len(predictions)
-        self._extra = predictions.revenue - predictions.revenue[:, :1]
+        self._typical = Valuer(replace(evidence, predictions=typical), weights)
+        self._typical_extra = typical.extra_revenue.double()
+        self._typical_means = (
+            self._typical.mean(self._typical_extra),
+            self._typical.mean(typical.cost.double()),
+        )
+        self._size, self._extra = len(predictions), predictions.extra_revenue
+        self._own_means = self._extra.mean(0).double(), predictions.cost.mean(0).double()
 
     def budgets(self) -> Tensor:
-        frontier = self.frontier
-        return torch.linspace(
-            frontier.cheapest, frontier.dearest, CURVE_POINTS, dtype=torch.float64
-        )
+        ends = self.frontier.cheapest, self.frontier.dearest
+        return torch.linspace(*ends, CURVE_POINTS, dtype=torch.float64)
 
     def appraise(self, plan: Plan, a_head: bool = False) -> Appraisal:
-        """Totals for these people or, with `a_head`, means in the population behind them."""
-        extra, size = pick(self._extra, plan.arm).double(), 1 if a_head else self._size
-        spend = plan.spend * (size / self._size)
+        """Totals for these people or, with `a_head`, means in the experiment's population."""
+        size, each = 1 if a_head else self._size, plan.spend / self._size
+        spend, spends = each if a_head else plan.spend, torch.tensor([each], dtype=torch.float64)
+        extra = pick(self._extra, plan.arm).double()
+        predicted, rival = extra.mean(), _untargeted(*self._own_means, spends)[0]
         if not self.is_covered:
-            total = size * float(extra.mean())
-            rival = size * float(self._predicted_untargeted(torch.tensor([plan.spend]).double()))
-            return Appraisal(Interval(spend), Interval(total), Interval(total - rival), None, None)
+            earned, gained = (Interval(size * float(x)) for x in (predicted, predicted - rival))
+            return Appraisal(Interval(spend), earned, gained, None, None)
 
-        value = self.valuer.at(plan.spend / self._size)
-        from_log = self._gain_from_log(plan)
-        chance = 0 if a_head else float(self._audience_variance(extra.sum(), extra.square().sum()))
+        value, from_log = self.valuer.at(each), self._gain_from_log(plan)
+        revenue, gain = value.extra_revenue, value.gain_over_untargeted
+        if not a_head:
+            shift, rival_shift = (x[0] for x in self._shifts(predicted, spends))
+            spread = extra.var(correction=0)
+            revenue, gain = (
+                self._moved(revenue, shift, spread),
+                self._moved(gain, shift - rival_shift, spread),
+            )
 
-        def scaled(measure: Measure, variance: float = 0, offset: float = 0) -> Interval:
-            variance += size**2 * float(measure.variance)
-            return Interval.around(offset + size * float(measure.mean), variance)
+        def total(measure: Measure, offset: float = 0) -> Interval:
+            return Interval.around(
+                offset + size * float(measure.mean), size**2 * float(measure.variance)
+            )
 
+        slope = self._marginal_return(plan.spend)
         return Appraisal(
-            spend=scaled(value.overspend, offset=spend),
-            extra_revenue=scaled(value.extra_revenue, chance),
-            gain_over_untargeted=scaled(value.gain_over_untargeted, chance),
-            marginal_return=self._marginal_return(plan.spend),
-            gain_from_log=from_log and scaled(from_log),
+            total(value.overspend, spend),
+            total(revenue),
+            total(gain),
+            slope,
+            from_log and total(from_log),
         )
 
     def curve(self) -> Curve:
         frontier, valuer, size = self.frontier, self.valuer, self._size
         budgets = self.budgets()
         cuts = frontier.cuts(budgets)
-        spends, (predicted, squares) = frontier.spend[cuts], frontier.moments(self._extra, cuts)
         solved = budgets, frontier.shadow_prices(cuts), frontier.counts(cuts)
+        each = frontier.spend[cuts] / size
+        predicted, squares = (x / size for x in frontier.moments(self._extra, cuts))
         if not self.is_covered:
-            rival = size * self._predicted_untargeted(spends)
-            return Curve(*solved, Band(spends, None), Band(predicted, None), rival, None, None)
+            totals = Band(size * each, None), Band(size * predicted, None)
+            return Curve(*solved, *totals, size * _untargeted(*self._own_means, each), None, None)
 
-        def band(measure: Measure, own_variance: Tensor | float = 0) -> Band:
-            variance = size**2 * measure.variance + own_variance
-            return Band(size * measure.mean, CRITICAL_VALUE * variance.sqrt())
+        def band(measure: Measure, offset: Tensor | float = 0) -> Band:
+            return Band(
+                size * (measure.mean + offset), size * CRITICAL_VALUE * measure.variance.sqrt()
+            )
 
-        each = spends / size
-        overspend = band(valuer.trace(valuer.overspend, each))
-        spend = Band(spends + overspend.estimate, overspend.margin)
+        spend = band(valuer.trace(valuer.overspend, each), each)
         shares = valuer.untargeted.shares(spend.estimate / size)
+        shift, rival_shift = self._shifts(predicted, each)
+        revenue = self._moved(valuer.trace_extra_revenue(each), shift, squares - predicted**2)
         observed = valuer.evidence.inverse_weighted().revenue
         return Curve(
             *solved,
             spend=spend,
-            extra_revenue=band(
-                valuer.trace_extra_revenue(each), self._audience_variance(predicted, squares)
-            ),
-            untargeted=size * shares @ valuer.mean(valuer.extra),
+            extra_revenue=band(revenue),
+            untargeted=size * (shares @ valuer.mean(valuer.extra) + rival_shift),
             eom=band(valuer.trace(observed, each)),
             untargeted_eom=size * shares @ valuer.mean(observed),
         )
 
-    def _audience_variance(self, total: Tensor, squares: Tensor) -> Tensor:
-        """These particular people differ by chance from the experiment's; few do so by a lot."""
-        return (squares - total**2 / self._size).clamp(min=0)
+    def _shifts(self, predicted: Tensor, spends: Tensor) -> tuple[Tensor, Tensor]:
+        """How much more the model expects here than in the experiment: targeted and not."""
+        targeted = predicted - self._typical.trace(self._typical_extra, spends).mean
+        return targeted, _untargeted(*self._own_means, spends) - _untargeted(
+            *self._typical_means, spends
+        )
+
+    def _moved(self, measure: Measure, shift: Tensor, spread: Tensor) -> Measure:
+        """The shift is only the model's word, and a few people also differ in unseen ways."""
+        doubt = (shift / 2).square() + spread.clamp(min=0) / self._size
+        return Measure(measure.mean + shift, measure.variance + doubt)
 
     def _marginal_return(self, spend: float) -> Interval | None:
         cheapest, dearest = self.frontier.cheapest, self.frontier.dearest
@@ -144,7 +169,7 @@ class Planner:
         ours, theirs = (x.arms(plan.spend / self._size) for x in (self.valuer, self._without_log))
         return self.valuer.advantage(ours, theirs, plan.shadow_price)
 
-    def _predicted_untargeted(self, spends: Tensor) -> Tensor:
-        """Extra revenue a head, in the model's opinion, of the best untargeted plan."""
-        extra, cost = (x.double().mean(0) for x in (self._extra, self.frontier.predictions.cost))
-        return Untargeted(extra, cost).shares(spends / self._size) @ extra
+
+def _untargeted(extra: Tensor, cost: Tensor, spends: Tensor) -> Tensor:
+    """Extra revenue a head of the best untargeted plan, given each offer's means."""
+    return Untargeted(extra, cost).shares(spends) @ extra

@@ -42,7 +42,7 @@ class Valuer:
         self._has_repeats = len(self._person_weights) < len(evidence)
 
         scores = evidence.doubly_robust()
-        self.extra, self.cost = scores.revenue - scores.revenue[:, :1], scores.cost
+        self.extra, self.cost = scores.extra_revenue, scores.cost
         self.overspend = scores.cost - evidence.predictions.cost
         self.untargeted = Untargeted(self.mean(self.extra), self.mean(self.cost))
 

@@ -24,6 +24,8 @@ def roles_of(**columns: Unpack[RoleArguments]) -> Roles:
     if unknown := columns.keys() - RoleArguments.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
     features = columns.get("features")
+    if isinstance(features, str):
+        features = [name for name in features.split(",") if name.strip()]
     return Roles(
         treatment=columns["treatment"],
         control=str(columns["control"]),

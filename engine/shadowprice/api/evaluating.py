@@ -22,7 +22,7 @@ def evaluate(run: RunSource, budget_per_head: float) -> Evaluation:
     """What the plan earns a head, measured on rows that the scoring model never saw."""
     run = load(run)
     evidence = run.evidence
-    planner = Planner(run.model.predict(evidence.features.numpy()), evidence, Shift())
+    planner = Planner(run.experiment_predictions, run.experiment_predictions, evidence, Shift())
     plan = planner.frontier.plan(budget_per_head, a_head=True)
     finding = replace(describe_plan(run, planner, plan, [], a_head=True), budget=budget_per_head)
     aucc, qini = ranking_metrics(evidence) if len(run.record.labels) == 2 else (None, None)

@@ -64,7 +64,9 @@ class Campaign:
     def __init__(self, run: Run, audience: Audience) -> None:
         self.run, self.audience = run, audience
         shift = measure_shift(run.evidence.features.numpy(), audience.features)
-        self.planner = Planner(audience.predictions, run.evidence, shift)
+        self.planner = Planner(
+            audience.predictions, run.experiment_predictions, run.evidence, shift
+        )
         self.notices = audience.notices + _describe_shift(shift, self.planner.is_covered)
 
     @cached_property
@@ -73,11 +75,12 @@ class Campaign:
 
     def allocate(self, budget: float) -> Allocation:
         plan = self.planner.frontier.plan(budget)
-        predictions = self.audience.predictions
+        predictions, offers = self.audience.predictions, self.run.record.blueprint.offers
+        labels = [offer.label if offer.stored_as is None else offer.stored_as for offer in offers]
         table = pd.DataFrame(
             {
                 self.audience.ids.name: self.audience.ids,
-                "treatment": pd.Index(self.run.record.labels).take(plan.arm.numpy()),
+                "treatment": pd.Index(labels).take(plan.arm.numpy()),
                 "expected_revenue": pick(predictions.revenue, plan.arm).numpy(),
                 "expected_cost": pick(predictions.cost, plan.arm).numpy(),
             }

@@ -44,7 +44,7 @@ class Audience:
     @classmethod
     def of_experiment(cls, run: Run) -> "Audience":
         features = run.evidence.features.numpy()
-        return cls(_row_numbers(len(features)), features, run.model.predict(features), [])
+        return cls(_row_numbers(len(features)), features, run.experiment_predictions, [])
 
 
 def load(run: RunSource) -> Run:

@@ -49,7 +49,7 @@ def _columns(
         "redeemed": redeemed,
         "id": id,
         "time": time,
-        "features": None if features is None else [x for x in features.split(",") if x.strip()],
+        "features": features,
         "propensity": propensity,
         "arm_share": by_label("--arm-share", arm_share, float, "'voucher=0.5'"),
     }

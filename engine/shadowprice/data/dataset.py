@@ -1,6 +1,6 @@
 """The checked, numeric form of an experiment and its log."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,11 +14,13 @@ class Offer:
     """`price` is what the offer costs for every person; None where that has to be predicted.
 
     `price_if_redeemed` is set instead where only the chance of paying it is unknown.
+    `stored_as` is the label where the user's table held it as a number or as true or false.
     """
 
     label: str
     price: float | None = None
     price_if_redeemed: float | None = None
+    stored_as: bool | int | float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ def read_amounts(table: Table, column: str, kind: Kind, time: str | None) -> np.
     """Numbers as they are; dates as days before the row's own send date."""
     if kind == "number":
         # Through float32, so that a value reads the same whatever precision its file kept.
-        return table.numbers(column).astype(np.float32).astype(np.float64)
+        return table.numbers(column, is_feature=True).astype(np.float32).astype(np.float64)
     today = (datetime.date.today() - datetime.date(1970, 1, 1)).days
     return (table.days(time) if time and table.has(time) else today) - table.days(column)
 

@@ -19,7 +19,7 @@ from shadowprice.data.encoding import Encoder
 from shadowprice.data.notices import Notice, quoted
 from shadowprice.data.roles import Roles, guess_id
 from shadowprice.data.screening import Outcomes, choose_features
-from shadowprice.data.spelling import label_key
+from shadowprice.data.spelling import label_key, tidy
 from shadowprice.data.table import Table
 
 MIN_LOG_ROWS = 100
@@ -43,12 +43,14 @@ def prepare_study(table: Table, log_table: Table | None, roles: Roles) -> Study:
         notices.append(_check_repeats(table, id_column, labels, arm, person))
 
     outcomes = Outcomes(arm, probability, revenue, cost, first_rows)
-    kinds, screened = choose_features(table, log_table, roles, outcomes)
+    offers = _price_offers(table, roles, labels, prices, outcomes)
+    notices += _check_free_offers(roles, offers)
+    kinds, screened = choose_features(table, log_table, roles, id_column, outcomes)
     encoder = Encoder.fit(kinds, roles.time, table)
     features, encoded = encoder.encode(table)
     study = Study(
         roles=roles,
-        offers=_price_offers(labels, prices, roles, arm, cost),
+        offers=offers,
         encoder=encoder,
         experiment=Dataset(features, arm, revenue, cost, person),
         probability=probability,
@@ -122,15 +124,28 @@ def _read_outcomes(
 
 
 def _price_offers(
-    labels: list[str], prices: np.ndarray | None, roles: Roles, arm: np.ndarray, cost: np.ndarray
+    table: Table, roles: Roles, labels: list[str], prices: np.ndarray | None, outcomes: Outcomes
 ) -> tuple[Offer, ...]:
     def offer(index: int, label: str) -> Offer:
+        rows = np.flatnonzero(outcomes.arm == index)
+        value, paid = table.raw(roles.treatment)[rows[0]].as_py(), outcomes.cost[rows]
+        stored_as = value if isinstance(value, int | float) else None
         if roles.redeemed and prices is not None and prices[index] != 0:
-            return Offer(label, price_if_redeemed=float(prices[index]))
-        paid = cost[arm == index]
-        return Offer(label, price=float(paid[0]) if np.ptp(paid) == 0 else None)
+            return Offer(label, None, float(prices[index]), stored_as)
+        return Offer(label, float(paid[0]) if np.ptp(paid) == 0 else None, None, stored_as)
 
     return tuple(offer(index, label) for index, label in enumerate(labels))
+
+
+def _check_free_offers(roles: Roles, offers: tuple[Offer, ...]) -> list[Notice]:
+    free = [offer.label for offer in offers[1:] if offer.price == 0]
+    if not (roles.cost and free and any(offer.price is None for offer in offers)):
+        return []
+    text = (
+        f"'{roles.cost}' is 0 for everyone who got {quoted(free)}, so that is planned as free. "
+        "If nobody happened to redeem it, give prices instead (--arm-cost with --redeemed)."
+    )
+    return [Notice("warning", text)]
 
 
 def _number_people(
@@ -145,7 +160,7 @@ def _number_people(
             for table in filter(None, (experiment, log))
         ]
     )
-    codes = pc.if_else(pc.equal(ids, ""), None, ids).dictionary_encode().indices
+    codes = pc.if_else(tidy(ids).is_null(), None, ids).dictionary_encode().indices
     known = codes.fill_null(-1).to_numpy()
     person = np.where(known < 0, known.max() + np.cumsum(known < 0), known)
     return person[: experiment.n_rows], person[experiment.n_rows :]

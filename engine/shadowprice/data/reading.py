@@ -63,9 +63,9 @@ def _literal(path: Path) -> str:
 
 
 def _read_frame(frame: pd.DataFrame) -> Table:
-    # Object columns may mix numbers and text, as a file's cells do.
+    # Objects, categories, periods and the like become text, as they would in a file.
     columns = [
-        pa.array(values.astype("string") if values.dtype == object else values)
+        pa.array(values.astype("string") if values.dtype.kind == "O" else values)
         for _, values in frame.items()
     ]
     cells = pa.table(columns, names=[str(name) for name in frame.columns])

@@ -74,10 +74,11 @@ def is_named_like_id(column: str) -> bool:
 
 
 def guess_id(table: Table) -> str | None:
-    """The first column that is named like an id and tells most rows apart."""
-    for column in filter(is_named_like_id, table.columns):
-        is_person = re.search("customer|user|person|client|member", column.lower())
-        if len(table.raw(column).unique()) > table.n_rows * (0.05 if is_person else 0.5):
+    """A column that is named like an id and tells rows apart; one that names people comes first."""
+    named = [column for column in table.columns if is_named_like_id(column)]
+    of_people = [x for x in named if re.search("customer|user|person|client|member", x.lower())]
+    for column in (*of_people, *named):
+        if len(table.raw(column).unique()) > table.n_rows * (0.05 if column in of_people else 0.5):
             return column
     return None
 

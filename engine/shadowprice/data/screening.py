@@ -1,6 +1,8 @@
 """Which columns may be features: not ids, constants, free text, or anything after the offer."""
 
+import re
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import chdtrc
@@ -13,6 +15,7 @@ from shadowprice.data.spelling import column_key
 from shadowprice.data.table import Kind, Table
 
 _BINS = 8
+_SERIAL_NAMES = r"(^|_)(number|no|nr|key|code|index|idx)$|^(column|unnamed:)_\d+$"
 
 
 @dataclass(frozen=True)
@@ -27,19 +30,23 @@ class Outcomes:
 
 
 def choose_features(
-    table: Table, log: Table | None, roles: Roles, outcomes: Outcomes
+    table: Table, log: Table | None, roles: Roles, id_column: str | None, outcomes: Outcomes
 ) -> tuple[dict[str, Kind], list[Notice]]:
     """The usable columns in a fixed order, and a notice for each that is left out or doubtful."""
     taken = {table.find(column): role for role, column in roles.columns().items()}
+    named = set(taken)
+    if id_column:
+        taken.setdefault(table.find(id_column), "id")
     is_chosen = roles.features is not None
     asked = {table.find(column) for column in roles.features or ()}
-    candidates = sorted(asked if is_chosen else set(table.columns) - set(taken), key=column_key)
+    candidates = sorted(asked if is_chosen else set(table.columns) - named, key=column_key)
     kinds: dict[str, Kind] = {}
     notices = []
     for column in candidates:
         if column in taken or table.is_nested(column):
             reason = f"it is the {taken[column]} column" if column in taken else "it is nested"
-            notices.append(Notice("warning", f"'{column}' is left out: {reason}."))
+            level: Literal["warning", "info"] = "warning" if is_chosen else "info"
+            notices.append(Notice(level, f"'{column}' is left out: {reason}."))
             continue
         kind = table.kind(column)
         if kind == "date" and not roles.time:
@@ -75,8 +82,12 @@ def _why_useless(column: str, kind: Kind, values: np.ndarray, is_chosen: bool) -
     if kind == "text":
         is_sparse = counts[counts < 5].sum() > len(values) / 2
         return "nearly every value is different, like an id or free text" if is_sparse else None
+    distinct, counts = distinct[~np.isnan(distinct)], counts[~np.isnan(distinct)]
     if kind == "number" and not is_chosen and (distinct % 1 == 0).all():
-        is_counter = len(distinct) == len(values) and np.ptp(distinct) < 2 * len(values)
+        is_serial = np.ptp(distinct) < 2 * len(values) or re.search(
+            _SERIAL_NAMES, column_key(column)
+        )
+        is_counter = len(distinct) > len(values) / 2 and counts.max() == 1 and is_serial
         if is_counter or (is_named_like_id(column) and len(distinct) > MAX_LEVELS):
             return "it looks like an id"
     return None
@@ -84,11 +95,11 @@ def _why_useless(column: str, kind: Kind, values: np.ndarray, is_chosen: bool) -
 
 def _why_leaked(kind: Kind, values: np.ndarray, outcomes: Outcomes, n_tests: int) -> str | None:
     groups = values.clip(max=MAX_LEVELS) if kind == "text" else _bins(values)
-    for name, outcome in (("revenue", outcomes.revenue), ("cost", outcomes.cost)):
-        if _nearly_determines(values, groups, outcome):
-            return f"it nearly determines {name}"
     rows = outcomes.first_rows
     p_value = _arm_p_value(groups[rows], outcomes.arm[rows], outcomes.probability[rows])
+    for name, outcome in (("revenue", outcomes.revenue), ("cost", outcomes.cost)):
+        if _nearly_determines(values, groups, outcome, follows_offers=p_value < 0.01):
+            return f"it nearly determines {name}"
     if p_value < SIGNIFICANCE / n_tests:
         return (
             "it predicts which offer people got (if the experiment was stratified by it, "
@@ -105,7 +116,9 @@ def _bins(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), 2 * _BINS, bins)
 
 
-def _nearly_determines(values: np.ndarray, groups: np.ndarray, outcome: np.ndarray) -> bool:
+def _nearly_determines(
+    values: np.ndarray, groups: np.ndarray, outcome: np.ndarray, follows_offers: bool
+) -> bool:
     if np.ptp(outcome) == 0:
         return False
     sizes = np.bincount(groups)
@@ -113,13 +126,16 @@ def _nearly_determines(values: np.ndarray, groups: np.ndarray, outcome: np.ndarr
     for guess in (np.nan_to_num(values), group_means[groups]):
         if np.ptp(guess) > 0 and np.corrcoef(guess, outcome)[0, 1] ** 2 > 0.98:
             return True
-    # A step of the same funnel: every purchase has a visit, and every conversion is a visit.
     happened, is_marked = outcome != 0, groups != sizes.argmax()
     both = (happened & is_marked).sum()
-    return any(
-        both >= max(15, 0.99 * narrow.sum()) and (wide.mean() < 0.25 or both >= 0.99 * wide.sum())
-        for narrow, wide in ((happened, is_marked), (is_marked, happened))
+    is_later_step, is_earlier_step = (
+        both >= max(15, 0.99 * x.sum()) for x in (is_marked, happened)
     )
+    # A purchase implies a visit. But so would being a member, if only members can buy, so an
+    # earlier step of the funnel must also move with the offers.
+    if is_later_step:
+        return bool(is_earlier_step or happened.mean() < 0.25)
+    return bool(is_earlier_step and follows_offers and is_marked.mean() < 0.5)
 
 
 def _arm_p_value(groups: np.ndarray, arm: np.ndarray, probability: np.ndarray) -> float:

@@ -13,7 +13,7 @@ NO_VALUE = (*BLANKS, "none", "unknown", "missing", "nat", "-", "–", "—", "?"
 YES = ("true", "yes", "y", "t")
 NO = ("false", "no", "n", "f")
 
-_ORNAMENTS = r"[\p{Sc}\p{Zs}'’%]|^(usd|eur|gbp|chf)|(usd|eur|gbp|chf)$"
+_ORNAMENTS = r"[\p{Sc}\p{Zs}'’%]|^(usd|eur|gbp|chf)|(usd|eur|gbp|chf|\+)$"
 _GROUPING_MARK = {".": ",", ",": "."}
 _DATE_ORDERS = (
     ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%y", "%d-%m-%Y"),
@@ -38,8 +38,8 @@ def _folded(text: str) -> str:
 
 
 def label_key(label: str) -> str:
-    """What is left of a label without its case, spare spaces and a spreadsheet's '.0'."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", _folded(label))
+    """What is left of a label without its case, spare spaces and a number's spare zeros."""
+    return re.sub(r"^(-?\d+)(?:\.0+|,00?)$|^(-?\d+\.\d*[1-9])0+$", r"\1\2", _folded(label))
 
 
 def column_key(name: str) -> str:

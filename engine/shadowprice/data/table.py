@@ -94,12 +94,13 @@ class Table:
         # Codes such as 00123 are names, not amounts.
         if pc.any(pc.match_substring_regex(distinct, r"^0\d+$")).as_py():
             return "text"
-        if not len(distinct) or _mostly_read(*(parse_numbers(distinct, mark) for mark in ".,")):
+        marks = self._decimal_mark or ".,"
+        if not len(distinct) or _mostly_read(*(parse_numbers(distinct, mark) for mark in marks)):
             return "number"
         return "date" if _mostly_read(*parse_days(distinct)) else "text"
 
-    def numbers(self, column: str) -> np.ndarray:
-        """The column in float64, with NaN for blanks."""
+    def numbers(self, column: str, is_feature: bool = False) -> np.ndarray:
+        """The column in float64, with NaN for blanks. A feature, being ranked, may be infinite."""
         values = self.raw(column)
         numbers = self._plain_numbers(values)
         if numbers is None:
@@ -116,6 +117,8 @@ class Table:
                 "has a mark that could mean thousands or decimals",
                 "Save the file with commas between columns, and no thousands separators.",
             )
+        if is_feature:
+            return numbers.clip(-1e30, 1e30)
         self.refuse_rows(column, np.abs(numbers) > 1e30, "is infinite or too large", "Correct it.")
         return numbers
 

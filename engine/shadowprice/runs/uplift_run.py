@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
@@ -13,6 +13,7 @@ import safetensors.torch
 from pydantic import BaseModel, ValidationError
 
 from shadowprice.allocation.evidence import Evidence
+from shadowprice.allocation.frontier import Predictions
 from shadowprice.data.dataset import Study
 from shadowprice.data.notices import Notice
 from shadowprice.data.roles import Roles
@@ -87,6 +88,11 @@ class Run:
             blueprint=fit.blueprint,
         )
         return cls(record, fit.model, fit.evidence, pd.DataFrame(fit.history), fit.gates)
+
+    @cached_property
+    def experiment_predictions(self) -> Predictions:
+        """By the served model, which saw these rows: a yardstick for audiences, not evidence."""
+        return self.model.predict(self.evidence.features.numpy())
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         files = {

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from shadowprice.errors import InputError
 from shadowprice.uplift.baselines.boosting import SETTINGS, Predictor, boost, booster_of
 from shadowprice.uplift.baselines.trees import Arrays, Sample
 
@@ -13,6 +14,8 @@ _TREES_A_FOLD = 40
 
 class CausalForest:
     def fit(self, sample: Sample) -> Arrays:
+        if np.bincount(sample.arm, minlength=sample.n_arms).min() < 10:
+            raise InputError("'tsm-cf' needs every offer in its data. Use --learn-from both.")
         level = boost(sample, sample.arm == 0, sample.features, sample.outcome)
         return {"level": level, **forest_arrays(self.estimate(sample))}
 
