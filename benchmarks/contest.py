@@ -4,12 +4,14 @@ Seeds below 100 are for tuning, and the family `personas` never is.
 """
 
 import pandas as pd
+import torch
 import typer
 
 from benchmarks.peers import PEERS, fit_peer
 from benchmarks.results import run_all
 from benchmarks.truth import regret
 from benchmarks.worlds import FAMILIES, ROLES, draw_world
+from shadowprice.allocation.frontier import Frontier, pick
 from shadowprice.api.predicting import Audience
 from shadowprice.api.training import train_run
 from shadowprice.data.reading import read_table
@@ -41,10 +43,15 @@ def peer_regrets(family: str, seed: int, scale: float) -> dict[str, float]:
 
 
 def our_regrets(family: str, seed: int, scale: float) -> dict[str, float]:
+    """With the log and without; and the true spend over a budget at 30% of the slider."""
     experiment, log, audience = tables(family, seed, scale)
+    run, alone = (train_run(experiment, obs, ROLES, Settings()) for obs in (log, None))
+    frontier = Frontier(Audience.of_table(run, read_table(audience.table)).predictions)
+    plan = frontier.plan(0.3 * frontier.dearest)
     return {
-        name: run_regret(train_run(experiment, obs, ROLES, Settings()), audience)
-        for name, obs in (("ours", log), ("ours alone", None))
+        "ours": run_regret(run, audience),
+        "ours alone": run_regret(alone, audience),
+        "spend": float(pick(torch.tensor(audience.cost), plan.arm).sum()) / plan.budget,
     }
 
 

@@ -20,7 +20,8 @@ from shadowprice.api.training import train_run
 from shadowprice.data.reading import read_table
 from shadowprice.uplift.settings import Settings
 
-FIRST_SEED = 1_000
+# Seeds from 1,000 set the intervals' widening, so they are not reported on.
+FIRST_SEED = 2_000
 EXPERIMENT_ROWS, LOG_ROWS = 6_000, 30_000
 FIGURES = ("spend", "extra_revenue", "gain_over_untargeted", "marginal_return")
 

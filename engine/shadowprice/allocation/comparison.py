@@ -9,7 +9,7 @@ from torch import Tensor
 
 from shadowprice.allocation.evidence import Evidence
 from shadowprice.allocation.frontier import Predictions, pick
-from shadowprice.allocation.interval import WIDENING, Interval
+from shadowprice.allocation.interval import PAIRED_WIDENING, Interval
 from shadowprice.allocation.metrics import ranking_metrics
 from shadowprice.allocation.value import Valuer
 
@@ -93,7 +93,7 @@ def rank(
         curves[name] = torch.stack(traced).mean(0).tolist()
 
     # Bonferroni: having looked at many differences makes each interval wider.
-    critical = WIDENING * NormalDist().inv_cdf(1 - 0.025 / max(1, len(entries) - 1))
+    critical = PAIRED_WIDENING * NormalDist().inv_cdf(1 - 0.025 / max(1, len(entries) - 1))
 
     def paired(terms: Tensor, rival: Tensor, unit: float = 1, offset: float = 0) -> Interval:
         gaps = (terms - rival) / unit

@@ -5,9 +5,10 @@ from typing import Literal
 
 Verdict = Literal["targeting-helps", "no-evidence", "untargeted-is-better"]
 
-# The folds' models share rows, so their errors are not quite independent.
-WIDENING = 1.1
-CRITICAL_VALUE = WIDENING * 1.96
+# The folds' models share rows, so their errors are not independent. That weighs most on the
+# difference between two plans, from which everything else cancels.
+WIDENING, PAIRED_WIDENING = 1.15, 1.25
+CRITICAL_VALUE, PAIRED_CRITICAL_VALUE = 1.96 * WIDENING, 1.96 * PAIRED_WIDENING
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from shadowprice.allocation.evidence import Evidence
 from shadowprice.allocation.frontier import Frontier, Plan, Predictions, pick
-from shadowprice.allocation.interval import CRITICAL_VALUE, Interval
+from shadowprice.allocation.interval import CRITICAL_VALUE, PAIRED_CRITICAL_VALUE, Interval
 from shadowprice.allocation.untargeted import Untargeted
 from shadowprice.allocation.value import Measure, Valuer
 from shadowprice.data.shift import Shift
@@ -100,18 +100,18 @@ class Planner:
                 self._moved(gain, shift - rival_shift, spread),
             )
 
-        def total(measure: Measure, offset: float = 0) -> Interval:
-            return Interval.around(
-                offset + size * float(measure.mean), size**2 * float(measure.variance)
-            )
+        def total(
+            measure: Measure, critical: float = CRITICAL_VALUE, offset: float = 0
+        ) -> Interval:
+            mean, variance = size * float(measure.mean), size**2 * float(measure.variance)
+            return Interval.around(offset + mean, variance, critical)
 
-        slope = self._marginal_return(plan.spend)
         return Appraisal(
-            total(value.overspend, spend),
-            total(revenue),
-            total(gain),
-            slope,
-            from_log and total(from_log),
+            spend=total(value.overspend, offset=spend),
+            extra_revenue=total(revenue),
+            gain_over_untargeted=total(gain, PAIRED_CRITICAL_VALUE),
+            marginal_return=self._marginal_return(plan.spend),
+            gain_from_log=from_log and total(from_log, PAIRED_CRITICAL_VALUE),
         )
 
     def curve(self) -> Curve:

@@ -47,8 +47,10 @@ class CalibratedTowers(UpliftModel):
         if blueprint.n_log_members:
             self.target = Towers(encoder, n_arms, blueprint.n_log_members)
             self.target.branch(N_MEMBERS)
-        shape = len(self.sources), n_arms, self.teacher.steps.width
-        self.revenue, self.cost = Calibration(*shape), Calibration(*shape)
+        n_sources, n_inputs = len(self.sources), self.teacher.steps.width
+        self.revenue = Calibration(n_sources, n_arms, n_inputs)
+        # Costs often follow purchases, so calibrated revenue is one more source for them.
+        self.cost = Calibration(n_sources + 1, n_arms, n_inputs)
 
     @property
     def sources(self) -> list[Towers]:
@@ -57,11 +59,9 @@ class CalibratedTowers(UpliftModel):
     def forward(self, features: Tensor) -> Tensor:
         inputs = self.teacher.steps(features)
         scores = [by_fold(towers(features).scores) for towers in self.sources]
-        calibrated = [
-            calibration([source[:, outcome] for source in scores], inputs)
-            for outcome, calibration in enumerate((self.revenue, self.cost))
-        ]
-        return self.units.means(torch.stack(calibrated, 1))
+        revenue = self.revenue([source[:, 0] for source in scores], inputs)
+        cost = self.cost([*(source[:, 1] for source in scores), revenue], inputs)
+        return self.units.means(torch.stack([revenue, cost], 1))
 
 
 def fit_bi_dfcl(bench: Workbench) -> UpliftModel:
@@ -148,15 +148,17 @@ def _calibrate(bench: Workbench, model: CalibratedTowers, experiment: Rows) -> C
     ]
     inputs = model.teacher.steps(experiment.features)
     is_open = splits.fold != torch.arange(N_FOLDS, device=bench.device)[:, None]
-    for outcome, calibration in enumerate((model.revenue, model.cost)):
+
+    def fit(outcome: int, sources: list[Tensor], prior_trust: list[float]) -> None:
         bench.report(Progress("Calibration", outcome / 2))
+        mask, link = is_open & (experiment.weight[outcome] > 0), model.units.links[outcome]
+        calibration = (model.revenue, model.cost)[outcome]
         calibration.fit(
-            sources=[source[:, outcome] for source in scores],
-            prior_trust=[0.8, 0.2][: len(scores)],
-            inputs=inputs,
-            arm=experiment.arm,
-            outcome=experiment.outcome[outcome],
-            mask=is_open & (experiment.weight[outcome] > 0),
-            link=model.units.links[outcome],
+            sources, prior_trust, inputs, experiment.arm, experiment.outcome[outcome], mask, link
         )
+
+    revenues, costs = ([source[:, outcome] for source in scores] for outcome in (0, 1))
+    trust = [0.8, 0.2][: len(scores)]
+    fit(0, revenues, trust)
+    fit(1, [*costs, model.revenue(revenues, inputs)], [*(x / 2 for x in trust), 0.5])
     return model
