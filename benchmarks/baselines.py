@@ -1,7 +1,7 @@
 """Every method at its defaults against the untargeted plan: python -m benchmarks.baselines
 
 The world has 80,000 mildly confounded logged rows and 40,000 experiment rows. Each method is one
-whole `train` command, so run this on an otherwise idle machine.
+whole `train` command on one thread, with another beside it, so the times are upper bounds.
 """
 
 import tempfile
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import shadowprice
 from benchmarks.contest import FIRST_SEED, run_regret
-from benchmarks.results import remembered
+from benchmarks.results import run_all
 from benchmarks.speed import ROLES, command
 from benchmarks.truth import untargeted_regret
 from benchmarks.worlds import draw_world
@@ -33,10 +33,5 @@ if __name__ == "__main__":
     print(
         f"{'untargeted':<14}regret {untargeted_regret(draw_world(*WORLD, 'audience', 20_000)):.3f}"
     )
-    for method in METHODS:
-        print(
-            "{:<14}regret {:.3f}{:6.0f} s{:6.2f} GB".format(
-                method, *remembered(at_defaults, (method,))
-            ),
-            flush=True,
-        )
+    for method, figures in zip(METHODS, run_all(at_defaults, zip(METHODS)), strict=True):
+        print("{:<14}regret {:.3f}{:6.0f} s{:6.2f} GB".format(method, *figures))

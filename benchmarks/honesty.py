@@ -115,7 +115,11 @@ def main(draws: int = 200, first_seed: int = FIRST_SEED) -> None:
     others = table.drop(columns=list(FIGURES))
     print(others.agg(["mean", "min", "max"]).T.round(3))
     print("mean miss of an uncertain budget:", round((others.iloc[:, -1] - 1).abs().mean(), 3))
-    for effects, n_draws in (("same", draws), ("different", draws // 4), ("harmful", draws // 4)):
+    for effects, n_draws in (
+        ("same", draws // 2),
+        ("different", draws // 6),
+        ("harmful", draws // 6),
+    ):
         found = pd.DataFrame(run_all(verdict, [(effects, seed) for seed in seeds[:n_draws]]))
         shares = found["verdict"].value_counts(normalize=True).round(3).to_dict()
         funded = found["funded"].agg(["mean", "max"]).round(4).to_dict()

@@ -31,7 +31,7 @@ from shadowprice.uplift.workbench import MAX_JUDGING_ROWS, Source, Workbench
 _TEACHER_PENALTY = 0.03
 _TARGET_PENALTY = 0.008
 _PROPENSITY_WEIGHT = 0.3
-_FIRST_GATE = 0.15
+_FIRST_GATE = 0.25
 _TEMPERATURE = 0.15
 _BRIDGE_LEARNING_RATE = 0.015
 
@@ -104,7 +104,7 @@ def _fit_target(bench: Workbench, teacher: Towers, experiment: Rows) -> Towers:
     # The log is scaled by its own outcomes, so its units do not matter.
     rows = Rows.of(bench.log, bench.units(bench.log), bench.device).tamed()
     target = Towers(study.encoder, len(study.offers), splits.n_log_members).to(bench.device)
-    schedule = Schedule.of_steps(len(rows), 900, 0.006, patience=3, least_epochs=2)
+    schedule = Schedule.of_steps(len(rows), 1_500, 0.006, patience=3, least_epochs=2)
     warm = Source(rows, splits.log(splits.n_log_members))
     _fit_towers(bench, "Warm start", target, warm, schedule, _TARGET_PENALTY)
     bench.notices += _check_overlap(target, rows)

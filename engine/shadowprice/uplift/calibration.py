@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from shadowprice.uplift.links import Link
 from shadowprice.uplift.splits import N_FOLDS
 
-_N_EFFECTS = 8
-_N_SWEEPS = 4
+_N_EFFECTS = 12
+_N_SWEEPS = 5
 _EFFECT_SIZES = (0.02, 0.05, 0.12, 0.3)
 _ODDS_OF_NOTHING = 0.3
 _TRUST_SPREAD = 0.4

@@ -11,8 +11,8 @@ from shadowprice.training.layers import Linear, Trunk, repeat_members
 from shadowprice.training.scoring import score_rows
 
 PAPER_WIDTHS = (128, 64, 32)
-_BASELINE_WIDTHS = (32, 16)
-_EFFECT_WIDTHS = (24, 12)
+_BASELINE_WIDTHS = (16, 16)
+_EFFECT_WIDTHS = (16, 8)
 _N_STEPS = 5
 
 
