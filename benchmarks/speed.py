@@ -1,6 +1,5 @@
 """Time and memory, on an otherwise idle machine: python -m benchmarks.speed [PART ...]"""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -24,6 +23,10 @@ from shadowprice.data.writing import write_table
 
 SEED = 200
 ROLES = ("--treatment=offer", "--revenue=revenue", "--cost=cost")
+# A child inherits its parent's peak memory, so a small process stands between.
+_MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 # Times a move of the slider: the handler, and the layout that it causes.
 _DRAG = """slider => Array.from({length: 300}, (_, step) => {
     const started = performance.now();
@@ -37,14 +40,9 @@ _DRAG = """slider => Array.from({length: 300}, (_, step) => {
 def command(*words: object) -> tuple[float, float]:
     """A whole command's seconds and peak memory in GB."""
     started = time.perf_counter()
-    line = [sys.executable, "-m", "shadowprice", *map(str, words)]
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{line} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e6
-    )
+    line = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "shadowprice", *map(str, words)]
+    peak = int(subprocess.run(line, capture_output=True, check=True).stdout)
+    return time.perf_counter() - started, peak / (1e9 if sys.platform == "darwin" else 1e6)
 
 
 def frontier(folder: Path) -> None:

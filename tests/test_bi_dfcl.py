@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import shadowprice
-from benchmarks.contest import run_regret
+from benchmarks.contest import our_regrets, peer_regrets, run_regret
 from shadowprice.data.simulator import OFFERS, Simulated, simulate
 from shadowprice.training.progress import ignore
 from shadowprice.uplift.fitting import fit_method
@@ -45,6 +45,11 @@ def test_a_confounded_log_still_helps(shop_run, shop_audience):
         < shop_regret(alone, shop_audience)
         < 0.3
     )
+
+
+def test_regret_is_below_the_best_peers_in_a_small_world():
+    world = "segments", 50, 0.1
+    assert our_regrets(*world)["ours"] < min(peer_regrets(*world).values())
 
 
 def test_a_log_that_says_the_opposite_is_overruled():

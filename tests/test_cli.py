@@ -62,6 +62,18 @@ def test_the_whole_path(call):
     assert "Targeting helps" in call("evaluate run --budget-per-head 1")[1]
 
 
+def test_a_log_is_built_and_methods_are_compared(call):
+    toy(4_000).to_csv("toy.csv", index=False)
+    roles = f"--treatment offer --control none --revenue sales {PRICES}"
+    built = json.loads(call(f"build-log --rct toy.csv {roles} --out built --json")[1])
+    assert built["log_rows"] == len(pd.read_parquet("built/log.parquet")) > 500
+    files = "--rct built/experiment.parquet --obs built/log.parquet"
+    line = f"compare {files} {roles} --method lgbm-t --seeds 1 --out league"
+    standings = json.loads(call(f"{line} --json")[1])["league"]["standings"]
+    assert {x["name"] for x in standings} == {"lgbm-t", "tsm-sl learn-from=experiment"}
+    assert "Relative EOM" in call(line)[1]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -18,7 +18,7 @@ def folder(tmp_path_factory):
     (folder / "files").mkdir()
     rct, obs = folder / "files" / "rct.csv", folder / "files" / "obs.csv"
     toy().to_csv(rct, index=False)
-    toy(2_000, seed=1, gain=lambda x: 2 - 2 * x).to_csv(obs, index=False)
+    toy(2_000, seed=1, gain=lambda x: 2 - 3 * x).to_csv(obs, index=False)
     shadowprice.train(rct, **TOY, arm_cost=TOY_PRICES, out=folder / "runs" / "alone")
     options = {"method": "bi-dfcl-ppl", "epochs": 1, "out": folder / "runs" / "fused"}
     shadowprice.train(rct, obs, **TOY, arm_cost=TOY_PRICES, **options)
@@ -38,7 +38,7 @@ def test_gates_are_shown_linked_and_side_by_side(page, address):
     chart = page.get_by_test_id("stVegaLiteChart").first
     dots = chart.locator(".mark-symbol.role-mark path")
     expect(dots).to_have_count(3_000)
-    chart.locator(".mark-rect.role-mark[class*='concat_1_marks'] path").first.click()
+    chart.locator("path[aria-label*='segment: Bonn']").first.click()
     expect(dots).to_have_count(2 * (toy().city == "Bonn").sum())
     select(page, "Side by side with", "alone")
     expect(page.get_by_text("has no Bridge")).to_be_visible()

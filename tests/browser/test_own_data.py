@@ -87,3 +87,17 @@ def test_training_can_be_cancelled(page, address, workspace):
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("was cancelled")).to_be_visible()
     assert not (workspace / "runs" / "Unwanted").exists()
+
+
+def test_a_column_that_cannot_be_guessed_is_asked_for(page, address, tmp_path):
+    toy().rename(columns={"sales": "y"}).replace({"offer": {"none": "A"}}).to_csv(
+        tmp_path / "bare.csv", index=False
+    )
+    page.goto(f"{address}/data")
+    upload(page, tmp_path / "bare.csv")
+    expect(page.get_by_text("Choose the offer column, the control and the revenue")).to_be_visible()
+    for label in ("Control", "Revenue column"):
+        expect(page.get_by_role("combobox", name=label)).to_have_value("")
+    select(page, "Control", "A")
+    select(page, "Revenue column", "y")
+    expect(page.get_by_text("Give each offer's price")).to_be_visible()

@@ -32,7 +32,7 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
-    return any(capabilities.get(flag) for flag in ("avx512_bf16", "amx_bf16", "bf16"))
+    return any(capabilities.get(flag) for flag in ("avx512_bf16", "amx_bf16"))
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
