@@ -18,7 +18,7 @@ WITHOUT = {
     "sparse corrections": patch(f"{_UPLIFT}.calibration._N_SWEEPS", 0),
     "links": patch(f"{_UPLIFT}.fitting.choose_links", lambda study: ("identity", "identity")),
     "the penalty": patch.multiple(f"{_UPLIFT}.bi_dfcl", _TARGET_PENALTY=0, _TEACHER_PENALTY=0),
-    "soft steps": patch(f"{_UPLIFT}.networks._N_STEPS", 0),
+    "soft steps": patch("shadowprice.training.towers._N_STEPS", 0),
     "centring": patch(f"{_UPLIFT}.networks._centre", lambda values, log_propensity: values),
 }
 

@@ -14,8 +14,8 @@ from pages.widgets.store import (
     SAMPLE_EXPERIMENT,
     SAMPLES,
     Stamped,
+    cached,
     cached_campaign,
-    cached_run,
     files,
 )
 from shadowprice.api.planning import Allocation
@@ -23,7 +23,7 @@ from shadowprice.data.reading import fingerprint_of
 from shadowprice.data.writing import table_bytes
 from shadowprice.errors import InputError
 from shadowprice.reports.wording import amount, log_sentence
-from shadowprice.runs.uplift_run import Record
+from shadowprice.runs.uplift_run import Record, Run
 
 _OWN_PEOPLE = "The experiment's own people"
 _VERDICT_BOXES = {
@@ -37,7 +37,7 @@ def budget() -> None:
     require_a_run()
     folder = choose_run()
     with stopping_on_bad_input():
-        record = cached_run(folder).record
+        record = cached(Run, folder).record
         with st.sidebar:
             path = choose_file(
                 "Audience", f"audience {folder.path.name}", _usual_audience(record), _OWN_PEOPLE

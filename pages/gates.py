@@ -15,12 +15,12 @@ from pages.widgets.job_progress import show_jobs, watch
 from pages.widgets.league import show_league_table
 from pages.widgets.messages import showing_bad_input
 from pages.widgets.pickers import choose, choose_run
-from pages.widgets.store import Stamped, cached_run, files, workspace
+from pages.widgets.store import Stamped, cached, files, workspace
 from shadowprice.api.background import start_comparison
 from shadowprice.api.gates import better_fixed_gate, fixed_gate_contest, setup_of, why_no_gates
 from shadowprice.runs.comparisons import Comparison
 from shadowprice.runs.jobs import Job
-from shadowprice.runs.uplift_run import Record
+from shadowprice.runs.uplift_run import Record, Run
 
 _ALONE = "No other run"
 _PAGE_WIDTH = 860
@@ -47,7 +47,7 @@ def gates() -> None:
 
 
 def _inspect(folder: Stamped, n_runs: int) -> None:
-    run, name = cached_run(folder), folder.path.name
+    run, name = cached(Run, folder), folder.path.name
     if n_runs > 1:
         st.text(name)
     if run.gates is None:

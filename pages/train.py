@@ -90,7 +90,7 @@ def _run_row(name: str, path: Path) -> None:
         )
         st.markdown(f"**{plain(name)}**  \n:gray[{plain(' · '.join(facts))}]", width="stretch")
         if st.button("Open run", key=f"open {name}"):
-            st.session_state["run"] = name
+            st.session_state["uplift run"] = name
             st.switch_page("pages/budget.py")
 
 

@@ -37,7 +37,11 @@ def test_the_chosen_control_comes_first_under_the_users_label():
         (toy(), {"control": "nil"}, "control 'nil' is not.*'small'"),
         (with_counts(500, 500, 2), {}, "'big'.* has 2 rows, and the minimum is 20"),
         (toy().assign(sales=0), {}, "'sales' is constant"),
-        (toy().assign(sales=lambda t: t.sales.where(t.index != 9)), {}, "blank in data row 10"),
+        (
+            toy().assign(sales=lambda t: t.sales.where(t.index != 9)),
+            {},
+            "blank in 1 row, data row 10",
+        ),
         (
             toy().assign(offer=lambda t: t.offer.where(t.index > 1)),
             {},

@@ -74,7 +74,7 @@ def test_dates_read_alike_however_they_are_spelt(tmp_path, dates):
         (
             "a,b\n1,1\nabc,2\n",
             lambda t: t.numbers("a"),
-            r"'a' is not a number in data row 2 \('abc'\)",
+            r"'a' is not a number in 1 row, data row 2 \('abc'\)",
         ),
         ("a,b\ninf,1\n", lambda t: t.numbers("a"), "infinite"),
         ("a,b\n1,2\n", lambda t: t.numbers("c"), "no column 'c'.*'a', 'b'"),

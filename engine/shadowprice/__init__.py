@@ -6,30 +6,44 @@ The verbs are imported on first use, so that `shadowprice --help` need not wait 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from shadowprice.errors import InputError
+from shadowprice.errors import InputError as InputError
 
 if TYPE_CHECKING:
-    from shadowprice.api.building import build_log
-    from shadowprice.api.comparing import compare
-    from shadowprice.api.evaluating import evaluate
-    from shadowprice.api.planning import allocate
-    from shadowprice.api.predicting import load, predict
-    from shadowprice.api.training import train
+    from shadowprice.api.bidding import bid_replay as bid_replay
+    from shadowprice.api.bidding import bid_score as bid_score
+    from shadowprice.api.bidding import bid_simulate as bid_simulate
+    from shadowprice.api.bidding import bid_train as bid_train
+    from shadowprice.api.building import build_log as build_log
+    from shadowprice.api.comparing import compare as compare
+    from shadowprice.api.converting import audit as audit
+    from shadowprice.api.converting import cvr as cvr
+    from shadowprice.api.evaluating import evaluate as evaluate
+    from shadowprice.api.loading import load as load
+    from shadowprice.api.offline import ope as ope
+    from shadowprice.api.planning import allocate as allocate
+    from shadowprice.api.predicting import predict as predict
+    from shadowprice.api.training import train as train
 
-_MODULES = {
-    "allocate": "planning",
-    "build_log": "building",
-    "compare": "comparing",
-    "evaluate": "evaluating",
-    "load": "predicting",
-    "predict": "predicting",
-    "train": "training",
+_VERBS = {
+    "bidding": ("bid_replay", "bid_score", "bid_simulate", "bid_train"),
+    "building": ("build_log",),
+    "comparing": ("compare",),
+    "converting": ("audit", "cvr"),
+    "evaluating": ("evaluate",),
+    "loading": ("load",),
+    "offline": ("ope",),
+    "planning": ("allocate",),
+    "predicting": ("predict",),
+    "training": ("train",),
 }
-
-__all__ = ["InputError", "allocate", "build_log", "compare", "evaluate", "load", "predict", "train"]
+_MODULES = {verb: module for module, verbs in _VERBS.items() for verb in verbs}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'shadowprice' has no attribute '{name}'")
     return getattr(import_module(f"shadowprice.api.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return ["InputError", *_MODULES]

@@ -19,10 +19,10 @@ def choose(
     return st.selectbox(label, options, key=key, help=help, persist_state="session")
 
 
-def choose_run() -> Stamped:
-    runs = workspace().runs()
+def choose_run(kind: str = "uplift", label: str = "Run") -> Stamped:
+    runs = workspace().runs(kind)
     with st.sidebar:
-        name = choose("Run", list(runs), next(iter(runs)), "run")
+        name = choose(label, list(runs), next(iter(runs)), f"{kind} run")
     return Stamped.of(runs[name or next(iter(runs))])
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import streamlit as st
 
 from pages.widgets.entry import ROOT
+from shadowprice.api.loading import Kind, Saved, load, load_as
 from shadowprice.api.planning import Campaign
-from shadowprice.api.predicting import Audience, load
+from shadowprice.api.predicting import Audience
 from shadowprice.data.reading import read_table
 from shadowprice.data.table import Table
 from shadowprice.runs.uplift_run import Run
@@ -18,8 +19,12 @@ SAMPLES = {
     "Sample experiment (simulated)": ROOT / "data_samples" / "experiment.csv",
     "Sample log (simulated)": ROOT / "data_samples" / "log.parquet",
     "Sample audience (simulated)": ROOT / "data_samples" / "audience.csv",
+    "Sample impressions (simulated)": ROOT / "data_samples" / "impressions.parquet",
+    "Sample policies (simulated)": ROOT / "data_samples" / "policies.parquet",
+    "Sample auctions (simulated)": ROOT / "data_samples" / "auctions.parquet",
 }
-SAMPLE_EXPERIMENT, SAMPLE_LOG, SAMPLE_AUDIENCE = SAMPLES
+SAMPLE_EXPERIMENT, SAMPLE_LOG, SAMPLE_AUDIENCE, *_ = SAMPLES
+*_, SAMPLE_IMPRESSIONS, SAMPLE_POLICIES, SAMPLE_AUCTIONS = SAMPLES
 
 
 @dataclass(frozen=True)
@@ -48,15 +53,19 @@ def cached_table(file: Stamped) -> Table:
     return read_table(file.path)
 
 
-@st.cache_resource(max_entries=4, show_spinner="Opening the run")
-def cached_run(folder: Stamped) -> Run:
+def cached(kind: type[Kind], folder: Stamped) -> Kind:
+    return load_as(kind, _opened(folder))
+
+
+@st.cache_resource(max_entries=6, show_spinner="Opening the run")
+def _opened(folder: Stamped) -> Saved:
     return load(folder.path)
 
 
 @st.cache_resource(max_entries=3, show_spinner="Scoring the audience")
 def cached_campaign(folder: Stamped, file: Stamped | None) -> Campaign:
     """With no file, the audience is the experiment's own people."""
-    run = cached_run(folder)
+    run = cached(Run, folder)
     if file is None:
         return Campaign(run, Audience.of_experiment(run))
     return Campaign(run, Audience.of_table(run, read_table(file.path)))

@@ -52,7 +52,7 @@ def test_choices_persist_and_a_corrected_file_is_read_again(page, address, tmp_p
     select(page, "Revenue column", "sales")
     set_prices(page, {"Price of small": 2, "Price of big": 5})
     expect(
-        page.get_by_text("big.csv: column 'sales' is not a number in data row 31235")
+        page.get_by_text("big.csv: column 'sales' is not a number in 1 row, data row 31235")
     ).to_be_visible()
     go(page, "Train")
     expect(page.get_by_text("not complete yet")).to_be_visible()

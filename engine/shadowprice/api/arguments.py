@@ -23,9 +23,6 @@ class RoleArguments(TypedDict, total=False):
 def roles_of(**columns: Unpack[RoleArguments]) -> Roles:
     if unknown := columns.keys() - RoleArguments.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
-    features = columns.get("features")
-    if isinstance(features, str):
-        features = [name for name in features.split(",") if name.strip()]
     return Roles(
         treatment=columns["treatment"],
         control=str(columns["control"]),
@@ -37,8 +34,15 @@ def roles_of(**columns: Unpack[RoleArguments]) -> Roles:
         time=columns.get("time"),
         propensity=columns.get("propensity"),
         arm_shares=_by_label(columns.get("arm_share")),
-        features=None if features is None else tuple(features),
+        features=names_of(columns.get("features")),
     )
+
+
+def names_of(names: Sequence[str] | None) -> tuple[str, ...] | None:
+    """From a list, or from one text with commas."""
+    if isinstance(names, str):
+        return tuple(name.strip() for name in names.split(",") if name.strip())
+    return None if names is None else tuple(names)
 
 
 def _by_label(amounts: Mapping[str, float] | None) -> dict[str, float]:

@@ -1,16 +1,19 @@
-"""Train and compare in background jobs. Run as a module, this file is a job's worker."""
+"""Long work in background jobs. Run as a module, this file is a job's worker."""
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from pydantic import BaseModel, TypeAdapter
 
+import shadowprice
 from shadowprice.api.comparing import Contest, run_contest
 from shadowprice.api.training import train_run
 from shadowprice.data.roles import Roles
 from shadowprice.errors import InputError
 from shadowprice.runs.jobs import Job, Kind
+from shadowprice.runs.records import COMMANDS
 from shadowprice.runs.workspace import Workspace
 from shadowprice.training.progress import Reporter
 from shadowprice.uplift.registry import resolve
@@ -60,6 +63,24 @@ class _Comparing(BaseModel):
         )
 
 
+class _Verb(BaseModel):
+    kind: Kind
+    arguments: dict[str, Any]
+
+    def perform(self, report: Reporter) -> None:
+        verb = getattr(shadowprice, COMMANDS[self.kind].replace(" ", "_"))
+        verb(**self.arguments, progress=report)
+
+
+_Request = _Training | _Comparing | _Verb
+
+
+def start_run(workspace: Workspace, kind: Kind, name: str, arguments: dict[str, Any]) -> Job:
+    """Call the verb that makes this kind of run."""
+    request = _Verb(kind=kind, arguments={**arguments, "out": workspace.run_path(name)})
+    return _start(workspace, kind, name, request)
+
+
 def start_training(workspace: Workspace, name: str, setup: Setup, settings: Settings) -> Job:
     resolve(settings, setup.log is not None)
     request = _Training(setup=setup, settings=settings, out=workspace.run_path(name))
@@ -84,7 +105,7 @@ def start_comparison(
 def taken_names(workspace: Workspace, kind: Kind) -> set[str]:
     statuses = (job.status() for job in Job.all(workspace.jobs, kind))
     active = {status.name for status in statuses if status.is_active}
-    return active | set(workspace.runs()) if kind == "training" else active
+    return active if kind == "comparison" else active | set(workspace.runs(None))
 
 
 def _start(workspace: Workspace, kind: Kind, name: str, request: BaseModel) -> Job:
@@ -96,5 +117,5 @@ def _start(workspace: Workspace, kind: Kind, name: str, request: BaseModel) -> J
 
 if __name__ == "__main__":
     job = Job(Path(sys.argv[1]))
-    requests: TypeAdapter[_Training | _Comparing] = TypeAdapter(_Training | _Comparing)
+    requests: TypeAdapter[_Request] = TypeAdapter(_Request)
     job.perform(requests.validate_json(job.request).perform)

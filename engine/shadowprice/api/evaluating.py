@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 from shadowprice.allocation.metrics import eom, ranking_metrics
 from shadowprice.allocation.planner import Planner
+from shadowprice.api.loading import RunSource, load_as
 from shadowprice.api.planning import Finding, describe_plan
-from shadowprice.api.predicting import RunSource, load
 from shadowprice.data.shift import Shift
+from shadowprice.runs.uplift_run import Run
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Evaluation(Finding):
 
 def evaluate(run: RunSource, budget_per_head: float) -> Evaluation:
     """What the plan earns a head, measured on rows that the scoring model never saw."""
-    run = load(run)
+    run = load_as(Run, run)
     evidence = run.evidence
     planner = Planner(run.experiment_predictions, run.experiment_predictions, evidence, Shift())
     plan = planner.frontier.plan(budget_per_head, a_head=True)

@@ -8,10 +8,8 @@ import pandas as pd
 
 from shadowprice.api.background import Setup
 from shadowprice.api.comparing import Contest
-from shadowprice.data.reading import fingerprint_of
-from shadowprice.errors import InputError
 from shadowprice.runs.comparisons import Comparison
-from shadowprice.runs.uplift_run import DataFile, Record, Run
+from shadowprice.runs.uplift_run import Record, Run
 from shadowprice.uplift.gates import FIXED_GATES, GateRecord
 
 
@@ -60,15 +58,8 @@ def better_fixed_gate(comparison: Comparison) -> str | None:
 
 def setup_of(record: Record, files: list[Path]) -> Setup:
     """Find the very files that a run learnt from."""
-
-    def find(wanted: DataFile) -> Path:
-        for path in sorted(files, key=lambda path: path.name != wanted.name):
-            if fingerprint_of(path) == wanted.sha256:
-                return path
-        raise InputError(f"This needs {wanted.name} as the run saw it. Upload it on the Data page.")
-
     return Setup(
-        experiment=find(record.experiment),
-        log=find(record.log) if record.log else None,
+        experiment=record.experiment.among(files),
+        log=record.log.among(files) if record.log else None,
         roles=record.roles,
     )

@@ -11,7 +11,8 @@ import pandas as pd
 from shadowprice.allocation.frontier import Plan, pick
 from shadowprice.allocation.interval import Interval, Verdict, verdict_of
 from shadowprice.allocation.planner import Curve, Planner
-from shadowprice.api.predicting import Audience, RunSource, load
+from shadowprice.api.loading import RunSource, load_as
+from shadowprice.api.predicting import Audience
 from shadowprice.data.notices import Notice
 from shadowprice.data.reading import Source, read_table
 from shadowprice.data.shift import Shift, measure_shift
@@ -102,7 +103,7 @@ def allocate(
     """The best plan whose whole spend on `people` fits `budget`. The list is saved to `out`."""
     if out:
         check_output(Path(out), people)
-    run = load(run)
+    run = load_as(Run, run)
     allocation = Campaign(run, Audience.of_table(run, read_table(people, encoding))).allocate(
         budget
     )

@@ -1,22 +1,24 @@
-"""Open a run, and score people with it."""
+"""Score people with a run."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import torch
 
 from shadowprice.allocation.frontier import Predictions
+from shadowprice.api.loading import RunSource, load
 from shadowprice.data.notices import Notice
 from shadowprice.data.reading import Source, read_table
 from shadowprice.data.roles import guess_id
 from shadowprice.data.table import Table
 from shadowprice.data.writing import check_output, write_table
+from shadowprice.errors import InputError
+from shadowprice.runs.conversion_run import ConversionRun
 from shadowprice.runs.uplift_run import Run
-
-RunSource: TypeAlias = Run | str | os.PathLike[str]
+from shadowprice.training.scoring import score_rows
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,10 @@ class Audience:
 
     @classmethod
     def of_table(cls, run: Run, table: Table) -> "Audience":
-        ids, notices = _row_numbers(table.n_rows), []
-        if column := run.record.roles.id or guess_id(table):
-            ids = table.raw(column).to_pandas(types_mapper=pd.ArrowDtype).rename(table.find(column))
-            if repeats := int(ids.dropna().duplicated().sum()):
-                text = (
-                    f"{table.name} repeats an id in {repeats:,} rows. Each row gets its own offer."
-                )
-                notices.append(Notice("warning", text))
+        ids, notices = ids_of(table, run.record.roles.id), []
+        if repeats := int(ids.dropna().duplicated().sum()):
+            text = f"{table.name} repeats an id in {repeats:,} rows. Each row gets its own offer."
+            notices.append(Notice("warning", text))
         features, encoded = run.record.blueprint.encoder.encode(table)
         return cls(ids, features, run.model.predict(features), notices + encoded)
 
@@ -47,11 +45,6 @@ class Audience:
         return cls(_row_numbers(len(features)), features, run.experiment_predictions, [])
 
 
-def load(run: RunSource) -> Run:
-    """Open a saved run."""
-    return run if isinstance(run, Run) else Run.load(Path(run))
-
-
 def predict(
     run: RunSource,
     people: Source,
@@ -59,11 +52,31 @@ def predict(
     out: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Each person's predicted revenue and cost under every offer; notices are in `.attrs`."""
+    """Revenue and cost under every offer, or conversion rates; notices are in `.attrs`."""
     if out:
         check_output(Path(out), people)
-    run = load(run)
-    audience = Audience.of_table(run, read_table(people, encoding))
+    opened = load(run)
+    if isinstance(opened, ConversionRun):
+        table, notices = _rates(opened, read_table(people, encoding))
+    elif isinstance(opened, Run):
+        table, notices = _outcomes(opened, read_table(people, encoding))
+    else:
+        raise InputError("Only runs from `train` and `cvr` predict. For bids, use `bid score`.")
+    if out:
+        write_table(table, Path(out))
+    table.attrs["notices"] = notices
+    return table
+
+
+def ids_of(table: Table, column: str | None) -> pd.Series:
+    """As typed, or row numbers if the table has none."""
+    if column := column or guess_id(table):
+        return table.raw(column).to_pandas(types_mapper=pd.ArrowDtype).rename(table.find(column))
+    return _row_numbers(table.n_rows)
+
+
+def _outcomes(run: Run, table: Table) -> tuple[pd.DataFrame, list[Notice]]:
+    audience = Audience.of_table(run, table)
     first = "revenue" if run.record.predicts_revenue else "score"
     columns = {
         f"{name}_{label}": values[:, arm].numpy()
@@ -73,11 +86,13 @@ def predict(
             ("cost", audience.predictions.cost),
         )
     }
-    table = pd.DataFrame({audience.ids.name: audience.ids, **columns})
-    if out:
-        write_table(table, Path(out))
-    table.attrs["notices"] = audience.notices
-    return table
+    return pd.DataFrame({audience.ids.name: audience.ids, **columns}), audience.notices
+
+
+def _rates(run: ConversionRun, table: Table) -> tuple[pd.DataFrame, list[Notice]]:
+    ids, (features, notices) = ids_of(table, run.record.roles.id), run.record.encoder.encode(table)
+    ctr, cvr = score_rows(run.model.rates, torch.from_numpy(features)).numpy()
+    return pd.DataFrame({ids.name: ids, "ctr": ctr, "cvr": cvr, "ctcvr": ctr * cvr}), notices
 
 
 def _row_numbers(n_rows: int) -> pd.Series:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from shadowprice.cli import allocate, app, build_log, compare, evaluate, predict, train
+from shadowprice.cli import allocate, app, build_log, compare, cvr, evaluate, ope, predict, train
 from shadowprice.errors import InputError
 
 commands = typer.Typer(
@@ -23,6 +23,8 @@ for command in (
     evaluate.evaluate,
     compare.compare,
     build_log.build_log,
+    cvr.cvr,
+    ope.ope,
 ):
     commands.command()(command)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
@@ -15,13 +15,20 @@ Experiment = Annotated[Path, Option(metavar="FILE", help="The randomised experim
 Log = Annotated[Path | None, Option(metavar="FILE", help="A historical log.")]
 Seed = Annotated[int, Option(metavar="N")]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda")]
-RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `train` wrote.")]
+RunFolder = Annotated[Path, Argument(metavar="RUN", help="The folder of a saved run.")]
 People = Annotated[Path, Argument(metavar="FILE", help="The people to score: CSV or Parquet.")]
 OutFile = Annotated[Path, Option(metavar="FILE", help="Where to write: .csv or .parquet.")]
+OutRun = Annotated[Path, Option(metavar="RUN", help="The folder to save the run in.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run at --out.")]
+Features = Annotated[str | None, Option(metavar="A,B,C", help="By default, every usable column.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="For CSV that is not UTF-8, UTF-16 or Windows-1252.")
 ]
+
+
+def column(help: str) -> Any:
+    return Option(metavar="COL", help=help)
 
 
 def by_label(

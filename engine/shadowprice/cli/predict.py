@@ -10,7 +10,7 @@ from shadowprice.cli.output import progress_bars, show
 def predict(
     run: RunFolder, people: People, out: OutFile, encoding: Encoding = None, as_json: AsJson = False
 ) -> None:
-    """Write each person's predicted revenue and cost under every offer."""
+    """Write predicted revenue and cost under every offer, or click and conversion rates."""
     with progress_bars("Scoring"):
         table = shadowprice.predict(run, people, out=out, encoding=encoding)
     notices = table.attrs["notices"]

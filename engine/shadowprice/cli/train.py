@@ -1,14 +1,22 @@
 """shadowprice train"""
 
 from dataclasses import asdict
-from pathlib import Path
 from time import perf_counter
 from typing import Annotated, Any
 
 from typer import Option
 
 import shadowprice
-from shadowprice.cli.options import AsJson, Device, Encoding, Experiment, Log, Seed
+from shadowprice.cli.options import (
+    AsJson,
+    Device,
+    Encoding,
+    Experiment,
+    Log,
+    OutRun,
+    Overwrite,
+    Seed,
+)
 from shadowprice.cli.output import progress_bars, show
 from shadowprice.cli.roles import with_roles
 from shadowprice.uplift.settings import CHOICES, Settings
@@ -24,8 +32,8 @@ def train(
     rct: Experiment,
     obs: Log = None,
     columns: Any,
-    out: Annotated[Path, Option(metavar="RUN", help="The folder to save the run in.")],
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a run at --out.")] = False,
+    out: OutRun,
+    overwrite: Overwrite = False,
     method: Annotated[str, Option(metavar="NAME", help="See docs/methods.md.")] = Settings.method,
     learn_from: Annotated[
         str | None, _choice("learn_from", "By default, the method's own.")

@@ -4,15 +4,19 @@ import datetime
 from dataclasses import dataclass
 from itertools import accumulate
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from shadowprice.data.notices import Notice, quoted
 from shadowprice.data.spelling import BLANKS
-from shadowprice.data.table import Kind, Labels, Table
+from shadowprice.data.table import Labels, Table
+
+Kind = Literal["number", "date", "text", "id"]
 
 MAX_LEVELS = 64
+MAX_IDS = 50_000
 _MIN_LEVEL_ROWS = 5
 _SCORES = np.linspace(-3, 3, 49)
 _QUANTILES = [NormalDist().cdf(score) for score in _SCORES]
@@ -23,7 +27,8 @@ class Feature:
     """How one column becomes inputs.
 
     Numbers and dates map to normal scores through `knots`, which tames skew and outliers, with a
-    flag where training had blanks. Text gets one flag for each of its common `levels`.
+    flag where training had blanks. Text gets one flag for each of its common `levels`. An id
+    gets its place among the `levels`, from 1, for a network to look up; unknown ones get 0.
     """
 
     name: str
@@ -47,7 +52,13 @@ class Encoder:
     @classmethod
     def fit(cls, kinds: dict[str, Kind], time: str | None, experiment: Table) -> "Encoder":
         """Learn the scales and levels of the experiment's people, whom every figure describes."""
-        return cls(tuple(_fit(experiment, name, kind, time) for name, kind in kinds.items()), time)
+        names = sorted(kinds, key=lambda name: kinds[name] == "id")
+        return cls(tuple(_fit(experiment, name, kinds[name], time) for name in names), time)
+
+    @property
+    def ids(self) -> list[Feature]:
+        """Their inputs come last."""
+        return [feature for feature in self.features if feature.kind == "id"]
 
     @property
     def width(self) -> int:
@@ -67,7 +78,7 @@ class Encoder:
         for feature in self.features:
             block = columns[start : start + feature.width]
             start += feature.width
-            if feature.kind == "text":
+            if feature.kind in ("text", "id"):
                 labels = table.labels(feature.name)
                 n_blank = _encode_text(feature, labels, block)
                 notices += _unknown_levels(table, feature, labels)
@@ -87,15 +98,15 @@ class Encoder:
     def segments(self, features: np.ndarray) -> dict[str, pd.Categorical]:
         """Encoded rows grouped by each feature, under the user's own values."""
         blocks = np.split(features, np.cumsum([feature.width for feature in self.features]), axis=1)
-        return {
-            x.name: _segments(x, block) for x, block in zip(self.features, blocks, strict=False)
-        }
+        pairs = zip(self.features, blocks, strict=False)
+        return {x.name: _segments(x, block) for x, block in pairs if x.kind != "id"}
 
 
 def _segments(feature: Feature, block: np.ndarray) -> pd.Categorical:
     if feature.kind == "text":
-        names = np.array([name or "(blank)" for name in feature.level_names])
-        return pd.Categorical(np.where(block.any(1), names[block.argmax(1)], "(other)"))
+        names = [*(name or "(blank)" for name in feature.level_names), "(other)"]
+        group = np.where(block.any(1), block.argmax(1), feature.width)
+        return _named(group, {index: names[index] for index in np.unique(group)})
     values = np.interp(block[:, 0], feature.scores, feature.knots).round(5)
     is_known = block[:, 1:].sum(1) == 0
     edges = np.unique(
@@ -106,7 +117,12 @@ def _segments(feature: Feature, block: np.ndarray) -> pd.Categorical:
     for index in np.unique(group):
         ends = (f"{end:,.6g}" for end in np.unique(np.quantile(values[group == index], [0, 1])))
         spans[index] = " to ".join(ends) if index < len(edges) else "(blank)"
-    return pd.Categorical([spans[index] for index in group], dict.fromkeys(spans.values()))
+    return _named(group, spans)
+
+
+def _named(group: np.ndarray, names: dict[int, str]) -> pd.Categorical:
+    distinct = pd.Categorical(list(names.values()), dict.fromkeys(names.values()))
+    return distinct.take(np.searchsorted(list(names), group))
 
 
 def read_amounts(table: Table, column: str, kind: Kind, time: str | None) -> np.ndarray:
@@ -123,12 +139,13 @@ def _level(key: str) -> str:
 
 
 def _fit(table: Table, name: str, kind: Kind, time: str | None) -> Feature:
-    if kind == "text":
-        labels = table.labels(name)
-        n_common = min(MAX_LEVELS, int((labels.counts >= _MIN_LEVEL_ROWS).sum()))
+    if kind in ("text", "id"):
+        labels, most = table.labels(name), MAX_LEVELS if kind == "text" else MAX_IDS
+        n_common = min(most, int((labels.counts >= _MIN_LEVEL_ROWS).sum()))
         common = zip(labels.keys[:n_common], labels.names, strict=False)
         named = dict(sorted((_level(key), spelling) for key, spelling in common))
-        return Feature(name, kind, levels=tuple(named), level_names=tuple(named.values()))
+        spellings = tuple(named.values()) if kind == "text" else ()
+        return Feature(name, kind, levels=tuple(named), level_names=spellings)
     values = read_amounts(table, name, kind, time)
     known = np.sort(values[~np.isnan(values)])
     knots = np.unique(np.r_[known[0], np.quantile(known, _QUANTILES, method="nearest"), known[-1]])
@@ -150,7 +167,7 @@ def _encode_amounts(feature: Feature, values: np.ndarray, block: np.ndarray) -> 
 def _encode_text(feature: Feature, labels: Labels, block: np.ndarray) -> int:
     places = {level: place for place, level in enumerate(feature.levels)}
     place = np.array([places.get(_level(key), -1) for key in labels.keys])[labels.codes]
-    block[:] = place == np.arange(feature.width)[:, None]
+    block[:] = place + 1 if feature.kind == "id" else place == np.arange(feature.width)[:, None]
     return int(labels.counts[[key in BLANKS for key in labels.keys]].sum())
 
 
@@ -161,7 +178,7 @@ def _unknown_levels(table: Table, feature: Feature, labels: Labels) -> list[Noti
         return []
     text = (
         f"{table.name}: {labels.counts[unknown].sum():,} rows of '{feature.name}' hold values that "
-        f"were new or rare in the experiment ({quoted((labels.names[i] for i in unknown), 5)}). "
+        f"were new or rare in training ({quoted((labels.names[i] for i in unknown), 5)}). "
         "They are scored as unknown."
     )
     return [Notice("info", text)]

@@ -3,8 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from shadowprice.data import log_checks
 from shadowprice.data.assignment import (
@@ -16,10 +14,12 @@ from shadowprice.data.assignment import (
 )
 from shadowprice.data.dataset import Dataset, Offer, Study
 from shadowprice.data.encoding import Encoder
+from shadowprice.data.leaks import Outcomes
 from shadowprice.data.notices import Notice, quoted
+from shadowprice.data.people import number_people
 from shadowprice.data.roles import Roles, guess_id
-from shadowprice.data.screening import Outcomes, choose_features
-from shadowprice.data.spelling import label_key, tidy
+from shadowprice.data.screening import Screen, choose_features
+from shadowprice.data.spelling import label_key
 from shadowprice.data.table import Table
 
 MIN_LOG_ROWS = 100
@@ -35,7 +35,7 @@ def prepare_study(table: Table, log_table: Table | None, roles: Roles) -> Study:
     revenue, cost = _read_outcomes(table, roles, prices, arm)
 
     id_column = roles.id or guess_id(table)
-    person, log_person = _number_people(id_column, table, log_table)
+    person, log_person = number_people(id_column, table, log_table)
     first_rows = np.unique(person, return_index=True)[1]
     probability, notices = read_probabilities(table, roles, labels, arm, first_rows)
     notices += _check_revenue(table, roles, labels, arm, revenue)
@@ -45,7 +45,13 @@ def prepare_study(table: Table, log_table: Table | None, roles: Roles) -> Study:
     outcomes = Outcomes(arm, probability, revenue, cost, first_rows)
     offers = _price_offers(table, roles, labels, prices, outcomes)
     notices += _check_free_offers(roles, offers)
-    kinds, screened = choose_features(table, log_table, roles, id_column, outcomes)
+    taken = {"id": id_column} | roles.columns()
+    screen = Screen(taken, roles.features, roles.time, outcomes.why_leaked)
+    kinds, screened = choose_features(table, screen, log_table)
+    if id_column and not roles.id and roles.features is None:
+        screened.append(Notice("info", f"'{id_column}' is left out: it is the id column."))
+    if not kinds:
+        screened.append(Notice("warning", "No usable feature is left, so no plan can target."))
     encoder = Encoder.fit(kinds, roles.time, table)
     features, encoded = encoder.encode(table)
     study = Study(
@@ -146,24 +152,6 @@ def _check_free_offers(roles: Roles, offers: tuple[Offer, ...]) -> list[Notice]:
         "If nobody happened to redeem it, give prices instead (--arm-cost with --redeemed)."
     )
     return [Notice("warning", text)]
-
-
-def _number_people(
-    id_column: str | None, experiment: Table, log: Table | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """One number for each person across both tables. A row without an id is its own person."""
-    ids = pa.concat_arrays(
-        [
-            pc.utf8_trim_whitespace(table.raw(id_column).cast(pa.string()))
-            if id_column and table.has(id_column)
-            else pa.nulls(table.n_rows, pa.string())
-            for table in filter(None, (experiment, log))
-        ]
-    )
-    codes = pc.if_else(tidy(ids).is_null(), None, ids).dictionary_encode().indices
-    known = codes.fill_null(-1).to_numpy()
-    person = np.where(known < 0, known.max() + np.cumsum(known < 0), known)
-    return person[: experiment.n_rows], person[experiment.n_rows :]
 
 
 def _check_revenue(

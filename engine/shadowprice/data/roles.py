@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from shadowprice.data.spelling import column_key
@@ -56,16 +57,23 @@ class Roles:
         for label, share in self.arm_shares.items():
             if not 0 < share < math.inf:
                 raise InputError(f"The planned share of '{label}' is {share}. It must be above 0.")
-        taken: dict[str, str] = {}
-        for role, column in self.columns().items():
-            other = taken.setdefault(column_key(column), role)
-            if other != role and (other, role) != ("revenue", "redeemed"):
-                raise InputError(f"Column '{column}' is both the {other} and the {role}. Pick one.")
+        columns = self.columns()
+        if self.redeemed and column_key(self.redeemed) == column_key(self.revenue):
+            del columns["redeemed"]
+        require_distinct(columns)
 
     def columns(self) -> dict[str, str]:
         """The columns that have a role, and so are never features."""
         roles = ("treatment", "revenue", "cost", "redeemed", "id", "time", "propensity")
         return {role: column for role in roles if (column := getattr(self, role))}
+
+
+def require_distinct(columns: Mapping[str, str]) -> None:
+    """Refuse a column that has two roles."""
+    taken: dict[str, str] = {}
+    for role, column in columns.items():
+        if (other := taken.setdefault(column_key(column), role)) != role:
+            raise InputError(f"Column '{column}' is both the {other} and the {role}. Pick one.")
 
 
 def is_named_like_id(column: str) -> bool:
@@ -102,6 +110,12 @@ def guess_columns(table: Table) -> dict[str, str | None]:
             (c for c in named if c not in guesses.values() and suits(role, c)), None
         )
     return guesses
+
+
+def guess_column(columns: Sequence[str], names: str) -> str | None:
+    """The column that has the first of these names, which are parted by |."""
+    keys = {column_key(column): column for column in columns}
+    return next((keys[name] for name in names.split("|") if name in keys), None)
 
 
 def guess_control(labels: list[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NoReturn
@@ -51,6 +52,10 @@ class Table:
         fingerprint = hashlib.sha256(self.fingerprint.encode() + rows.tobytes()).hexdigest()
         return Table(name, self.cells.take(rows), fingerprint, self._separator)
 
+    def with_columns(self, columns: Mapping[str, pa.Array]) -> "Table":
+        """Other cells, under this table's name and spelling."""
+        return Table(self.name, pa.table(columns), self.fingerprint, self._separator)
+
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{self.name}: {problem}")
 
@@ -60,7 +65,7 @@ class Table:
             row, count = int(is_bad.argmax()), int(is_bad.sum())
             value = self.raw(column)[row].as_py()
             shown = "" if value is None else f" ('{str(value)[:40]}')"
-            where = "in" if count == 1 else f"in {count:,} rows, first in"
+            where = "in 1 row," if count == 1 else f"in {count:,} rows, first in"
             self.refuse(f"column '{column}' {problem} {where} data row {row + 1}{shown}. {remedy}")
 
     def has(self, column: str | None) -> bool:
@@ -121,6 +126,18 @@ class Table:
             return numbers.clip(-1e30, 1e30)
         self.refuse_rows(column, np.abs(numbers) > 1e30, "is infinite or too large", "Correct it.")
         return numbers
+
+    def yes_or_no(self, column: str, is_blank_no: np.ndarray | bool = False) -> np.ndarray:
+        """The column as booleans. Blanks mean no where `is_blank_no`, and are refused elsewhere."""
+        remedy = "Write 1 or 0, yes or no, or true or false."
+        if self.kind(column) != "number":
+            is_other = np.isnan(parse_numbers(tidy(self.raw(column)), "."))
+            self.refuse_rows(column, is_other, "is not yes or no", remedy)
+        values = self.numbers(column)
+        is_blank = np.isnan(values)
+        self.refuse_rows(column, ~np.isin(values, (0, 1)) & ~is_blank, "is not yes or no", remedy)
+        self.refuse_rows(column, is_blank & np.logical_not(is_blank_no), "is blank", remedy)
+        return values == 1
 
     def days(self, column: str) -> np.ndarray:
         """The column in days since 1970, with NaN for blanks."""

@@ -21,7 +21,7 @@ from shadowprice.data.writing import replacing
 from shadowprice.errors import InputError
 from shadowprice.training.progress import Progress, Reporter
 
-Kind = Literal["training", "comparison"]
+Kind = Literal["training", "comparison", "conversion", "evaluation", "bidding", "simulation"]
 
 _SECONDS_TO_START = 120
 

@@ -2,23 +2,20 @@
 
 import json
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property, partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 import safetensors.torch
-from pydantic import BaseModel, ValidationError
 
 from shadowprice.allocation.evidence import Evidence
 from shadowprice.allocation.frontier import Predictions
 from shadowprice.data.dataset import Study
-from shadowprice.data.notices import Notice
 from shadowprice.data.roles import Roles
 from shadowprice.data.table import Table
 from shadowprice.runs import folders, tables
+from shadowprice.runs.records import BaseRecord, DataFile, read_weights, weights_file
 from shadowprice.uplift.fitting import Effort, Fit
 from shadowprice.uplift.gates import GateRecord
 from shadowprice.uplift.model import Blueprint, UpliftModel
@@ -26,36 +23,14 @@ from shadowprice.uplift.registry import METHODS
 from shadowprice.uplift.settings import Settings
 
 
-class DataFile(BaseModel):
-    name: str
-    rows: int
-    sha256: str
-
-    @classmethod
-    def of(cls, table: Table) -> "DataFile":
-        return cls(name=table.name, rows=table.n_rows, sha256=table.fingerprint)
-
-
-class Record(BaseModel):
-    """What run.json says."""
-
+class Record(BaseRecord):
     kind: Literal["uplift"] = "uplift"
-    created: datetime
-    versions: dict[str, str]
     settings: Settings
     roles: Roles
     experiment: DataFile
     log: DataFile | None
     effort: Effort
-    notices: list[Notice]
     blueprint: Blueprint
-
-    @classmethod
-    def read(cls, path: Path) -> "Record":
-        try:
-            return cls.model_validate(folders.read_manifest(path))
-        except ValidationError as error:
-            raise folders.damaged(path, folders.MANIFEST) from error
 
     @property
     def predicts_revenue(self) -> bool:
@@ -77,8 +52,6 @@ class Run:
     @classmethod
     def of(cls, fit: Fit, study: Study, experiment: Table, log: Table | None) -> "Run":
         record = Record(
-            created=datetime.now(UTC),
-            versions={name: version(name) for name in ("shadowprice", "torch")},
             settings=fit.settings,
             roles=study.roles,
             experiment=DataFile.of(experiment),
@@ -96,7 +69,7 @@ class Run:
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         files = {
-            "weights.safetensors": safetensors.torch.save(self.model.state_dict()),
+            **weights_file(self.model),
             "evidence.parquet": tables.evidence_to_bytes(self.evidence),
             "history.parquet": tables.frame_to_bytes(self.history),
         }
@@ -104,17 +77,15 @@ class Run:
             tensors = {k: x.contiguous() for k, x in vars(self.gates).items() if k != "snapshots"}
             files["gates.safetensors"] = safetensors.torch.save(tensors)
             files["snapshots.json"] = json.dumps(self.gates.snapshots).encode()
-        folders.write_folder(path, self.record.model_dump(mode="json"), files, overwrite)
+        self.record.write(path, files, overwrite)
 
     @classmethod
     def load(cls, path: Path) -> "Run":
         record, manifest = Record.read(path), folders.read_manifest(path)
         read = partial(folders.read_file, path, manifest)
-        try:
-            model = METHODS[record.settings.method].build(record.blueprint)
-            model.load_state_dict(safetensors.torch.load(read("weights.safetensors")))
-        except (KeyError, RuntimeError) as error:
-            raise folders.damaged(path, folders.MANIFEST) from error
+        if record.settings.method not in METHODS:
+            raise folders.damaged(path, folders.MANIFEST)
+        model = read_weights(path, METHODS[record.settings.method].build(record.blueprint))
         gates = None
         if "gates.safetensors" in manifest["files"]:
             tensors = safetensors.torch.load(read("gates.safetensors"))

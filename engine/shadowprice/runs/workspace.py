@@ -9,6 +9,7 @@ from shadowprice.data.writing import replacing
 from shadowprice.errors import InputError
 from shadowprice.runs.comparisons import RESULT
 from shadowprice.runs.folders import MANIFEST
+from shadowprice.runs.records import kind_of
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet")
 
@@ -28,10 +29,10 @@ class Workspace:
         )
         return _newest_first(found)
 
-    def runs(self) -> dict[str, Path]:
+    def runs(self, kind: str | None = "uplift") -> dict[str, Path]:
         """Runs by name, the newest first: those in runs/, and any saved straight into the root."""
         manifests = [*self.root.glob(f"runs/*/{MANIFEST}"), *self.root.glob(f"*/{MANIFEST}")]
-        return _newest_first([manifest.parent for manifest in manifests])
+        return _newest_first(x.parent for x in manifests if kind in (None, _kind(x.parent)))
 
     def comparisons(self) -> dict[str, Path]:
         return _newest_first(result.parent for result in self.root.glob(f"comparisons/*/{RESULT}"))
@@ -48,6 +49,14 @@ class Workspace:
         with replacing(self.root / "files" / name) as draft:
             draft.write_bytes(content)
         return name
+
+
+def _kind(run: Path) -> str:
+    """A run that cannot be read is listed with the uplift runs, whose pages say what is wrong."""
+    try:
+        return kind_of(run)
+    except InputError:
+        return "uplift"
 
 
 def _checked(name: str, what: str) -> str:

@@ -7,16 +7,20 @@ from functools import cache
 
 import torch
 
+from shadowprice.data.notices import require_choice
 from shadowprice.errors import InputError
+
+DEVICES = ("auto", "cpu", "cuda")
 
 _is_exact = ContextVar("is_exact", default=False)
 
 
 def available_devices() -> list[str]:
-    return ["auto", "cpu", "cuda"] if torch.cuda.is_available() else ["auto", "cpu"]
+    return [name for name in DEVICES if name != "cuda" or torch.cuda.is_available()]
 
 
 def choose_device(name: str) -> torch.device:
+    require_choice("--device", name, DEVICES)
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda" and not torch.cuda.is_available():
@@ -49,6 +53,16 @@ def full_precision() -> Iterator[None]:
         yield
     finally:
         _is_exact.reset(token)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Leaves the caller's own random numbers as they were."""
+    if not 0 <= seed < 2**31:
+        raise InputError(f"The seed is {seed}. Give a whole number from 0 to 2147483647.")
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
 
 
 def describe(device: torch.device) -> str:

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from shadowprice.training.device import mixed_precision
+from shadowprice.training.towers import Tower, columns
 from shadowprice.uplift.losses import teacher_weights
-from shadowprice.uplift.networks import Tower, columns
 from shadowprice.uplift.outcomes import Rows
 
 

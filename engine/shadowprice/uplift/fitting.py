@@ -8,7 +8,7 @@ import torch
 from shadowprice.allocation.evidence import Evidence
 from shadowprice.data.dataset import Study
 from shadowprice.data.notices import Notice
-from shadowprice.training.device import describe
+from shadowprice.training.device import describe, seeded
 from shadowprice.training.progress import Reporter
 from shadowprice.uplift.gates import GateRecord
 from shadowprice.uplift.model import Blueprint, UpliftModel
@@ -50,8 +50,7 @@ def fit_method(study: Study, settings: Settings, report: Reporter) -> Fit:
     links: Links = choose_links(study) if method.has_links else ("identity", "identity")
     blueprint = Blueprint(study.encoder, study.offers, links, splits.n_log_members)
     bench = Workbench(study, settings, blueprint, splits, device, report, notices=notices)
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(settings.seed)
+    with seeded(settings.seed, device):
         model = method.fit(bench)
     evidence = _gather_evidence(bench, model)
 

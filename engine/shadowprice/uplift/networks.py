@@ -7,13 +7,13 @@ from torch import Tensor, nn
 
 from shadowprice.data.encoding import Encoder
 from shadowprice.training.device import mixed_precision
-from shadowprice.training.layers import Linear, Trunk, repeat_members
+from shadowprice.training.layers import repeat_members
 from shadowprice.training.scoring import score_rows
+from shadowprice.training.towers import SoftSteps, Tower, columns
 
 PAPER_WIDTHS = (128, 64, 32)
 _BASELINE_WIDTHS = (16, 16)
 _EFFECT_WIDTHS = (16, 8)
-_N_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -32,53 +32,11 @@ def _centre(values: Tensor, log_propensity: Tensor) -> Tensor:
     return values - (values * log_propensity.detach().exp()[:, None]).sum(2, keepdim=True)
 
 
-def columns(features: Tensor) -> Tensor:
-    """Rows last, and in the precision of the products that follow."""
-    device = features.device.type
-    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
-    return features.to(dtype).T.contiguous()
-
-
 class Network(nn.Module):
     """`forward` takes features and returns an `Output`."""
 
     def score(self, features: Tensor) -> Tensor:
         return score_rows(lambda chunk: self(chunk).scores, features)
-
-
-class SoftSteps(nn.Module):
-    """The inputs, and ramps along each continuous one, from which sharp rules are easy to build."""
-
-    continuous: Tensor
-    knots: Tensor
-
-    def __init__(self, encoder: Encoder) -> None:
-        super().__init__()
-        self.register_buffer("continuous", torch.tensor(encoder.continuous, dtype=torch.long))
-        self.register_buffer("knots", torch.linspace(-1.2, 1.2, _N_STEPS)[:, None])
-        self.width = encoder.width + len(self.continuous) * len(self.knots)
-
-    def forward(self, features: Tensor) -> Tensor:
-        inputs = columns(features)
-        steps = inputs.index_select(0, self.continuous)[:, None] - self.knots.to(inputs)
-        return torch.cat([inputs, steps.clamp_(-0.5, 0.5).flatten(0, 1)])
-
-
-class Tower(nn.Module):
-    def __init__(self, n_members: int, widths: tuple[int, ...], n_out: int) -> None:
-        super().__init__()
-        self.trunk = Trunk(n_members, widths, gain=0.3, activation=nn.functional.silu)
-        self.head = Linear(n_members, widths[-1], n_out, gain=0.1)
-
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.trunk(inputs)
-        return self.head(hidden).float(), hidden
-
-    def size(self) -> Tensor:
-        """L1 on the inputs, so that few matter; L2 above, so that scale cannot dodge the L1."""
-        later = (layer.weight for layer in (*self.trunk.rest, self.head))
-        squares = sum(weight.square().sum((1, 2)) for weight in later)
-        return self.trunk.first.weight.abs().sum((1, 2)) + 0.3 * squares
 
 
 class Towers(Network):

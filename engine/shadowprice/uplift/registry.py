@@ -6,7 +6,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from shadowprice.data.notices import Notice, quoted
+from shadowprice.data.notices import Notice, quoted, require_choice
 from shadowprice.errors import InputError
 from shadowprice.training.device import choose_device
 from shadowprice.uplift.baselines import boosting, representation, transfer, weighting
@@ -20,7 +20,7 @@ from shadowprice.uplift.bi_dfcl import CalibratedTowers, fit_bi_dfcl
 from shadowprice.uplift.model import Blueprint, UpliftModel
 from shadowprice.uplift.plain import NetworkModel
 from shadowprice.uplift.published import fit_published
-from shadowprice.uplift.settings import Settings, flag, require_choice
+from shadowprice.uplift.settings import Settings, flag
 from shadowprice.uplift.workbench import Workbench
 
 _EXPERIMENT, _BOTH = ("experiment",), ("both",)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from shadowprice.data.notices import quoted
+from shadowprice.data.notices import require_choice
 from shadowprice.errors import InputError
 
 CHOICES = {
@@ -80,8 +80,3 @@ class Settings:
 
 def flag(name: str) -> str:
     return "--train-budget" if name == "budgets" else f"--{name.replace('_', '-')}"
-
-
-def require_choice(what: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"There is no {what} '{value}'. Choose one of {quoted(choices, 40)}.")

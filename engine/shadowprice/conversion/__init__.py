@@ -1,0 +1,1 @@
+"""Conversion rates that hold over all impressions: DCMT, its baselines, and their audit."""

@@ -1,0 +1,74 @@
+"""From a table of impressions to checked arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shadowprice.conversion.settings import ConversionRoles
+from shadowprice.data.encoding import Encoder, Kind
+from shadowprice.data.leaks import groups_of, nearly_determines
+from shadowprice.data.notices import Notice
+from shadowprice.data.people import number_people
+from shadowprice.data.screening import Screen, choose_features
+from shadowprice.data.table import Table
+
+MIN_EVENTS = 20
+_SCREENED_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Impressions:
+    encoder: Encoder
+    features: np.ndarray
+    click: np.ndarray
+    conversion: np.ndarray
+    person: np.ndarray
+    own: dict[str, np.ndarray]
+    notices: list[Notice]
+
+
+def prepare_impressions(table: Table, roles: ConversionRoles) -> Impressions:
+    click = table.yes_or_no(roles.click)
+    conversion = table.yes_or_no(roles.conversion, is_blank_no=~click)
+    table.refuse_rows(
+        roles.conversion,
+        conversion & ~click,
+        f"has a conversion without a click in '{roles.click}'",
+        "Mark those rows as clicked, or remove their conversions.",
+    )
+    for what, column, events, remedy in (
+        ("conversions", roles.conversion, conversion, "Check the column, or add more days."),
+        ("unclicked rows", roles.click, ~click, "Export all impressions, not only the clicks."),
+        ("unconverted clicks", roles.conversion, click & ~conversion, "Check the column."),
+    ):
+        if events.sum() < MIN_EVENTS:
+            table.refuse(
+                f"column '{column}' has {events.sum() or 'no'} {what} in {table.n_rows:,} rows, "
+                f"and the minimum is {MIN_EVENTS}. {remedy}"
+            )
+
+    def why_leaked(kind: Kind, values: np.ndarray, n_tests: int) -> str | None:
+        rows = slice(None, None, len(values) // _SCREENED_ROWS + 1)
+        groups = groups_of(kind, values[rows])
+        for name, outcome in (("conversion", conversion), ("click", click)):
+            if nearly_determines(values[rows], groups, outcome[rows] * 1.0):
+                return f"it seems to be recorded later, since it nearly determines the {name}"
+        return None
+
+    screen = Screen(roles.columns(), roles.features, roles.time, why_leaked, embeds_ids=True)
+    kinds, screened = choose_features(table, screen)
+    if not kinds:
+        screened.append(Notice("warning", "No usable feature is left, so all rates are alike."))
+    encoder = Encoder.fit(kinds, roles.time, table)
+    features, encoded = encoder.encode(table)
+    own = {table.find(column): _rates(table, column) for column in roles.own}
+    person, _ = number_people(roles.id, table)
+    if len(np.unique(person[conversion])) < MIN_EVENTS:
+        table.refuse(f"by '{roles.id}', under {MIN_EVENTS} people converted. Check the id column.")
+    return Impressions(encoder, features, click, conversion, person, own, screened + encoded)
+
+
+def _rates(table: Table, column: str) -> np.ndarray:
+    rates, remedy = table.numbers(column), "Give every row's predicted rate, from 0 to 1."
+    table.refuse_rows(column, ~((rates >= 0) & (rates <= 1)), "is not a rate", remedy)
+    return rates

@@ -1,0 +1,90 @@
+"""The towers that every conversion method shares."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from shadowprice.conversion.jumps import Jumps
+from shadowprice.conversion.settings import ConversionSettings
+from shadowprice.data.encoding import Encoder
+from shadowprice.training.device import mixed_precision
+from shadowprice.training.layers import Linear
+from shadowprice.training.towers import Embeddings, Tower
+
+N_FOLDS = 5
+_WIDTHS = (32, 16)
+
+
+class Logits(NamedTuple):
+    """Each is members × rows. `imputed` is the label that the doubly robust methods guess."""
+
+    click: Tensor
+    factual: Tensor
+    counterfactual: Tensor
+    imputed: Tensor
+
+
+class WideAndDeep(nn.Module):
+    """Each output has its own wide weights and its own head on one deep body."""
+
+    def __init__(self, n_inputs: int, n_outputs: int) -> None:
+        super().__init__()
+        self.wide = Linear(N_FOLDS, n_inputs, n_outputs, gain=0)
+        self.deep = Tower(N_FOLDS, (n_inputs, *_WIDTHS), n_outputs)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.wide(inputs).float() + self.deep(inputs)[0]
+
+    def size(self) -> Tensor:
+        """Each input that is used at all pays a near-fixed price, so those that matter are free."""
+        weights = torch.cat([self.deep.trunk.first.weight, 3 * self.wide.weight], 1)
+        lengths = (weights.square().sum(1) + 1e-8).sqrt()
+        return 0.5 * self.deep.size() + 2 * (lengths / 0.03).log1p().sum(1)
+
+
+class ConversionNetwork(nn.Module):
+    """`calibration` holds the slope and the shift of the served logit."""
+
+    is_shown: Tensor
+    start: Tensor
+    calibration: Tensor
+
+    def __init__(self, encoder: Encoder, settings: ConversionSettings) -> None:
+        super().__init__()
+        self.embeddings = Embeddings(encoder, N_FOLDS)
+        width = self.embeddings.width
+        self.clicks, self.jumps = WideAndDeep(width, 1), Jumps(N_FOLDS)
+        width += self.jumps.width + 1
+        self.twin = WideAndDeep(width, 2)
+        self.imputer = WideAndDeep(width, 1) if settings.method.endswith("dr") else None
+        shown = [x.name not in settings.hidden for x in encoder.features for _ in range(x.width)]
+        self._hides = not all(shown)
+        self.register_buffer("is_shown", torch.tensor(shown or [True]))
+        self.register_buffer("start", torch.zeros(4, 1, 1))
+        self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
+
+    def forward(self, features: Tensor) -> Logits:
+        with mixed_precision(features.device):
+            inputs = self.embeddings(features)
+            click = self.clicks(inputs)[:, 0] + 4 * self.embeddings.id_sum(inputs, 0)
+            # Whatever drives clicks often drives conversion too, and clicks are far better known.
+            hint = click.detach()[:, None] * (not self._hides)
+            inputs = self.embeddings(features * self.is_shown) if self._hides else inputs
+            id_effect = self.embeddings.id_sum(inputs, 1)
+            extra = torch.cat([self.jumps(features), hint], 1).to(inputs)
+            inputs = torch.cat([inputs.expand(N_FOLDS, -1, -1), extra], 1)
+            factual, counterfactual = self.twin(inputs).unbind(1)
+            imputed = self.imputer(inputs)[:, 0] if self.imputer else factual
+        logits = click, factual + id_effect, counterfactual - id_effect, imputed + id_effect
+        return Logits(*(torch.stack(logits) + self.start))
+
+    def start_at(self, click_rate: float, conversion_rate: float) -> None:
+        rates = [click_rate, conversion_rate, 1 - conversion_rate, conversion_rate]
+        self.start.copy_(torch.tensor(rates).logit().view(4, 1, 1))
+
+    def rates(self, features: Tensor) -> Tensor:
+        """What is served: the click rate, and the calibrated conversion rate."""
+        logits, (slope, shift) = self(features), self.calibration
+        conversion = (slope * logits.factual + shift).sigmoid().mean(0)
+        return torch.stack([logits.click.sigmoid().mean(0), conversion])

@@ -1,0 +1,1 @@
+"""What candidate policies are worth, from a log that recorded no probabilities."""

@@ -1,0 +1,176 @@
+"""From a table with one row for each request and policy to checked arrays."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from shadowprice.data.encoding import Encoder
+from shadowprice.data.notices import Notice, quoted
+from shadowprice.data.people import number_people
+from shadowprice.data.roles import guess_column
+from shadowprice.data.screening import Screen, choose_features
+from shadowprice.data.spelling import label_key
+from shadowprice.data.table import Table
+from shadowprice.offline_eval.settings import RequestRoles
+
+MAX_POLICIES, MIN_REQUESTS = 64, 200
+PROPENSITY_NAMES = "propensity|propensity_score|pscore|logging_probability"
+USER_NAMES = "user_id|userid|customer_id|visitor_id"
+_SCREENED_ROWS = 300_000
+
+
+@dataclass(frozen=True)
+class Requests:
+    """Arrays are requests × policies, and policy 0 is the live one.
+
+    `item` is equal where two policies show the same on a request. `is_seen` marks the inputs that
+    the models get; the others only check the weights. `propensity` is NaN where it is not given.
+    """
+
+    policies: list[str]
+    encoder: Encoder
+    is_seen: np.ndarray
+    features: np.ndarray
+    item: np.ndarray
+    reward: np.ndarray
+    user: np.ndarray
+    propensity: np.ndarray | None
+    days: float | None
+    notices: list[Notice]
+
+
+def with_guesses(table: Table, roles: RequestRoles) -> RequestRoles:
+    """Columns of propensities and of users are used whenever the table has them."""
+    free = [x for x in table.columns if x not in map(table.find, roles.columns().values())]
+    return replace(
+        roles,
+        propensity=roles.propensity or guess_column(free, PROPENSITY_NAMES),
+        user=roles.user or guess_column(free, USER_NAMES),
+    )
+
+
+def prepare_requests(table: Table, roles: RequestRoles) -> Requests:
+    policies, rows = _arrange(table, roles)
+    is_logged = np.zeros(table.n_rows, bool)
+    is_logged[rows[:, 0]] = True
+    reward = _read_rewards(table, roles, policies[0], is_logged)
+
+    sample = table.part(table.name, rows[:: rows.size // _SCREENED_ROWS + 1].ravel())
+    screen = Screen(roles.columns(), time=roles.time, embeds_ids=True)
+    kinds, notices = choose_features(sample, screen)
+    seen = kinds
+    if roles.features is not None:
+        seen, notices = choose_features(sample, replace(screen, asked=roles.features))
+    kinds = kinds | seen
+    for column in _logged_only(sample, list(kinds), len(policies)):
+        del kinds[column]
+        notices.append(Notice("warning", f"'{column}' is left out: only logged rows have it."))
+    encoder = Encoder.fit(kinds, roles.time, sample)
+    features, encoded = encoder.encode(table)
+    features = features[rows]
+    is_seen = [x.name in seen for x in encoder.features for _ in range(x.width)]
+    days = table.days(roles.time) if roles.time else None
+    return Requests(
+        policies=policies,
+        encoder=encoder,
+        is_seen=np.array(is_seen or [True]),
+        features=features,
+        item=_items(table, list(kinds), rows),
+        reward=reward[rows[:, 0]],
+        user=np.unique(number_people(roles.user, table)[0][rows[:, 0]], return_inverse=True)[1],
+        propensity=_read_propensities(table, roles, is_logged)[rows] if roles.propensity else None,
+        days=None if days is None else float(np.nanmax(days) - np.nanmin(days) + 1),
+        notices=notices + encoded,
+    )
+
+
+def _arrange(table: Table, roles: RequestRoles) -> tuple[list[str], np.ndarray]:
+    """The policies, and the table's row for each request and policy."""
+    column, ids = str(roles.policy), str(roles.request)
+    labels = table.labels(column)
+    if "" in labels.keys:
+        is_blank = labels.codes == labels.keys.index("")
+        table.refuse_rows(column, is_blank, "is blank", "Name each row's policy.")
+    found, logged = quoted(labels.names), label_key(roles.logged)
+    if logged not in labels.keys:
+        table.refuse(
+            f"the logged policy '{roles.logged}' is not in '{column}'. Use one of {found}."
+        )
+    if not 2 <= len(labels.keys) <= MAX_POLICIES:
+        table.refuse(
+            f"column '{column}' holds {found}. It needs the live policy and from 1 to "
+            f"{MAX_POLICIES - 1} candidates."
+        )
+    order = sorted(
+        range(len(labels.keys)), key=lambda i: (labels.keys[i] != logged, labels.keys[i])
+    )
+    policies, policy = [labels.names[i] for i in order], np.argsort(order)[labels.codes]
+
+    table.refuse_rows(ids, np.asarray(table.raw(ids).is_null()), "is blank", "Name the request.")
+    request, _ = number_people(ids, table)
+    cell = request * len(policies) + policy
+    counts = np.bincount(cell, minlength=(request.max() + 1) * len(policies))
+    remedy = "Keep one row for each request and policy."
+    table.refuse_rows(ids, counts[cell] > 1, "has duplicate rows for a request and policy", remedy)
+    for name, has_row in zip(policies, counts.reshape(-1, len(policies)).T, strict=True):
+        if not has_row.all():
+            example = table.raw(ids)[int((request == has_row.argmin()).argmax())].as_py()
+            table.refuse(
+                f"policy '{name}' is missing for {(has_row == 0).sum():,} requests, such as "
+                f"'{example}' in '{ids}'. Replay it on those, or remove them for all policies."
+            )
+    if request.max() + 1 < MIN_REQUESTS:
+        table.refuse(f"it has {request.max() + 1} requests, and the minimum is {MIN_REQUESTS}.")
+    rows = np.empty(len(cell), int)
+    rows[cell] = np.arange(len(cell))
+    return policies, rows.reshape(-1, len(policies))
+
+
+def _read_rewards(
+    table: Table, roles: RequestRoles, live: str, is_logged: np.ndarray
+) -> np.ndarray:
+    reward = table.numbers(roles.reward)
+    table.refuse_rows(
+        roles.reward,
+        ~np.isnan(reward) & ~is_logged,
+        f"has a reward for a policy other than the logged '{live}'",
+        "Only the logged policy's rewards were seen: check --logged, or leave the others blank.",
+    )
+    remedy = "Write 0 where nothing happened."
+    table.refuse_rows(roles.reward, np.isnan(reward) & is_logged, "is blank when logged", remedy)
+    if np.ptp(reward[is_logged]) == 0:
+        table.refuse(f"column '{roles.reward}' is constant, so all policies look alike. Check it.")
+    return reward
+
+
+def _read_propensities(table: Table, roles: RequestRoles, is_logged: np.ndarray) -> np.ndarray:
+    chance = table.numbers(str(roles.propensity))
+    table.refuse_rows(
+        str(roles.propensity),
+        (chance < 0) | (chance > 1) | (is_logged & ~(chance > 0)),
+        "is not a usable probability",
+        "Give the live policy's chance of showing the row's item: above 0 if logged, and up to 1.",
+    )
+    return chance
+
+
+def _logged_only(sample: Table, columns: list[str], n_policies: int) -> list[str]:
+    """Such as the time spent after a click. Its blanks alone would tell the policies apart."""
+
+    def filled(column: str) -> np.ndarray:
+        values = sample.raw(column).is_null(nan_is_null=True)
+        return ~np.asarray(values).reshape(-1, n_policies)
+
+    return [column for column in columns if not filled(column)[:, 1:].any()]
+
+
+def _items(table: Table, columns: list[str], rows: np.ndarray) -> np.ndarray:
+    """For each policy, the first one that shows the same on that request."""
+    mark = np.zeros(rows.shape, np.uint64)
+    for column in columns:
+        codes = table.raw(column).dictionary_encode().indices.fill_null(-1).to_numpy()
+        mark = pd.util.hash_array((mark + codes[rows].astype(np.uint64)).ravel()).reshape(
+            rows.shape
+        )
+    return np.stack([(mark == own[:, None]).argmax(1) for own in mark.T], 1).astype(np.int8)

@@ -1,0 +1,103 @@
+"""All that the estimators need to know about each request, and how it is learnt."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from shadowprice.offline_eval.models import N_FOLDS, Learner
+from shadowprice.offline_eval.requests import Requests
+from shadowprice.training.device import choose_device, seeded
+from shadowprice.training.folds import Folds
+from shadowprice.training.progress import Reporter
+
+COLD_RATIO = 9
+CLIP = 20.0
+_LEAST_PROPENSITY = 1e-3
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Matrices are requests × policies, and policy 0 is the live one.
+
+    `ratio`, `own_ratio`, `log_chance` and `skill` are the classifier's (see `Ratios`). `predicted`
+    is the shared reward model's, and `unweighted` and `separate` are its controls. `known_weight`
+    and `known_cold` come from logged propensities.
+    """
+
+    reward: np.ndarray
+    user: np.ndarray
+    item: np.ndarray
+    ratio: np.ndarray
+    own_ratio: np.ndarray
+    log_chance: np.ndarray
+    skill: np.ndarray
+    predicted: np.ndarray
+    unweighted: np.ndarray | None = None
+    separate: np.ndarray | None = None
+    known_weight: np.ndarray | None = None
+    known_cold: np.ndarray | None = None
+
+    def weights(self, clip: float) -> np.ndarray:
+        """Of the logged impressions, for each policy."""
+        return (self.ratio if self.known_weight is None else self.known_weight).clip(max=clip)
+
+    @cached_property
+    def supported_weights(self) -> np.ndarray:
+        """Zero where the log is too thin to speak for a policy."""
+        if self.known_weight is not None:
+            return self.known_weight * (self.known_weight <= 1 / _LEAST_PROPENSITY)
+        return self.ratio * (self.ratio <= COLD_RATIO)
+
+    @cached_property
+    def cold(self) -> np.ndarray:
+        """1 where a policy shows what the log hardly did. It goes by pairs, so K cannot move it."""
+        return (
+            np.float32(self.own_ratio > COLD_RATIO) if self.known_cold is None else self.known_cold
+        )
+
+    def error(self, terms: np.ndarray) -> np.ndarray:
+        """The standard error of each column's mean, going by user."""
+        centred = (terms - terms.mean(0, dtype=float)).reshape(len(terms), -1)
+        if self.user.max() + 1 < len(terms):
+            centred = np.stack([np.bincount(self.user, column) for column in centred.T], 1)
+        return np.sqrt((centred**2).sum(0)).reshape(terms.shape[1:]) / len(terms)
+
+
+def learn_scores(
+    requests: Requests, clip: float, controls: bool, seed: int, device_name: str, report: Reporter
+) -> Scores:
+    device = choose_device(device_name)
+    features = requests.features if requests.is_seen.all() else requests.features * requests.is_seen
+    folds = Folds.deal(requests.user, N_FOLDS, seed, device)
+    learner = Learner(requests.encoder, torch.from_numpy(features).to(device), folds, report)
+    with seeded(seed, device):
+        ratios = learner.ratios()
+        shared = ratios.logged[:, 1:].mean(1).clip(1e-3, clip)
+        [predicted] = learner.rewards(requests.reward, shared[None])
+        optional = _from_propensities(requests)
+        if controls:
+            # Model 0 has the live policy's weights, which are all 1.
+            each = learner.rewards(requests.reward, ratios.logged.T.clip(1e-3, clip))
+            lifts = each.diagonal(axis1=0, axis2=2) - each[..., 0].T
+            optional |= {"unweighted": each[0], "separate": lifts + requests.reward[:, None]}
+    return Scores(
+        requests.reward, requests.user, requests.item, *vars(ratios).values(), predicted, **optional
+    )
+
+
+def _from_propensities(requests: Requests) -> dict[str, np.ndarray]:
+    """A logged impression speaks for the policies that chose the very same item."""
+    chance = requests.propensity
+    if chance is None or not requests.item.any():
+        return {}
+    weight = (requests.item == 0) / chance[:, :1]
+    is_live = (requests.item == 0).all(0)
+    weight[:, is_live] = 1
+    # Where the log supports a policy in full, its weights average 1; any shortfall is cold.
+    kept = weight * (weight <= 1 / _LEAST_PROPENSITY)
+    shortfall, noise = 1 - kept.mean(0), kept.std(0) / len(kept) ** 0.5
+    guessed = np.where(shortfall > 3 * noise, shortfall, 0)
+    cold = np.where(np.isnan(chance).any(0), guessed, chance < _LEAST_PROPENSITY) * ~is_live
+    return {"known_weight": np.float32(weight), "known_cold": np.float32(cold)}

@@ -1,0 +1,33 @@
+"""A conversion audit in plain words."""
+
+from collections.abc import Mapping
+
+from shadowprice.conversion.audit import Calibration
+
+_SPACES = {
+    "clicks": "On clicks, where conversions are observed,",
+    "impressions": "Over all impressions, if the features explain who clicks,",
+}
+
+
+def calibration_sentences(audits: Mapping[str, Calibration]) -> list[str]:
+    return [f"{_SPACES[space]} {_judgement(found)}" for space, found in audits.items()]
+
+
+def _judgement(found: Calibration) -> str:
+    error, low, high = (x - 1 for x in vars(found.ratio).values())
+    verdict = {
+        "calibrated": "calibrated on average" if found.misses else "calibrated",
+        "too-high": f"too high by {error:.0%}",
+        "too-low": f"too low by {-error:.0%}",
+    }[found.verdict]
+    text = (
+        f"the rates are {verdict}: {found.predicted:.2%} predicted and {found.observed:.2%} "
+        f"measured (95% interval of the error: {low:+.0%} to {high:+.0%})."
+    )
+    places = [
+        f"too {'high' if miss.predicted > miss.observed else 'low'} where {miss.grouping} is "
+        f"{miss.group} ({miss.predicted:.1%} against {miss.observed:.1%})"
+        for miss in found.misses[:2]
+    ]
+    return f"{text} They are {', and '.join(places)}." if places else text

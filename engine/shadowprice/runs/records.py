@@ -1,0 +1,95 @@
+"""What the run.json of every kind of run says."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Self, TypeVar
+
+import safetensors.torch
+from pydantic import BaseModel, Field, ValidationError
+from torch import nn
+
+from shadowprice.data.notices import Notice
+from shadowprice.data.reading import fingerprint_of
+from shadowprice.data.table import Table
+from shadowprice.errors import InputError
+from shadowprice.runs import folders
+
+Model = TypeVar("Model", bound=nn.Module)
+
+COMMANDS = {
+    "uplift": "train",
+    "conversion": "cvr",
+    "evaluation": "ope",
+    "bidding": "bid train",
+    "simulation": "bid simulate",
+}
+
+
+class DataFile(BaseModel):
+    name: str
+    rows: int
+    sha256: str
+
+    @classmethod
+    def of(cls, table: Table) -> "DataFile":
+        return cls(name=table.name, rows=table.n_rows, sha256=table.fingerprint)
+
+    def among(self, paths: Iterable[Path]) -> Path:
+        """The file itself, found again by its content."""
+        for path in sorted(paths, key=lambda path: path.name != self.name):
+            if fingerprint_of(path) == self.sha256:
+                return path
+        raise InputError(
+            f"{self.name} is not in the workspace, or has changed. Upload the file that this run "
+            "learnt from."
+        )
+
+
+class BaseRecord(BaseModel):
+    kind: str
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    versions: dict[str, str] = Field(
+        default_factory=lambda: {name: version(name) for name in ("shadowprice", "torch")}
+    )
+    notices: list[Notice] = []
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        manifest, wanted = folders.read_manifest(path), cls.model_fields["kind"].default
+        if (kind := kind_of(path)) != wanted:
+            raise InputError(
+                f"{path} is a run from `shadowprice {COMMANDS[kind]}`, and this needs one from "
+                f"`shadowprice {COMMANDS[wanted]}`."
+            )
+        try:
+            return cls.model_validate(manifest)
+        except ValidationError as error:
+            raise folders.damaged(path, folders.MANIFEST) from error
+
+    def write(self, path: Path, files: dict[str, bytes], overwrite: bool) -> None:
+        folders.write_folder(path, self.model_dump(mode="json"), files, overwrite)
+
+
+def kind_of(path: Path) -> str:
+    kind = str(folders.read_manifest(path).get("kind"))
+    if kind not in COMMANDS:
+        raise folders.damaged(path, folders.MANIFEST)
+    return kind
+
+
+def read_part(path: Path, name: str) -> bytes:
+    return folders.read_file(path, folders.read_manifest(path), name)
+
+
+def weights_file(model: nn.Module) -> dict[str, bytes]:
+    return {"weights.safetensors": safetensors.torch.save(model.state_dict())}
+
+
+def read_weights(path: Path, model: Model) -> Model:
+    try:
+        model.load_state_dict(safetensors.torch.load(read_part(path, "weights.safetensors")))
+    except RuntimeError as error:
+        raise folders.damaged(path, folders.MANIFEST) from error
+    return model

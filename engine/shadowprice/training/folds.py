@@ -1,0 +1,82 @@
+"""Cross-fitting: one member for each fold, which never sees that fold's rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from shadowprice.data.chance import generator
+from shadowprice.training.loop import Model, Schedule, Trace, fit
+from shadowprice.training.progress import Reporter
+from shadowprice.training.scoring import score_rows
+
+_SLICES = 10
+_VALIDATION_ROWS = 16_384
+_EPOCHS = 15
+
+
+@dataclass(frozen=True)
+class Folds:
+    """`train` and `validate` are members × rows. One person's rows always stay together."""
+
+    fold: Tensor
+    train: Tensor
+    validate: Tensor
+
+    @classmethod
+    def deal(cls, person: np.ndarray, n_folds: int, seed: int, device: torch.device) -> "Folds":
+        turn = generator("folds", seed).permutation(person.max() + 1)[person]
+        fold, part = (torch.from_numpy(x).to(device) for x in (turn % n_folds, turn // n_folds))
+        member = torch.arange(n_folds, device=device)[:, None]
+        is_held = part % _SLICES == member
+        return cls(fold, (fold != member) & ~is_held, (fold != member) & is_held)
+
+    def repeated(self, times: int) -> "Folds":
+        """For several models that train as one, each with a member for every fold."""
+        return Folds(self.fold, self.train.repeat(times, 1), self.validate.repeat(times, 1))
+
+    def validation_rows(self, among: Tensor | None = None, most: int = _VALIDATION_ROWS) -> Tensor:
+        is_used = self.validate.any(0) if among is None else self.validate.any(0) & among
+        rows = is_used.nonzero()[:, 0]
+        return rows[torch.randperm(len(rows), device=rows.device)[:most]]
+
+
+def out_of_fold(function: Callable[[Tensor], Tensor], features: Tensor, fold: Tensor) -> Tensor:
+    """Each row's result from its own fold's member. `function` gives folds × ... × rows."""
+
+    def own(chunk: Tensor) -> Tensor:
+        results = function(chunk[:, 1:])
+        return results.gather(0, chunk[:, 0].long().expand(1, *results.shape[1:]))[0]
+
+    return score_rows(own, torch.cat([fold[:, None].to(features), features], 1))
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """Over the last axis; 0 where there is no weight."""
+    return (values * weights).sum(-1) / weights.sum(-1).clamp(min=1e-12)
+
+
+def cross_fit(
+    model: Model,
+    losses: Callable[[Model, Tensor], Tensor],
+    penalty: Callable[[], Tensor],
+    folds: Folds,
+    steps: int,
+    batch_size: int,
+    stage: str,
+    report: Reporter,
+) -> Trace:
+    """Train on rows drawn at random. `losses` gives members × rows, for some row numbers."""
+    held = folds.validation_rows(most=16 * batch_size)
+
+    def loss(batch: Tensor) -> Tensor:
+        rows = torch.randint_like(batch, len(folds.fold))
+        return weighted_mean(losses(model, rows), folds.train[:, rows]) + penalty()
+
+    def validate(candidate: Model) -> Tensor:
+        return weighted_mean(losses(candidate, held), folds.validate[:, held])
+
+    schedule = Schedule(_EPOCHS, batch_size, 0.01, patience=5, memory=steps // 10)
+    return fit(model, loss, validate, steps // _EPOCHS * batch_size, schedule, stage, report)

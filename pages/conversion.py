@@ -1,0 +1,160 @@
+"""Can the conversion rates be trusted, over all impressions too?"""
+
+from dataclasses import asdict
+
+import pandas as pd
+import streamlit as st
+
+from pages.widgets.charts import chart
+from pages.widgets.entry import through_app
+from pages.widgets.messages import plain, show_notices, showing_bad_input
+from pages.widgets.pickers import choose, choose_file
+from pages.widgets.store import (
+    SAMPLE_IMPRESSIONS,
+    SAMPLES,
+    Stamped,
+    cached,
+    cached_table,
+    files,
+    workspace,
+)
+from pages.widgets.tasks import column_chooser, run_or_sample, start_button
+from shadowprice.api.background import start_run
+from shadowprice.api.converting import audit, runs_on_file, side_by_side
+from shadowprice.conversion.audit import (
+    BY_PROPENSITY,
+    Audit,
+    Calibration,
+    Space,
+    hidden_driver_factors,
+)
+from shadowprice.conversion.settings import METHODS
+from shadowprice.conversion.simulator import ROLES
+from shadowprice.reports import conversion_figures as figures
+from shadowprice.reports.conversion import calibration_sentences
+from shadowprice.runs.conversion_run import ConversionRun
+
+_THIS_RUN = "This run's rates"
+
+
+def conversion() -> None:
+    st.title("Conversion")
+    folder = run_or_sample("conversion", {"file": SAMPLES[SAMPLE_IMPRESSIONS], **asdict(ROLES)})
+    if folder:
+        with showing_bad_input():
+            _show_run(folder)
+    st.subheader("New model")
+    with st.container(border=True), showing_bad_input():
+        _form()
+
+
+def _show_run(folder: Stamped) -> None:
+    run = cached(ConversionRun, folder)
+    with st.sidebar:
+        name = choose("Audit", [_THIS_RUN, *run.own], _THIS_RUN, f"audited {folder.path}")
+    own = name if name in run.own else None
+    found, before, after = _audited(folder, own)
+    rates = run.own[own] if own else run.served
+    for result, sentence in zip(found.values(), calibration_sentences(found), strict=True):
+        is_right = result.verdict == "calibrated" and not result.misses
+        (st.success if is_right else st.warning)(plain(sentence))
+    effective, too_rare = rates.coverage()
+    tiles = st.columns(3, border=True)
+    tiles[0].metric("Clicks", f"{run.evidence['click'].sum():,}")
+    tiles[1].metric("Worth after weighting (ESS)", f"{effective:,.0f} clicks")
+    tiles[2].metric(
+        "Too rarely clicked to judge",
+        f"{too_rare:.1%}",
+        help="The share of impressions whose chance of a click is under 1%.",
+    )
+
+    stages = {"Before calibration": before, "After": after}
+    left, right = st.columns(2)
+    with left:
+        chart("Reliability on clicks", figures.reliability_figure(stages, "clicks"))
+        chart(
+            "Predicted rates",
+            figures.rate_distributions(rates),
+            "The dashed line is the rate observed on clicks.",
+        )
+    with right:
+        chart("Reliability over all impressions", figures.reliability_figure(stages, "impressions"))
+        lower, higher = hidden_driver_factors(2)
+        chart(
+            "If a hidden trait drives clicks",
+            figures.hidden_driver_figure(found["impressions"]),
+            "A trait of half of all people that doubles clicks would move the true rate by "
+            f"{lower - 1:+.0%} if it doubles conversion too, or {higher - 1:+.0%} "
+            "if it halves it.",
+        )
+    _by_group(rates, folder)
+    if run.record.settings.method == "dcmt" and not own:
+        with st.expander("Factual against counterfactual head"):
+            caption = "The counterfactual head only ever sees the label 1, so it goes toward 100%."
+            chart("DCMT's twin heads", figures.heads_figure(run.evidence), caption)
+    _methods(run, folder)
+    with st.expander("What the checks said about this run's data"):
+        show_notices(run.record.notices)
+
+
+@st.cache_resource(max_entries=8, show_spinner="Auditing")
+def _audited(folder: Stamped, own: str | None) -> tuple[dict[str, Calibration], Audit, Audit]:
+    run = cached(ConversionRun, folder)
+    before = run.own[own] if own else run.uncalibrated
+    return audit(run, own), before, before.calibrated()
+
+
+@st.fragment
+def _by_group(rates: Audit, folder: Stamped) -> None:
+    left, right = st.columns(2, vertical_alignment="bottom")
+    with left:
+        grouping = choose("Calibration by", list(rates.groupings), BY_PROPENSITY, f"by {folder}")
+    space: Space = "clicks" if right.toggle("On clicks only") else "impressions"
+    chart("Predicted against measured", figures.group_figure(rates, space, str(grouping)))
+
+
+def _methods(run: ConversionRun, folder: Stamped) -> None:
+    st.subheader("Methods side by side")
+    others = runs_on_file(workspace(), run.record)
+    table = _side_by_side(folder, tuple(map(Stamped.of, others)))
+    st.dataframe(table.style.format("{:.4f}"))
+    st.caption("Out of fold, and weighted to all impressions by this run's click rates.")
+    missing = [x for x in METHODS if x not in {r.settings.method for r in others.values()}]
+    if missing and st.button("Train the other methods"):
+        file = run.record.file.among(files().values())
+        arguments = {"file": file, **asdict(run.record.roles), **asdict(run.record.settings)}
+        for method in missing:
+            name = f"{folder.path.name[:100]} {method}"
+            start_run(workspace(), "conversion", name, arguments | {"method": method})
+        st.rerun()
+
+
+@st.cache_data(max_entries=8, show_spinner="Comparing")
+def _side_by_side(folder: Stamped, others: tuple[Stamped, ...]) -> pd.DataFrame:
+    runs = {other.path.name: ConversionRun.load(other.path) for other in others}
+    named = {f"{x.record.settings.method}: {name}": x for name, x in runs.items()}
+    return side_by_side(cached(ConversionRun, folder), named)
+
+
+def _form() -> None:
+    path = choose_file("Impressions", "impressions", SAMPLE_IMPRESSIONS)
+    file = Stamped.of(path or SAMPLES[SAMPLE_IMPRESSIONS])
+    column, columns = column_chooser(file, "conversion"), cached_table(file).columns
+    left, middle, right = st.columns(3)
+    with left:
+        click = column("Click column", "click|clicked|is_click|visit")
+        features = st.multiselect("Features", columns, placeholder="Every usable column")
+    with middle:
+        converted = column("Conversion column", "conversion|converted|purchase|bought")
+        own = st.multiselect("Your own predicted rates", columns, placeholder="None")
+    with right:
+        id = column("Id column", "impression_id|id", is_optional=True)
+        method = st.selectbox("Method", METHODS)
+    arguments = {"click": click, "conversion": converted, "id": id, "features": features or None}
+    is_ready = click and converted
+    options = arguments | {"own": own, "method": method} if is_ready else None
+    start_button("conversion", "Start training", file.path, options)
+
+
+if __name__ == "__main__":
+    through_app(conversion)

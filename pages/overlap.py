@@ -1,0 +1,115 @@
+"""Does the log cover each candidate, and what is each worth?"""
+
+from typing import Any
+
+import streamlit as st
+
+from pages.widgets.cards import ADVICE_BOXES
+from pages.widgets.charts import chart
+from pages.widgets.entry import through_app
+from pages.widgets.messages import plain, show_notices, showing_bad_input
+from pages.widgets.pickers import choose, choose_file
+from pages.widgets.stakes import chosen_decision
+from pages.widgets.store import SAMPLE_POLICIES, SAMPLES, Stamped, cached, cached_table
+from pages.widgets.tasks import SAMPLE_EVALUATION, column_chooser, run_or_sample, start_button
+from shadowprice.data.roles import guess_column
+from shadowprice.offline_eval.requests import MAX_POLICIES, PROPENSITY_NAMES, USER_NAMES
+from shadowprice.offline_eval.routing import Decision
+from shadowprice.reports import overlap_figures as figures
+from shadowprice.reports.cards import evaluation_card
+from shadowprice.reports.wording import amount
+from shadowprice.runs.evaluation_run import EvaluationRun
+
+_LONG, _WIDE = "One row for each request and policy", "One row for each request"
+_NO_FILE = "No item table"
+_LIVE_NAMES = "live|logged|log|production|prod|current|control"
+
+
+def overlap() -> None:
+    st.title("Overlap")
+    if folder := run_or_sample("evaluation", SAMPLE_EVALUATION, "Evaluation"):
+        with showing_bad_input():
+            _show_evaluation(folder)
+    st.subheader("New evaluation")
+    with st.container(border=True), showing_bad_input():
+        _form()
+
+
+def _show_evaluation(folder: Stamped) -> None:
+    run = cached(EvaluationRun, folder)
+    with st.sidebar:
+        decision = chosen_decision(folder)
+    card = evaluation_card("", decision, run.record.roles.reward, run.record.notices)
+    ADVICE_BOXES[card.advice](plain(f"{card.recommendation} {card.facts['Reason']}"))
+    st.dataframe(figures.candidates_table(decision), hide_index=True)
+    would = "would" if decision.asymptotic_risk <= decision.tolerated else "would not"
+    st.caption(
+        f"The loss could be {amount(decision.risk)} a request, and {amount(decision.tolerated)} is "
+        f"tolerated. The paper's asymptotic rule puts it at {amount(decision.asymptotic_risk)}, "
+        f"and {would} trust this log; it decides nothing here."
+    )
+    _show_candidate(run, decision, folder)
+    with st.expander("What the checks said about this log"):
+        show_notices(run.record.notices)
+
+
+@st.fragment
+def _show_candidate(run: EvaluationRun, decision: Decision, folder: Stamped) -> None:
+    names, scores = run.record.policies, run.scores
+    name = str(choose("Candidate", names[1:], names[1], f"candidate {folder.path}"))
+    place = names.index(name)
+    candidate = decision.candidates[place - 1]
+    left, right = st.columns(2)
+    with left:
+        chart(
+            "Whose impression is it?",
+            figures.classifier_distributions(scores, place),
+            "A candidate's impression is a cold start when this chance is under 10%.",
+        )
+        chart(
+            "Estimators side by side",
+            figures.estimators_figure(scores, place, candidate, run.record.clip),
+            "The band is the candidate's 95% interval, and the dashed line the live policy.",
+        )
+    with right:
+        caption = "How much likelier an impression is under the candidate than in the log."
+        chart("Weights", figures.weight_distributions(scores, place), caption)
+        chart("Sensitivity to the clip", figures.clip_figure(scores, place))
+    if candidate.cold_start < 0.001:
+        st.write(plain(f"The log covers all that '{name}' would show."))
+    else:
+        caption = "In brackets, the segment's share of the candidate's impressions."
+        chart(
+            "Where cold starts come from", figures.cold_segments_figure(run.segments, name), caption
+        )
+
+
+def _form() -> None:
+    file = Stamped.of(choose_file("Log", "policies", SAMPLE_POLICIES) or SAMPLES[SAMPLE_POLICIES])
+    table, column = cached_table(file), column_chooser(file, "evaluation")
+    options: dict[str, Any] = {}
+    left, middle, right = st.columns(3)
+    with left:
+        usual = _LONG if guess_column(table.columns, "policy|ranker|model") else _WIDE
+        shape = choose("The file has", [_LONG, _WIDE], usual, f"shape {file.path}")
+        options["reward"] = column("Reward column", "click|reward|clicked|conversion|revenue")
+    with middle:
+        if shape == _LONG:
+            options["request"] = column("Request column", "request_id|request|id")
+            options["policy"] = policy = column("Policy column", "policy|ranker|model")
+            names = table.labels(policy).names[:MAX_POLICIES] if policy else []
+        else:
+            options["choices"] = names = st.multiselect("Each policy's column", table.columns)
+            options["items"] = choose_file("Item table", "items", _NO_FILE, _NO_FILE)
+        live = guess_column(names, _LIVE_NAMES)
+        options["logged"] = choose("Live policy", names, live, f"live {file.path}")
+    is_ready = all(value for name, value in options.items() if name != "items")
+    with right:
+        options["user"] = column("User column", USER_NAMES, is_optional=True)
+        options["propensity"] = column("Propensity column", PROPENSITY_NAMES, is_optional=True)
+    options |= {"controls": True, "ignore_propensities": not options["propensity"]}
+    start_button("evaluation", "Start evaluating", file.path, options if is_ready else None)
+
+
+if __name__ == "__main__":
+    through_app(overlap)
