@@ -11,7 +11,6 @@ from shadowprice.errors import InputError as InputError
 if TYPE_CHECKING:
     from shadowprice.api.bidding import bid_replay as bid_replay
     from shadowprice.api.bidding import bid_score as bid_score
-    from shadowprice.api.bidding import bid_simulate as bid_simulate
     from shadowprice.api.bidding import bid_train as bid_train
     from shadowprice.api.building import build_log as build_log
     from shadowprice.api.comparing import compare as compare
@@ -22,10 +21,11 @@ if TYPE_CHECKING:
     from shadowprice.api.offline import ope as ope
     from shadowprice.api.planning import allocate as allocate
     from shadowprice.api.predicting import predict as predict
+    from shadowprice.api.simulating import bid_simulate as bid_simulate
     from shadowprice.api.training import train as train
 
 _VERBS = {
-    "bidding": ("bid_replay", "bid_score", "bid_simulate", "bid_train"),
+    "bidding": ("bid_replay", "bid_score", "bid_train"),
     "building": ("build_log",),
     "comparing": ("compare",),
     "converting": ("audit", "cvr"),
@@ -34,6 +34,7 @@ _VERBS = {
     "offline": ("ope",),
     "planning": ("allocate",),
     "predicting": ("predict",),
+    "simulating": ("bid_simulate",),
     "training": ("train",),
 }
 _MODULES = {verb: module for module, verbs in _VERBS.items() for verb in verbs}

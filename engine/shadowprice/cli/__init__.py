@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from shadowprice.cli import allocate, app, build_log, compare, cvr, evaluate, ope, predict, train
+from shadowprice.cli import (
+    allocate,
+    app,
+    bid,
+    build_log,
+    compare,
+    cvr,
+    evaluate,
+    ope,
+    predict,
+    train,
+)
 from shadowprice.errors import InputError
 
 commands = typer.Typer(
@@ -27,6 +38,7 @@ for command in (
     ope.ope,
 ):
     commands.command()(command)
+commands.add_typer(bid.bid, name="bid")
 
 
 def main() -> None:

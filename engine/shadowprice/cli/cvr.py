@@ -17,6 +17,7 @@ from shadowprice.cli.options import (
     Overwrite,
     Seed,
     column,
+    passed_on,
 )
 from shadowprice.cli.output import progress_bars, show
 
@@ -46,7 +47,7 @@ def cvr(
     as_json: AsJson = False,
 ) -> None:
     """Learn conversion rates that hold over all impressions, and say whether they do."""
-    options = {name: value for name, value in locals().items() if name != "as_json"}
+    options = passed_on(locals())
     started = perf_counter()
     with progress_bars("Starting") as report:
         run = shadowprice.cvr(**options, progress=report)

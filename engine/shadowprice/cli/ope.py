@@ -6,7 +6,16 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import shadowprice
-from shadowprice.cli.options import AsJson, Device, Encoding, Features, Overwrite, Seed, column
+from shadowprice.cli.options import (
+    AsJson,
+    Device,
+    Encoding,
+    Features,
+    Overwrite,
+    Seed,
+    column,
+    passed_on,
+)
 from shadowprice.cli.output import progress_bars, show
 
 
@@ -47,7 +56,7 @@ def ope(
     as_json: AsJson = False,
 ) -> None:
     """Value candidate policies on a log, and say whether to trust that or run an A/B test."""
-    options = {name: value for name, value in locals().items() if name != "as_json"}
+    options = passed_on(locals())
     with progress_bars("Starting") as report:
         result = shadowprice.ope(**options, progress=report)
     from shadowprice.reports.overlap_figures import candidates_table

@@ -31,6 +31,11 @@ def column(help: str) -> Any:
     return Option(metavar="COL", help=help)
 
 
+def passed_on(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A command's options, for the verb that takes the same ones."""
+    return {name: value for name, value in arguments.items() if name != "as_json"}
+
+
 def by_label(
     option: str, pairs: list[str] | None, convert: Callable[[str], T], example: str
 ) -> dict[str, T]:

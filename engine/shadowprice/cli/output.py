@@ -38,8 +38,8 @@ def progress_bars(first_stage: str) -> Iterator[Reporter]:
             if not bars.tasks or bars.tasks[-1].description != update.stage:
                 finish()
                 bars.add_task(update.stage, total=None, speed="")
-            if update.rows_per_second:
-                speed = f"{update.rows_per_second:,.0f} rows/s"
+            if update.share:
+                speed = f"{update.rows_per_second:,.0f} rows/s" if update.rows_per_second else ""
                 bars.update(bars.task_ids[-1], total=1, completed=update.share, speed=speed)
 
         report(Progress(first_stage))

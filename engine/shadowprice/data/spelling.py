@@ -79,3 +79,19 @@ def parse_days(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
             for order in _DATE_ORDERS
         )
     return day_first.take(dates.indices).to_numpy(), month_first.take(dates.indices).to_numpy()
+
+
+def parse_seconds(column: pa.Array) -> np.ndarray:
+    """The clock time after a date, less its offset from UTC, in seconds; 0 where there is none."""
+    clock = r"(?P<h>\d{1,2}):(?P<m>\d\d)(?::(?P<s>\d\d(?:\.\d+)?))?\s*(?P<half>[ap]m)?"
+    zone = r"\s*(?:(?P<zone_h>[+-]\d\d):?(?P<zone_m>\d\d)?)?"
+    parts = pc.extract_regex(tidy(column), clock + zone)
+
+    def number(name: str) -> np.ndarray:
+        text = pc.struct_field(parts, name).fill_null("")
+        return np.asarray(pc.if_else(pc.equal(text, ""), "0", text).cast(pa.float64()))
+
+    half = np.asarray(pc.struct_field(parts, "half").fill_null(""))
+    hours = np.where(half == "", number("h"), number("h") % 12 + 12 * (half == "pm"))
+    minutes = number("m") - np.copysign(number("zone_m"), number("zone_h"))
+    return 3_600 * (hours - number("zone_h")) + 60 * minutes + number("s")

@@ -128,7 +128,7 @@ def _limits(scores: Scores, values: np.ndarray, ceiling: float | None) -> tuple[
     reward, (least, most) = scores.reward, np.quantile(scores.predicted[:, 0], [0.001, 0.999])
     if ceiling is not None and ceiling < reward.mean():
         raise InputError(
-            f"The ceiling {ceiling:g} is below the log's mean reward, {reward.mean():.3g}. Raise it."
+            f"The ceiling {ceiling:g} is below the mean reward, {reward.mean():.3g}. Raise it."
         )
     reach = _CEILING_OVER_BEST * np.abs(values).max()
     floor = max(min(reward.min(), 0), min(least, -reach))

@@ -1,0 +1,234 @@
+"""Learn bids from an auction log, write them for new requests, and replay them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from shadowprice.api.arguments import names_of
+from shadowprice.api.loading import FilePath, RunSource, load_as
+from shadowprice.api.predicting import ids_of
+from shadowprice.bidding.auctions import AuctionRoles, Sequences, read_amounts, read_times
+from shadowprice.bidding.budgeting import Auctions, likely_prices, require_budget
+from shadowprice.bidding.log_model import Estimates, fit_log, inputs_of
+from shadowprice.bidding.replay import Lots, Rules, hindsight, replay
+from shadowprice.bidding.values import Worth
+from shadowprice.data.notices import Notice
+from shadowprice.data.reading import Source, read_table
+from shadowprice.data.table import Table
+from shadowprice.data.writing import check_output, write_table
+from shadowprice.errors import InputError
+from shadowprice.runs.bidding_run import BiddingRecord, BiddingRun
+from shadowprice.runs.folders import check_destination
+from shadowprice.runs.records import DataFile
+from shadowprice.training.progress import Progress, Reporter, ignore
+
+_EXAMPLE_USERS = 200
+
+
+@dataclass(frozen=True)
+class Bids:
+    """`threshold` is None where nothing is bid. `table` has a row for each of the file's."""
+
+    rows: int
+    budget: float
+    threshold: float | None
+    wins: int
+    spend: float
+    value: float
+    notices: list[Notice]
+    table: pd.DataFrame = field(repr=False)
+
+    def summary(self) -> dict[str, Any]:
+        figures = {name: x for name, x in vars(self).items() if name != "table"}
+        return figures | {"notices": [asdict(notice) for notice in self.notices]}
+
+
+@dataclass(frozen=True)
+class Replay(Bids):
+    """`budget` is over all periods, and `outcome` is the sum of that column over the wins."""
+
+    hindsight: float
+    outcome: float | None
+
+
+def bid_train(
+    file: Source,
+    *,
+    user: str = "user",
+    time: str = "time",
+    price: str = "price",
+    won: str = "won",
+    cost: str = "cost",
+    value: str = "value",
+    features: Sequence[str] | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    out: FilePath | None = None,
+    overwrite: bool = False,
+    encoding: str | None = None,
+    progress: Reporter = ignore,
+) -> BiddingRun:
+    """Learn the long-term values of showing and skipping. The run is saved if `out` is given."""
+    roles = AuctionRoles(user, time, price, won, cost, value, names_of(features))
+    if out:
+        check_destination(Path(out), overwrite)
+    progress(Progress("Reading"))
+    table = read_table(file, encoding)
+    fit, log = fit_log(table, roles, seed, device, progress), Sequences.of(table, roles)
+    record = BiddingRecord(
+        roles=roles,
+        file=DataFile.of(table),
+        seed=seed,
+        encoder=fit.encoder,
+        units=fit.units,
+        n_users=len(np.unique(log.user)),
+        spend=log.cost.sum(),
+        notices=fit.notices,
+    )
+    estimates = fit.model.estimate(inputs_of(fit.encoder.encode(table)[0], log, fit.units))
+    prices = likely_prices(estimates, fit.model.misses, _known_prices(table, roles))
+    columns = {"price": prices, "now": estimates.now, "charge": estimates.charge}
+    columns |= {"value": estimates.worth.value, "later_cost": estimates.worth.later_cost}
+    bids = pd.DataFrame({name: x.numpy()[log.order] for name, x in columns.items()})
+    bids = bids.assign(user=log.user + 1, shown=log.won)[log.user < _EXAMPLE_USERS]
+    budgets = Auctions(estimates, prices).curve(log.unsorted(log.user))
+    run = BiddingRun(record, fit.model, budgets, bids)
+    if out:
+        run.save(Path(out), overwrite)
+    return run
+
+
+def bid_score(
+    run: RunSource,
+    file: Source,
+    budget: float,
+    *,
+    out: FilePath | None = None,
+    encoding: str | None = None,
+) -> Bids:
+    """Bids that are expected to spend `budget` on these requests.
+
+    If only some rows say whether they were won, those are the users' history and get no bid.
+    """
+    require_budget(budget)
+    if out:
+        check_output(Path(out), file)
+    run, table = load_as(BiddingRun, run), read_table(file, encoding)
+    roles, (estimates, notices) = run.record.roles, _estimate(run, table)
+    is_new = np.isnan(table.numbers(roles.won)) if table.has(roles.won) else np.array(False)
+    is_open = torch.from_numpy(np.broadcast_to(is_new | ~is_new.any(), table.n_rows).copy())
+    worth = estimates.worth._replace(value=estimates.worth.value * is_open)
+    estimates = replace(estimates, worth=worth)
+    prices = likely_prices(estimates, run.model.misses, _known_prices(table, roles))
+    auctions = Auctions(estimates, prices)
+    threshold = auctions.threshold(budget)
+    bids = auctions.bids(threshold)
+    wins = (bids >= prices) & (bids > 0)
+    columns = {
+        "bid": bids.where(is_open, math.nan),
+        "myopic_bid": estimates.now / threshold / estimates.charge,
+        "long_term_value": worth.value,
+        "later_cost": worth.later_cost,
+    }
+    keys = [ids_of(table, column) for column in (roles.user, roles.time)]
+    frame = pd.DataFrame({x.name: x for x in keys} | {k: x.numpy() for k, x in columns.items()})
+    spend = float((prices * estimates.charge)[wins].sum())
+    if spend < 0.9 * budget:
+        text = "The budget is not all used: no further request is worth winning, or fits into it."
+        notices.append(Notice("info", text))
+    if out:
+        write_table(frame, Path(out))
+    level = threshold if threshold < math.inf else None
+    value = float(worth.value[wins].sum())
+    return Bids(table.n_rows, budget, level, int(wins.sum()), spend, value, notices, frame)
+
+
+def bid_replay(
+    file: Source,
+    budget: float,
+    *,
+    run: RunSource | None = None,
+    price: str | None = None,
+    value: str | None = None,
+    time: str | None = None,
+    outcome: str | None = None,
+    period: int | None = None,
+    threshold: float | None = None,
+    max_bid: float = math.inf,
+    whole_bids: bool = False,
+    out: FilePath | None = None,
+    encoding: str | None = None,
+) -> Replay:
+    """Bid on logged auctions in order, with `budget` for each `period` of them, or for all.
+
+    Each auction's worth is the column `value`, or else the long-term value by `run`.
+    """
+    require_budget(budget)
+    if (run is None) == (value is None):
+        raise InputError("Give either a column of predicted values (--value) or a run (--run).")
+    for name, given in (("period", period), ("threshold", threshold), ("max-bid", max_bid)):
+        if given is not None and not given > 0:
+            raise InputError(f"--{name} is {given}. Give more than 0.")
+    if out:
+        check_output(Path(out), file)
+    table, notices = read_table(file, encoding), []
+    if run is None:
+        worth = Worth(read_amounts(table, str(value)), np.zeros(table.n_rows))
+        charge = np.ones(table.n_rows)
+    else:
+        run = load_as(BiddingRun, run)
+        price, time = price or run.record.roles.price, time or run.record.roles.time
+        estimates, notices = _estimate(run, table)
+        *arrays, most_return = estimates.worth
+        gain, later, charge = (x.double().numpy() for x in (*arrays, estimates.charge))
+        worth = Worth(gain, later, most_return)
+        text = (
+            "A log cannot show how users would have responded to other wins, so their histories "
+            "stay as logged and the value is the model's prediction."
+        )
+        notices.append(Notice("warning", text))
+    prices = read_amounts(table, price := price or "price", is_needed=False)
+    remedy = "A replay needs the price of every auction, lost ones too."
+    table.refuse_rows(price, np.isnan(prices), "is blank", remedy)
+    order = np.argsort(read_times(table, time), kind="stable") if time else np.arange(len(prices))
+    lots = Lots(prices[order], worth.of(order), charge[order])
+    rules = Rules(budget, period or table.n_rows, max_bid, whole_bids)
+    frame = replay(lots, rules, threshold).set_index(order).sort_index()
+    won = frame["won"].to_numpy()
+    result = Replay(
+        rows=table.n_rows,
+        budget=budget * math.ceil(table.n_rows / rules.period),
+        threshold=float(frame["threshold"].median()) if budget else None,
+        wins=int(won.sum()),
+        spend=float(frame["cost"].sum()),
+        value=float(worth.value @ won),
+        notices=notices,
+        table=frame,
+        hindsight=hindsight(lots, rules),
+        outcome=float(np.nansum(table.numbers(outcome)[won])) if outcome else None,
+    )
+    if out:
+        write_table(frame, Path(out))
+    return result
+
+
+def _estimate(run: BiddingRun, table: Table) -> tuple[Estimates, list[Notice]]:
+    record = run.record
+    sequences = Sequences.of(table, record.roles, is_log=False)
+    features, notices = record.encoder.encode(table)
+    return run.model.estimate(inputs_of(features, sequences, record.units)), notices
+
+
+def _known_prices(table: Table, roles: AuctionRoles) -> np.ndarray | None:
+    """A price of 0 on a lost auction stands for an unknown one."""
+    if not table.has(roles.price):
+        return None
+    prices = read_amounts(table, roles.price, is_needed=False)
+    is_lost = table.numbers(roles.won) == 0 if table.has(roles.won) else False
+    return np.where((prices == 0) & is_lost, np.nan, prices)

@@ -1,0 +1,1 @@
+"""Bidding for a user's long-term value under a budget (MSBCB)."""

@@ -1,0 +1,128 @@
+"""From a table of auctions to each user's sequence, with what had happened before each request."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shadowprice.data.people import number_people
+from shadowprice.data.roles import require_distinct
+from shadowprice.data.spelling import parse_seconds
+from shadowprice.data.table import Table
+
+N_HISTORY = 5
+_LONG_AGO = 5.0
+
+
+@dataclass(frozen=True)
+class AuctionRoles:
+    """`price` is the market price, `cost` what was paid, and `value` what was earned."""
+
+    user: str
+    time: str
+    price: str
+    won: str
+    cost: str
+    value: str
+    features: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        require_distinct(self.columns())
+
+    def columns(self) -> dict[str, str]:
+        return {role: column for role, column in vars(self).items() if role != "features"}
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """The rows in `order` are by user, then time; every other array is in that order."""
+
+    order: np.ndarray
+    user: np.ndarray
+    time: np.ndarray
+    won: np.ndarray
+    cost: np.ndarray
+    value: np.ndarray
+
+    @classmethod
+    def of(cls, table: Table, roles: AuctionRoles, is_log: bool = True) -> "Sequences":
+        """Outside a log, outcomes may be missing: those requests count as not yet won."""
+        table.find(roles.user)
+        user, time = number_people(roles.user, table)[0], read_times(table, roles.time)
+        order = pc.sort_indices(
+            pa.table({"user": user, "time": time}), [("user", "ascending"), ("time", "ascending")]
+        ).to_numpy()
+        is_repeat = np.zeros(table.n_rows, bool)
+        is_repeat[order[1:]] = (np.diff(user[order]) == 0) & (np.diff(time[order]) == 0)
+        remedy = "Remove duplicate rows, or give times that are fine enough to order them."
+        table.refuse_rows(roles.time, is_repeat, f"repeats a time of one '{roles.user}'", remedy)
+        won, cost, value = np.zeros((3, table.n_rows))
+        if is_log or table.has(roles.won):
+            won = table.yes_or_no(roles.won, is_blank_no=not is_log)
+            cost, value = (
+                np.nan_to_num(read_amounts(table, x, is_needed=won & is_log))
+                if is_log or table.has(x)
+                else cost
+                for x in (roles.cost, roles.value)
+            )
+            remedy = f"A lost auction costs nothing: check '{roles.won}'."
+            table.refuse_rows(roles.cost, (cost > 0) & ~won, "is above 0 for a loss", remedy)
+        return cls(order, *(x[order] for x in (user, time, won, cost, value)))
+
+    def before(self, values: np.ndarray) -> np.ndarray:
+        """Each user's sum over their earlier requests."""
+        earlier = values.cumsum() - values
+        starts = np.flatnonzero(np.diff(self.user, prepend=-1))
+        return earlier - np.repeat(earlier[starts], np.diff(starts, append=len(values)))
+
+    def from_here(self, values: np.ndarray) -> np.ndarray:
+        """Each user's sum over this request and their later ones."""
+        later = np.bincount(self.user, values)[self.user] - self.before(values)
+        return np.where(later > 1e-9 * values.max(), later, 0)
+
+    def history(self, units: "Units") -> np.ndarray:
+        """Requests, displays, cost and value so far, and the time since the last request."""
+        number, gap = self.before(np.ones(len(self.user))), np.diff(self.time, prepend=0)
+        sums = (self.won * 1.0, self.cost / units.price, self.value / units.value)
+        waited = np.where(number > 0, np.log1p(gap.clip(0) / units.time), _LONG_AGO)
+        return np.c_[*np.log1p([number, *map(self.before, sums)]), waited / 2].astype(np.float32)
+
+    def unsorted(self, values: np.ndarray) -> np.ndarray:
+        """Back in the file's own order."""
+        result = np.empty_like(values)
+        result[self.order] = values
+        return result
+
+
+@dataclass(frozen=True)
+class Units:
+    """The log's typical value, price and wait, so that the network sees numbers near 1."""
+
+    value: float
+    price: float
+    time: float
+
+
+def read_amounts(table: Table, column: str, is_needed: np.ndarray | bool = True) -> np.ndarray:
+    """Amounts that cannot be negative, with NaN for the blanks that are allowed."""
+    amounts = table.numbers(column)
+    table.refuse_rows(column, amounts < 0, "is negative", "Correct or remove those rows.")
+    table.refuse_rows(
+        column, np.isnan(amounts) & is_needed, "is blank", "Fill it in, with 0 or more."
+    )
+    return amounts
+
+
+def read_times(table: Table, column: str) -> np.ndarray:
+    """Numbers as they are; dates and clock times as seconds."""
+    values = table.raw(column)
+    if pa.types.is_timestamp(values.type):
+        times = np.asarray(values.cast(pa.int64()).cast(pa.float64(), safe=False))
+        times = times / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[values.type.unit]
+    elif table.kind(column) == "number":
+        times = table.numbers(column)
+    else:
+        times = 86_400 * table.days(column) + parse_seconds(values)
+    table.refuse_rows(column, np.isnan(times), "is blank", "Give every request its time.")
+    return times

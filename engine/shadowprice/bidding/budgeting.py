@@ -1,0 +1,83 @@
+"""From a budget to the threshold, for a batch of requests."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from shadowprice.allocation.frontier import Frontier, Predictions
+from shadowprice.bidding.log_model import Estimates
+from shadowprice.errors import InputError
+
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+def require_budget(budget: float) -> None:
+    if not 0 <= budget < math.inf:
+        raise InputError(f"The budget is {budget:g}. Give 0 or more.")
+
+
+def likely_prices(estimates: Estimates, misses: Tensor, known: np.ndarray | None) -> Tensor:
+    """The prices that are known, and otherwise predictions that miss as they did in the log."""
+    place = (torch.arange(len(estimates.price)).double() * _GOLDEN_RATIO).frac() * len(misses)
+    guess = (estimates.price * misses[place.long()]).double()
+    return (
+        guess
+        if known is None
+        else torch.where(torch.tensor(known).isnan(), guess, torch.tensor(known))
+    )
+
+
+class Auctions:
+    """Each request is a knapsack item, which costs its price and the later cost that it brings."""
+
+    def __init__(self, estimates: Estimates, price: Tensor) -> None:
+        self._estimates, self._paid = estimates, price * estimates.charge
+        worth = estimates.worth
+        value, later, most = worth.value.double(), worth.later_cost.double(), worth.most_return
+        # Each item's ratio is the threshold at which its bid meets its price.
+        is_capped = (later < 0) & (value >= most * (self._paid + later))
+        gain = torch.where(is_capped, value - most * later, value)
+        cost = torch.where(value > 0, self._paid + later * ~is_capped, math.inf)
+        self._frontier = Frontier(Predictions(_or_nothing(gain), _or_nothing(cost)))
+        self._cuts = torch.arange(len(self._frontier.spend))
+        self._spend = self._frontier.moments(_or_nothing(self._paid), self._cuts)[0]
+
+    def threshold(self, budget: float) -> float:
+        """The lowest at which the auctions won cost no more than `budget`; infinite for no bids."""
+        cut = int(torch.searchsorted(self._spend, budget, right=True)) - 1
+        if cut < 0 or budget == 0 or not len(self._frontier.ratio):
+            return math.inf
+        ratios = self._frontier.ratio
+        return float(ratios[cut]) * (1 + 1e-5) if cut < len(ratios) else float(ratios[-1]) / 2
+
+    def bids(self, threshold: float) -> Tensor:
+        worth = self._estimates.worth
+        bids = worth.bid(threshold, self._estimates.charge)
+        return bids * ((worth.value > 0) & (threshold < math.inf))
+
+    def curve(self, user: np.ndarray, n_points: int = 200) -> pd.DataFrame:
+        """Predicted totals as the threshold falls, beside a bidder of immediate value."""
+        frontier, value = self._frontier, self._estimates.worth.value.double()
+        cuts = self._cuts[:: max(1, len(self._cuts) // n_points)]
+        joins = torch.where(frontier.start == 1, 0, len(self._cuts)).index_put(
+            (frontier.row,), self._cuts[1:]
+        )
+        first = pd.Series(joins.numpy()).groupby(user).min().sort_values().to_numpy()
+        order = (self._estimates.now / self._paid).argsort(descending=True)
+        myopic = (np.r_[0, x[order].cumsum(0).numpy()] for x in (self._paid, value))
+        return pd.DataFrame(
+            {
+                "threshold": frontier.shadow_prices(cuts).numpy(),
+                "value": frontier.moments(_or_nothing(value), cuts)[0].numpy(),
+                "spend": self._spend[cuts].numpy(),
+                "reached": first.searchsorted(cuts.numpy(), "right"),
+                "myopic": np.interp(self._spend[cuts].numpy(), *myopic),
+            }
+        )
+
+
+def _or_nothing(values: Tensor) -> Tensor:
+    return torch.stack([torch.zeros_like(values), values], 1)

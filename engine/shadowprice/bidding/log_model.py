@@ -1,0 +1,199 @@
+"""The four values, learnt from a log by Monte Carlo regression.
+
+They describe showing or skipping once, and then bidding as the log did. Bids that follow from them
+are therefore one step of improvement on the log's bidder.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from shadowprice.bidding.auctions import N_HISTORY, AuctionRoles, Sequences, Units, read_amounts
+from shadowprice.bidding.values import Heads, Worth, worth_of
+from shadowprice.data.encoding import Encoder
+from shadowprice.data.notices import Notice
+from shadowprice.data.screening import Screen, choose_features
+from shadowprice.data.table import Table
+from shadowprice.training.device import choose_device, mixed_precision, seeded
+from shadowprice.training.folds import Folds, cross_fit
+from shadowprice.training.progress import Reporter
+from shadowprice.training.scoring import score_rows
+from shadowprice.training.towers import SoftSteps, Tower
+
+MIN_EVENTS = 50
+_N_MEMBERS, _WIDTHS, _STEPS, _PENALTY = 3, (32, 16), 1_500, 0.02
+# After the four long-term values: this request's own value, its price, and the share of it paid.
+_N_HEADS, _NOW, _PRICE, _CHARGE = 7, 4, 5, 6
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """For each request. `now` is the value of this impression alone."""
+
+    worth: Worth
+    now: Tensor
+    price: Tensor
+    charge: Tensor
+
+
+class ValueNetwork(nn.Module):
+    """`misses` are quantiles of the true price over the predicted one.
+
+    `usual_return` is the log's value for cost.
+    """
+
+    scale: Tensor
+    start: Tensor
+    misses: Tensor
+    pays_the_price: Tensor
+    usual_return: Tensor
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.steps = SoftSteps(encoder)
+        self.tower = Tower(_N_MEMBERS, (self.steps.width + N_HISTORY, *_WIDTHS), 2 * _N_HEADS)
+        self.register_buffer("scale", torch.ones(_N_HEADS, 1))
+        self.register_buffer("start", torch.zeros(2 * _N_HEADS, 1))
+        self.register_buffer("misses", torch.ones(101))
+        self.register_buffer("pays_the_price", torch.tensor(True))
+        self.register_buffer("usual_return", torch.tensor(1.0))
+
+    def forward(self, rows: Tensor) -> Heads:
+        features, history = rows.tensor_split([-N_HISTORY], dim=1)
+        with mixed_precision(rows.device):
+            inputs = self.steps(features)
+            outputs, _ = self.tower(torch.cat([inputs, history.T.to(inputs)]))
+        return Heads.of(outputs + self.start)
+
+    def estimate(self, rows: np.ndarray) -> Estimates:
+        expected = score_rows(lambda x: self(x).expected.mean(0), torch.from_numpy(rows))
+        expected = expected * self.scale
+        charge = torch.where(self.pays_the_price, 1, expected[_CHARGE].clamp(min=1e-9))
+        worth = worth_of(expected, float(self.usual_return))
+        return Estimates(worth, expected[_NOW], expected[_PRICE], charge)
+
+
+@dataclass(frozen=True)
+class LogFit:
+    model: ValueNetwork
+    encoder: Encoder
+    units: Units
+    notices: list[Notice]
+
+
+def inputs_of(features: np.ndarray, sequences: Sequences, units: Units) -> np.ndarray:
+    """In the file's own order."""
+    return np.c_[features, sequences.unsorted(sequences.history(units))]
+
+
+def fit_log(
+    table: Table, roles: AuctionRoles, seed: int, device_name: str, report: Reporter
+) -> LogFit:
+    device, log = choose_device(device_name), Sequences.of(table, roles)
+    won = log.unsorted(log.won)
+    price = read_amounts(table, roles.price, is_needed=won)
+    notices = _check_support(table, roles, log, price)
+    hindsight = {"bid": "bid"} if table.has("bid") and roles.features is None else {}
+    kinds, screened = choose_features(table, Screen(hindsight | roles.columns(), roles.features))
+    encoder = Encoder.fit(kinds, None, table)
+    features, encoded = encoder.encode(table)
+    gaps = np.diff(log.time)[np.diff(log.user) == 0]
+    units = Units(
+        value=float(log.value[log.value > 0].mean()),
+        price=float(np.nanmean(price)) or 1.0,
+        time=float(np.median(gaps)) if len(gaps) else 1.0,
+    )
+    rows, targets = inputs_of(features, log, units), _targets(log, price)
+    with seeded(seed, device):
+        model = ValueNetwork(encoder).to(device)
+        _train(
+            model,
+            rows,
+            targets,
+            Folds.deal(log.unsorted(log.user), _N_MEMBERS, seed, device),
+            report,
+        )
+    model.cpu().pays_the_price.fill_(np.allclose(log.unsorted(log.cost)[won], price[won], 0.01))
+    model.usual_return.fill_(log.value.sum() / (log.cost.sum() or 1))
+    misses = price / model.estimate(rows).price.clamp(min=1e-12).numpy()
+    model.misses.copy_(torch.tensor(np.nanquantile(misses, np.linspace(0.005, 0.995, 101))))
+    return LogFit(model, encoder, units, notices + screened + encoded)
+
+
+def _targets(log: Sequences, price: np.ndarray) -> Tensor:
+    """Heads × rows, with NaN where a row says nothing about a head."""
+    value, later = log.from_here(log.value), (log.from_here(log.cost) - log.cost).clip(0)
+    won, price = log.won, price[log.order]
+    charge = log.cost / np.where(price > 0, price, np.nan)
+    known = (value, ~won), (value, won), (later, ~won), (later, won)
+    known_too = (log.value, won), (price, True), (charge, won)
+    columns = [log.unsorted(np.where(is_known, x, np.nan)) for x, is_known in (*known, *known_too)]
+    return torch.tensor(np.array(columns), dtype=torch.float32)
+
+
+def _train(
+    model: ValueNetwork, rows: np.ndarray, targets: Tensor, folds: Folds, report: Reporter
+) -> None:
+    inputs, targets = torch.from_numpy(rows).to(folds.fold.device), targets.to(folds.fold.device)
+    is_known, targets = ~targets.isnan(), targets.nan_to_num()
+    n_positive = (targets > 0).sum(1, keepdim=True)
+    model.scale.copy_(targets.sum(1, keepdim=True) / n_positive.clamp(min=1))
+    chance = n_positive / is_known.sum(1, keepdim=True).clamp(min=1)
+    model.start.copy_(torch.cat([chance.logit(1e-3), torch.full_like(chance, 0.5413)]))
+    targets = targets / model.scale.clamp(min=1e-12)
+
+    def losses(network: ValueNetwork, batch: Tensor) -> Tensor:
+        heads, observed = network(inputs[batch]), targets[:, batch]
+        errors = heads.log_loss(observed) + (heads.expected - observed).square()
+        return (errors * is_known[:, batch]).sum(1)
+
+    def penalty() -> Tensor:
+        return _PENALTY / len(rows) ** 0.5 * model.tower.size()
+
+    cross_fit(model, losses, penalty, folds, _STEPS, 1_024, "Training", report)
+
+
+def _check_support(
+    table: Table, roles: AuctionRoles, log: Sequences, price: np.ndarray
+) -> list[Notice]:
+    for what, column, events, remedy in (
+        (
+            "skips",
+            roles.won,
+            ~log.won,
+            "Showing can only be valued against not showing: export the lost auctions too.",
+        ),
+        ("wins", roles.won, log.won, "Check the column."),
+        (
+            "users with any value",
+            roles.value,
+            np.bincount(log.user, log.value) > 0,
+            "Add more days.",
+        ),
+    ):
+        if events.sum() < MIN_EVENTS:
+            table.refuse(
+                f"column '{column}' has {events.sum() or 'no'} {what}, and the minimum is "
+                f"{MIN_EVENTS}. {remedy}"
+            )
+    notices = [
+        Notice(
+            "info",
+            "The values assume that the features explain which auctions were won. If the log's "
+            "bidder or its rivals knew more about the user, test the bids before relying on them.",
+        )
+    ]
+    if np.isnan(lost := price[~log.unsorted(log.won)]).any() or not lost.any():
+        price[~log.unsorted(log.won) & (price == 0)] = np.nan
+        text = (
+            "The log lacks the prices of lost auctions. Bids do not need them, but a budget's "
+            "threshold does: it takes them to be like the won ones, which were cheaper, so spend "
+            "will fall short of its forecast at low budgets. Pace the threshold while bidding."
+        )
+        notices.append(Notice("warning", text))
+    if len(np.unique(log.user)) == len(log.user):
+        text = f"No '{roles.user}' appears twice, so there is no long-term effect to learn."
+        notices.append(Notice("warning", text))
+    return notices
