@@ -38,6 +38,9 @@ def serving(workspace: Path, script: Path | None = None) -> Iterator[str]:
             yield f"http://127.0.0.1:{port}"
         finally:
             server.kill()
+            # Jobs outlive their server, and would take the cores from whatever runs next.
+            for job in workspace.glob("jobs/*/"):
+                (job / "cancel").touch()
 
 
 def _wait_for_port(port: int, server: subprocess.Popen[bytes]) -> None:

@@ -14,7 +14,7 @@ from benchmarks.worlds import FAMILIES, ROLES, draw_world
 from shadowprice.allocation.frontier import pick
 from shadowprice.allocation.planner import SLOPE_WINDOW
 from shadowprice.allocation.untargeted import Untargeted
-from shadowprice.api.planning import Campaign
+from shadowprice.api.campaigns import Campaign
 from shadowprice.api.predicting import Audience
 from shadowprice.api.training import train_run
 from shadowprice.data.reading import read_table

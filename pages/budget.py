@@ -4,93 +4,133 @@ from functools import partial
 
 import streamlit as st
 
+from pages.widgets.charts import text_table
 from pages.widgets.entry import through_app
 from pages.widgets.first_run import require_a_run
-from pages.widgets.live_budget import chosen_budget, live_budget
-from pages.widgets.messages import plain, show_notices, stopping_on_bad_input
+from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
+from pages.widgets.messages import plain, show_notices, showing_bad_input, stopping_on_bad_input
 from pages.widgets.pickers import choose_file, choose_run
+from pages.widgets.planning import explain, goal, loop, prices, rules, scenarios
+from pages.widgets.planning.desk import Desk
 from pages.widgets.store import (
+    OWN_PEOPLE,
     SAMPLE_AUDIENCE,
     SAMPLE_EXPERIMENT,
     SAMPLES,
     Stamped,
     cached,
-    cached_campaign,
     files,
 )
-from shadowprice.api.planning import Allocation
+from shadowprice.api.findings import Allocation
+from shadowprice.api.reporting import report
 from shadowprice.data.reading import fingerprint_of
-from shadowprice.data.writing import table_bytes
-from shadowprice.errors import InputError
+from shadowprice.data.writing import MAX_SHEET_ROWS, table_bytes
+from shadowprice.reports.colours import offer_colour
+from shadowprice.reports.plans import outcomes_table, slice_sentence
 from shadowprice.reports.wording import amount, log_sentence
 from shadowprice.runs.uplift_run import Record, Run
 
-_OWN_PEOPLE = "The experiment's own people"
 _VERDICT_BOXES = {
     "targeting-helps": st.success,
     "no-evidence": st.info,
     "untargeted-is-better": st.warning,
 }
+_PANELS = {
+    "Goal and margin": goal.goal_panel,
+    "Rules": rules.rules_panel,
+    "Prices": prices.prices_panel,
+    "Scenarios": scenarios.scenarios_panel,
+    "Explain": explain.explain_panel,
+    "Close the loop": loop.loop_panel,
+}
 
 
 def budget() -> None:
     require_a_run()
+    header, answer = st.container(horizontal=True, vertical_alignment="center"), st.container()
+    header.title("Budget", width="stretch")
+    with answer, showing_bad_input():
+        scenarios.open_linked_scenario()
     folder = choose_run()
     with stopping_on_bad_input():
         record = cached(Run, folder).record
         with st.sidebar:
-            path = choose_file(
-                "Audience", f"audience {folder.path.name}", _usual_audience(record), _OWN_PEOPLE
-            )
-        file = Stamped.of(path) if path else None
-        campaign = cached_campaign(folder, file)
+            key = f"audience {folder.path.name}"
+            path = choose_file("Audience", key, _usual_audience(record), OWN_PEOPLE)
+        desk = Desk(folder, Stamped.of(path) if path else None)
+        _ = desk.audience
 
-    key = f"{hash((folder, file)):x}"
-    total = chosen_budget(key, campaign.curve)
-    try:
-        allocation, refusal = campaign.allocate(total), ""
-    except InputError as error:
-        allocation, refusal = None, str(error)
-
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.title("Budget", width="stretch")
-        if allocation:
-            _downloads(allocation)
-        else:
-            st.error(plain(refusal), icon=":material/error:")
-    live_budget(key, campaign, total, allocation)
-    if allocation:
-        _VERDICT_BOXES[allocation.verdict](plain(allocation.explanation))
-        if allocation.gain_from_log:
-            st.write(plain(log_sentence(allocation.gain_from_log, record.roles.revenue)))
-        show_notices(allocation.notices)
+    plan = None
+    with answer, showing_bad_input():
+        plan = _show_plan(desk)
+    if plan:
+        with header:
+            _downloads(plan, desk.choices.current if desk.choices.current in desk.columns else None)
+    panel = st.pills("Go further", list(_PANELS), key="panel", persist_state="session")
+    with st.container(), showing_bad_input():
+        if panel:
+            _PANELS[panel](desk, plan)
+    if plan:
         with st.expander("The first rows of the list"):
             st.caption("Expected revenue and cost are the model's predictions.")
-            st.dataframe(allocation.table.head(100), hide_index=True)
+            st.dataframe(plan.table.head(100), hide_index=True)
     with st.expander("What the checks said about this run's data"):
         show_notices(record.notices)
         if not record.notices:
             st.write("They found nothing to report.")
 
 
+def _show_plan(desk: Desk) -> Allocation | None:
+    campaign, choices, record = desk.campaign(), desk.choices, desk.record
+    plan, revenue, total = None, record.roles.revenue, chosen_budget(desk.key, campaign.curve)
+    with st.container(), showing_bad_input():
+        plan = desk.plan(total)
+        total = set_budget(desk.key, plan.budget)
+    scene = Scene(
+        curve=campaign.curve,
+        groups={label: offer_colour(arm) for arm, label in enumerate(record.labels)},
+        people=len(campaign),
+        revenue=revenue,
+        margin=choices.margin.share if choices.margin else None,
+        break_even=campaign.break_even_line(choices.margin) if choices.margin else None,
+        is_rough=campaign.book is not None,
+    )
+    live_budget(desk.key, scene, total, plan, choices.edits, desk.drop_goal)
+    if plan:
+        _VERDICT_BOXES[plan.verdict](plain(plan.explanation))
+        if plan.gain_from_log:
+            st.write(plain(log_sentence(plan.gain_from_log, revenue)))
+        if plan.exploration:
+            st.write(plain(slice_sentence(plan.exploration, revenue)))
+        if choices.terms.rules:
+            st.write(plain(f"Rules: {'; '.join(map(str, choices.terms.rules))}."))
+        text_table(outcomes_table(plan))
+        show_notices(plan.notices)
+    return plan
+
+
 def _usual_audience(record: Record) -> str:
     """The sample's audience for the sample, and otherwise the file that the run learnt from."""
     if record.experiment.sha256 == fingerprint_of(SAMPLES[SAMPLE_EXPERIMENT]):
         return SAMPLE_AUDIENCE
-    return record.experiment.name if record.experiment.name in files() else _OWN_PEOPLE
+    name = record.experiment.name.removesuffix(" (experiment rows)")
+    return name if name in files() else OWN_PEOPLE
 
 
-def _downloads(allocation: Allocation) -> None:
-    name = f"plan-{amount(allocation.budget).replace(',', '')}"
-    for label, suffix in (("Download the list", ".csv"), ("As Parquet", ".parquet")):
-        st.download_button(
-            label,
-            partial(table_bytes, allocation.table, suffix),
-            name + suffix,
-            icon=":material/download:",
-            type="primary" if suffix == ".csv" else "secondary",
-            on_click="ignore",
+def _downloads(plan: Allocation, current: str | None) -> None:
+    name = f"plan-{amount(plan.budget).replace(',', '')}"
+    download = partial(st.download_button, icon=":material/download:", on_click="ignore")
+    download(
+        "Download the list", partial(table_bytes, plan.table, ".csv"), f"{name}.csv", type="primary"
+    )
+    with st.popover("More"):
+        download("The report", partial(report, plan, current=current), f"{name}.html")
+        download(
+            "The list as Parquet", partial(table_bytes, plan.table, ".parquet"), f"{name}.parquet"
         )
+        is_too_long = plan.rows > MAX_SHEET_ROWS
+        workbook = partial(table_bytes, plan.table, ".xlsx")
+        download("The list for Excel", workbook, f"{name}.xlsx", disabled=is_too_long)
 
 
 if __name__ == "__main__":

@@ -67,7 +67,7 @@ def _form(setup: Setup) -> None:
                 help="Under an earlier name, finished fits are reused and the result is replaced.",
             )
             seeds = st.number_input("Seeds", 1, 20, Contest.seeds)
-            builds_log = not setup.log and st.checkbox(
+            builds_log = not setup.has_log and st.checkbox(
                 "Build a biased log from part of the experiment"
             )
         with right:

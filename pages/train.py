@@ -39,7 +39,7 @@ def train() -> None:
 
 
 def _form(setup: Setup) -> None:
-    source = setup.experiment.name + (f" and {setup.log.name}" if setup.log else " alone")
+    source = setup.experiment.name + (f" and {setup.log.name}" if setup.log else "")
     st.write(
         plain(f"Learn who brings more {setup.roles.revenue} under which offer, from {source}.")
     )
@@ -60,7 +60,7 @@ def _form(setup: Setup) -> None:
             help="Places along the budget slider where decisions are judged in training.",
             disabled="budgets" not in METHODS[method].options,
         )
-        options = method_options(method, has_log=setup.log is not None)
+        options = method_options(method, has_log=setup.has_log)
         if "budgets" in METHODS[method].options:
             options["budgets"] = tuple(percent / 100 for percent in sorted(percents))
         if st.button("Start training", type="primary"):

@@ -1,4 +1,7 @@
+import json
 import os
+import shlex
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -6,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 import shadowprice
+from shadowprice.cli import main
 from shadowprice.data.simulator import simulate
 from tests.helpers import SHOP
 
@@ -28,7 +32,36 @@ def shop_audience():
 
 
 @pytest.fixture(scope="session")
-def hillstrom():
+def real_data():
     if "SHADOWPRICE_DATA" not in os.environ:
         pytest.skip("SHADOWPRICE_DATA is not set")
-    return pd.read_csv(Path(os.environ["SHADOWPRICE_DATA"]) / "hillstrom" / "hillstrom.csv")
+    return Path(os.environ["SHADOWPRICE_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def hillstrom(real_data):
+    return pd.read_csv(real_data / "hillstrom" / "hillstrom.csv")
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs a command line in an empty folder, and gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(line):
+        monkeypatch.setattr(sys, "argv", ["shadowprice", *shlex.split(line)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, *capsys.readouterr()
+
+    return command
+
+
+@pytest.fixture
+def result(command):
+    def result(line):
+        code, out, err = command(f"{line} --json")
+        assert code == 0, err
+        return json.loads(out)
+
+    return result

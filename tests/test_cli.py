@@ -5,7 +5,6 @@ import sys
 import pandas as pd
 import pytest
 
-from shadowprice.cli import main
 from tests.helpers import toy
 
 TRAIN = "train --rct toy.csv --treatment offer --control none --revenue sales --out run"
@@ -14,25 +13,12 @@ IDS = ["00123", "=1+1", "1e5", " padded ", *(f"c{i}" for i in range(896))]
 
 
 @pytest.fixture
-def call(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def call(command):
     toy(900).assign(customer=IDS).to_csv("toy.csv", index=False)
-
-    def call(line):
-        monkeypatch.setattr(sys, "argv", ["shadowprice", *line.split()])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, *capsys.readouterr()
-
-    return call
+    return command
 
 
-def test_the_whole_path(call):
-    def result(line):
-        code, out, _ = call(f"{line} --json")
-        assert code == 0
-        return json.loads(out)
-
+def test_the_whole_path(call, result):
     trained = result(f"{TRAIN} {PRICES} --id customer --epochs 10")
     assert (trained["run"], trained["method"], trained["rows_seen"]) == ("run", "bi-dfcl", 9_000)
     assert 0 < trained["training_seconds"] < trained["seconds"]

@@ -1,5 +1,8 @@
 import gzip
+import io
+import zipfile
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,6 +44,78 @@ def test_files_read_alike_however_they_were_saved(tmp_path, form):
     np.testing.assert_array_equal(table.numbers("amount"), [1234.5, -2, np.nan])
     np.testing.assert_array_equal(table.numbers("member"), [1, 0, 1])
     assert [table.kind(name) for name in table.columns] == ["text", "text", "number", "number"]
+
+
+def frame_of_clean():
+    return pd.read_csv(io.StringIO(CLEAN), dtype={"id": str})
+
+
+def assert_reads_as_clean(source):
+    table = read_table(source)
+    assert table.raw("id").to_pylist() == ["007", "008", "009"]
+    assert table.labels("city").keys == ["köln", "bonn"]
+    np.testing.assert_array_equal(table.numbers("amount"), [1234.5, -2, np.nan])
+    np.testing.assert_array_equal(table.numbers("member"), [1, 0, 1])
+
+
+def test_a_workbook_is_read_below_its_title_and_a_sheet_is_named(tmp_path):
+    path = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(path) as book:
+        frame_of_clean().to_excel(book, sheet_name="People", index=False, startrow=2, startcol=1)
+        book.sheets["People"].write(0, 0, "Spring export")
+        book.book.add_worksheet("Empty")
+    assert_reads_as_clean(path)
+    with pd.ExcelWriter(path) as book:
+        for name, rows in (("Old", 2), ("New", 3)):
+            frame_of_clean().head(rows).to_excel(book, sheet_name=name, index=False)
+    assert_reads_as_clean(f"{path}:new")
+    for source in (path, f"{path}:Other"):
+        with pytest.raises(InputError, match="has the sheets 'Old', 'New'"):
+            read_table(source)
+
+
+def test_a_folder_of_parquet_is_read_in_the_order_of_its_parts(tmp_path):
+    for number, rows in ((9, slice(0, 2)), (10, slice(2, 3))):
+        frame_of_clean()[rows].to_parquet(tmp_path / f"part-{number}.parquet", index=False)
+    (tmp_path / "_SUCCESS").touch()
+    assert_reads_as_clean(tmp_path)
+
+
+def test_a_duckdb_table_is_read_and_a_view_reaches_no_other_file(tmp_path):
+    path = tmp_path / "crm.duckdb"
+    (tmp_path / "other.csv").write_text(CLEAN)
+    with duckdb.connect(path) as db:
+        db.from_df(frame_of_clean()).create("people")
+    assert_reads_as_clean(path)
+    with duckdb.connect(path) as db:
+        db.sql(f"CREATE VIEW outside AS FROM '{tmp_path / 'other.csv'}'")
+    assert_reads_as_clean(f"{path}:people")
+    with pytest.raises(InputError, match="has the tables 'outside', 'people'"):
+        read_table(path)
+    with pytest.raises(InputError, match="cannot be read"):
+        read_table(f"{path}:outside")
+
+
+def test_windows_text_far_below_a_plain_start_is_read(tmp_path):
+    text = "id,city\n" + "".join(f"{n},Bonn\n" for n in range(9_000)) + "9000,Köln\n"
+    assert read(tmp_path, text.encode("cp1252")).labels("city").keys == ["bonn", "köln"]
+
+
+def test_a_file_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("shadowprice.data.reading.MAX_UNPACKED_BYTES", 10**5)
+    with pytest.raises(InputError, match="unpacks to over"):
+        read(tmp_path, gzip.compress(CLEAN.encode() * 10_000), "big.csv.gz")
+
+
+def test_a_workbook_is_written_with_text_as_text(tmp_path):
+    texts = ["=1+1", "{=2+2}", "00123", "https://example.com"]
+    frame = pd.DataFrame({"id": texts, "long": 2**60 + 1, "amount": [1.5, np.nan, 2, 3]})
+    write_table(frame, tmp_path / "list.xlsx")
+    assert b"<f" not in zipfile.ZipFile(tmp_path / "list.xlsx").read("xl/worksheets/sheet1.xml")
+    table = read_table(tmp_path / "list.xlsx")
+    assert table.raw("id").to_pylist() == texts
+    assert table.raw("long")[0].as_py() == str(2**60 + 1)
+    np.testing.assert_array_equal(table.numbers("amount"), frame["amount"])
 
 
 def test_gzip_is_read(tmp_path):

@@ -78,7 +78,7 @@ def test_the_marginal_return_is_the_true_slope():
     planner = planner_for(x, draw(2, n=200_000))
     low, high = (planner.frontier.plan(spend, a_head=True).arm for spend in (0.4, 0.8))
     gain, price = ((pick(v, high) - pick(v, low)).sum() for v in vars(truth(x)).values())
-    slope = planner.valuer.marginal_return(0.4, 0.8)
+    slope = planner.valuer.marginal_return(planner.replay(0.4), planner.replay(0.8))
     assert slope.variance.sqrt() < 0.06
     assert abs(slope.mean - gain / price) < 3 * slope.variance.sqrt()
 

@@ -17,10 +17,15 @@ if TYPE_CHECKING:
     from shadowprice.api.converting import audit as audit
     from shadowprice.api.converting import cvr as cvr
     from shadowprice.api.evaluating import evaluate as evaluate
+    from shadowprice.api.explaining import explain as explain
     from shadowprice.api.loading import load as load
+    from shadowprice.api.looping import results as results
     from shadowprice.api.offline import ope as ope
     from shadowprice.api.planning import allocate as allocate
     from shadowprice.api.predicting import predict as predict
+    from shadowprice.api.reporting import report as report
+    from shadowprice.api.scenarios import compare_scenarios as compare_scenarios
+    from shadowprice.api.scenarios import save_scenario as save_scenario
     from shadowprice.api.simulating import bid_simulate as bid_simulate
     from shadowprice.api.training import train as train
 
@@ -30,10 +35,14 @@ _VERBS = {
     "comparing": ("compare",),
     "converting": ("audit", "cvr"),
     "evaluating": ("evaluate",),
+    "explaining": ("explain",),
     "loading": ("load",),
+    "looping": ("results",),
     "offline": ("ope",),
     "planning": ("allocate",),
     "predicting": ("predict",),
+    "reporting": ("report",),
+    "scenarios": ("compare_scenarios", "save_scenario"),
     "simulating": ("bid_simulate",),
     "training": ("train",),
 }

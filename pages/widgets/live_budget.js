@@ -25,7 +25,7 @@ function shape(svg, name, attributes, text = "") {
 }
 
 // Draws one curve, and returns the function that moves its marker.
-function drawCurve(section, title, budgets, band, rival) {
+function drawCurve(section, title, budgets, band, rival, breakEven) {
   section.hidden = !band;
   if (!band) return () => {};
   const svg = section.querySelector("svg");
@@ -36,7 +36,7 @@ function drawCurve(section, title, budgets, band, rival) {
 
   const edge = (side) => band.estimate.map((value, i) => value + side * (band.margin?.[i] ?? 0));
   const [lows, highs] = [edge(-1), edge(1)];
-  const [least, most] = [Math.min(...lows, ...rival), Math.max(...highs, ...rival)];
+  const [least, most] = [Math.min(...lows, ...rival), Math.max(...highs, ...rival, ...(breakEven ?? []))];
   const [right, floor] = [PLOT.width - PLOT.right, PLOT.height - PLOT.bottom];
   const [first, last] = [budgets[0], budgets.at(-1)];
   const x = (budget) => PLOT.left + ((budget - first) / (last - first || 1)) * (right - PLOT.left);
@@ -53,6 +53,7 @@ function drawCurve(section, title, budgets, band, rival) {
   shape(svg, "text", { x: (PLOT.left + right) / 2, y: PLOT.height - 2, "text-anchor": "middle" }, "Budget");
   shape(svg, "polygon", { class: "band", points: [...points(highs), ...points(lows).reverse()].join(" ") });
   shape(svg, "polyline", { class: "rival", points: points(rival).join(" ") });
+  if (breakEven) shape(svg, "polyline", { class: "even", points: points(breakEven).join(" ") });
   shape(svg, "polyline", { class: "plan", points: points(band.estimate).join(" ") });
   const cursor = shape(svg, "line", { class: "cursor", y1: PLOT.top, y2: floor });
   const marker = shape(svg, "circle", { class: "marker", r: 6 });
@@ -82,22 +83,25 @@ function drawMix(container, offers, people) {
     });
 }
 
-function pointAt(curve, index) {
+function pointAt(curve, index, margin) {
   const interval = ({ estimate, margin }) => ({
     estimate: estimate[index],
     low: margin && estimate[index] - margin[index],
     high: margin && estimate[index] + margin[index],
   });
+  const extra = interval(curve.extra_revenue);
+  const profit = (revenue) => (revenue === null ? null : margin * (revenue - curve.break_even[index]));
   return {
+    profit: margin && { estimate: profit(extra.estimate), low: profit(extra.low), high: profit(extra.high) },
     shadow_price: curve.shadow_price[index],
     counts: curve.counts[index],
     spend: interval(curve.spend),
-    extra_revenue: interval(curve.extra_revenue),
+    extra_revenue: extra,
   };
 }
 
-function describe(interval) {
-  if (interval.low === null) return "Predicted; no interval is claimed";
+function describe(interval, basis) {
+  if (interval.low === null) return basis;
   return amount(interval.low) === amount(interval.high) ? "Known in advance" : `95% interval ${range(interval)}`;
 }
 
@@ -114,15 +118,22 @@ export default function ({ parentElement, data, setStateValue }) {
   const root = parentElement.querySelector(".live");
   const find = (id) => root.querySelector(`[data-testid="${id}"], [data-part="${id}"]`);
   const write = (id, text) => (find(id).textContent = text);
-  const { curve, revenue, people, exact } = data;
+  const { curve, revenue, people, exact, words } = data;
   const [slider, typed] = [find("budget-slider"), find("budget-input")];
   const [first, last] = [curve.budget[0], curve.budget.at(-1)];
 
-  write("cheapest", `${amount(first)}, the cheapest plan`);
-  write("dearest", `${amount(last)}, the last useful upgrade`);
+  // The time makes a return to an earlier budget count as a change.
+  const send = (budget) => setStateValue("moved", { budget, at: Date.now() });
+
+  root.querySelectorAll("[data-word]").forEach((node) => (node.textContent = words[node.dataset.word]));
+  find("profit-tile").hidden = find("even-key").hidden = !data.margin;
+  find("band-key").hidden = !curve.extra_revenue.margin;
+  find("rough-key").hidden = !data.is_rough;
+  write("cheapest", `${amount(first)}, ${words.least}`);
+  write("dearest", `${amount(last)}, ${words.most}`);
   write("extra-title", `Extra ${revenue}`);
   const markers = [
-    drawCurve(find("revenue-curve"), `Extra ${revenue}`, curve.budget, curve.extra_revenue, curve.untargeted),
+    drawCurve(find("revenue-curve"), `Extra ${revenue}`, curve.budget, curve.extra_revenue, curve.untargeted, curve.break_even),
     drawCurve(find("eom-curve"), `Total ${revenue} (EOM)`, curve.budget, curve.eom, curve.untargeted_eom),
   ];
   const setMix = drawMix(find("offer-mix"), data.offers, people);
@@ -130,15 +141,19 @@ export default function ({ parentElement, data, setStateValue }) {
   function show(budget, solved) {
     const share = Math.min(1, Math.max(0, (budget - first) / (last - first || 1)));
     const index = Math.round(share * (curve.budget.length - 1));
-    const point = solved ?? pointAt(curve, index);
+    const point = solved ?? pointAt(curve, index, data.margin);
     const extra = point.extra_revenue;
     const earns = `${amount(Math.abs(extra.estimate))} ${extra.estimate < 0 ? "less" : "extra"} ${revenue}`;
     const spent = amount(Math.max(budget, first));
-    write("headline", `A budget of ${spent} for ${whole.format(people)} people earns about ${earns}.`);
+    const { profit } = point;
+    const makes = profit && `makes a ${profit.estimate < 0 ? "loss" : "profit"} of about ${amount(Math.abs(profit.estimate))}`;
+    write("headline", `A budget of ${spent} for ${whole.format(people)} ${words.people} ${makes || `earns about ${earns}`}.`);
+    write("profit", profit ? amount(profit.estimate) : "");
+    write("profit-interval", profit ? describe(profit, words.basis) : "");
     write("extra-revenue", amount(extra.estimate));
-    write("extra-revenue-interval", extra.estimate || extra.high ? describe(extra) : "Nobody gets an offer");
+    write("extra-revenue-interval", extra.high === 0 ? "Nobody gets an offer" : describe(extra, words.basis));
     write("spend", amount(point.spend.estimate));
-    write("spend-interval", describe(point.spend));
+    write("spend-interval", describe(point.spend, words.basis));
     write("shadow-price", threeDigits(point.shadow_price));
     write("shadow-price-meaning", meaning(point, revenue));
     markers.forEach((move) => move(index));
@@ -161,16 +176,17 @@ export default function ({ parentElement, data, setStateValue }) {
 
   Object.assign(slider, { min: first, max: last, disabled: first === last });
   slider.oninput = () => choose(dragged());
-  slider.onchange = () => (dragged() === data.budget ? show(data.budget, exact) : setStateValue("budget", dragged()));
+  slider.onchange = () => (dragged() === data.budget ? show(data.budget, exact) : send(dragged()));
   typed.onchange = () => {
     if (!Number.isFinite(typed.valueAsNumber)) return void (typed.value = +slider.value);
     slider.value = typed.valueAsNumber;
     choose(typed.valueAsNumber);
-    setStateValue("budget", root.chosen);
+    send(root.chosen);
   };
 
   // An answer to an earlier release must not pull back a slider that has moved on since.
-  if (root.chosen === undefined) {
+  if (root.edits !== data.edits) {
+    root.edits = data.edits;
     slider.value = data.budget;
     choose(data.budget);
   }

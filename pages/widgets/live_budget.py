@@ -1,45 +1,84 @@
 """The budget slider, with the figures and curves that follow it while it is dragged."""
 
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 from torch import Tensor
 
-from shadowprice.allocation.planner import Band, Curve
-from shadowprice.api.planning import Allocation, Campaign
-from shadowprice.reports.colours import offer_colour
+from shadowprice.allocation.curve import Band, Curve
+from shadowprice.api.findings import Allocation
 
 _SOURCES = {
     kind: Path(__file__).with_suffix(f".{kind}").read_text(encoding="utf-8")
     for kind in ("html", "css", "js")
 }
 _FIRST_SHARE = 0.3
+_WORDS = {
+    "basis": "Predicted; no interval is claimed",
+    "people": "people",
+    "price": "Shadow price (λ*)",
+    "mix": "Who gets what",
+    "plan": "This plan",
+    "rival": "Best plan without targeting",
+    "least": "the cheapest plan",
+    "most": "the last useful upgrade",
+}
 
 
-def chosen_budget(key: str, curve: Curve) -> float:
-    """The budget last released or typed, or else a round sum part of the way along."""
+@dataclass(frozen=True)
+class Scene:
+    """`groups` has a colour for each of the curve's counts. `is_rough` marks a sample's curve."""
+
+    curve: Curve
+    groups: Mapping[str, str]
+    people: int
+    revenue: str
+    margin: float | None = None
+    break_even: Tensor | None = None
+    is_rough: bool = False
+    words: Mapping[str, str] = field(default_factory=dict)
+
+
+def chosen_budget(key: str, curve: Curve, first: float | None = None) -> float:
+    """The budget last released or typed; or else `first`, or a round sum part of the way along."""
     cheapest, dearest = float(curve.budget[0]), float(curve.budget[-1])
-    first = max(cheapest, float(f"{cheapest + _FIRST_SHARE * (dearest - cheapest):.2g}"))
-    return float(st.session_state.get(f"budget {key}", min(first, dearest)))
+    first = first or float(f"{cheapest + _FIRST_SHARE * (dearest - cheapest):.2g}")
+    return float(st.session_state.get(f"budget {key}", min(max(cheapest, first), dearest)))
 
 
-def live_budget(key: str, campaign: Campaign, budget: float, exact: Allocation | None) -> None:
-    """`exact` replaces the nearest point of the curve once the slider rests on `budget`."""
+def set_budget(key: str, budget: float) -> float:
+    st.session_state[f"budget {key}"] = budget
+    return budget
+
+
+def live_budget(
+    key: str,
+    scene: Scene,
+    budget: float,
+    exact: Allocation | None = None,
+    edits: int = 0,
+    on_move: Callable[[], None] = lambda: None,
+) -> None:
+    """`exact` replaces the nearest point of the curve once the slider rests on `budget`.
+
+    The slider stays where the user put it, and goes to `budget` only when `edits` changes.
+    """
 
     def remember() -> None:
-        st.session_state[f"budget {key}"] = st.session_state[f"slider {key}"]["budget"]
+        set_budget(key, st.session_state[f"slider {key}"]["moved"]["budget"])
+        on_move()
 
-    record = campaign.run.record
+    curve = vars(scene.curve) | {"break_even": scene.break_even}
     data = {
-        "curve": {name: _plain(values) for name, values in vars(campaign.curve).items()},
-        "offers": [
-            {"label": label, "colour": offer_colour(arm)} for arm, label in enumerate(record.labels)
-        ],
-        "revenue": record.roles.revenue,
-        "people": len(campaign.audience.ids),
+        "curve": {name: _plain(values) for name, values in curve.items()},
+        "offers": [{"label": label, "colour": colour} for label, colour in scene.groups.items()],
+        **{name: getattr(scene, name) for name in ("revenue", "people", "margin", "is_rough")},
+        "words": {**_WORDS, **scene.words},
         "budget": budget,
+        "edits": edits,
         "exact": exact and _point(exact),
     }
     component = st.components.v2.component(
@@ -49,7 +88,7 @@ def live_budget(key: str, campaign: Campaign, budget: float, exact: Allocation |
         js=_SOURCES["js"],
         isolate_styles=False,
     )
-    component(key=f"slider {key}", data=data, on_budget_change=remember)
+    component(key=f"slider {key}", data=data, on_moved_change=remember)
 
 
 def _plain(values: Band | Tensor | None) -> Any:
@@ -65,5 +104,6 @@ def _point(allocation: Allocation) -> dict[str, Any]:
         "counts": list(allocation.mix.values()),
         "spend": asdict(allocation.spend),
         "extra_revenue": asdict(allocation.extra_revenue),
+        "profit": allocation.profit and asdict(allocation.profit),
         "marginal_return": slope and asdict(slope),
     }

@@ -7,7 +7,7 @@ import streamlit as st
 
 from pages.widgets.messages import plain, stopping_on_bad_input
 from pages.widgets.store import Stamped, files, workspace
-from shadowprice.runs.workspace import TABLE_SUFFIXES
+from shadowprice.data.reading import TABLE_SUFFIXES
 
 
 def choose(

@@ -61,7 +61,7 @@ def role_form(file: Stamped) -> Roles | str:
                 )
             prices = _amounts("Price of", labels, f"{scope} price {control}", free=control)
 
-    with st.expander("Features and planned shares"):
+    with st.expander("Features, other outcomes and planned shares"):
         features = st.multiselect(
             "Features",
             table.columns,
@@ -69,6 +69,14 @@ def role_form(file: Stamped) -> Roles | str:
             key=f"{scope} features",
             persist_state="session",
         )
+        outcomes = st.multiselect(
+            "Other outcomes",
+            table.columns,
+            placeholder="Such as unsubscribes or refunds",
+            key=f"{scope} outcomes",
+            persist_state="session",
+        )
+        source = column("source", "Source column", "Marks experiment and log rows.", True)
         st.caption("With the shares that you planned for, the sample ratio is checked too.")
         with st.container(horizontal=True):
             shares = _amounts("Planned share of", labels, f"{scope} share")
@@ -93,6 +101,8 @@ def role_form(file: Stamped) -> Roles | str:
         propensity=propensity,
         arm_shares=_given(shares),
         features=tuple(features) or None,
+        source=source,
+        outcomes=tuple(outcomes),
     )
 
 

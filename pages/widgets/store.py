@@ -8,13 +8,13 @@ import streamlit as st
 
 from pages.widgets.entry import ROOT
 from shadowprice.api.loading import Kind, Saved, load, load_as
-from shadowprice.api.planning import Campaign
 from shadowprice.api.predicting import Audience
-from shadowprice.data.reading import read_table
+from shadowprice.data.reading import read_table, split_part
 from shadowprice.data.table import Table
 from shadowprice.runs.uplift_run import Run
 from shadowprice.runs.workspace import Workspace
 
+OWN_PEOPLE = "The experiment's own people"
 SAMPLES = {
     "Sample experiment (simulated)": ROOT / "data_samples" / "experiment.csv",
     "Sample log (simulated)": ROOT / "data_samples" / "log.parquet",
@@ -36,7 +36,7 @@ class Stamped:
 
     @classmethod
     def of(cls, path: Path) -> "Stamped":
-        stat = path.stat()
+        stat = split_part(path)[0].stat()
         return cls(path, (stat.st_mtime_ns, stat.st_size, stat.st_ino))
 
 
@@ -63,9 +63,7 @@ def _opened(folder: Stamped) -> Saved:
 
 
 @st.cache_resource(max_entries=3, show_spinner="Scoring the audience")
-def cached_campaign(folder: Stamped, file: Stamped | None) -> Campaign:
+def cached_audience(folder: Stamped, file: Stamped | None) -> Audience:
     """With no file, the audience is the experiment's own people."""
     run = cached(Run, folder)
-    if file is None:
-        return Campaign(run, Audience.of_experiment(run))
-    return Campaign(run, Audience.of_table(run, read_table(file.path)))
+    return Audience.of_table(run, read_table(file.path)) if file else Audience.of_experiment(run)

@@ -53,15 +53,17 @@ def column_chooser(file: Stamped, kind: Kind) -> Callable[..., str | None]:
     return column
 
 
-def start_button(kind: Kind, label: str, file: Path, arguments: dict[str, Any] | None) -> None:
+def start_button(
+    kind: Kind, label: str, file: Path | None, arguments: dict[str, Any] | None
+) -> None:
     """`arguments` is None while the form is unfinished."""
-    taken = taken_names(workspace(), kind)
-    free = next(name for n in count(1) if (name := f"{file.stem[:60]} {n}") not in taken)
+    taken, stem = taken_names(workspace(), kind), file.stem[:60] if file else kind.title()
+    free = next(name for n in count(1) if (name := f"{stem} {n}") not in taken)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Run name", free, width=320).strip()
         is_pressed = st.button(label, type="primary", disabled=arguments is None)
     if is_pressed and arguments:
         with showing_bad_input():
-            start_run(workspace(), kind, name, {"file": file, **arguments})
+            start_run(workspace(), kind, name, {"file": file, **arguments} if file else arguments)
             st.session_state[f"started {kind}"] = name
             st.rerun()

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -64,9 +65,14 @@ def test_a_typed_budget_gives_the_engines_plan_and_survives_a_page_change(page, 
     assert download(page)["treatment"].tolist() == expected.table["treatment"].tolist()
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("pages/[!_b]*.py")), ids=lambda path: path.stem)
-def test_a_deep_link_on_a_cold_server_passes_through_the_app(page, workspace, script):
-    with serving(workspace, ROOT / "app.py") as address:
+@pytest.mark.parametrize(
+    "script",
+    sorted(set(ROOT.glob("pages/[!_]*.py")) - {ROOT / "pages/budget.py"}),
+    ids=lambda path: path.stem,
+)
+def test_a_deep_link_on_a_cold_server_passes_through_the_app(page, tmp_path, shop_run, script):
+    shutil.copytree(shop_run, tmp_path / "runs" / "shop")
+    with serving(tmp_path, ROOT / "app.py") as address:
         page.goto(f"{address}/{script.stem}")
         expect(page.get_by_role("heading", name=script.stem.title(), exact=True)).to_be_visible()
         settle(page)

@@ -39,7 +39,7 @@ def test_gates_are_shown_linked_and_side_by_side(page, address):
     dots = chart.locator(".mark-symbol.role-mark path")
     expect(dots).to_have_count(3_000)
     chart.locator("path[aria-label*='segment: Bonn']").first.click()
-    expect(dots).to_have_count(2 * (toy().city == "Bonn").sum())
+    expect(dots).to_have_count(2 * int((toy().city == "Bonn").sum()))
     select(page, "Side by side with", "alone")
     expect(page.get_by_text("has no Bridge")).to_be_visible()
 

@@ -70,7 +70,10 @@ def rank(
         return torch.tensor(np.interp(np.asarray(targets), measured, search))
 
     reach = 0.15 * (dearest - cheapest)
-    slopes = [yardstick.marginal_return(budget - reach, budget + reach) for budget in budgets]
+    slopes = [
+        yardstick.marginal_return(yardstick.arms(x - reach), yardstick.arms(x + reach))
+        for x in budgets
+    ]
     prices = [max(0, float(slope.mean)) if slope else 0 for slope in slopes]
 
     def row_terms(valuer: Valuer, scores: Predictions) -> Tensor:

@@ -12,7 +12,8 @@ from shadowprice.allocation.frontier import Predictions, pick
 class Evidence:
     """One person's rows share a `fold`, and were scored by the model that left that fold out.
 
-    `without_log` holds the scores that the same method gave from the experiment alone.
+    `without_log` holds the scores that the same method gave from the experiment alone, and
+    `others` any other outcomes, rows × columns.
     """
 
     predictions: Predictions
@@ -24,6 +25,7 @@ class Evidence:
     person: Tensor
     fold: Tensor
     without_log: Predictions | None = None
+    others: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.arm)

@@ -6,7 +6,7 @@ relaxation at every budget, and the ratio at the cut is the shadow price λ*.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -14,7 +14,7 @@ from torch import Tensor
 from shadowprice.errors import InputError
 
 _CHUNK_ROWS = 32_768
-_ROUNDING = 1e-10
+ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,17 @@ class Plan:
     budget: float
     spend: float
     shadow_price: float
+    rule_prices: dict[str, float] = field(default_factory=dict)
 
 
 def pick(values: Tensor, arm: Tensor) -> Tensor:
     """Each row's value under its own arm."""
     return values.gather(1, arm[:, None])[:, 0]
+
+
+def require_finite(budget: float) -> None:
+    if not math.isfinite(budget):
+        raise InputError(f"The budget is {budget}. Give a finite amount.")
 
 
 class Frontier:
@@ -107,7 +113,7 @@ class Frontier:
     def cuts(self, budgets: Tensor) -> Tensor:
         """The number of upgrades that each budget pays for."""
         budgets = budgets.to(self.spend)
-        limits = budgets + _ROUNDING * budgets.abs()
+        limits = budgets + ROUNDING * budgets.abs()
         return (torch.searchsorted(self.spend, limits, right=True) - 1).clamp(min=0)
 
     def shadow_prices(self, cuts: Tensor) -> Tensor:
@@ -151,10 +157,9 @@ class Frontier:
 
     def plan(self, budget: float, a_head: bool = False) -> Plan:
         """The plan for a total budget or, with `a_head`, a budget for each person."""
-        if not math.isfinite(budget):
-            raise InputError(f"The budget is {budget}. Give a finite amount.")
+        require_finite(budget)
         size, unit = (len(self.start), " a head") if a_head else (1, "")
-        if budget + _ROUNDING * abs(budget) < self.cheapest / size:
+        if budget + ROUNDING * abs(budget) < self.cheapest / size:
             raise InputError(
                 f"The budget {budget:,.12g} is below the cheapest possible plan, which costs "
                 f"{self.cheapest / size:,.12g}{unit}. Give at least that."

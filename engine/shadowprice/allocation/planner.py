@@ -1,10 +1,13 @@
 """An audience's plans, with the experiment's word on each."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.curve import CURVE_POINTS, Band, Curve
 from shadowprice.allocation.evidence import Evidence
 from shadowprice.allocation.frontier import Frontier, Plan, Predictions, pick
 from shadowprice.allocation.interval import CRITICAL_VALUE, PAIRED_CRITICAL_VALUE, Interval
@@ -13,7 +16,7 @@ from shadowprice.allocation.value import Measure, Valuer
 from shadowprice.data.shift import Shift
 
 MAX_UNCOVERED = 0.1
-CURVE_POINTS = 1_001
+COARSE_POINTS = 21
 SLOPE_WINDOW = 0.15
 
 
@@ -28,28 +31,6 @@ class Appraisal:
     gain_from_log: Interval | None
 
 
-@dataclass(frozen=True)
-class Band:
-    """A total along the budgets. `margin` is None where no interval is claimed."""
-
-    estimate: Tensor
-    margin: Tensor | None
-
-
-@dataclass(frozen=True)
-class Curve:
-    """Totals at evenly spaced budgets, from the cheapest plan to the last useful upgrade."""
-
-    budget: Tensor
-    shadow_price: Tensor
-    counts: Tensor
-    spend: Band
-    extra_revenue: Band
-    untargeted: Tensor
-    eom: Band | None
-    untargeted_eom: Tensor | None
-
-
 class Planner:
     """Solve once, then ask about any budget.
 
@@ -62,7 +43,7 @@ class Planner:
     def __init__(
         self, predictions: Predictions, typical: Predictions, evidence: Evidence, shift: Shift
     ) -> None:
-        self.frontier = Frontier(predictions)
+        self.predictions = predictions
         self.is_covered = shift.uncovered <= MAX_UNCOVERED
         weights = None if shift.weights is None else torch.tensor(shift.weights)
         self.valuer, alone = Valuer(evidence, weights), evidence.without_log
@@ -76,24 +57,40 @@ class Planner:
         self._size, self._extra = len(predictions), predictions.extra_revenue
         self._own_means = self._extra.mean(0).double(), predictions.cost.mean(0).double()
 
+    @cached_property
+    def frontier(self) -> Frontier:
+        return Frontier(self.predictions)
+
+    @cached_property
+    def ends(self) -> tuple[float, float]:
+        """The spend of the cheapest plan, and after the last useful upgrade."""
+        return self.frontier.cheapest, self.frontier.dearest
+
+    def plan(self, budget: float) -> Plan:
+        return self.frontier.plan(budget)
+
+    def replay(self, spend: float) -> Tensor:
+        """The plan of this spend a head, on the experiment's rows."""
+        return self.valuer.arms(spend)
+
     def budgets(self) -> Tensor:
-        ends = self.frontier.cheapest, self.frontier.dearest
-        return torch.linspace(*ends, CURVE_POINTS, dtype=torch.float64)
+        return torch.linspace(*self.ends, CURVE_POINTS, dtype=torch.float64)
 
     def appraise(self, plan: Plan, a_head: bool = False) -> Appraisal:
         """Totals for these people or, with `a_head`, means in the experiment's population."""
         size, each = 1 if a_head else self._size, plan.spend / self._size
-        spend, spends = each if a_head else plan.spend, torch.tensor([each], dtype=torch.float64)
-        extra = pick(self._extra, plan.arm).double()
-        predicted, rival = extra.mean(), _untargeted(*self._own_means, spends)[0]
+        spend, extra = each if a_head else plan.spend, pick(self._extra, plan.arm).double()
+        predicted, rival = extra.mean(), self._predicted_rival(each)
         if not self.is_covered:
             earned, gained = (Interval(size * float(x)) for x in (predicted, predicted - rival))
             return Appraisal(Interval(spend), earned, gained, None, None)
 
-        value, from_log = self.valuer.at(each), self._gain_from_log(plan)
+        value = self.valuer.value(self.replay(each), self._measured_rival)
+        from_log = self._gain_from_log(plan)
         revenue, gain = value.extra_revenue, value.gain_over_untargeted
         if not a_head:
-            shift, rival_shift = (x[0] for x in self._shifts(predicted, spends))
+            shift = predicted - self._predicted_on_experiment(each)
+            rival_shift = rival - self._predicted_rival(each, self._typical_means)
             spread = extra.var(correction=0)
             revenue, gain = (
                 self._moved(revenue, shift, spread),
@@ -132,7 +129,8 @@ class Planner:
 
         spend = band(valuer.trace(valuer.overspend, each), each)
         shares = valuer.untargeted.shares(spend.estimate / size)
-        shift, rival_shift = self._shifts(predicted, each)
+        shift = predicted - self._typical.trace(self._typical_extra, each).mean
+        rival_shift = _untargeted(*self._own_means, each) - _untargeted(*self._typical_means, each)
         revenue = self._moved(valuer.trace_extra_revenue(each), shift, squares - predicted**2)
         observed = valuer.evidence.inverse_weighted().revenue
         return Curve(
@@ -144,12 +142,28 @@ class Planner:
             untargeted_eom=size * shares @ valuer.mean(observed),
         )
 
-    def _shifts(self, predicted: Tensor, spends: Tensor) -> tuple[Tensor, Tensor]:
-        """How much more the model expects here than in the experiment: targeted and not."""
-        targeted = predicted - self._typical.trace(self._typical_extra, spends).mean
-        return targeted, _untargeted(*self._own_means, spends) - _untargeted(
-            *self._typical_means, spends
+    def slopes(self, curve: Curve) -> Band:
+        """The measured marginal return along a curve, or the model's where none can be measured."""
+        spends = np.linspace(*self.ends, COARSE_POINTS)
+        found = [self._marginal_return(x) for x in spends] if self.is_covered else []
+        known = [(x, y.estimate, y.high) for x, y in zip(spends, found, strict=False) if y]
+        if not known:
+            return Band(curve.shadow_price, None)
+        at, *lines = np.array(known).T
+        estimate, high = (torch.tensor(np.interp(curve.budget, at, line)) for line in lines)
+        return Band(estimate, high - estimate)
+
+    def _measured_rival(self, spend: float) -> tuple[Tensor, float]:
+        return self.valuer.untargeted.at(spend)
+
+    def _predicted_rival(self, spend: float, means: tuple[Tensor, Tensor] | None = None) -> float:
+        return float(
+            _untargeted(*means or self._own_means, torch.tensor([spend], dtype=torch.float64))
         )
+
+    def _predicted_on_experiment(self, spend: float) -> float:
+        spends = torch.tensor([spend], dtype=torch.float64)
+        return float(self._typical.trace(self._typical_extra, spends).mean)
 
     def _moved(self, measure: Measure, shift: Tensor, spread: Tensor) -> Measure:
         """The shift is only the model's word, and a few people also differ in unseen ways."""
@@ -157,10 +171,10 @@ class Planner:
         return Measure(measure.mean + shift, measure.variance + doubt)
 
     def _marginal_return(self, spend: float) -> Interval | None:
-        cheapest, dearest = self.frontier.cheapest, self.frontier.dearest
+        cheapest, dearest = self.ends
         reach = SLOPE_WINDOW * (dearest - cheapest)
         low, high = max(spend - reach, cheapest), min(spend + reach, dearest)
-        slope = self.valuer.marginal_return(low / self._size, high / self._size)
+        slope = self.valuer.marginal_return(*(self.replay(x / self._size) for x in (low, high)))
         return slope and Interval.around(float(slope.mean), float(slope.variance))
 
     def _gain_from_log(self, plan: Plan) -> Measure | None:

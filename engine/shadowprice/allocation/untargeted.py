@@ -19,7 +19,9 @@ class Untargeted:
         progress = (spends[:, None] - frontier.spend[:-1]) / frontier.spend.diff()
         return corners[0] + progress.clamp(0, 1) @ corners.diff(dim=0)
 
-    def slope(self, spend: float) -> float:
-        return float(
-            self._frontier.shadow_prices(self._frontier.cuts(torch.tensor(spend).double()))
+    def at(self, spend: float) -> tuple[Tensor, float]:
+        """The shares, and what a little more spend would return."""
+        spends = torch.tensor([spend], dtype=torch.float64)
+        return self.shares(spends)[0], float(
+            self._frontier.shadow_prices(self._frontier.cuts(spends))
         )

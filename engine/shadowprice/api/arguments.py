@@ -18,6 +18,8 @@ class RoleArguments(TypedDict, total=False):
     features: Sequence[str] | None
     propensity: str | None
     arm_share: Mapping[str, float] | None
+    source: str | None
+    outcomes: Sequence[str] | None
 
 
 def roles_of(**columns: Unpack[RoleArguments]) -> Roles:
@@ -35,6 +37,8 @@ def roles_of(**columns: Unpack[RoleArguments]) -> Roles:
         propensity=columns.get("propensity"),
         arm_shares=_by_label(columns.get("arm_share")),
         features=names_of(columns.get("features")),
+        source=columns.get("source"),
+        outcomes=names_of(columns.get("outcomes")) or (),
     )
 
 

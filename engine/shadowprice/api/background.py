@@ -31,6 +31,10 @@ class Setup(BaseModel, frozen=True):
     log: Path | None
     roles: Roles
 
+    @property
+    def has_log(self) -> bool:
+        return bool(self.log or self.roles.source)
+
 
 class _Training(BaseModel):
     setup: Setup
@@ -82,7 +86,7 @@ def start_run(workspace: Workspace, kind: Kind, name: str, arguments: dict[str, 
 
 
 def start_training(workspace: Workspace, name: str, setup: Setup, settings: Settings) -> Job:
-    resolve(settings, setup.log is not None)
+    resolve(settings, setup.has_log)
     request = _Training(setup=setup, settings=settings, out=workspace.run_path(name))
     return _start(workspace, "training", name, request)
 
@@ -95,7 +99,7 @@ def start_comparison(
     own: dict[str, Path] | None = None,
 ) -> Job:
     """Under an earlier comparison's name, only the missing fits are made."""
-    contest.resolved(setup.log is not None)
+    contest.resolved(setup.has_log)
     request = _Comparing(
         setup=setup, contest=contest, own=own or {}, out=workspace.comparison_path(name)
     )

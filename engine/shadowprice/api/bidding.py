@@ -177,7 +177,7 @@ def bid_replay(
             raise InputError(f"--{name} is {given}. Give more than 0.")
     if out:
         check_output(Path(out), file)
-    table, notices = read_table(file, encoding), []
+    table, notices = read_table(file, encoding), list[Notice]()
     if run is None:
         worth = Worth(read_amounts(table, str(value)), np.zeros(table.n_rows))
         charge = np.ones(table.n_rows)

@@ -9,6 +9,7 @@ from shadowprice.data.dataset import arm_means
 from shadowprice.data.notices import Notice
 from shadowprice.data.preparing import prepare_study
 from shadowprice.data.roles import Roles
+from shadowprice.data.sources import read_sources
 from shadowprice.data.table import Table
 
 
@@ -22,7 +23,7 @@ class Checkup:
 
 
 def check_data(experiment: Table, log: Table | None, roles: Roles) -> Checkup:
-    study = prepare_study(experiment, log, roles)
+    study = prepare_study(*read_sources(experiment, log, roles), roles)
     rows, n_arms = study.experiment, len(study.offers)
     offers = pd.DataFrame(
         {

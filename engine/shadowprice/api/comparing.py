@@ -23,6 +23,7 @@ from shadowprice.data.own_predictions import read_own_predictions
 from shadowprice.data.preparing import prepare_study
 from shadowprice.data.reading import Source, read_table
 from shadowprice.data.roles import Roles
+from shadowprice.data.sources import read_sources
 from shadowprice.errors import InputError
 from shadowprice.reports.wording import league_sentence
 from shadowprice.runs.comparisons import Comparison, FitStore
@@ -100,7 +101,7 @@ def run_contest(
     encoding: str | None = None,
     progress: Reporter = ignore,
 ) -> Comparison:
-    chosen, notices = contest.resolved(obs is not None)
+    chosen, notices = contest.resolved(obs is not None or bool(roles.source))
     if len(chosen) + len(own) < 2 or chosen.keys() & own.keys():
         raise InputError(
             f"Give at least one entry besides '{contest.reference}', each with its own name."
@@ -110,8 +111,7 @@ def run_contest(
             "Your own predictions need the whole experiment, so go without --build-log."
         )
     progress(Progress("Reading"))
-    experiment = read_table(rct, encoding)
-    log = None if obs is None else read_table(obs, encoding)
+    experiment, log = read_sources(rct, obs, roles, encoding)
     if contest.builds_log:
         experiment, log = split_tables(experiment, roles, EXPLORE, 0, progress)
     study = prepare_study(experiment, log, roles)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from shadowprice.allocation.metrics import eom, ranking_metrics
 from shadowprice.allocation.planner import Planner
+from shadowprice.api.findings import Finding, describe_plan
 from shadowprice.api.loading import RunSource, load_as
-from shadowprice.api.planning import Finding, describe_plan
 from shadowprice.data.shift import Shift
 from shadowprice.runs.uplift_run import Run
 

@@ -1,161 +1,94 @@
-"""Turn a budget into a list of who gets which offer."""
+"""Turn a budget or a goal into a list of who gets which offer."""
 
-import os
-from dataclasses import asdict, dataclass, field, fields
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
-from shadowprice.allocation.frontier import Plan, pick
-from shadowprice.allocation.interval import Interval, Verdict, verdict_of
-from shadowprice.allocation.planner import Curve, Planner
-from shadowprice.api.loading import RunSource, load_as
+from shadowprice.allocation.goals import Aim, Goal
+from shadowprice.allocation.money import Margin
+from shadowprice.allocation.power import people_per_arm
+from shadowprice.allocation.rules import Rule
+from shadowprice.allocation.terms import ByOffer, Terms
+from shadowprice.api.campaigns import Campaign
+from shadowprice.api.findings import Allocation
+from shadowprice.api.loading import FilePath, RunSource, load_as
 from shadowprice.api.predicting import Audience
-from shadowprice.data.notices import Notice
 from shadowprice.data.reading import Source, read_table
-from shadowprice.data.shift import Shift, measure_shift
 from shadowprice.data.writing import check_output, write_table
-from shadowprice.reports.wording import amount, verdict_sentence
+from shadowprice.errors import InputError
 from shadowprice.runs.uplift_run import Run
-
-
-@dataclass(frozen=True)
-class Finding:
-    """What the experiment says about a plan.
-
-    `shadow_price` is the model's opinion of what one more unit of budget earns, and
-    `marginal_return` the experiment's measurement of it. `gain_from_log` compares the plan with
-    one learnt from the experiment alone.
-    """
-
-    budget: float
-    shadow_price: float
-    mix: dict[str, int]
-    spend: Interval
-    extra_revenue: Interval
-    gain_over_untargeted: Interval
-    marginal_return: Interval | None
-    gain_from_log: Interval | None
-    verdict: Verdict
-    explanation: str
-    notices: list[Notice]
-
-    def summary(self) -> dict[str, Any]:
-        """The figures as plain data, as `--json` prints them."""
-        return asdict(self)
-
-
-@dataclass(frozen=True)
-class Allocation(Finding):
-    """Totals over the audience, and in `table` the list itself."""
-
-    rows: int
-    table: pd.DataFrame = field(repr=False)
-
-    def summary(self) -> dict[str, Any]:
-        figures = Finding(**{field.name: getattr(self, field.name) for field in fields(Finding)})
-        return {"rows": self.rows, **figures.summary()}
-
-
-class Campaign:
-    """A run and an audience, solved once for every budget."""
-
-    def __init__(self, run: Run, audience: Audience) -> None:
-        self.run, self.audience = run, audience
-        shift = measure_shift(run.evidence.features.numpy(), audience.features)
-        self.planner = Planner(
-            audience.predictions, run.experiment_predictions, run.evidence, shift
-        )
-        self.notices = audience.notices + _describe_shift(shift, self.planner.is_covered)
-
-    @cached_property
-    def curve(self) -> Curve:
-        return self.planner.curve()
-
-    def allocate(self, budget: float) -> Allocation:
-        plan = self.planner.frontier.plan(budget)
-        predictions, offers = self.audience.predictions, self.run.record.blueprint.offers
-        labels = [offer.label if offer.stored_as is None else offer.stored_as for offer in offers]
-        table = pd.DataFrame(
-            {
-                self.audience.ids.name: self.audience.ids,
-                "treatment": pd.Index(labels).take(plan.arm.numpy()),
-                "expected_revenue": pick(predictions.revenue, plan.arm).numpy(),
-                "expected_cost": pick(predictions.cost, plan.arm).numpy(),
-            }
-        )
-        if not self.run.record.predicts_revenue:
-            table["expected_revenue"] = float("nan")
-        finding = describe_plan(self.run, self.planner, plan, self.notices)
-        return Allocation(**vars(finding), rows=len(table), table=table)
 
 
 def allocate(
     run: RunSource,
     people: Source,
-    budget: float,
+    budget: float | None = None,
     *,
-    out: str | os.PathLike[str] | None = None,
+    revenue_goal: float | None = None,
+    average_return: float | None = None,
+    marginal_return: float | None = None,
+    most_profit: bool = False,
+    margin: float | None = None,
+    revenue_is: str | None = None,
+    rules: Sequence[str | Rule] | None = None,
+    arm_cost: Mapping[str, float] | None = None,
+    cost_share: Mapping[str, float] | None = None,
+    extra_cost: Mapping[str, float] | None = None,
+    explore: float = 0.0,
+    detect: float | None = None,
+    out: FilePath | None = None,
     encoding: str | None = None,
 ) -> Allocation:
-    """The best plan whose whole spend on `people` fits `budget`. The list is saved to `out`."""
+    """The best plan whose whole spend on `people` fits `budget`, or meets a goal in its place.
+
+    The arguments are the options of `shadowprice allocate`. The list is saved to `out`.
+    """
+    targets: dict[Aim, float | None] = {
+        "revenue": revenue_goal,
+        "average-return": average_return,
+        "marginal-return": marginal_return,
+        "profit": 0 if most_profit else None,
+    }
+    goals = [Goal(aim, target) for aim, target in targets.items() if target is not None]
+    if len(goals) + (budget is not None) != 1:
+        raise InputError(
+            "Give exactly one of --budget, --revenue-goal, --average-return, --marginal-return "
+            "and --most-profit."
+        )
+    profit = None if margin is None else Margin(margin, revenue_is or "")
+    written = [rules] if isinstance(rules, str) else rules or ()
+    parsed = tuple(Rule.parse(rule) if isinstance(rule, str) else rule for rule in written)
+    terms = Terms(parsed, _pairs(arm_cost), _pairs(cost_share), _pairs(extra_cost), explore)
     if out:
         check_output(Path(out), people)
     run = load_as(Run, run)
-    allocation = Campaign(run, Audience.of_table(run, read_table(people, encoding))).allocate(
-        budget
+    campaign = Campaign(run, Audience.of_table(run, read_table(people, encoding)), terms)
+    if detect is not None:
+        share = slice_share(campaign, detect)
+        campaign = Campaign(run, campaign.audience, replace(terms, explore=share))
+    found = (
+        campaign.pursue(goals[0], profit) if budget is None else campaign.allocate(budget, profit)
     )
     if out:
-        write_table(allocation.table, Path(out))
-    return allocation
+        write_table(found.table, Path(out))
+    return found
 
 
-def describe_plan(
-    run: Run, planner: Planner, plan: Plan, notices: list[Notice], a_head: bool = False
-) -> Finding:
-    """Totals over the planner's people or, with `a_head`, means in the population behind them."""
-    record, appraisal = run.record, planner.appraise(plan, a_head)
-    alarms = [notice for notice in record.notices if notice.level == "alarm"]
-    gain = appraisal.gain_over_untargeted
-    verdict = "no-evidence" if alarms else verdict_of(gain)
-    counts = plan.arm.bincount(minlength=len(record.labels)).tolist()
-    per = len(plan.arm) if a_head else 1
-    return Finding(
-        budget=plan.budget / per,
-        shadow_price=plan.shadow_price,
-        mix=dict(zip(record.labels, counts, strict=True)),
-        **vars(appraisal),
-        verdict=verdict,
-        explanation=verdict_sentence(verdict, gain, record.roles.revenue, bool(alarms)),
-        notices=[*alarms, *notices, *_explain_leftover(plan, per)],
-    )
-
-
-def _explain_leftover(plan: Plan, per: int) -> list[Notice]:
-    left = plan.budget - plan.spend
-    if left <= 0.01 * abs(plan.budget):
-        return []
-    reason = (
-        "no further useful offer fits into it"
-        if plan.shadow_price
-        else "every offer that is predicted to add revenue is already funded"
-    )
-    return [Notice("info", f"{amount(left / per)} of the budget is left, because {reason}.")]
-
-
-def _describe_shift(shift: Shift, is_covered: bool) -> list[Notice]:
-    if not is_covered:
-        text = (
-            f"The experiment held almost nobody like {shift.uncovered:.0%} of this audience, so "
-            "the totals are the model's predictions and no interval is claimed."
+def slice_share(campaign: Campaign, difference: float) -> float:
+    """The slice that finds this effect a head, of any offer, four times in five."""
+    if not difference > 0:
+        raise InputError(f"The effect to detect is {difference:g}. Give more than 0.")
+    everyone = Campaign(campaign.run, campaign.audience, replace(campaign.terms, explore=1)).book
+    assert everyone and everyone.slice
+    able, n_offers = (everyone.slice.arm >= 0).sum(), int(everyone.slice.n_eligible.max())
+    needed = n_offers * people_per_arm(campaign.residual_variance, difference, n_offers - 1)
+    if needed > able:
+        raise InputError(
+            f"Finding an effect of {difference:g} takes {needed:,} people, and only {able:,} can "
+            "be randomised. Look for a larger effect, or use a larger audience."
         )
-        return [Notice("warning", text)]
-    if shift.weights is None:
-        return []
-    text = (
-        "This audience differs from the experiment's people, so the totals are reweighted to it. "
-        f"That is like having {shift.effective_share:.0%} of the experiment's rows."
-    )
-    return [Notice("info", text)]
+    return float(needed / able)
+
+
+def _pairs(amounts: Mapping[str, float] | None) -> ByOffer:
+    return tuple((str(label), float(amount)) for label, amount in (amounts or {}).items())

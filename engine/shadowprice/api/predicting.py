@@ -29,6 +29,7 @@ class Audience:
     features: np.ndarray
     predictions: Predictions
     notices: list[Notice]
+    table: Table | None = None
 
     @classmethod
     def of_table(cls, run: Run, table: Table) -> "Audience":
@@ -37,7 +38,7 @@ class Audience:
             text = f"{table.name} repeats an id in {repeats:,} rows. Each row gets its own offer."
             notices.append(Notice("warning", text))
         features, encoded = run.record.blueprint.encoder.encode(table)
-        return cls(ids, features, run.model.predict(features), notices + encoded)
+        return cls(ids, features, run.model.predict(features), notices + encoded, table)
 
     @classmethod
     def of_experiment(cls, run: Run) -> "Audience":

@@ -7,8 +7,9 @@ from typing import Unpack
 
 from shadowprice.api.arguments import RoleArguments, roles_of
 from shadowprice.data.preparing import prepare_study
-from shadowprice.data.reading import Source, read_table
+from shadowprice.data.reading import Source
 from shadowprice.data.roles import Roles
+from shadowprice.data.sources import read_sources
 from shadowprice.runs.folders import check_destination
 from shadowprice.runs.uplift_run import Run
 from shadowprice.training.progress import Progress, Reporter, ignore
@@ -74,12 +75,11 @@ def train_run(
     encoding: str | None = None,
     progress: Reporter = ignore,
 ) -> Run:
-    resolve(settings, obs is not None)
+    resolve(settings, obs is not None or bool(roles.source))
     if out:
         check_destination(out, overwrite)
     progress(Progress("Reading"))
-    experiment = read_table(rct, encoding)
-    log = None if obs is None else read_table(obs, encoding)
+    experiment, log = read_sources(rct, obs, roles, encoding)
     progress(Progress("Checking"))
     study = prepare_study(experiment, log, roles)
     run = Run.of(fit_method(study, settings, progress), study, experiment, log)

@@ -57,7 +57,7 @@ class Sequences:
         is_repeat[order[1:]] = (np.diff(user[order]) == 0) & (np.diff(time[order]) == 0)
         remedy = "Remove duplicate rows, or give times that are fine enough to order them."
         table.refuse_rows(roles.time, is_repeat, f"repeats a time of one '{roles.user}'", remedy)
-        won, cost, value = np.zeros((3, table.n_rows))
+        won, (cost, value) = np.zeros(table.n_rows, bool), np.zeros((2, table.n_rows))
         if is_log or table.has(roles.won):
             won = table.yes_or_no(roles.won, is_blank_no=not is_log)
             cost, value = (

@@ -7,11 +7,12 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.curve import CURVE_POINTS, Band, Curve
 from shadowprice.allocation.frontier import Frontier, Predictions
 from shadowprice.bidding.log_model import Estimates
+from shadowprice.bidding.values import Worth
+from shadowprice.data.chance import evenly_spread
 from shadowprice.errors import InputError
-
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def require_budget(budget: float) -> None:
@@ -21,7 +22,7 @@ def require_budget(budget: float) -> None:
 
 def likely_prices(estimates: Estimates, misses: Tensor, known: np.ndarray | None) -> Tensor:
     """The prices that are known, and otherwise predictions that miss as they did in the log."""
-    place = (torch.arange(len(estimates.price)).double() * _GOLDEN_RATIO).frac() * len(misses)
+    place = torch.from_numpy(evenly_spread(len(estimates.price))) * len(misses)
     guess = (estimates.price * misses[place.long()]).double()
     return (
         guess
@@ -77,6 +78,29 @@ class Auctions:
                 "myopic": np.interp(self._spend[cuts].numpy(), *myopic),
             }
         )
+
+
+def as_curve(budgets: pd.DataFrame, n_users: int) -> Curve:
+    """A table such as `Auctions.curve` gives, at evenly spaced budgets."""
+    spends = budgets["spend"].cummax()
+    grid = torch.linspace(spends.iloc[0], spends.iloc[-1], CURVE_POINTS, dtype=torch.float64)
+    threshold, value, reached, myopic = (
+        torch.tensor(np.interp(grid, spends, budgets[name]))
+        for name in ("threshold", "value", "reached", "myopic")
+    )
+    counts = torch.stack([reached.round(), n_users - reached.round()], 1)
+    return Curve(grid, threshold, counts, Band(grid, None), Band(value, None), myopic, None, None)
+
+
+def bids_at(
+    requests: pd.DataFrame, budgets: pd.DataFrame, budget: float, most_return: float
+) -> pd.DataFrame:
+    """Stored requests, with their long-term and myopic bids at this budget's threshold."""
+    threshold = max(float(np.interp(budget, budgets["spend"], budgets["threshold"])), 1e-9)
+    bids = Worth(requests["value"], requests["later_cost"], most_return).bid(
+        threshold, requests["charge"]
+    )
+    return requests.assign(bid=bids, myopic_bid=requests["now"] / threshold / requests["charge"])
 
 
 def _or_nothing(values: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """The `shadowprice` command. Commands import the engine only when they run, so --help is quick."""
 
-import io
+import os
 import sys
 
 import typer
@@ -15,6 +15,8 @@ from shadowprice.cli import (
     evaluate,
     ope,
     predict,
+    results,
+    scenarios,
     train,
 )
 from shadowprice.errors import InputError
@@ -32,6 +34,8 @@ for command in (
     predict.predict,
     allocate.allocate,
     evaluate.evaluate,
+    scenarios.scenarios,
+    results.results,
     compare.compare,
     build_log.build_log,
     cvr.cvr,
@@ -42,10 +46,16 @@ commands.add_typer(bid.bid, name="bid")
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack the letters of a label.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.stdout is sys.__stdout__:
+        # Compiled libraries print on their own, which must not end up among the results.
+        sys.stdout = os.fdopen(os.dup(1), "w", buffering=1, errors="backslashreplace")
+        os.dup2(2, 1)
     try:
         commands(prog_name="shadowprice")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        sys.exit(
+            "Error: there is not enough memory. Use fewer rows or columns, or a larger machine."
+        )

@@ -3,7 +3,7 @@
 import math
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
@@ -19,16 +19,13 @@ from shadowprice.cli.options import (
     RunFolder,
     Seed,
     column,
+    number,
     passed_on,
 )
 from shadowprice.cli.output import progress_bars, show
 
 bid = Typer(help="Bid for each user's long-term value, under a budget.", no_args_is_help=True)
 AuctionFile = Annotated[Path, Argument(metavar="FILE", help="One row for each auction.")]
-
-
-def _amount(help: str) -> Any:
-    return Option(metavar="AMOUNT", help=help)
 
 
 @bid.command()
@@ -66,7 +63,7 @@ def train(
 def score(
     run: RunFolder,
     file: AuctionFile,
-    budget: Annotated[float, _amount("The whole spend on FILE's requests.")],
+    budget: Annotated[float, number("The whole spend on FILE's requests.")],
     out: OutFile,
     encoding: Encoding = None,
     as_json: AsJson = False,
@@ -87,7 +84,7 @@ def score(
 @bid.command()
 def replay(
     file: AuctionFile,
-    budget: Annotated[float, _amount("For each period.")],
+    budget: Annotated[float, number("For each period.")],
     value: Annotated[str | None, column("Each auction's predicted value, such as pCTR.")] = None,
     run: Annotated[
         Path | None, Option("--run", metavar="RUN", help="Or a run, to predict it.")
@@ -98,8 +95,8 @@ def replay(
     period: Annotated[
         int | None, Option(metavar="N", help="Auctions a budget. By default, all.")
     ] = None,
-    threshold: Annotated[float | None, _amount("The first value for cost to ask.")] = None,
-    max_bid: Annotated[float, _amount("The highest bid.")] = math.inf,
+    threshold: Annotated[float | None, number("The first value for cost to ask.")] = None,
+    max_bid: Annotated[float, number("The highest bid.")] = math.inf,
     whole_bids: Annotated[bool, Option("--whole-bids", help="Round bids down.")] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write each bid.")] = None,
     encoding: Encoding = None,

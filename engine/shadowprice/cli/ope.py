@@ -1,7 +1,7 @@
 """shadowprice ope"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -14,13 +14,10 @@ from shadowprice.cli.options import (
     Overwrite,
     Seed,
     column,
+    number,
     passed_on,
 )
 from shadowprice.cli.output import progress_bars, show
-
-
-def _number(help: str) -> Any:
-    return Option(metavar="X", help=help)
 
 
 def ope(
@@ -41,10 +38,10 @@ def ope(
         bool, Option("--ignore-propensities", help="Weight by the classifier all the same.")
     ] = False,
     features: Features = None,
-    tolerance: Annotated[float, _number("The bearable loss, as a share of today's value.")] = 0.05,
-    ceiling: Annotated[float | None, _number("The most an impression earns on average.")] = None,
-    daily_requests: Annotated[float | None, _number("Traffic for an A/B test.")] = None,
-    clip: Annotated[float, _number("The largest weight.")] = 20,
+    tolerance: Annotated[float, number("The bearable loss, as a share of today's value.")] = 0.05,
+    ceiling: Annotated[float | None, number("The most an impression earns on average.")] = None,
+    daily_requests: Annotated[float | None, number("Traffic for an A/B test.")] = None,
+    clip: Annotated[float, number("The largest weight.")] = 20,
     controls: Annotated[
         bool, Option("--controls", help="Add the unweighted and per-candidate reward models.")
     ] = False,

@@ -16,8 +16,8 @@ Log = Annotated[Path | None, Option(metavar="FILE", help="A historical log.")]
 Seed = Annotated[int, Option(metavar="N")]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="The folder of a saved run.")]
-People = Annotated[Path, Argument(metavar="FILE", help="The people to score: CSV or Parquet.")]
-OutFile = Annotated[Path, Option(metavar="FILE", help="Where to write: .csv or .parquet.")]
+People = Annotated[Path, Argument(metavar="FILE", help="The people to score.")]
+OutFile = Annotated[Path, Option(metavar="FILE", help="Where to write: .csv, .parquet or .xlsx.")]
 OutRun = Annotated[Path, Option(metavar="RUN", help="The folder to save the run in.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run at --out.")]
 Features = Annotated[str | None, Option(metavar="A,B,C", help="By default, every usable column.")]
@@ -25,6 +25,15 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="For CSV that is not UTF-8, UTF-16 or Windows-1252.")
 ]
+
+
+Current = Annotated[
+    str | None, Option(metavar="COL", help="Each person's offer under today's policy.")
+]
+
+
+def number(help: str) -> Any:
+    return Option(metavar="X", help=help)
 
 
 def column(help: str) -> Any:

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from shadowprice.training.progress import Progress, Reporter
 
 if TYPE_CHECKING:
-    from shadowprice.api.planning import Finding
+    import pandas as pd
+
+    from shadowprice.api.findings import Finding
     from shadowprice.data.notices import Notice
 
 
@@ -53,6 +55,10 @@ def show(
     for notice in notices:
         print(f"{'Note' if notice.level == 'info' else 'Warning'}: {notice.text}", file=sys.stderr)
     print(json.dumps(data, allow_nan=False) if as_json else "\n".join(lines))
+
+
+def table_lines(*tables: pd.DataFrame) -> list[str]:
+    return [f"\n{table.to_string(index=False)}" for table in tables if len(table)]
 
 
 def finding_lines(finding: Finding, unit: str = "") -> list[str]:

@@ -39,8 +39,16 @@ def _columns(
             metavar="LABEL=SHARE", help="An offer's planned share of the experiment. Repeat it."
         ),
     ] = None,
+    source: Annotated[
+        str | None, Option(metavar="COL", help="Marks experiment and log rows in one file.")
+    ] = None,
+    outcomes: Annotated[
+        str | None, Option(metavar="A,B", help="Other outcomes to estimate, such as refunds.")
+    ] = None,
 ) -> dict[str, Any]:
     return {
+        "source": source,
+        "outcomes": outcomes,
         "treatment": treatment,
         "control": control,
         "revenue": revenue,

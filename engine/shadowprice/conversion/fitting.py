@@ -90,9 +90,8 @@ def _train(
 
     def terms(network: ConversionNetwork, drawn: list[Tensor], mask: Tensor) -> Terms:
         rows = torch.cat(drawn)
-        weight = torch.where(
-            click[rows] == 1, *(len(a) / max(1, len(b)) for a, b in zip(kinds, drawn, strict=True))
-        )
+        clicked, unclicked = (len(a) / max(1, len(b)) for a, b in zip(kinds, drawn, strict=True))
+        weight = torch.where(click[rows] == 1, clicked, unclicked)
         outcomes = click[rows], conversion[rows], weight * mask[:, rows]
         return Terms(network(features[rows]), *outcomes, settings.regulariser, clip)
 

@@ -8,3 +8,8 @@ import numpy as np
 def generator(purpose: str, seed: int = 0) -> np.random.Generator:
     """A stream of its own. The experiment may itself have been drawn from the bare seed."""
     return np.random.default_rng([zlib.crc32(purpose.encode()), seed])
+
+
+def evenly_spread(n_lots: int) -> np.ndarray:
+    """Numbers between 0 and 1, of which every stretch covers that range evenly."""
+    return (0.5 + np.arange(n_lots) * (5**0.5 - 1) / 2) % 1

@@ -44,7 +44,8 @@ class Dataset:
 class Study:
     """All that a method learns from. The control is offer 0.
 
-    `probability` is each experiment row's chance of the offer that it got.
+    `probability` is each experiment row's chance of the offer that it got, and `others` its
+    other outcomes.
     """
 
     roles: Roles
@@ -54,6 +55,7 @@ class Study:
     probability: np.ndarray
     log: Dataset | None
     notices: tuple[Notice, ...]
+    others: np.ndarray | None = None
 
 
 def arm_means(values: np.ndarray, arm: np.ndarray, n_arms: int) -> np.ndarray:

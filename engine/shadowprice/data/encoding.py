@@ -43,6 +43,10 @@ class Feature:
     def width(self) -> int:
         return len(self.levels) if self.kind == "text" else 1 + self.has_blanks
 
+    def segments(self, block: np.ndarray) -> pd.Categorical:
+        """Rows of this feature's inputs, grouped under the user's own values."""
+        return _segments(self, block)
+
 
 @dataclass(frozen=True)
 class Encoder:
@@ -68,8 +72,12 @@ class Encoder:
     @property
     def continuous(self) -> list[int]:
         """The inputs that take many values."""
+        return [inputs.start for feature, inputs in self.places() if len(feature.knots) > 3]
+
+    def places(self) -> list[tuple[Feature, slice]]:
+        """Each feature, with its inputs."""
         starts = accumulate((feature.width for feature in self.features), initial=0)
-        return [start for f, start in zip(self.features, starts, strict=False) if len(f.knots) > 3]
+        return [(x, slice(at, at + x.width)) for x, at in zip(self.features, starts, strict=False)]
 
     def encode(self, table: Table) -> tuple[np.ndarray, list[Notice]]:
         """Every row's inputs in float32, and what the user should know about blanks and news."""
@@ -97,9 +105,25 @@ class Encoder:
 
     def segments(self, features: np.ndarray) -> dict[str, pd.Categorical]:
         """Encoded rows grouped by each feature, under the user's own values."""
-        blocks = np.split(features, np.cumsum([feature.width for feature in self.features]), axis=1)
-        pairs = zip(self.features, blocks, strict=False)
-        return {x.name: _segments(x, block) for x, block in pairs if x.kind != "id"}
+        return {x.name: x.segments(features[:, at]) for x, at in self.places() if x.kind != "id"}
+
+    def describe_split(self, place: int, threshold: float) -> tuple[str, str]:
+        """In the user's terms, what it means that one input is at most `threshold`, and above."""
+        feature, inputs = next((x, at) for x, at in self.places() if place < at.stop)
+        name, offset = feature.name, place - inputs.start
+        if feature.kind == "text" or offset:
+            level = feature.level_names[offset] if feature.kind == "text" else ""
+            return f"{name} is not {level or 'blank'}", f"{name} is {level or 'blank'}"
+        if feature.knots == (0, 1):
+            sides = [f"{name} is no", f"{name} is yes"]
+        else:
+            value = np.interp(threshold, feature.scores, feature.knots)
+            is_whole = all(knot % 1 == 0 for knot in feature.knots)
+            edge = f"{value // 1:,.0f}" if is_whole else f"{float(f'{value:.4g}'):,.10g}"
+            name = f"days since {name}" if feature.kind == "date" else name
+            sides = [f"{name} ≤ {edge}", f"{name} > {edge}"]
+        sides[int(threshold < 0)] += " (or blank)" * feature.has_blanks
+        return sides[0], sides[1]
 
 
 def _segments(feature: Feature, block: np.ndarray) -> pd.Categorical:

@@ -1,11 +1,15 @@
 """Whether a log speaks of the same offers, period, people and units as the experiment."""
 
+from contextlib import suppress
+from datetime import date, timedelta
+
 import numpy as np
 
 from shadowprice.data.dataset import Dataset
 from shadowprice.data.notices import Notice
 from shadowprice.data.shift import measure_shift
 from shadowprice.data.table import Table
+from shadowprice.errors import InputError
 
 _MAX_GAP_DAYS = 180
 _MAX_SCALE_RATIO = 2.5
@@ -72,3 +76,11 @@ def check_scale(experiment: Dataset, log: Dataset, name: str) -> list[Notice]:
             )
             notices.append(Notice("warning", text))
     return notices
+
+
+def last_sent(experiment: Table, time: str | None) -> date | None:
+    """None without a column of dates."""
+    if time and experiment.kind(time) == "date":
+        with suppress(InputError):
+            return date(1970, 1, 1) + timedelta(np.nanmax(experiment.days(time)))
+    return None

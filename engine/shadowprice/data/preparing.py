@@ -31,8 +31,8 @@ def prepare_study(table: Table, log_table: Table | None, roles: Roles) -> Study:
         table.find(column)
     labels = find_offers(table, roles)
     arm = read_arms(table, roles.treatment, labels)
-    prices = _read_prices(table, roles, labels)
-    revenue, cost = _read_outcomes(table, roles, prices, arm)
+    prices = read_prices(table, roles, labels)
+    revenue, cost = read_outcomes(table, roles, prices, arm)
 
     id_column = roles.id or guess_id(table)
     person, log_person = number_people(id_column, table, log_table)
@@ -62,6 +62,9 @@ def prepare_study(table: Table, log_table: Table | None, roles: Roles) -> Study:
         probability=probability,
         log=None,
         notices=(*notices, *screened, *encoded),
+        others=np.stack([_complete(table, x) for x in roles.outcomes], 1)
+        if roles.outcomes
+        else None,
     )
     if log_table is None:
         alone = Notice("info", "There is no log, so the model learns from the experiment alone.")
@@ -81,7 +84,7 @@ def _add_log(
             f"experiment's offers ({quoted(labels)}), and a log needs {MIN_LOG_ROWS}. Use the "
             "same labels in both files, or train without the log."
         )
-    revenue, cost = _read_outcomes(table, roles, prices, arm)
+    revenue, cost = read_outcomes(table, roles, prices, arm)
     if any(feature.kind == "date" for feature in study.encoder.features):
         table.find(str(roles.time))
     features, notices = study.encoder.encode(table)
@@ -94,7 +97,7 @@ def _add_log(
     return replace(study, log=log, notices=(*study.notices, *notices))
 
 
-def _read_prices(table: Table, roles: Roles, labels: list[str]) -> np.ndarray | None:
+def read_prices(table: Table, roles: Roles, labels: list[str]) -> np.ndarray | None:
     if not roles.arm_costs:
         return None
     known = {*map(label_key, labels), *map(label_key, roles.arm_shares)}
@@ -106,26 +109,27 @@ def _read_prices(table: Table, roles: Roles, labels: list[str]) -> np.ndarray | 
     return by_offer(table, {labels[0]: 0.0, **roles.arm_costs}, labels, "price")
 
 
-def _read_outcomes(
+def _complete(table: Table, column: str, is_needed: np.ndarray | bool = True) -> np.ndarray:
+    values = table.numbers(column)
+    remedy = "Write 0 where nothing happened, and remove rows whose outcome is unknown."
+    table.refuse_rows(column, np.isnan(values) & is_needed, "is blank", remedy)
+    return np.nan_to_num(values)
+
+
+def read_outcomes(
     table: Table, roles: Roles, prices: np.ndarray | None, arm: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    def complete(column: str, is_needed: np.ndarray) -> np.ndarray:
-        values = table.numbers(column)
-        remedy = "Write 0 where nothing happened, and remove rows whose outcome is unknown."
-        table.refuse_rows(column, np.isnan(values) & is_needed, "is blank", remedy)
-        return np.nan_to_num(values)
-
-    revenue = complete(roles.revenue, arm >= 0)
+    revenue = _complete(table, roles.revenue, arm >= 0)
     if np.ptp(revenue) == 0:
         table.refuse(
             f"column '{roles.revenue}' is constant ({revenue[0]:g} in every row), so there is "
             "nothing to learn. Choose another revenue column."
         )
     if prices is None:
-        return revenue, complete(str(roles.cost), arm >= 0)
+        return revenue, _complete(table, str(roles.cost), arm >= 0)
     cost = prices[arm]
     if roles.redeemed:
-        cost = cost * (complete(roles.redeemed, (arm >= 0) & (cost != 0)) > 0)
+        cost = cost * (_complete(table, roles.redeemed, (arm >= 0) & (cost != 0)) > 0)
     return revenue, cost
 
 

@@ -1,50 +1,55 @@
-"""The one reader: a CSV file, a Parquet file or a data frame becomes a `Table`."""
+"""The one reader: a file, a folder of Parquet or a data frame becomes a `Table`."""
 
 import csv
-import glob
 import gzip
 import hashlib
 import io
 import os
 import re
-import tempfile
-from collections import Counter
+import zipfile
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
-import charset_normalizer
 import duckdb
 import pandas as pd
 import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook
 
-from shadowprice.data.table import MAX_COLUMNS, Table
+from shadowprice.data import delimited
+from shadowprice.data.notices import quoted
+from shadowprice.data.spelling import column_key
+from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Table
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
-_SEPARATORS = ",;\t|"
-_HEAD_CHARACTERS = 1_000_000
-_HEAD_ROWS = 200
+PARQUET, WORKBOOK = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+DATABASE = (".duckdb", ".ddb", ".db")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *PARQUET, *WORKBOOK, *DATABASE)
+MAX_UNPACKED_BYTES = 2 * 10**9
+_UNREADABLE = (duckdb.Error, csv.Error, CalamineError, zlib.error, OSError, EOFError)
 
 
 def read_table(source: Source, encoding: str | None = None) -> Table:
+    """A sheet of a workbook or a table of a DuckDB file is named after a colon: `crm.db:people`."""
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame):
         return _read_frame(source)
-    path = Path(source).expanduser()
-    if not path.is_file():
+    given = Path(source).expanduser()
+    path, part = split_part(given)
+    if not path.exists():
         raise InputError(f"{path}: there is no such file. Check the path.")
     try:
-        fingerprint = fingerprint_of(path)
-        if path.suffix.lower() in PARQUET_SUFFIXES:
-            with duckdb.connect() as db:
-                cells = db.read_parquet(_literal(path), hive_partitioning=False).to_arrow_table()
-            return Table(path.name, cells, fingerprint)
-        return _read_csv(path, encoding, fingerprint)
-    except (duckdb.Error, csv.Error, OSError, EOFError) as error:
+        with ThreadPoolExecutor(1) as beside:
+            fingerprint = beside.submit(fingerprint_of, given)
+            cells, separator = _read_cells(path, part, encoding)
+            return Table(given.name, cells, fingerprint.result(), separator)
+    except _UNREADABLE as error:
         cause = re.sub(r"^\w[\w ]* Error: |Possible (fixes|Solution).*", "", str(error), flags=re.S)
         raise InputError(
             f"{path.name} cannot be read: {' '.join(cause.split())[:400]}. "
@@ -52,14 +57,126 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
         ) from error
 
 
-def fingerprint_of(path: Path) -> str:
+def split_part(source: Path) -> tuple[Path, str | None]:
+    name, _, part = source.name.partition(":")
+    if part and name.lower().endswith((*WORKBOOK, *DATABASE)):
+        return source.with_name(name), part
+    return source, None
+
+
+def parts_of(path: Path) -> list[str]:
+    """A workbook's sheets or a database's tables; none for another file or an unreadable one."""
+    try:
+        if path.suffix.lower() in WORKBOOK:
+            return list(_open_workbook(path).sheet_names)
+        if path.suffix.lower() in DATABASE:
+            with _open_database(path) as db:
+                return [name for (name,) in db.sql("SHOW TABLES").fetchall()]
+    except (*_UNREADABLE, InputError):
+        pass
+    return []
+
+
+def fingerprint_of(source: Path) -> str:
+    path, part = split_part(source)
+    if part or path.is_dir():
+        parts = [part, fingerprint_of(path)] if part else map(fingerprint_of, _parquet_files(path))
+        return hashlib.sha256(" ".join(parts).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _literal(path: Path) -> str:
-    """DuckDB takes every path as a pattern."""
-    return glob.escape(str(path.resolve()))
+def _read_cells(path: Path, part: str | None, encoding: str | None) -> tuple[pa.Table, str]:
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix in PARQUET:
+        return _read_parquet(path), ","
+    if suffix in DATABASE:
+        with _open_database(path) as db:
+            name = _one_of(parts_of(path), part, path, "table").replace('"', '""')
+            return db.sql(f'FROM "{name}"').to_arrow_table(), ","
+    if suffix in WORKBOOK:
+        return delimited.read_text(_sheet_as_csv(path, part), path.name)
+    if suffix == ".gz":
+        with gzip.open(path) as file:
+            _check_unpacked(path, sum(map(len, _blocks(file))))
+            file.seek(0)
+            content = file.read()
+    elif not encoding and (plain := delimited.read_if_plain(path)):
+        return plain
+    else:
+        content = path.read_bytes()
+    return delimited.read_text(delimited.decode(content, encoding, path.name), path.name)
+
+
+def _parquet_files(folder: Path) -> list[Path]:
+    """In the order of their numbers, so that part 10 follows part 9."""
+    files = (x for x in folder.rglob("[!._]*") if x.suffix.lower() in PARQUET and x.is_file())
+    return sorted(files, key=lambda x: re.sub(r"\d+", lambda n: n[0].zfill(20), str(x)))
+
+
+def _read_parquet(path: Path) -> pa.Table:
+    """Inside a folder, subfolders such as `region=North` add that column."""
+    files = _parquet_files(path) if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{path} is a folder with no Parquet file in it. Check the path.")
+    is_partitioned = path.is_dir() and "=" in str(files[0].relative_to(path).parent)
+    with duckdb.connect() as db:
+        names = [delimited.literal(file) for file in files]
+        rows = db.read_parquet(names, hive_partitioning=is_partitioned, union_by_name=True)
+        return rows.to_arrow_table()
+
+
+def _open_database(path: Path) -> duckdb.DuckDBPyConnection:
+    """A view in the file must not be able to read other files, or the network."""
+    return duckdb.connect(path, read_only=True, config={"enable_external_access": False})
+
+
+def _open_workbook(path: Path) -> CalamineWorkbook:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as packed:
+            _check_unpacked(path, sum(member.file_size for member in packed.infolist()))
+    return CalamineWorkbook.from_path(path)
+
+
+def _sheet_as_csv(path: Path, part: str | None) -> str:
+    """So that a sheet's titles, blanks and spellings are read exactly as a CSV file's are."""
+    book, text = _open_workbook(path), io.StringIO()
+    names = [
+        name for name in book.sheet_names if part is None or column_key(name) == column_key(part)
+    ]
+    filled = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).height > 1}
+    sheet = filled[
+        _one_of([*filled] or book.sheet_names * bool(part and not names), part, path, "sheet")
+    ]
+    csv.writer(text).writerows(
+        [int(x) if isinstance(x, float) and x.is_integer() else x for x in row]
+        for row in sheet.iter_rows()
+    )
+    return text.getvalue()
+
+
+def _one_of(names: list[str], part: str | None, path: Path, what: str) -> str:
+    matches = [name for name in names if part is None or column_key(name) == column_key(part)]
+    if not names:
+        raise InputError(f"{path.name} has no {what} with rows. Export it again with its data.")
+    if len(matches) != 1:
+        raise InputError(
+            f"{path.name} has the {what}s {quoted(names)}. Name one, "
+            f"as in '{path.name}:{names[0]}'."
+        )
+    return matches[0]
+
+
+def _blocks(file: gzip.GzipFile) -> Iterator[bytes]:
+    """Only up to just past the limit."""
+    return islice(iter(lambda: file.read(10**7), b""), MAX_UNPACKED_BYTES // 10**7 + 1)
+
+
+def _check_unpacked(path: Path, size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{path.name} unpacks to over {MAX_UNPACKED_BYTES / 1e9:g} GB. Save it as Parquet."
+        )
 
 
 def _read_frame(frame: pd.DataFrame) -> Table:
@@ -71,67 +188,3 @@ def _read_frame(frame: pd.DataFrame) -> Table:
     cells = pa.table(columns, names=[str(name) for name in frame.columns])
     hashes = pd.util.hash_pandas_object(cells.to_pandas(), index=False).to_numpy()
     return Table("the data frame", cells, hashlib.sha256(hashes.tobytes()).hexdigest())
-
-
-def _read_csv(path: Path, encoding: str | None, fingerprint: str) -> Table:
-    text = _decode(path, encoding).replace("\r\n", "\n").replace("\r", "\n")
-    text = re.sub(r"\n +(?=\n|$)", "\n", text)
-    separator, header, body_start = _find_header(text[:_HEAD_CHARACTERS], path.name)
-    slots = [f"c{index}" for index in range(len(header))]
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as db:
-        # Blank lines stand in for the header, so that DuckDB's errors count the user's lines.
-        copy = Path(folder) / "table.csv"
-        copy.write_bytes(("\n" * text.count("\n", 0, body_start) + text[body_start:]).encode())
-        del text
-        rows = db.read_csv(
-            _literal(copy),
-            columns=dict.fromkeys(slots, "VARCHAR"),
-            sep=separator,
-            quotechar='"',
-            escapechar='"',
-            header=False,
-            auto_detect=False,
-        )
-        cells = rows.filter(" OR ".join(f"trim({slot}) <> ''" for slot in slots)).to_arrow_table()
-    names = [name.strip() or f"column {index + 1}" for index, name in enumerate(header)]
-    kept = [i for i, name in enumerate(header) if name or cells[i].null_count < len(cells)]
-    return Table(path.name, cells.rename_columns(names).select(kept), fingerprint, separator)
-
-
-def _decode(path: Path, encoding: str | None) -> str:
-    content = path.read_bytes()
-    if path.suffix.lower() == ".gz":
-        content = gzip.decompress(content)
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(content, cp_isolation=encodings).best()
-    if match is None:
-        raise InputError(
-            f"{path.name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-            "Save it as CSV in UTF-8 or as Parquet, or name its encoding with --encoding."
-        )
-    return str(match)
-
-
-def _find_header(head: str, name: str) -> tuple[str, list[str], int]:
-    """The separator, the header's cells and where the data starts, below any title rows."""
-
-    def split(separator: str) -> list[tuple[list[str], int]]:
-        lines = io.StringIO(head)
-        rows = islice(csv.reader(lines, delimiter=separator), _HEAD_ROWS)
-        return [(row, lines.tell()) for row in rows if any(cell.strip() for cell in row)]
-
-    def usual_width(separator: str) -> tuple[bool, int, int]:
-        widths = Counter(len(row) for row, _ in split(separator))
-        count, width = max(((n, width) for width, n in widths.items()), default=(0, 0))
-        return width > 1, count, width
-
-    separator = max(_SEPARATORS, key=usual_width)
-    *_, width = usual_width(separator)
-    if width > MAX_COLUMNS:
-        raise InputError(f"{name}: it has {width:,} columns. Keep at most {MAX_COLUMNS:,}.")
-    rows = split(separator)
-    filled = [sum(bool(cell.strip()) for cell in row) for row, _ in rows]
-    for (row, end), n_filled in zip(rows, filled, strict=True):
-        if n_filled > max(filled) / 2:
-            return separator, row, end
-    raise InputError(f"{name} is empty. Export it again with a header and its rows.")

@@ -28,6 +28,7 @@ class Roles:
     Cost is either the column `cost`, or the prices in `arm_costs`. A price is paid for every
     person, or only where the column `redeemed` is yes or above zero. The probability of the offer
     that each row got is the column `propensity`, the planned `arm_shares`, or else the shares seen.
+    `source` marks experiment and log rows in one file. `outcomes` are estimated beside revenue.
     """
 
     treatment: str
@@ -41,6 +42,8 @@ class Roles:
     propensity: str | None = None
     arm_shares: dict[str, float] = field(default_factory=dict)
     features: tuple[str, ...] | None = None
+    source: str | None = None
+    outcomes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if (self.cost is None) == (not self.arm_costs):
@@ -64,8 +67,10 @@ class Roles:
 
     def columns(self) -> dict[str, str]:
         """The columns that have a role, and so are never features."""
-        roles = ("treatment", "revenue", "cost", "redeemed", "id", "time", "propensity")
-        return {role: column for role in roles if (column := getattr(self, role))}
+        roles = ("treatment", "revenue", "cost", "redeemed", "id", "time", "propensity", "source")
+        named = {role: column for role in roles if (column := getattr(self, role))}
+        others = (x for x in self.outcomes if column_key(x) not in map(column_key, named.values()))
+        return named | {f"outcome {place}": column for place, column in enumerate(others, 2)}
 
 
 def require_distinct(columns: Mapping[str, str]) -> None:

@@ -48,8 +48,10 @@ class Table:
         if not self.n_rows:
             self.refuse("it has a header and no rows. Export it again with its data.")
 
-    def part(self, name: str, rows: np.ndarray) -> "Table":
-        fingerprint = hashlib.sha256(self.fingerprint.encode() + rows.tobytes()).hexdigest()
+    def part(self, name: str, rows: np.ndarray, fingerprint: str | None = None) -> "Table":
+        fingerprint = (
+            fingerprint or hashlib.sha256(self.fingerprint.encode() + rows.tobytes()).hexdigest()
+        )
         return Table(name, self.cells.take(rows), fingerprint, self._separator)
 
     def with_columns(self, columns: Mapping[str, pa.Array]) -> "Table":

@@ -1,17 +1,21 @@
-"""Result tables as CSV or Parquet. A file appears whole or not at all."""
+"""Result tables as CSV, Parquet or Excel. A file appears whole or not at all."""
 
 import os
 import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import duckdb
 import pandas as pd
+import xlsxwriter
 
 from shadowprice.errors import InputError
 
+MAX_SHEET_ROWS = 1_048_575
+_SUFFIXES = (".xlsx", ".csv", ".parquet")
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"-\d+(?:\.\d+)?"
 
@@ -31,9 +35,11 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink()
 
 
-def check_output(path: Path, *inputs: object) -> None:
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"{path}: end the output file's name in .csv or .parquet.")
+def check_output(path: Path, *inputs: object, suffixes: tuple[str, ...] = _SUFFIXES) -> None:
+    if path.suffix.lower() not in suffixes:
+        *others, last = suffixes
+        choices = f"{', '.join(others)} or {last}" if others else last
+        raise InputError(f"{path}: end the output file's name in {choices}.")
     files = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
     if path.exists() and any(file.exists() and path.samefile(file) for file in files):
         raise InputError(f"{path} is the input file. Choose another name for the output.")
@@ -44,6 +50,8 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     with replacing(path) as draft, duckdb.connect() as db:
         if path.suffix.lower() == ".parquet":
             db.from_df(frame).write_parquet(str(draft))
+        elif path.suffix.lower() == ".xlsx":
+            _write_workbook(frame, draft)
         else:
             db.from_df(_without_formulas(frame)).write_csv(str(draft))
 
@@ -54,6 +62,25 @@ def table_bytes(frame: pd.DataFrame, suffix: str) -> bytes:
         path = Path(folder) / f"table{suffix}"
         write_table(frame, path)
         return path.read_bytes()
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    """Text is written as text, and so are numbers too long for a spreadsheet to keep."""
+    if len(frame) > MAX_SHEET_ROWS:
+        raise InputError(f"A sheet holds {MAX_SHEET_ROWS:,} rows. Write CSV or Parquet instead.")
+
+    def cell(value: object) -> object:
+        is_exact = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)
+        return None if pd.isna(value) else value if is_exact else str(value)
+
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+        sheet = book.add_worksheet()
+        # Otherwise '{=1+1}' would still be taken for a formula.
+        sheet.add_write_handler(str, type(sheet).write_string)
+        rows = zip(*(values.tolist() for _, values in frame.items()), strict=True)
+        for number, row in enumerate(chain([frame.columns], rows)):
+            sheet.write_row(number, 0, map(cell, row))
 
 
 def _without_formulas(frame: pd.DataFrame) -> pd.DataFrame:

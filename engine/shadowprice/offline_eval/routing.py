@@ -1,7 +1,7 @@
 """Trust the offline answer, or run an A/B test?"""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import ndtri
@@ -81,7 +81,7 @@ def decide(
     cold_shares, gains = scores.cold.mean(0, dtype=float), intervals(terms - terms[:, :1])
     sizes = effective_shares(scores.weights(CLIP if scores.known_weight is None else np.inf))
     live, *candidates = (
-        Candidate(name, *vars(value).values(), gain, float(cold), float(size))
+        Candidate(name, **_ends(value), gain=gain, cold_start=float(cold), ess=float(size))
         for name, value, gain, cold, size in zip(
             policies, intervals(terms), gains, cold_shares, sizes * (1 - cold_shares), strict=True
         )
@@ -121,6 +121,10 @@ def decide(
         if is_trusted
         else TestPlan(tested, each, int(np.ceil(each * len(tested) / daily))),
     )
+
+
+def _ends(value: Interval) -> dict[str, Any]:
+    return {"value": value.estimate, "low": value.low, "high": value.high}
 
 
 def _limits(scores: Scores, values: np.ndarray, ceiling: float | None) -> tuple[float, float]:

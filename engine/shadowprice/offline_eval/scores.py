@@ -53,9 +53,8 @@ class Scores:
     @cached_property
     def cold(self) -> np.ndarray:
         """1 where a policy shows what the log hardly did. It goes by pairs, so K cannot move it."""
-        return (
-            np.float32(self.own_ratio > COLD_RATIO) if self.known_cold is None else self.known_cold
-        )
+        is_cold = self.own_ratio > COLD_RATIO
+        return is_cold.astype(np.float32) if self.known_cold is None else self.known_cold
 
     def error(self, terms: np.ndarray) -> np.ndarray:
         """The standard error of each column's mean, going by user."""
@@ -82,9 +81,9 @@ def learn_scores(
             each = learner.rewards(requests.reward, ratios.logged.T.clip(1e-3, clip))
             lifts = each.diagonal(axis1=0, axis2=2) - each[..., 0].T
             optional |= {"unweighted": each[0], "separate": lifts + requests.reward[:, None]}
-    return Scores(
-        requests.reward, requests.user, requests.item, *vars(ratios).values(), predicted, **optional
-    )
+    seen = requests.reward, requests.user, requests.item
+    learnt = ratios.logged, ratios.own, ratios.log_chance, ratios.skill
+    return Scores(*seen, *learnt, predicted, **optional)
 
 
 def _from_propensities(requests: Requests) -> dict[str, np.ndarray]:
@@ -100,4 +99,4 @@ def _from_propensities(requests: Requests) -> dict[str, np.ndarray]:
     shortfall, noise = 1 - kept.mean(0), kept.std(0) / len(kept) ** 0.5
     guessed = np.where(shortfall > 3 * noise, shortfall, 0)
     cold = np.where(np.isnan(chance).any(0), guessed, chance < _LEAST_PROPENSITY) * ~is_live
-    return {"known_weight": np.float32(weight), "known_cold": np.float32(cold)}
+    return {"known_weight": weight.astype("f4"), "known_cold": cold.astype("f4")}

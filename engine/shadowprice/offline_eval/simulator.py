@@ -51,7 +51,7 @@ def simulate_requests(
         softmax(x.fit * fit - x.cheap * price + np.where(is_new, x.new, 0), axis=1)
         for x in rankers.values()
     ]
-    parts, requests = [], np.arange(n_requests)
+    parts, requests = list[pd.DataFrame](), np.arange(n_requests)
     for name, chance in zip(rankers, chances, strict=True):
         shown = (chance.cumsum(1) < rng.random((n_requests, 1))).sum(1).clip(max=N_PRODUCTS - 1)
         click = rng.random(n_requests) < rate[requests, shown]

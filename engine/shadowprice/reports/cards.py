@@ -1,14 +1,13 @@
 """A decision for a manager who knows no statistics."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal
 
 from shadowprice.allocation.interval import Interval
+from shadowprice.allocation.judging import Call, Judgement
 from shadowprice.data.notices import Notice, quoted
 from shadowprice.offline_eval.routing import Decision
 from shadowprice.reports.wording import amount
-
-Advice = Literal["ship", "test-first", "do-not-ship"]
 
 
 @dataclass(frozen=True)
@@ -16,7 +15,7 @@ class Card:
     """`facts` are labelled sentences: the gain, the risk, the reason and any test."""
 
     title: str
-    advice: Advice
+    advice: Call
     recommendation: str
     facts: dict[str, str]
 
@@ -61,6 +60,50 @@ def evaluation_card(title: str, decision: Decision, reward: str, notices: list[N
     if best == live.name:
         return Card(title, "do-not-ship", "Keep what runs today.", facts)
     return Card(title, "ship", f"Ship '{best}'.", facts)
+
+
+def plan_card(title: str, plan: Judgement) -> Card:
+    rival = f"today's policy ('{plan.current}')" if plan.current else "giving out offers by lot"
+    earned = "profit" if plan.profit else f"extra {plan.revenue}"
+    earnings, gain = plan.profit or plan.extra_revenue, plan.gain
+    reasons = {
+        "wins": f"In the experiment it clearly beats {rival}, at the same spend.",
+        "loses": f"In the experiment it clearly does worse than {rival}, at the same spend.",
+        "earns-nothing": f"The experiment shows that it brings no {earned}.",
+        "unclear": f"The experiment cannot tell it from {rival}.",
+        "unsure-to-pay": f"It beats {rival}, but may bring no {earned}.",
+        "doubted": "The experiment failed a check, and may be biased.",
+        "uncovered": "The experiment held almost nobody like many of these people.",
+    }
+    facts = {
+        "Expected gain": f"{amount(earnings.estimate)} {earned} from {plan.people:,} people, for a "
+        f"spend of {amount(plan.spend.estimate)}; {span(earnings)}. Against {rival} at the same "
+        f"spend, {plan.revenue} changes by {amount(gain.estimate)}; {span(gain)}.",
+        "Risk": "It cannot be measured."
+        if gain.low is None or earnings.low is None
+        else f"At worst it brings {amount(earnings.low)} {earned}, and {amount(abs(gain.low))} "
+        f"{'less' if gain.low < 0 else 'more'} {plan.revenue} than {rival}.",
+        "Reason": " ".join([reasons[plan.cause], *plan.caveats]),
+    }
+    if each := plan.people_to_test:
+        rounds = math.ceil(2 * each / plan.people)
+        other = "no offer" if plan.cause == "unsure-to-pay" else rival
+        facts["Test plan"] = (
+            f"Choose by lot {each:,} people for this plan and {each:,} for {other}. That takes "
+            f"{rounds:,} campaign{'s' * (rounds > 1)} of this size, and settles it four times "
+            "in five."
+        )
+    if plan.log_overlap is not None:
+        facts["The log"] = (
+            f"Past campaigns tried {plan.log_overlap:.0%} of these choices on similar people. They "
+            "were not random, so they count for nothing in this recommendation."
+        )
+    calls = {
+        "ship": "Ship this plan.",
+        "test-first": "Test it first.",
+        "do-not-ship": "Do not ship it.",
+    }
+    return Card(title, plan.call, calls[plan.call], facts)
 
 
 def span(interval: Interval) -> str:

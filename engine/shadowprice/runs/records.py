@@ -42,8 +42,7 @@ class DataFile(BaseModel):
             if fingerprint_of(path) == self.sha256:
                 return path
         raise InputError(
-            f"{self.name} is not in the workspace, or has changed. Upload the file that this run "
-            "learnt from."
+            f"{self.name} is not in the workspace, or has changed. Upload that file again."
         )
 
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ import safetensors.torch
 from shadowprice.allocation.evidence import Evidence
 from shadowprice.allocation.frontier import Predictions
 from shadowprice.data.dataset import Study
+from shadowprice.data.log_checks import last_sent
 from shadowprice.data.roles import Roles
 from shadowprice.data.table import Table
 from shadowprice.runs import folders, tables
@@ -31,6 +33,7 @@ class Record(BaseRecord):
     log: DataFile | None
     effort: Effort
     blueprint: Blueprint
+    last_sent: date | None = None
 
     @property
     def predicts_revenue(self) -> bool:
@@ -59,6 +62,7 @@ class Run:
             effort=fit.effort,
             notices=[*study.notices, *fit.notices],
             blueprint=fit.blueprint,
+            last_sent=last_sent(experiment, study.roles.time),
         )
         return cls(record, fit.model, fit.evidence, pd.DataFrame(fit.history), fit.gates)
 

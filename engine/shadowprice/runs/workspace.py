@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
+from shadowprice.data.reading import TABLE_SUFFIXES, parts_of
 from shadowprice.data.writing import replacing
 from shadowprice.errors import InputError
 from shadowprice.runs.comparisons import RESULT
 from shadowprice.runs.folders import MANIFEST
 from shadowprice.runs.records import kind_of
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,17 @@ class Workspace:
         return self.root / "jobs"
 
     def files(self) -> dict[str, Path]:
-        """Tables by name, the newest first."""
-        found = (
-            path for path in self.root.glob("files/*") if path.suffix.lower() in TABLE_SUFFIXES
-        )
-        return _newest_first(found)
+        """Tables by name, the newest first. Each of several sheets or tables has its own entry."""
+        found = self.root.glob("files/*")
+        paths = _newest_first(x for x in found if x.is_dir() or x.suffix.lower() in TABLE_SUFFIXES)
+        tables = (x for path in paths.values() for x in _tables(path, path.stat().st_mtime_ns))
+        return {table.name: table for table in tables}
+
+    def scenarios(self) -> dict[str, Path]:
+        return {x.stem: x for x in _newest_first(self.root.glob("scenarios/*.json")).values()}
+
+    def scenario_path(self, name: str) -> Path:
+        return self.root / "scenarios" / f"{_checked(name, 'scenario')}.json"
 
     def runs(self, kind: str | None = "uplift") -> dict[str, Path]:
         """Runs by name, the newest first: those in runs/, and any saved straight into the root."""
@@ -48,7 +54,13 @@ class Workspace:
         name = re.sub(r"[^\w .()+-]", "_", name).lstrip(". ")
         with replacing(self.root / "files" / name) as draft:
             draft.write_bytes(content)
-        return name
+        return next((x for x in self.files() if x.partition(":")[0] == name), name)
+
+
+@lru_cache(maxsize=256)
+def _tables(path: Path, modified: int) -> list[Path]:
+    parts = [part for part in parts_of(path) if not re.search(r"[/\\]", part)]
+    return [path.with_name(f"{path.name}:{part}") for part in parts] if len(parts) > 1 else [path]
 
 
 def _kind(run: Path) -> str:

@@ -16,7 +16,6 @@ from torch import Tensor
 from shadowprice.data.notices import Notice
 from shadowprice.training.loop import Schedule
 from shadowprice.training.progress import Progress
-from shadowprice.training.scoring import score_rows
 from shadowprice.uplift.bilevel import BiLevel
 from shadowprice.uplift.bridging import fit_bilevel, make_bridge
 from shadowprice.uplift.calibration import Calibration
@@ -55,6 +54,9 @@ class CalibratedTowers(UpliftModel):
     @property
     def sources(self) -> list[Towers]:
         return [self.teacher] if self.target is None else [self.target, self.teacher]
+
+    def log_chances(self, features: Tensor) -> Tensor | None:
+        return self.target.chances(features) if self.target else None
 
     def forward(self, features: Tensor) -> Tensor:
         inputs = self.teacher.steps(features)
@@ -129,8 +131,7 @@ def _fit_target(bench: Workbench, teacher: Towers, experiment: Rows) -> Towers:
 
 
 def _check_overlap(target: Towers, log: Rows) -> list[Notice]:
-    sample = log.features[log.spread(10_000)]
-    chances = score_rows(lambda chunk: target(chunk).log_propensity.exp().mean(0), sample)
+    chances = target.chances(log.features[log.spread(10_000)])
     is_rare = chances < 0.15 * chances.mean(1, keepdim=True)
     if (share := float(is_rare.any(0).float().mean())) < 0.3:
         return []

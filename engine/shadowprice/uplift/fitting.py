@@ -82,4 +82,5 @@ def _gather_evidence(bench: Workbench, model: UpliftModel) -> Evidence:
         person=torch.tensor(rows.person).unique(return_inverse=True)[1],
         fold=fold.cpu(),
         without_log=None if alone is None else alone.predict_out_of_fold(rows.features, fold),
+        others=None if bench.study.others is None else torch.tensor(bench.study.others),
     )

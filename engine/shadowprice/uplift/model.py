@@ -42,6 +42,10 @@ class UpliftModel(nn.Module):
         means = score_rows(self, self._place(features))
         return self._restore(means.gather(0, fold.expand(1, *means.shape[1:]))[0])
 
+    def log_chances(self, features: Tensor) -> Tensor | None:
+        """How likely the log was to give each offer, offers × rows; None if that was not learnt."""
+        return None
+
     def _place(self, features: np.ndarray) -> Tensor:
         return torch.from_numpy(features).to(self.units.scale.device)
 

@@ -62,6 +62,10 @@ class Towers(Network):
         scores = level + _centre(effects.unflatten(1, (2, -1)), log_propensity)
         return Output(scores, hidden, log_propensity)
 
+    def chances(self, features: Tensor) -> Tensor:
+        """The propensities, offers × rows."""
+        return score_rows(lambda chunk: self(chunk).log_propensity.exp().mean(0), features)
+
     def start_at(self, average_scores: Tensor) -> None:
         with torch.no_grad():
             self.baseline.head.bias[:, :2, 0] = average_scores

@@ -20,7 +20,7 @@ _MIN_ROWS = 20
 
 
 def boost(
-    sample: Sample, rows: np.ndarray, features: np.ndarray, outcome: np.ndarray
+    sample: Sample, rows: np.ndarray, features: np.ndarray, outcome: np.ndarray, loss: str = "l2"
 ) -> np.ndarray:
     """Fit on some of the sample's rows, stop early, and return the model's text as bytes."""
     import lightgbm  # It takes a second to import, and few runs need it.
@@ -32,7 +32,7 @@ def boost(
     least = int(np.clip(is_used.sum() // 50, 10, 100))
     train = lightgbm.Dataset(features[is_used], outcome[is_used])
     booster = lightgbm.train(
-        {**SETTINGS, "seed": sample.seed, "min_data_in_leaf": least},
+        {**SETTINGS, "objective": loss, "seed": sample.seed, "min_data_in_leaf": least},
         train,
         num_boost_round=400,
         valid_sets=[train.create_valid(features[is_held], outcome[is_held])],
@@ -53,16 +53,22 @@ def _with_offer(features: np.ndarray, arm: np.ndarray, n_arms: int) -> np.ndarra
 
 
 class SLearner:
-    """One model, with the offer among its inputs."""
+    """One model, with the offer among its inputs. Counts and amounts get a Poisson loss."""
 
     def fit(self, sample: Sample) -> Arrays:
         inputs = _with_offer(sample.features, sample.arm, sample.n_arms)
-        return {"all": boost(sample, sample.arm >= 0, inputs, sample.outcome)}
+        floor = sample.outcome.min(keepdims=True)
+        loss = "poisson" if 0.01 < (sample.outcome == floor).mean() < 1 else "l2"
+        model = boost(sample, sample.arm >= 0, inputs, sample.outcome - floor, loss)
+        return {"all": model, "floor": floor}
 
     def restore(self, arrays: Arrays, n_arms: int) -> Predictor:
         model = booster_of(arrays["all"])
-        return lambda x: np.array(
-            [model(_with_offer(x, np.full(len(x), arm), n_arms)) for arm in range(n_arms)]
+        return lambda x: (
+            arrays["floor"]
+            + np.array(
+                [model(_with_offer(x, np.full(len(x), arm), n_arms)) for arm in range(n_arms)]
+            )
         )
 
 

@@ -1,0 +1,74 @@
+"""The question the other way round: what budget does a goal call for?"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from shadowprice.allocation.curve import Band, Curve
+from shadowprice.errors import InputError
+
+Aim = Literal["revenue", "average-return", "marginal-return", "profit"]
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Returns are extra revenue for each unit spent. For profit, `target` is the break-even one."""
+
+    aim: Aim
+    target: float
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.target < math.inf:
+            raise InputError(f"The target is {self.target:g}. Give 0 or more.")
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The budget by the estimates, and from `low` to `high` by the ends of their intervals.
+
+    `best` is the most that any budget achieves, by the goal's own measure. A revenue goal that the
+    low end never reaches has no `high`.
+    """
+
+    goal: Goal
+    budget: float
+    low: float
+    high: float | None
+    is_reached: bool
+    best: float
+
+
+def achieved(goal: Goal, revenue: np.ndarray, spend: np.ndarray, least_spend: float) -> np.ndarray:
+    """Revenue or average return. A return needs some spend to mean anything."""
+    if goal.aim == "revenue":
+        return revenue
+    return np.where(spend > least_spend, revenue / np.maximum(spend, 1e-300), -np.inf)
+
+
+def advise(
+    goal: Goal, curve: Curve, slopes: Band | None, baseline: float
+) -> tuple[Advice, np.ndarray]:
+    """The advice, and every budget that meets the goal, the advised one first.
+
+    `baseline` is the spend with everyone on the control. `slopes` is needed for marginal goals.
+    """
+    budgets = curve.budget.numpy()
+    if slopes:
+        # Returns can only fall as the budget grows; the rest is noise.
+        levels = [isotonic_regression(x.numpy(), increasing=False).x for x in slopes.edges]
+    else:
+        spend = curve.spend.estimate.numpy() - baseline
+        # Over the first few people, chance alone meets any target.
+        least = 0.02 * max(spend[-1], 0)
+        levels = [achieved(goal, x.numpy(), spend, least) for x in curve.extra_revenue.edges]
+    wary, usual, bold = (budgets[level >= goal.target] for level in levels)
+    best = float(np.nan_to_num(levels[1].max(), neginf=0))
+    if goal.aim == "revenue":
+        budget = usual.min() if len(usual) else budgets[levels[1].argmax()]
+        ends = float(bold.min(initial=budget)), float(wary.min()) if len(wary) else None
+        return Advice(goal, float(budget), *ends, bool(len(usual)), best), usual
+    low, budget, high = (float(x.max(initial=budgets[0])) for x in (wary, usual, bold))
+    return Advice(goal, budget, low, high, bool(len(usual)), best), usual[::-1]

@@ -1,0 +1,209 @@
+"""A run, an audience and the user's terms, solved for any budget or goal."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from shadowprice.allocation.curve import Band, Curve
+from shadowprice.allocation.frontier import Plan, pick
+from shadowprice.allocation.goals import Goal, achieved, advise
+from shadowprice.allocation.interval import Interval
+from shadowprice.allocation.money import Margin
+from shadowprice.allocation.planner import Planner
+from shadowprice.allocation.power import detectable_difference
+from shadowprice.allocation.rulebook import SLICE, RuleBook
+from shadowprice.allocation.ruled import RuledPlanner, RulePrice
+from shadowprice.allocation.terms import Terms
+from shadowprice.api.findings import Allocation, Exploration, Finding, describe_plan
+from shadowprice.api.predicting import Audience
+from shadowprice.data.chance import generator
+from shadowprice.data.notices import Notice
+from shadowprice.data.shift import Shift, measure_shift
+from shadowprice.data.twins import twin_labels
+from shadowprice.errors import InputError
+from shadowprice.reports.wording import NEW_PRICES, advice_sentence
+from shadowprice.runs.uplift_run import Run
+
+_STEPS_TO_A_GOAL = (0, 1, 2, 4, 8, 16, 32, 64, 128)
+
+
+class Campaign:
+    def __init__(self, run: Run, audience: Audience, terms: Terms | None = None) -> None:
+        self.run, self.audience, self.terms = run, audience, terms or Terms()
+        evidence, typical, own = run.evidence, run.experiment_predictions, audience.predictions
+        shift = measure_shift(evidence.features.numpy(), audience.features)
+        self.repricing = self.terms.repricing(run.record.blueprint.offers)
+        if self.repricing:
+            typical, own = map(self.repricing.predictions, (typical, own))
+            evidence = self.repricing.evidence(evidence)
+        self.book = self._book()
+        self.planner: Planner
+        if self.book:
+            twins = self.on_experiment(self.book.group.numpy())
+            self.planner = RuledPlanner(own, typical, evidence, shift, self.book, twins)
+        else:
+            self.planner = Planner(own, typical, evidence, shift)
+        self.notices = audience.notices + _describe_shift(shift, self.planner.is_covered)
+        self.notices += [Notice("info", NEW_PRICES)] * bool(self.repricing)
+        self._baseline = float(own.cost[:, 0].sum())
+
+    def __len__(self) -> int:
+        return len(self.audience.ids)
+
+    @cached_property
+    def curve(self) -> Curve:
+        return self.planner.curve()
+
+    def on_experiment(self, labels: np.ndarray) -> Tensor:
+        """From a label for each of the audience to one for each experiment row."""
+        others = self.run.evidence.features.numpy()
+        return torch.tensor(twin_labels(self.audience.features, labels, others))
+
+    def allocate(self, budget: float, margin: Margin | None = None) -> Allocation:
+        planner, plan = self.planner, self.planner.plan(budget)
+        finding = describe_plan(self.run, planner, plan, self.notices)
+        rules = planner.rule_prices(plan) if isinstance(planner, RuledPlanner) else []
+        if not self.run.record.predicts_revenue:
+            rules = []
+        return Allocation(
+            **vars(finding),
+            rows=len(self),
+            profit=self._profit(plan, finding, margin) if margin else None,
+            rules=[rule for rule in rules if rule.rule != SLICE],
+            outcomes=self._other_outcomes(plan),
+            exploration=self._exploration(rules),
+            advice=None,
+            table=self._list(plan),
+            campaign=self,
+            plan=plan,
+            margin=margin,
+        )
+
+    def pursue(self, goal: Goal, margin: Margin | None = None) -> Allocation:
+        """The plan at the budget that the experiment's measurements give for this goal."""
+        if goal.aim == "profit":
+            if margin is None:
+                raise InputError("The most profitable budget needs a margin (--margin).")
+            needed, spend = self.break_even_line(margin), self.curve.spend.estimate
+            slope = ((needed[-1] - needed[0]) / (spend[-1] - spend[0])).nan_to_num(0)
+            goal = Goal("profit", max(0, float(slope)))
+        is_marginal = goal.aim in ("marginal-return", "profit")
+        advice, budgets = advise(
+            goal, self.curve, self._slopes if is_marginal else None, self._baseline
+        )
+        # The exact plan differs a little from the curve, and must itself meet the goal.
+        for budget in [budgets[x] for x in _STEPS_TO_A_GOAL if x < len(budgets)] or [advice.budget]:
+            found = self.allocate(float(budget), margin)
+            totals = np.array([found.extra_revenue.estimate, found.spend.estimate - self._baseline])
+            if is_marginal or achieved(goal, totals[:1], totals[1:], 0) >= goal.target:
+                break
+        advice = replace(advice, budget=found.budget, low=min(advice.low, found.budget))
+        text = advice_sentence(advice, self.run.record.roles.revenue)
+        notice = Notice("info" if advice.is_reached else "warning", text)
+        return replace(found, advice=advice, notices=[notice, *found.notices])
+
+    def break_even_line(self, margin: Margin) -> Tensor:
+        """The extra revenue at which each budget of the curve pays for itself."""
+        return self._break_even(self.curve.spend.estimate, self.curve.counts.double(), margin)
+
+    @cached_property
+    def residual_variance(self) -> float:
+        """Of one person's revenue, beyond what the model foresees: the noise of an experiment."""
+        evidence = self.run.evidence
+        return float((evidence.revenue - pick(evidence.predictions.revenue, evidence.arm)).var())
+
+    @cached_property
+    def _slopes(self) -> Band:
+        return self.planner.slopes(self.curve)
+
+    def _book(self) -> RuleBook | None:
+        terms, record = self.terms, self.run.record
+        if not (terms.rules or terms.explore):
+            return None
+        # Each cycle learns from another experiment, and so draws other lots.
+        rng = generator(f"slice {record.experiment.sha256}", record.settings.seed)
+        return RuleBook.of(
+            terms.rules, record.labels, self.audience.table, len(self), terms.explore, rng
+        )
+
+    def _list(self, plan: Plan) -> pd.DataFrame:
+        record, predictions = self.run.record, self.planner.predictions
+        labels = [x.label if x.stored_as is None else x.stored_as for x in record.blueprint.offers]
+        revenue = pick(predictions.revenue, plan.arm).numpy()
+        columns = {
+            self.audience.ids.name: self.audience.ids,
+            "treatment": pd.Index(labels).take(plan.arm.numpy()),
+            "expected_revenue": revenue if record.predicts_revenue else np.nan,
+            "expected_cost": pick(predictions.cost, plan.arm).numpy(),
+        }
+        if drawn := self.book and self.book.slice:
+            columns |= {
+                "randomised": drawn.arm >= 0,
+                "propensity": np.where(drawn.arm >= 0, 1 / drawn.n_eligible.clip(1), np.nan),
+                "eligible_offers": drawn.n_eligible,
+            }
+        return pd.DataFrame(columns)
+
+    def _break_even(self, spend: Tensor, counts: Tensor, margin: Margin) -> Tensor:
+        added = torch.zeros_like(spend)
+        if self.repricing:
+            if margin.revenue_is == "net" and (self.terms.arm_cost or self.terms.cost_share):
+                raise InputError(
+                    "Revenue has the old cost taken off, so a new price or share leaves profit "
+                    "unclear. Use --extra-cost, or train on revenue before the discount."
+                )
+            added = counts @ (self.repricing.added - self.repricing.added[0])
+        return margin.break_even(spend - self._baseline, added)
+
+    def _profit(self, plan: Plan, finding: Finding, margin: Margin) -> Interval:
+        spend, counts = (
+            torch.tensor(x, dtype=torch.float64)
+            for x in (finding.spend.estimate, [*finding.mix.values()])
+        )
+        needed = float(self._break_even(spend, counts, margin))
+        correlation = self.planner.valuer.error_correlation(
+            self.planner.replay(plan.spend / len(self))
+        )
+        return margin.profit(finding.extra_revenue, finding.spend, needed, correlation)
+
+    def _other_outcomes(self, plan: Plan) -> dict[str, Interval]:
+        others, planner = self.run.evidence.others, self.planner
+        if others is None or not planner.is_covered:
+            return {}
+        replayed, size = planner.replay(plan.spend / len(self)), len(self)
+        found = (planner.valuer.other_outcome(observed, replayed) for observed in others.T)
+        return {
+            name: Interval.around(size * float(x.mean), size**2 * float(x.variance))
+            for name, x in zip(self.run.record.roles.outcomes, found, strict=True)
+        }
+
+    def _exploration(self, rules: list[RulePrice]) -> Exploration | None:
+        if not (drawn := self.book and self.book.slice):
+            return None
+        people, n_offers = int((drawn.arm >= 0).sum()), int(drawn.n_eligible.max())
+        found = detectable_difference(
+            self.residual_variance, max(people, 1) / n_offers, n_offers - 1
+        )
+        return Exploration(
+            people, found, next((x.revenue_lost for x in rules if x.rule == SLICE), None)
+        )
+
+
+def _describe_shift(shift: Shift, is_covered: bool) -> list[Notice]:
+    if not is_covered:
+        text = (
+            f"The experiment held almost nobody like {shift.uncovered:.0%} of this audience, so "
+            "the totals are the model's predictions and no interval is claimed."
+        )
+        return [Notice("warning", text)]
+    if shift.weights is None:
+        return []
+    text = (
+        "This audience differs from the experiment's people, so the totals are reweighted to it. "
+        f"That is like having {shift.effective_share:.0%} of the experiment's rows."
+    )
+    return [Notice("info", text)]

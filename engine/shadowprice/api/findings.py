@@ -1,0 +1,113 @@
+"""What is reported about a plan."""
+
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from pydantic_core import to_jsonable_python
+
+from shadowprice.allocation.frontier import Plan
+from shadowprice.allocation.goals import Advice
+from shadowprice.allocation.interval import Interval, Verdict, verdict_of
+from shadowprice.allocation.money import Margin
+from shadowprice.allocation.planner import Planner
+from shadowprice.allocation.ruled import RuledPlanner, RulePrice
+from shadowprice.data.notices import Notice
+from shadowprice.reports.wording import amount, verdict_sentence
+from shadowprice.runs.uplift_run import Run
+
+if TYPE_CHECKING:
+    from shadowprice.api.campaigns import Campaign
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the experiment says about a plan.
+
+    `shadow_price` is the model's opinion of what one more unit of budget earns, and
+    `marginal_return` the experiment's measurement of it. `gain_from_log` compares the plan with
+    one learnt from the experiment alone.
+    """
+
+    budget: float
+    shadow_price: float
+    mix: dict[str, int]
+    spend: Interval
+    extra_revenue: Interval
+    gain_over_untargeted: Interval
+    marginal_return: Interval | None
+    gain_from_log: Interval | None
+    verdict: Verdict
+    explanation: str
+    notices: list[Notice]
+
+    def summary(self) -> dict[str, Any]:
+        """The figures as plain data, as `--json` prints them."""
+        shown = {field.name: getattr(self, field.name) for field in fields(self) if field.repr}
+        return to_jsonable_python(shown)
+
+
+@dataclass(frozen=True)
+class Exploration:
+    """The randomised slice: the effect a head that it finds four times in five, and its price."""
+
+    people: int
+    detects: float
+    revenue_lost: float | None
+
+
+@dataclass(frozen=True)
+class Allocation(Finding):
+    """Totals over the audience, and in `table` the list itself.
+
+    `profit` and `outcomes` are what the plan adds, against giving everyone the control.
+    """
+
+    rows: int
+    profit: Interval | None
+    rules: list[RulePrice]
+    outcomes: dict[str, Interval]
+    exploration: Exploration | None
+    advice: Advice | None
+    table: pd.DataFrame = field(repr=False)
+    campaign: "Campaign" = field(repr=False)
+    plan: Plan = field(repr=False)
+    margin: Margin | None = field(repr=False)
+
+
+def describe_plan(
+    run: Run, planner: Planner, plan: Plan, notices: list[Notice], a_head: bool = False
+) -> Finding:
+    """Totals over the planner's people or, with `a_head`, means in the population behind them."""
+    record, appraisal = run.record, planner.appraise(plan, a_head)
+    alarms = [notice for notice in record.notices if notice.level == "alarm"]
+    gain = appraisal.gain_over_untargeted
+    verdict = "no-evidence" if alarms else verdict_of(gain)
+    counts = plan.arm.bincount(minlength=len(record.labels)).tolist()
+    per = len(plan.arm) if a_head else 1
+    return Finding(
+        budget=plan.budget / per,
+        shadow_price=plan.shadow_price,
+        mix=dict(zip(record.labels, counts, strict=True)),
+        **vars(appraisal),
+        verdict=verdict,
+        explanation=verdict_sentence(verdict, gain, record.roles.revenue, bool(alarms)),
+        notices=[
+            *alarms,
+            *notices,
+            *_explain_leftover(plan, per, isinstance(planner, RuledPlanner)),
+        ],
+    )
+
+
+def _explain_leftover(plan: Plan, per: int, has_rules: bool) -> list[Notice]:
+    left = plan.budget - plan.spend
+    if left <= 0.01 * abs(plan.budget):
+        return []
+    reason = (
+        "no further useful offer fits into it"
+        if plan.shadow_price
+        else "every offer that is predicted to add revenue is already funded"
+    )
+    reason += ", as far as the rules allow" * has_rules
+    return [Notice("info", f"{amount(left / per)} of the budget is left, because {reason}.")]

@@ -1,0 +1,154 @@
+"""When a campaign's results come back: promised against realised, and the next training file."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic_core import to_jsonable_python
+
+from shadowprice.allocation.interval import Interval
+from shadowprice.api.loading import FilePath, RunSource, load_as
+from shadowprice.api.predicting import Audience
+from shadowprice.data.assignment import read_arms
+from shadowprice.data.notices import Notice, quoted
+from shadowprice.data.preparing import read_outcomes, read_prices
+from shadowprice.data.reading import Source, read_table
+from shadowprice.data.roles import Roles
+from shadowprice.data.spelling import column_key
+from shadowprice.data.table import Table
+from shadowprice.data.writing import check_output, write_table
+from shadowprice.runs.uplift_run import Run
+
+_SOURCE, _PROPENSITY, _LEAST_CONTROLS = "row_source", "propensity", 20
+
+
+@dataclass(frozen=True)
+class Results:
+    """Totals of `revenue`, `spend` and `extra_revenue`. The last is measured on the slice.
+
+    `table` and `roles` are for the next training; `roles` is None if nobody was randomised.
+    """
+
+    promised: dict[str, float]
+    realised: dict[str, Interval | None]
+    notices: list[Notice]
+    table: pd.DataFrame = field(repr=False)
+    roles: Roles | None = field(repr=False)
+
+    def summary(self) -> dict[str, Any]:
+        return to_jsonable_python(
+            {x: getattr(self, x) for x in ("promised", "realised", "notices")}
+        )
+
+
+def results(
+    run: RunSource,
+    people: Source,
+    sent: Source,
+    outcomes: Source,
+    *,
+    out: FilePath | None = None,
+    encoding: str | None = None,
+) -> Results:
+    """Join the audience, the `sent` list and its `outcomes` by id; save that to `out`."""
+    if out:
+        check_output(Path(out), people, sent, outcomes)
+    run, table = load_as(Run, run), read_table(people, encoding)
+    audience, roles, labels = Audience.of_table(run, table), run.record.roles, run.record.labels
+    plan, seen = (_aligned(read_table(x, encoding), audience) for x in (sent, outcomes))
+    arm = read_arms(
+        plan.with_columns({"treatment": _as_typed(plan.raw("treatment"))}), "treatment", labels
+    )
+    plan.refuse_rows("treatment", arm < 0, "is not an offer", f"Write one of {quoted(labels)}.")
+    revenue, cost = read_outcomes(seen, roles, read_prices(seen, roles, labels), arm)
+    control = audience.predictions.revenue[:, 0].double().numpy()
+    promised = {"revenue": plan.numbers("expected_revenue"), "spend": plan.numbers("expected_cost")}
+    promised["extra_revenue"] = promised["revenue"] - control
+    realised: dict[str, Interval | None] = {
+        name: Interval(*[float(x.sum())] * 3) for name, x in (("revenue", revenue), ("spend", cost))
+    }
+    kept = [x for x in (roles.revenue, roles.cost, roles.redeemed, *roles.outcomes) if x]
+    columns = {
+        audience.ids.name: pa.array(audience.ids),
+        roles.treatment: pa.array(np.array(labels)[arm]),
+    }
+    columns |= {name: pa.array(seen.numbers(name), from_pandas=True) for name in kept}
+    notices, realised["extra_revenue"], next_roles = [], None, None
+    if plan.has("randomised") and (is_drawn := plan.yes_or_no("randomised")).any():
+        chance, n_eligible = plan.numbers("propensity"), plan.numbers("eligible_offers")
+        realised["extra_revenue"] = _extra_revenue(
+            revenue - control, arm, is_drawn, chance, n_eligible
+        )
+        # Someone who could not get an offer says nothing about it, which an experiment row must.
+        is_whole = is_drawn & (n_eligible == n_eligible.max())
+        columns[_SOURCE] = pa.array(np.where(is_whole, "experiment", "log"))
+        columns[_PROPENSITY] = pa.array(np.where(is_whole, chance, np.nan), from_pandas=True)
+        source = None if is_whole.all() else _SOURCE
+        next_roles = replace(
+            roles, source=source, propensity=_PROPENSITY, arm_shares={}, id=audience.ids.name
+        )
+        if n_partial := int((is_drawn & ~is_whole).sum()):
+            text = f"{n_partial:,} randomised people lacked some offer, so they join the log."
+            notices.append(Notice("info", text))
+    if realised["extra_revenue"] is None:
+        text = "Too few got the control by lot to measure extra revenue. Use --explore next time."
+        notices.append(Notice("warning", text))
+    taken = {*map(column_key, columns)}
+    columns |= {x: table.cells[x] for x in table.columns if column_key(x) not in taken}
+    frame = _with_plain_features(
+        pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype), table, run
+    )
+    if out:
+        write_table(frame, Path(out))
+    totals = {name: float(x.sum()) for name, x in promised.items() if not np.isnan(x).any()}
+    return Results(totals, realised, notices, frame, next_roles)
+
+
+def _as_typed(values: pa.Array) -> pa.Array:
+    """Without the ' that a CSV list puts before text that a spreadsheet would run."""
+    text = pc.replace_substring_regex(values.cast(pa.string()), r"^'(\s*[=+\-@])", r"\1")
+    return pc.utf8_trim_whitespace(text)
+
+
+def _aligned(table: Table, audience: Audience) -> Table:
+    """The table's rows in the audience's order. People who are not in the audience are ignored."""
+    name = str(audience.ids.name)
+    ids, wanted = (_as_typed(x).to_pandas() for x in (table.raw(name), pa.array(audience.ids)))
+    if ids.equals(wanted):
+        return table
+    remedy = "Give one row for each person."
+    table.refuse_rows(name, ids.duplicated().to_numpy(), "repeats an id", remedy)
+    rows = pd.Index(ids).get_indexer(wanted)
+    if (is_missing := rows < 0).any():
+        table.refuse(
+            f"it lacks {is_missing.sum():,} of the audience, such as "
+            f"'{wanted[is_missing].iloc[0]}'. Add a row for everyone, with 0 for those who bought nothing."
+        )
+    return table.part(table.name, rows)
+
+
+def _extra_revenue(
+    surprise: np.ndarray,
+    arm: np.ndarray,
+    is_drawn: np.ndarray,
+    chance: np.ndarray,
+    n_eligible: np.ndarray,
+) -> Interval | None:
+    """Revenue beyond the model's guess for the control, less that guess's error on the slice."""
+    is_open, is_control = (n_eligible > 1) | (arm != 0), is_drawn & (arm == 0)
+    if is_control.sum() < _LEAST_CONTROLS:
+        return None
+    weight = np.where(is_control, 1 / chance, 0)
+    weight *= is_open.sum() / weight.sum()
+    terms = (is_open - weight) * (surprise - weight @ surprise / is_open.sum())
+    return Interval.around(float(terms.sum()), float(terms @ terms))
+
+
+def _with_plain_features(frame: pd.DataFrame, table: Table, run: Run) -> pd.DataFrame:
+    """Numbers are stored as numbers, since the new file no longer shows how they were spelt."""
+    names = [x.name for x in run.record.blueprint.encoder.features if x.kind == "number"]
+    return frame.assign(**{table.find(x): table.numbers(x, is_feature=True) for x in names})

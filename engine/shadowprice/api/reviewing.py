@@ -1,0 +1,90 @@
+"""Judge a plan for a manager: against today's policy, or else against no targeting."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from shadowprice.allocation.frontier import pick
+from shadowprice.allocation.interval import Interval
+from shadowprice.allocation.judging import Judgement, call_of, gain_over_today
+from shadowprice.allocation.power import people_per_arm
+from shadowprice.api.campaigns import Campaign
+from shadowprice.api.findings import Allocation
+from shadowprice.data.assignment import read_arms
+from shadowprice.data.notices import quoted
+from shadowprice.data.twins import twin_labels
+from shadowprice.errors import InputError
+
+_OFTEN_ENOUGH, _FOLLOWS_FEATURES, _SAMPLE_ROWS = 0.05, 0.9, 20_000
+
+
+@dataclass(frozen=True)
+class Today:
+    """The team's current policy, on the audience and on the experiment's rows."""
+
+    arm: Tensor
+    replayed: Tensor
+    caveats: list[str]
+
+    @classmethod
+    def of(cls, campaign: Campaign, column: str) -> "Today":
+        table, labels = campaign.audience.table, campaign.run.record.labels
+        if table is None:
+            raise InputError("Today's policy needs an audience from a file.")
+        arm, features = read_arms(table, column, labels), campaign.audience.features
+        table.refuse_rows(column, arm < 0, "is not an offer", f"Write one of {quoted(labels)}.")
+        tried = slice(1, None, 2 * (len(arm) // _SAMPLE_ROWS + 1))
+        agrees = (
+            twin_labels(features[::2], arm[::2], features[tried]) == arm[tried]
+            if len(arm) > 1
+            else 1
+        )
+        caveat = (
+            f"The features explain only {np.mean(agrees):.0%} of the choices in '{column}'. If the "
+            "rest follow something that matters, today's policy is better than it looks here."
+        )
+        is_unexplained = np.mean(agrees) < _FOLLOWS_FEATURES
+        return cls(torch.tensor(arm), campaign.on_experiment(arm), [caveat] * int(is_unexplained))
+
+
+def judge(plan: Allocation, current: str | None = None) -> Judgement:
+    campaign, gain, caveats = plan.campaign, plan.gain_over_untargeted, []
+    planner, size = campaign.planner, len(campaign)
+    if current:
+        today = Today.of(campaign, current)
+        gain = gain_over_today(
+            planner.valuer, planner.replay(plan.plan.spend / size), today.replayed, size
+        )
+        gain, caveats = gain if planner.is_covered else Interval(gain.estimate), today.caveats
+    earnings = plan.profit or plan.extra_revenue
+    call, cause = call_of(gain, earnings, any(notice.level == "alarm" for notice in plan.notices))
+    in_doubt, unit = gain, 1.0
+    if cause == "unsure-to-pay":
+        in_doubt, unit = earnings, plan.margin.share if plan.margin else 1
+    # A test should find the estimated gain or, if that is tiny, half of what is still possible.
+    sought = max(abs(in_doubt.estimate), (in_doubt.high or 0) / 2) / unit / size
+    is_tested = call == "test-first" and sought > 0
+    return Judgement(
+        call=call,
+        cause=cause,
+        revenue=campaign.run.record.roles.revenue,
+        people=size,
+        current=current,
+        spend=plan.spend,
+        extra_revenue=plan.extra_revenue,
+        profit=plan.profit,
+        gain=gain,
+        people_to_test=people_per_arm(campaign.residual_variance, sought) if is_tested else None,
+        log_overlap=_log_overlap(plan),
+        caveats=caveats,
+    )
+
+
+def _log_overlap(plan: Allocation) -> float | None:
+    rows, campaign = slice(None, None, plan.rows // _SAMPLE_ROWS + 1), plan.campaign
+    chances = campaign.run.model.log_chances(torch.tensor(campaign.audience.features[rows]))
+    if chances is None:
+        return None
+    return float((pick(chances.T, plan.plan.arm[rows]) >= _OFTEN_ENOUGH).double().mean())

@@ -1,0 +1,144 @@
+"""Save plans under a name, and compare them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import torch
+from pydantic_core import to_jsonable_python
+from torch import Tensor
+
+from shadowprice.allocation.interval import PAIRED_CRITICAL_VALUE, Interval
+from shadowprice.allocation.value import under
+from shadowprice.api.campaigns import Campaign
+from shadowprice.api.findings import Allocation
+from shadowprice.api.loading import FilePath, RunSource, load_as
+from shadowprice.api.predicting import Audience
+from shadowprice.api.reviewing import Today, judge
+from shadowprice.data.notices import Notice
+from shadowprice.data.reading import Source, read_table
+from shadowprice.data.writing import check_output
+from shadowprice.errors import InputError
+from shadowprice.runs.records import DataFile
+from shadowprice.runs.scenarios import Scenario
+from shadowprice.runs.uplift_run import Run
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One plan's totals. The changes are paired, from the first plan; so are the `moves`.
+
+    `moves[a][b]` people get offer a in the first plan and offer b in this one.
+    """
+
+    spend: Interval
+    extra_revenue: Interval
+    profit: Interval | None
+    spend_change: Interval
+    revenue_change: Interval
+    moves: dict[str, dict[str, int]]
+
+
+@dataclass(frozen=True)
+class ScenarioComparison:
+    plans: dict[str, Standing]
+    notices: list[Notice]
+
+    def summary(self) -> dict[str, Any]:
+        return to_jsonable_python(self)
+
+
+class _Entry(NamedTuple):
+    """`terms` are each experiment row's cost and extra revenue under the plan."""
+
+    arm: Tensor
+    terms: tuple[Tensor, Tensor]
+    totals: tuple[Interval, Interval]
+    profit: Interval | None
+
+
+def save_scenario(
+    plan: Allocation, out: FilePath, *, current: str | None = None, overwrite: bool = False
+) -> Scenario:
+    """Save what made this plan. `current` names the audience's column of today's offers."""
+    check_output(Path(out), suffixes=(".json",))
+    campaign, table = plan.campaign, plan.campaign.audience.table
+    scenario = Scenario(
+        trained=campaign.run.record.created,
+        audience=DataFile.of(table) if table else None,
+        budget=plan.budget,
+        terms=campaign.terms,
+        margin=plan.margin,
+        judgement=judge(plan, current),
+    )
+    scenario.write(Path(out), overwrite)
+    return scenario
+
+
+def compare_scenarios(
+    run: RunSource,
+    people: Source,
+    scenarios: Sequence[FilePath],
+    *,
+    current: str | None = None,
+    encoding: str | None = None,
+) -> ScenarioComparison:
+    """Make each saved plan for these people, and set it against today's policy or the first."""
+    saved = {Path(path).stem: Scenario.read(Path(path)) for path in scenarios}
+    if len(saved) < len(scenarios):
+        raise InputError("Two scenarios have the same name. Rename one.")
+    run = load_as(Run, run)
+    return compare_saved(run, Audience.of_table(run, read_table(people, encoding)), saved, current)
+
+
+def compare_saved(
+    run: Run, audience: Audience, saved: Mapping[str, Scenario], current: str | None
+) -> ScenarioComparison:
+    if len(saved) + bool(current) < 2:
+        raise InputError("Give two scenarios, or one and the column of today's offers (--current).")
+    base, entries = Campaign(run, audience), {}
+    notices, valuer, size = [*base.notices], base.planner.valuer, len(base)
+
+    def total(terms: Tensor, estimate: float | None = None) -> Interval:
+        mean, variance = valuer.measure(terms)
+        estimate = size * float(mean) if estimate is None else estimate
+        found = Interval.around(estimate, size**2 * float(variance), PAIRED_CRITICAL_VALUE)
+        return found if base.planner.is_covered else Interval(estimate)
+
+    if current:
+        today = Today.of(base, current)
+        cost, extra = under(valuer.cost, today.replayed), under(valuer.extra, today.replayed)
+        over = under(valuer.overspend, today.replayed)
+        spend = float(under(audience.predictions.cost, today.arm).sum() + size * valuer.mean(over))
+        totals = total(over, spend), total(extra)
+        entries[f"Today ({current})"] = _Entry(today.arm, (cost, extra), totals, None)
+        notices += [Notice("warning", text) for text in today.caveats]
+    for name, scenario in saved.items():
+        plan = Campaign(run, audience, scenario.terms).allocate(scenario.budget, scenario.margin)
+        planner = plan.campaign.planner
+        replayed = planner.replay(plan.plan.spend / size)
+        terms = under(planner.valuer.cost, replayed), under(planner.valuer.extra, replayed)
+        entries[name] = _Entry(plan.plan.arm, terms, (plan.spend, plan.extra_revenue), plan.profit)
+        same_people = (scenario.audience and scenario.audience.sha256) == (
+            audience.table and audience.table.fingerprint
+        )
+        if scenario.trained != run.record.created or not same_people:
+            text = (
+                f"'{name}' was saved for another run or audience, and is planned again for these."
+            )
+            notices.append(Notice("info", text))
+
+    first, labels = next(iter(entries.values())), run.record.labels
+
+    def standing(entry: _Entry) -> Standing:
+        is_certain = all(x.totals[0].low == x.totals[0].high for x in (entry, first))
+        gaps = (a.estimate - b.estimate for a, b in zip(entry.totals, first.totals, strict=True))
+        spend = total((entry.terms[0] - first.terms[0]) * (not is_certain), next(gaps))
+        revenue = total(entry.terms[1] - first.terms[1], next(gaps))
+        cells = torch.bincount(first.arm * len(labels) + entry.arm, minlength=len(labels) ** 2)
+        moves = pd.DataFrame(cells.view(len(labels), -1).numpy(), labels, labels).to_dict("index")
+        return Standing(*entry.totals, entry.profit, spend, revenue, moves)
+
+    return ScenarioComparison({name: standing(entry) for name, entry in entries.items()}, notices)

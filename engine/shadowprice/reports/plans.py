@@ -1,0 +1,127 @@
+"""A plan's figures as tables of text, for the page, the command line and the report alike."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from shadowprice.allocation.interval import Interval
+from shadowprice.reports.wording import amount, with_range
+
+if TYPE_CHECKING:
+    from shadowprice.api.explaining import Explanation
+    from shadowprice.api.findings import Allocation, Exploration
+    from shadowprice.api.looping import Results
+    from shadowprice.api.scenarios import ScenarioComparison
+
+
+def _brief(interval: Interval | None) -> str:
+    return with_range(interval).replace("95% interval ", "") if interval else "not measured"
+
+
+def mix_table(plan: Allocation) -> pd.DataFrame:
+    rows = [(label, f"{n:,}", f"{n / plan.rows:.1%}") for label, n in plan.mix.items()]
+    return pd.DataFrame(rows, columns=["Offer", "People", "Share"])
+
+
+def rules_table(plan: Allocation) -> pd.DataFrame:
+    rows = [
+        (x.rule, "–" if x.shadow_price is None else amount(x.shadow_price), amount(x.revenue_lost))
+        for x in plan.rules
+    ]
+    return pd.DataFrame(rows, columns=["Rule", "Shadow price", "Predicted revenue lost"])
+
+
+def outcomes_table(plan: Allocation) -> pd.DataFrame:
+    rows = [(name, _brief(change)) for name, change in plan.outcomes.items()]
+    return pd.DataFrame(rows, columns=["Outcome", "Change from this plan"])
+
+
+def slice_sentence(found: Exploration, revenue: str) -> str:
+    lost = found.revenue_lost
+    return (
+        f"{found.people:,} people get an offer by lot. Four times in five, that finds an effect of "
+        f"{amount(found.detects)} {revenue} a head."
+    ) + ("" if lost is None else f" It is predicted to cost {amount(lost)} {revenue}.")
+
+
+def segments_table(found: Explanation) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Segment": x.name,
+            "People": f"{sum(x.mix.values()):,}",
+            "Offers": _shares(x.mix),
+            "Predicted spend": amount(x.spend),
+            "Predicted extra": amount(x.extra_revenue),
+            "Measured return": _brief(x.measured_return),
+        }
+        for x in found.segments
+    )
+
+
+def drivers_table(found: Explanation) -> pd.DataFrame:
+    rows = [(name, f"{share:.0%}") for name, share in found.drivers.items() if share >= 0.005]
+    return pd.DataFrame(rows[:10], columns=["Feature", "Choices that depend on it"])
+
+
+def tree_table(found: Explanation) -> pd.DataFrame:
+    rows = [
+        (" and ".join(x.conditions) or "everyone", f"{sum(x.mix.values()):,}", _shares(x.mix))
+        for x in found.tree
+    ]
+    return pd.DataFrame(rows, columns=["If", "People", "Then"])
+
+
+def tree_sentence(found: Explanation, revenue: str) -> str:
+    if not found.tree:
+        return "No small tree can keep the business rules."
+    lost = found.tree_loses
+    return "Where a rule has several offers, they go by lot." + (
+        ""
+        if lost is None
+        else f" In place of the list, these rules are predicted to lose {amount(lost)} {revenue}."
+    )
+
+
+def _shares(mix: dict[str, int]) -> str:
+    ranked, total = sorted(mix.items(), key=lambda item: -item[1]), sum(mix.values())
+    return ", ".join(f"{label} ({n / total:.0%})" for label, n in ranked if n > 0.005 * total)
+
+
+def standings_table(found: ScenarioComparison) -> pd.DataFrame:
+    has_profit, first = any(x.profit for x in found.plans.values()), next(iter(found.plans))
+    return pd.DataFrame(
+        {
+            "Plan": name,
+            **({"Profit": _brief(x.profit)} if has_profit else {}),
+            "Spend": amount(x.spend.estimate),
+            "Extra revenue": _brief(x.extra_revenue),
+            "Change in spend": "–" if name == first else _brief(x.spend_change),
+            "Change in revenue": "–" if name == first else _brief(x.revenue_change),
+        }
+        for name, x in found.plans.items()
+    )
+
+
+def moves_table(found: ScenarioComparison) -> pd.DataFrame:
+    rows = [
+        (name, before, after, n)
+        for name, x in found.plans.items()
+        for before, row in x.moves.items()
+        for after, n in row.items()
+        if n and before != after
+    ]
+    return pd.DataFrame(rows, columns=["Plan", "From", "To", "People"])
+
+
+def results_table(found: Results) -> pd.DataFrame:
+    rows = [
+        (
+            name.replace("_", " ").capitalize(),
+            amount(found.promised[name]) if name in found.promised else "–",
+            _brief(x),
+        )
+        for name, x in found.realised.items()
+    ]
+    return pd.DataFrame(rows, columns=["Total", "Promised by the list", "Realised"])

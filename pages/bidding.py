@@ -1,0 +1,140 @@
+"""What does a bidding budget buy, and how does bidding for the long term differ?"""
+
+import pandas as pd
+import streamlit as st
+
+from pages.widgets.charts import chart
+from pages.widgets.entry import through_app
+from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
+from pages.widgets.messages import show_notices, showing_bad_input
+from pages.widgets.pickers import choose_file
+from pages.widgets.store import SAMPLE_AUCTIONS, SAMPLES, Stamped, cached
+from pages.widgets.tasks import column_chooser, run_or_sample, start_button
+from shadowprice.api.bidding import bid_score
+from shadowprice.bidding.budgeting import as_curve, bids_at
+from shadowprice.bidding.sample import ROLES
+from shadowprice.data.writing import table_bytes
+from shadowprice.reports import bidding as figures
+from shadowprice.reports.colours import ACCENT, NEUTRAL
+from shadowprice.runs.bidding_run import BiddingRun
+from shadowprice.runs.simulation_run import SimulationRun
+
+_SAMPLE_SIMULATION = {"users": 500, "passes": 120}
+_GUESSES = {
+    "user": "user|user_id|customer_id|uid",
+    "time": "time|timestamp|date",
+    "price": "price|market_price",
+    "won": "won|win|shown",
+    "cost": "cost|paid|spend",
+    "value": "value|revenue",
+}
+
+
+def bidding() -> None:
+    st.title("Bidding")
+    source = st.sidebar.radio(
+        "Show",
+        ["A simulated market", "An auction log"],
+        key="bidding source",
+        persist_state="session",
+    )
+    with showing_bad_input():
+        (_simulation if source == "A simulated market" else _own_log)()
+
+
+def _simulation() -> None:
+    if folder := run_or_sample("simulation", _SAMPLE_SIMULATION, "Simulation"):
+        run = cached(SimulationRun, folder)
+        record, tables = run.record, run.tables
+        st.info(figures.contest_sentence(record.methods))
+        _slider(folder, tables["budgets"], record.n_users, record.budget, "Simulated")
+        left, right = st.columns(2)
+        with left:
+            chart(
+                "Learning curves",
+                figures.learning_figure(tables["learning"], record.methods, record.optimum),
+            )
+        with right:
+            if (pacing := tables.get("pacing")) is not None:
+                used = pacing["spend"].sum() / pacing["plan"].sum()
+                caption = f"With new users in every period, spend ends at {used:.1%} of the budget."
+                chart("Pacing against plan", figures.pacing_figure(pacing), caption)
+        _one_user(tables["bids"], "At the simulation's own budget.")
+        st.dataframe(figures.scores_table(record.methods))
+    st.subheader("New simulation")
+    with st.container(border=True):
+        with st.container(horizontal=True):
+            options = {
+                "users": st.number_input("Users", 50, 10_000, 1_000),
+                "passes": st.number_input("Passes", 10, 5_000, 400),
+                "seed": st.number_input("Seed", 0, 1_000_000),
+            }
+        start_button("simulation", "Start simulating", None, options)
+
+
+def _own_log() -> None:
+    if folder := run_or_sample("bidding", {"file": SAMPLES[SAMPLE_AUCTIONS], **vars(ROLES)}):
+        run = cached(BiddingRun, folder)
+        budget = _slider(folder, run.budgets, run.record.n_users, run.record.spend / 2, "Predicted")
+        show_notices(run.record.notices)
+        bids = bids_at(run.bids, run.budgets, budget, float(run.model.usual_return))
+        _one_user(bids, "At the budget above. What was shown is as in the log.")
+        with st.expander("Bid on new requests"), showing_bad_input():
+            _score(run)
+    st.subheader("New model")
+    with st.container(border=True):
+        path = choose_file("Auction log", "auctions", SAMPLE_AUCTIONS) or SAMPLES[SAMPLE_AUCTIONS]
+        column, places, roles = column_chooser(Stamped.of(path), "bidding"), st.columns(3) * 2, {}
+        for (role, names), place in zip(_GUESSES.items(), places, strict=True):
+            with place:
+                roles[role] = column(f"{role.title()} column", names)
+        start_button("bidding", "Start training", path, roles if all(roles.values()) else None)
+
+
+def _slider(
+    folder: Stamped, budgets: pd.DataFrame, n_users: int, first: float, basis: str
+) -> float:
+    key, curve = f"{hash(folder):x}", as_curve(budgets, n_users)
+    budget = set_budget(key, chosen_budget(key, curve, float(f"{first:.3g}")))
+    words = {
+        "basis": basis,
+        "people": "users",
+        "price": "Threshold (CPR)",
+        "mix": "Users reached",
+        "plan": "Long-term bids",
+        "rival": "Myopic bids",
+        "least": "no bids",
+        "most": "every useful bid",
+    }
+    live_budget(
+        key,
+        Scene(curve, {"Reached": ACCENT, "Not reached": NEUTRAL}, n_users, "value", words=words),
+        budget,
+    )
+    return budget
+
+
+@st.fragment
+def _one_user(bids: pd.DataFrame, caption: str) -> None:
+    longest = int(bids["user"].value_counts().idxmax())
+    user = st.number_input("User", 1, int(bids["user"].max()), longest, width=200)
+    chart("One user's requests", figures.sequence_figure(bids[bids["user"] == user]), caption)
+
+
+def _score(run: BiddingRun) -> None:
+    path = choose_file("Requests", "requests", "No file", "No file")
+    budget = st.number_input("Budget for these requests", min_value=0.0, value=None, format="%g")
+    if path and budget is not None:
+        bids = bid_score(run, path, budget)
+        st.write(f"Predicted: {figures.bids_sentence(**bids.summary())}")
+        show_notices(bids.notices)
+        st.download_button(
+            "Download the bids",
+            lambda: table_bytes(bids.table, ".csv"),
+            "bids.csv",
+            on_click="ignore",
+        )
+
+
+if __name__ == "__main__":
+    through_app(bidding)

@@ -1,0 +1,56 @@
+"""Do we ship this, or test it first?"""
+
+from collections import Counter
+from functools import partial
+
+import streamlit as st
+
+from pages.widgets.cards import show_card
+from pages.widgets.entry import through_app
+from pages.widgets.messages import showing_bad_input
+from pages.widgets.planning.scenarios import scenario_link
+from pages.widgets.stakes import chosen_decision
+from pages.widgets.store import Stamped, workspace
+from pages.widgets.tasks import SAMPLE_EVALUATION, show_progress
+from shadowprice.reports.cards import Card, evaluation_card, plan_card
+from shadowprice.reports.html import render
+from shadowprice.runs.evaluation_run import EvaluationRecord
+from shadowprice.runs.scenarios import Scenario
+
+
+def review() -> None:
+    header = st.container(horizontal=True, vertical_alignment="center")
+    header.title("Review", width="stretch")
+    answer, cards = st.container(), list[Card]()
+    show_progress("evaluation", SAMPLE_EVALUATION)
+    for name, path in workspace().scenarios().items():
+        with st.container(border=True), showing_bad_input():
+            cards.append(plan_card(name, Scenario.read(path).judgement))
+            show_card(cards[-1])
+            scenario_link(name, "Open this plan")
+    for name, path in workspace().runs("evaluation").items():
+        with st.container(border=True), showing_bad_input():
+            place, record = st.container(), EvaluationRecord.read(path)
+            with st.expander("What is at stake"), st.container(horizontal=True):
+                decision = chosen_decision(Stamped.of(path))
+            cards.append(evaluation_card(name, decision, record.roles.reward, record.notices))
+            with place:
+                show_card(cards[-1])
+    if not workspace().scenarios():
+        st.caption("A plan appears here once it is saved as a scenario on the Budget page.")
+    if cards:
+        calls: Counter[str] = Counter(card.advice for card in cards)
+        words = {
+            "ship": "ready to ship",
+            "test-first": "to test first",
+            "do-not-ship": "not to ship",
+        }
+        answer.write(", ".join(f"{calls[x]} {words[x]}" for x in words if calls[x]) + ".")
+        page = partial(render, "Review", cards)
+        header.download_button(
+            "Download this page", page, "review.html", icon=":material/download:", on_click="ignore"
+        )
+
+
+if __name__ == "__main__":
+    through_app(review)

@@ -1,0 +1,92 @@
+"""What the analyst has chosen on the Budget page, and the plan that follows from it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import streamlit as st
+
+from pages.widgets.store import Stamped, cached, cached_audience
+from shadowprice.allocation.goals import Goal
+from shadowprice.allocation.money import Margin
+from shadowprice.allocation.terms import Terms
+from shadowprice.api.campaigns import Campaign
+from shadowprice.api.findings import Allocation
+from shadowprice.api.predicting import Audience
+from shadowprice.runs.uplift_run import Record, Run
+
+
+@dataclass(frozen=True)
+class Choices:
+    """They go by run, so a rule is never dropped unseen when the audience changes.
+
+    A `goal` sets the budget until the slider is moved. `edits` counts changes made from the panels.
+    """
+
+    terms: Terms = field(default_factory=Terms)
+    margin: Margin | None = None
+    goal: Goal | None = None
+    current: str | None = None
+    edits: int = 0
+
+
+@dataclass(frozen=True)
+class Desk:
+    """A run and an audience. With no `file`, the audience is the experiment's own people."""
+
+    folder: Stamped
+    file: Stamped | None
+
+    @property
+    def key(self) -> str:
+        return f"{hash(self):x}"
+
+    @property
+    def run(self) -> Run:
+        return cached(Run, self.folder)
+
+    @property
+    def record(self) -> Record:
+        return self.run.record
+
+    @property
+    def audience(self) -> Audience:
+        return cached_audience(self.folder, self.file)
+
+    @property
+    def columns(self) -> list[str]:
+        return self.audience.table.columns if self.audience.table else []
+
+    @property
+    def choices(self) -> Choices:
+        return st.session_state.get(f"choices {self.folder}", Choices())
+
+    def choose(self, **changes: Any) -> None:
+        edits = self.choices.edits + 1
+        st.session_state[f"choices {self.folder}"] = replace(self.choices, edits=edits, **changes)
+
+    def set_terms(self, **changes: Any) -> None:
+        self.choose(terms=replace(self.choices.terms, **changes))
+
+    def drop_goal(self) -> None:
+        if self.choices.goal:
+            self.choose(goal=None)
+
+    def campaign(self) -> Campaign:
+        return _campaign(self, self.choices.terms)
+
+    def plan(self, budget: float) -> Allocation:
+        choices = self.choices
+        return _plan(self, choices.terms, choices.margin, choices.goal or budget)
+
+
+@st.cache_resource(max_entries=4, show_spinner="Solving for every budget")
+def _campaign(desk: Desk, terms: Terms) -> Campaign:
+    campaign = Campaign(desk.run, desk.audience, terms)
+    _ = campaign.curve
+    return campaign
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _plan(desk: Desk, terms: Terms, margin: Margin | None, aim: Goal | float) -> Allocation:
+    campaign = _campaign(desk, terms)
+    return campaign.pursue(aim, margin) if isinstance(aim, Goal) else campaign.allocate(aim, margin)

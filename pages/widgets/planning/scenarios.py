@@ -1,0 +1,88 @@
+"""Save plans, reopen them by link, and compare them."""
+
+from contextlib import suppress
+from itertools import count
+
+import streamlit as st
+
+from pages.widgets.charts import text_table
+from pages.widgets.live_budget import set_budget
+from pages.widgets.messages import plain, show_notices
+from pages.widgets.planning.desk import Desk
+from pages.widgets.store import OWN_PEOPLE, Stamped, files, workspace
+from shadowprice.api.findings import Allocation
+from shadowprice.api.scenarios import ScenarioComparison, compare_saved, save_scenario
+from shadowprice.errors import InputError
+from shadowprice.reports.plans import moves_table, standings_table
+from shadowprice.runs.scenarios import Scenario
+from shadowprice.runs.uplift_run import Record
+
+
+def open_linked_scenario() -> None:
+    if (name := st.query_params.pop("scenario", None)) is None:
+        return
+    if name not in (saved := workspace().scenarios()):
+        raise InputError(f"There is no scenario '{name}' in this workspace.")
+    scenario, folder = Scenario.read(saved[name]), None
+    for path in workspace().runs().values():
+        with suppress(InputError):
+            folder = path if Record.read(path).created == scenario.trained else folder
+    if folder is None:
+        raise InputError(f"The run that '{name}' was made with is no longer in the workspace.")
+    names = {path: label for label, path in files().items()}
+    file = scenario.audience and scenario.audience.among(names)
+    st.session_state["uplift run"] = folder.name
+    st.session_state[f"audience {folder.name}"] = names[file] if file else OWN_PEOPLE
+    desk = Desk(Stamped.of(folder), Stamped.of(file) if file else None)
+    desk.choose(
+        terms=scenario.terms, margin=scenario.margin, goal=None, current=scenario.judgement.current
+    )
+    set_budget(desk.key, scenario.budget)
+
+
+def scenario_link(name: str, label: str) -> None:
+    st.page_link(
+        "pages/budget.py",
+        label=plain(label),
+        icon=":material/link:",
+        query_params={"scenario": name},
+    )
+
+
+def scenarios_panel(desk: Desk, plan: Allocation | None) -> None:
+    saved, before = workspace().scenarios(), desk.choices.current
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        current = st.selectbox(
+            "Today's policy",
+            desk.columns,
+            desk.columns.index(before) if before in desk.columns else None,
+            placeholder="No column",
+            help="The audience's column that holds the offer that each person gets today.",
+        )
+        free = next(name for n in count(1) if (name := f"Plan {n}") not in saved)
+        name = st.text_input("Scenario name", free).strip()
+        is_saved = st.button("Save this plan", type="primary", disabled=plan is None)
+    if current != before:
+        desk.choose(current=current)
+        st.rerun()
+    if is_saved and plan:
+        save_scenario(plan, workspace().scenario_path(name), current=current)
+        st.rerun()
+    if not saved:
+        return
+    with st.container(horizontal=True):
+        for name in saved:
+            scenario_link(name, name)
+    chosen = st.multiselect("Compare", list(saved), list(saved)[:2][::-1], max_selections=6)
+    if len(chosen) + bool(current) > 1:
+        found = _compared(desk, tuple(Stamped.of(saved[name]) for name in chosen), current)
+        text_table(standings_table(found), "Changes are from the first row, with 95% intervals.")
+        st.markdown("**Who moves**")
+        text_table(moves_table(found))
+        show_notices(found.notices)
+
+
+@st.cache_resource(max_entries=8, show_spinner="Comparing")
+def _compared(desk: Desk, saved: tuple[Stamped, ...], current: str | None) -> ScenarioComparison:
+    scenarios = {file.path.stem: Scenario.read(file.path) for file in saved}
+    return compare_saved(desk.run, desk.audience, scenarios, current)
