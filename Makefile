@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/shadowprice app $(ARGS)
 
 test: lint browser
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,9 +1,10 @@
-"""Every method at its defaults against the untargeted plan: python -m benchmarks.baselines
+"""Methods at their defaults against no targeting: python -m benchmarks.baselines [METHOD ...]
 
 The world has 80,000 mildly confounded logged rows and 40,000 experiment rows. Each method is one
 whole `train` command on one thread, with another beside it, so the times are upper bounds.
 """
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -33,5 +34,6 @@ if __name__ == "__main__":
     print(
         f"{'untargeted':<14}regret {untargeted_regret(draw_world(*WORLD, 'audience', 20_000)):.3f}"
     )
-    for method, figures in zip(METHODS, run_all(at_defaults, zip(METHODS)), strict=True):
+    methods = sys.argv[1:] or METHODS
+    for method, figures in zip(methods, run_all(at_defaults, zip(methods)), strict=True):
         print("{:<14}regret {:.3f}{:6.0f} s{:6.2f} GB".format(method, *figures))

@@ -5,9 +5,13 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import duckdb
 import numpy as np
 import pandas as pd
 import torch
@@ -16,13 +20,18 @@ import typer
 import shadowprice
 from benchmarks.browser import chromium, serving
 from benchmarks.contest import tables
+from benchmarks.impression_worlds import draw_impressions
 from benchmarks.peers import PEERS, fit_peer
 from shadowprice.allocation.frontier import Frontier, Predictions
+from shadowprice.bidding.sample import simulate_auctions
+from shadowprice.data.reading import read_table
 from shadowprice.data.simulator import simulate
 from shadowprice.data.writing import write_table
+from shadowprice.offline_eval.simulator import RANKERS, Ranker, simulate_requests
 
 SEED = 200
 ROLES = ("--treatment=offer", "--revenue=revenue", "--cost=cost")
+SHOP = {"treatment": "offer", "control": "No offer", "revenue": "revenue", "cost": "cost"}
 # A child inherits its parent's peak memory, so a small process stands between.
 _MEASURE = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
@@ -123,7 +132,77 @@ def dashboard(folder: Path) -> None:
                 page.locator("input[type=file]").set_input_files(million)
 
 
-PARTS = {part.__name__: part for part in (frontier, training, dashboard)}
+def reading(folder: Path) -> None:
+    """Against DuckDB's own read into Arrow."""
+    table = simulate("experiment", 1_000_000, SEED).table
+    for path in (folder / "clean.csv", folder / "clean.parquet"):
+        write_table(table, path)
+        ours = quickest(partial(read_table, path))
+        peer = quickest(lambda path=path: duckdb.connect().sql(f"FROM '{path}'").to_arrow_table())
+        print(f"read 1M rows of {path.suffix}: {ours:.2f} s, {ours / peer:.2f} times DuckDB's")
+
+
+def rules(folder: Path) -> None:
+    """The whole command; benchmarks.constrained times the solver alone."""
+    shadowprice.train(simulate("experiment", 16_000).table, **SHOP, out=folder / "run")
+    write_table(simulate("audience", 1_000_000, SEED).table, folder / "people.parquet")
+    line = ("allocate", folder / "run", folder / "people.parquet", "--budget=5e5")
+    limits = (
+        "count of 20% off <= 30000",
+        "spend <= 90000 where region = City",
+        "no offers where age > 70",
+    )
+    cost = command(*line, *(f"--rule={x}" for x in limits), "--out", folder / "plan.parquet")
+    print("allocate, 1M people with three rules: {:.1f} s and {:.2f} GB".format(*cost))
+
+
+def conversion(folder: Path) -> None:
+    path = folder / "impressions.parquet"
+    write_table(draw_impressions("smooth", SEED, 1_000_000, n_numbers=28).table, path)
+    cost = command("cvr", path, "--click=click", "--conversion=conversion", "--out", folder / "run")
+    print("cvr, 1M × 30: {:.1f} s and {:.2f} GB".format(*cost))
+    with chromium() as browser, serving(folder) as address:
+        page, times = browser.new_page(), []
+        page.goto(f"{address}/conversion")
+        page.get_by_role("button", name="Start training").wait_for(timeout=120_000)
+        for _ in range(4):
+            page.get_by_role("link", name="Train").click()
+            page.get_by_role("heading", name="Runs").wait_for()
+            page.wait_for_timeout(500)
+            started = time.perf_counter()
+            page.get_by_role("link", name="Conversion").click()
+            page.get_by_role("heading", name="New model").wait_for()
+            times.append(time.perf_counter() - started)
+        print(f"its page, drawn again: {statistics.median(times):.2f} s")
+
+
+def offline(folder: Path) -> None:
+    rankers = RANKERS | {f"other {n}": Ranker(fit=0.1 * n, cheap=0.5) for n in range(3)}
+    table = simulate_requests(1_000_000, SEED, rankers).table.drop(columns="propensity")
+    write_table(table, folder / "requests.parquet")
+    names = ("--request=request_id", "--policy=policy", "--logged=live", "--reward=click")
+    cost = command("ope", folder / "requests.parquet", *names)
+    print("ope, 1M requests × 5 candidates: {:.1f} s and {:.2f} GB".format(*cost))
+
+
+def bidding(folder: Path) -> None:
+    cost = command("bid", "simulate", f"--seed={SEED}", "--methods=msbcb")
+    print("bid simulate, MSBCB alone: {:.1f} s and {:.2f} GB".format(*cost))
+    run = shadowprice.bid_train(simulate_auctions(8_000), user="user_id")
+    requests = simulate_auctions(500_000, SEED).drop(columns=["price", "won", "cost", "value"])
+    write_table(requests, path := folder / "requests.parquet")
+    seconds = quickest(lambda: shadowprice.bid_score(run, path, 5e6))
+    print(f"bid_score, from file to bids: {len(requests) / seconds:,.0f} requests a second")
+
+
+def quickest(work: Callable[[], object]) -> float:
+    return min(timeit.repeat(work, number=1, repeat=3))
+
+
+PARTS = {
+    part.__name__: part
+    for part in (frontier, training, dashboard, reading, rules, conversion, offline, bidding)
+}
 
 
 def main(parts: Annotated[list[str] | None, typer.Argument()] = None) -> None:

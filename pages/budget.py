@@ -97,6 +97,10 @@ def _show_plan(desk: Desk) -> Allocation | None:
     )
     live_budget(desk.key, scene, total, plan, choices.edits, desk.drop_goal)
     if plan:
+        notices = plan.notices
+        if plan.advice:
+            lead, *notices = notices
+            (st.info if plan.advice.is_reached else st.warning)(plain(lead.text))
         _VERDICT_BOXES[plan.verdict](plain(plan.explanation))
         if plan.gain_from_log:
             st.write(plain(log_sentence(plan.gain_from_log, revenue)))
@@ -105,7 +109,7 @@ def _show_plan(desk: Desk) -> Allocation | None:
         if choices.terms.rules:
             st.write(plain(f"Rules: {'; '.join(map(str, choices.terms.rules))}."))
         text_table(outcomes_table(plan))
-        show_notices(plan.notices)
+        show_notices(notices)
     return plan
 
 

@@ -117,7 +117,7 @@ def _methods(run: ConversionRun, folder: Stamped) -> None:
     st.subheader("Methods side by side")
     others = runs_on_file(workspace(), run.record)
     table = _side_by_side(folder, tuple(map(Stamped.of, others)))
-    st.dataframe(table.style.format("{:.4f}"))
+    st.dataframe(table.round(4).reset_index(names="Model"), hide_index=True)
     st.caption("Out of fold, and weighted to all impressions by this run's click rates.")
     missing = [x for x in METHODS if x not in {r.settings.method for r in others.values()}]
     if missing and st.button("Train the other methods"):

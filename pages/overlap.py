@@ -39,8 +39,9 @@ def _show_evaluation(folder: Stamped) -> None:
     run = cached(EvaluationRun, folder)
     with st.sidebar:
         decision = chosen_decision(folder)
-    card = evaluation_card("", decision, run.record.roles.reward, run.record.notices)
+    card = evaluation_card("", decision, run.record.roles.reward)
     ADVICE_BOXES[card.advice](plain(f"{card.recommendation} {card.facts['Reason']}"))
+    show_notices(notice for notice in run.record.notices if notice.level == "alarm")
     st.dataframe(figures.candidates_table(decision), hide_index=True)
     would = "would" if decision.asymptotic_risk <= decision.tolerated else "would not"
     st.caption(

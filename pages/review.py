@@ -33,7 +33,7 @@ def review() -> None:
             place, record = st.container(), EvaluationRecord.read(path)
             with st.expander("What is at stake"), st.container(horizontal=True):
                 decision = chosen_decision(Stamped.of(path))
-            cards.append(evaluation_card(name, decision, record.roles.reward, record.notices))
+            cards.append(evaluation_card(name, decision, record.roles.reward))
             with place:
                 show_card(cards[-1])
     if not workspace().scenarios():

@@ -107,7 +107,8 @@ def test_the_command_saves_a_run_that_scores_unseen_ids(result):
         "new.csv", index=False
     )
     trained = result(
-        "cvr seen.csv --click click --conversion conversion --id impression_id --method escm2-dr --out run"
+        "cvr seen.csv --click click --conversion conversion "
+        "--id impression_id --method escm2-dr --out run"
     )
     assert trained["features"][-1] == "product_id"
     assert "scored as unknown" in str(result("predict run new.csv --out rates.csv")["notices"])

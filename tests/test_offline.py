@@ -42,6 +42,7 @@ def test_a_mostly_new_candidate_goes_to_a_test_and_moves_no_other_figure(shop, f
     wider = ope(drawn, daily_requests=1_000)
     by_name = {x.name: x for x in wider.candidates}
     assert (wider.verdict, wider.cause) == ("ab-test", "cold-start")
+    assert "unreliable" not in said(wider.notices)
     truly_new = drawn.table.query("policy == 'new'")["is_new"].mean()
     assert by_name["new"].cold_start == pytest.approx(truly_new, abs=0.03)
     assert contains(by_name["new"], drawn.values["new"])

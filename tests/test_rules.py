@@ -60,7 +60,7 @@ def test_each_rules_price_is_the_linear_programmes():
     solved = constrained.highs(
         predictions, *constrained.linear_programme(predictions, people, rules, 3_900)
     )
-    np.testing.assert_allclose(prices, -solved.ineqlin.marginals, atol=0.005)
+    np.testing.assert_allclose(prices, -solved.ineqlin.marginals, rtol=0.01)
 
 
 @settings(max_examples=40)

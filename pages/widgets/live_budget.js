@@ -140,7 +140,7 @@ export default function ({ parentElement, data, setStateValue }) {
 
   function show(budget, solved) {
     const share = Math.min(1, Math.max(0, (budget - first) / (last - first || 1)));
-    const index = Math.round(share * (curve.budget.length - 1));
+    const index = Math.floor(share * (curve.budget.length - 1) + 1e-6);
     const point = solved ?? pointAt(curve, index, data.margin);
     const extra = point.extra_revenue;
     const earns = `${amount(Math.abs(extra.estimate))} ${extra.estimate < 0 ? "less" : "extra"} ${revenue}`;

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.hillstrom import BUDGET_A_HEAD, PRICES, split, visits_over_untargeted
-from tests.browser.actions import download, go, select, type_in, upload
+from tests.browser.actions import download, go, select, settle, type_in, upload
 from tests.helpers import toy
 
 
@@ -18,6 +18,7 @@ def train_and_open(page, name):
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     page.reload()
     expect(page.get_by_text(f"'{name}' is trained")).to_be_visible()
+    settle(page)
     expect(page.get_by_text("rows a second").first).to_contain_text("CPU")
     page.get_by_role("button", name="Open run").first.click()
     expect(page.get_by_test_id("budget-slider")).to_be_visible()

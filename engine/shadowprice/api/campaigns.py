@@ -97,11 +97,12 @@ class Campaign:
         )
         # The exact plan differs a little from the curve, and must itself meet the goal.
         for budget in [budgets[x] for x in _STEPS_TO_A_GOAL if x < len(budgets)] or [advice.budget]:
-            found = self.allocate(float(budget), margin)
+            found = self.allocate(max(float(f"{budget:.4g}"), float(self.curve.budget[0])), margin)
             totals = np.array([found.extra_revenue.estimate, found.spend.estimate - self._baseline])
             if is_marginal or achieved(goal, totals[:1], totals[1:], 0) >= goal.target:
                 break
-        advice = replace(advice, budget=found.budget, low=min(advice.low, found.budget))
+        high = advice.high and max(advice.high, found.budget)
+        advice = replace(advice, budget=found.budget, low=min(advice.low, found.budget), high=high)
         text = advice_sentence(advice, self.run.record.roles.revenue)
         notice = Notice("info" if advice.is_reached else "warning", text)
         return replace(found, advice=advice, notices=[notice, *found.notices])

@@ -126,7 +126,7 @@ def _aligned(table: Table, audience: Audience) -> Table:
     if (is_missing := rows < 0).any():
         table.refuse(
             f"it lacks {is_missing.sum():,} of the audience, such as "
-            f"'{wanted[is_missing].iloc[0]}'. Add a row for everyone, with 0 for those who bought nothing."
+            f"'{wanted[is_missing].iloc[0]}'. Give everyone a row, even those who bought nothing."
         )
     return table.part(table.name, rows)
 

@@ -108,7 +108,7 @@ def ope(
     decision = run.decide()
     if out:
         run.save(Path(out), overwrite)
-    card = evaluation_card("", decision, reward, notices)
+    card = evaluation_card("", decision, reward)
     by_estimator = {
         name: dict(zip(record.policies, values.tolist(), strict=True))
         for name, values in estimates(scores, clip).items()

@@ -64,7 +64,7 @@ def read_probabilities(
     """Each row's chance of its own offer, and an alarm if the counts contradict those chances."""
     counts = np.bincount(arm)
     if roles.propensity:
-        probability = table.numbers(roles.propensity)
+        probability = table.numbers(roles.propensity).copy()
         table.refuse_rows(
             roles.propensity,
             ~((probability >= MIN_PROBABILITY) & (probability < 1)),

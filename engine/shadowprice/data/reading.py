@@ -144,7 +144,11 @@ def _sheet_as_csv(path: Path, part: str | None) -> str:
     names = [
         name for name in book.sheet_names if part is None or column_key(name) == column_key(part)
     ]
-    filled = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).height > 1}
+    filled = {
+        name: sheet
+        for name in names
+        if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height > 1
+    }
     sheet = filled[
         _one_of([*filled] or book.sheet_names * bool(part and not names), part, path, "sheet")
     ]

@@ -7,7 +7,7 @@ from shadowprice.offline_eval.requests import Requests
 from shadowprice.offline_eval.scores import Scores
 
 _DISAGREEMENT, _IMBALANCE, _LOST_WEIGHT = 0.2, 0.1, 0.15
-_CHECKED_REQUESTS = 100_000
+_CHECKED_REQUESTS, _ROUNDING = 100_000, 1e-5
 
 
 def check_sight(requests: Requests, scores: Scores) -> tuple[list[int], list[Notice]]:
@@ -22,7 +22,10 @@ def check_sight(requests: Requests, scores: Scores) -> tuple[list[int], list[Not
     if scores.known_weight is not None:
         return [], []
     disagreement = (requests.item[:, 1:] != 0).mean()
-    if scores.skill.mean() < 2 * scores.error(scores.skill) and disagreement > _DISAGREEMENT:
+    if (
+        scores.skill.mean() < 2 * scores.error(scores.skill) + _ROUNDING
+        and disagreement > _DISAGREEMENT
+    ):
         text = (
             f"The classifier is blind: the candidates differ from the log on {disagreement:.0%} "
             "of requests, yet it cannot tell them apart. Add the features that they choose by."
@@ -47,7 +50,7 @@ def _fault(requests: Requests, scores: Scores, policy: int) -> str | None:
         return f"they miss {lost:.0%} of its impressions, which the log may never have shown"
     names = [x.name for x in requests.encoder.features if x.kind != "id" for _ in range(x.width)]
     logged, own = (requests.features[rows, place, : len(names)] for place in (0, policy))
-    centre, spread = np.average(own, 0, is_warm), np.r_[logged, own].std(0) + 1e-9
+    centre, spread = np.average(own.astype(float), 0, is_warm), np.r_[logged, own].std(0) + 1e-3
     gaps = weight[:, None] * (logged - centre) / max(weight.mean(), 1e-9) / spread
     excess = np.abs(gaps.mean(0)) - 4 * gaps.std(0) / len(gaps) ** 0.5 - _IMBALANCE
     if (excess > 0).any():

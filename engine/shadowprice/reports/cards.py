@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from shadowprice.allocation.interval import Interval
 from shadowprice.allocation.judging import Call, Judgement
-from shadowprice.data.notices import Notice, quoted
+from shadowprice.data.notices import quoted
 from shadowprice.offline_eval.routing import Decision
 from shadowprice.reports.wording import amount
 
@@ -24,7 +24,7 @@ class Card:
         return "\n".join([self.recommendation, *(f"{k}: {v}" for k, v in self.facts.items())])
 
 
-def evaluation_card(title: str, decision: Decision, reward: str, notices: list[Notice]) -> Card:
+def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
     live, best, test = decision.live, decision.best, decision.test
 
     def percent(value: float) -> str:
@@ -35,7 +35,8 @@ def evaluation_card(title: str, decision: Decision, reward: str, notices: list[N
     gain, accepted = leader.gain, f"{decision.stakes.tolerance:.1%}"
     reasons = {
         "clear": "The log holds enough of what every candidate would show to settle this.",
-        "blind": " ".join(notice.text for notice in notices if notice.level == "alarm"),
+        "blind": "The file does not show well enough how the candidates choose, so the log cannot "
+        "stand in for them.",
         "cold-start": f"{coldest.cold_start:.0%} of what '{coldest.name}' would show was hardly "
         "ever shown before, so the log cannot say how people would respond.",
         "too-close": f"The log is too small to tell '{best}' from '{decision.rival}'.",

@@ -80,7 +80,8 @@ def advice_sentence(advice: Advice, revenue: str) -> str:
             "profit": f"No budget is profitable: breaking even takes a return of {target}, and the "
             f"best is {best}. The cheapest plan is chosen.",
         }
-        usual = f"A return of {target} is out of reach: the best is {best}. The cheapest plan is chosen."
+        usual = f"A return of {target} is out of reach: the best is {best}."
+        usual += " The cheapest plan is chosen."
         return reasons.get(goal.aim, usual)
     leads = {
         "revenue": f"A budget of {budget} reaches {target} extra {revenue}",
@@ -90,5 +91,7 @@ def advice_sentence(advice: Advice, revenue: str) -> str:
     }
     if advice.high is None:
         return f"{leads[goal.aim]}. It may take only {amount(advice.low)}, or be out of reach."
+    if amount(advice.low) == amount(advice.high):
+        return f"{leads[goal.aim]}."
     span = f"{amount(advice.low)} to {amount(advice.high)}"
     return f"{leads[goal.aim]}. Within the experiment's noise, that could be {span}."

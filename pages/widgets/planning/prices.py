@@ -19,10 +19,10 @@ def prices_panel(desk: Desk, plan: Allocation | None) -> None:
                 dict(terms.cost_share).get(label, 1.0),
             )
             extras[label] = left.number_input(
-                plain(f"{label}: added cost a person"), value=extra, format="%g"
+                plain(f"Added cost a person for {label}"), value=extra, format="%g"
             )
             percent = right.number_input(
-                plain(f"{label}: share that we pay, %"), 0.0, value=100 * share, format="%g"
+                plain(f"Percent that we pay of {label}"), 0.0, value=100 * share, format="%g"
             )
             shares[label] = percent / 100
         if st.form_submit_button("Plan at these prices", type="primary"):
