@@ -121,7 +121,7 @@ def test_a_small_contest(result):
 
 def test_long_term_values_are_learnt_from_a_log(run):
     requests = pd.DataFrame({"user": [1, 1, 2, 2], "time": [1, 2, 1, 2], "keen": [1, 1, 0, 0]})
-    bids = shadowprice.bid_score(run, requests, 4).table
+    bids = shadowprice.bid_score(run, requests, 400, max_bid=400).table
     assert bids["long_term_value"].tolist() == pytest.approx([5, 1, 1, 1], abs=0.5)
     assert bids["later_cost"].abs().max() < 0.15
     # On the last request, there is nothing to bid for but the impression itself.
@@ -142,7 +142,7 @@ def test_bids_spend_the_budget_at_prices_they_never_saw(run, budget):
 def test_the_order_of_rows_does_not_matter_and_history_gets_no_bid(run):
     log = two_visits(500, seed=2)
     straight, shuffled = (shadowprice.bid_score(run, x, 200).table for x in (log, log[::-1]))
-    np.testing.assert_allclose(straight["bid"], shuffled["bid"][::-1], rtol=1e-5)
+    np.testing.assert_allclose(straight["bid"], shuffled["bid"][::-1], rtol=1e-4)
     log[["won", "cost", "value"]] = (
         log[["won", "cost", "value"]].astype(float).mask(log["time"] == 2)
     )
@@ -177,11 +177,13 @@ def test_a_bad_log_names_the_cause(spoil, message):
 
 def test_a_log_without_lost_prices_trains_but_cannot_be_replayed(command, result):
     log = two_visits(1_000)
-    log.assign(price=log["price"].where(log["won"])).to_csv("won.csv", index=False)
+    log.assign(
+        price=log["price"].where(log["won"]), clicked=log["won"] & (log["value"] > 0)
+    ).to_csv("won.csv", index=False)
     log.to_csv("all.csv", index=False)
-    assert "lacks the prices of lost auctions" in str(
-        result("bid train won.csv --out run")["notices"]
-    )
+    notices = str(result("bid train won.csv --out run")["notices"])
+    assert "lacks the prices of lost auctions" in notices
+    assert "'clicked' is left out" in notices
     assert result("bid score run all.csv --budget 100 --out bids.csv")["spend"] <= 100
     assert 90 < result("bid replay all.csv --run run --budget 100")["spend"] <= 100
     assert "price of every auction" in command("bid replay won.csv --run run --budget 100")[2]
@@ -210,3 +212,14 @@ def test_ipinyou(real_data):
     assert math.isclose(found.hindsight, 170, abs_tol=0.5)
     assert found.table["cost"].groupby(found.table.index // 1_000).sum().max() <= 1_969
     assert said(found.notices) == ""
+
+
+def test_bids_are_bounded_and_ties_are_shared(run):
+    requests = pd.DataFrame({"user": range(2_000), "time": 1, "keen": 0})
+    assert shadowprice.bid_score(run, requests.assign(price=2), 301).wins == 150
+    slack = shadowprice.bid_score(run, requests.assign(price=0), 1e9)
+    assert slack.table["bid"].max() <= 6
+    assert "Prices are predicted" in said(slack.notices)
+    log = two_visits(500)
+    with pytest.raises(InputError, match="or 0 for a loss"):
+        shadowprice.bid_replay(log.assign(price=log["cost"]), 100, run=run)

@@ -8,9 +8,12 @@ import shadowprice
 from benchmarks.impression_worlds import draw_impressions
 from shadowprice import InputError
 from shadowprice.conversion.audit import hidden_driver_factors
+from shadowprice.conversion.impressions import prepare_impressions
 from shadowprice.conversion.losses import LOSSES, Terms
 from shadowprice.conversion.network import Logits
+from shadowprice.conversion.settings import ConversionRoles
 from shadowprice.conversion.simulator import simulate_impressions
+from shadowprice.data.reading import read_table
 from tests.helpers import contains, said
 
 COLUMNS = {"click": "click", "conversion": "conversion"}
@@ -144,3 +147,16 @@ def test_hillstrom_is_calibrated(hillstrom):
     assert found["clicks"].observed == pytest.approx(
         hillstrom.query("visit == 1")["conversion"].mean()
     )
+
+
+def test_a_step_between_click_and_conversion_is_no_feature():
+    table, rng = simulate_impressions(10_000).table, np.random.default_rng(0)
+    cart = (
+        table["conversion"]
+        | table["click"] & (rng.random(10_000) < 0.3)
+        | (rng.random(10_000) < 0.002)
+    )
+    impressions = prepare_impressions(
+        read_table(table.assign(cart=cart)), ConversionRoles(**COLUMNS)
+    )
+    assert "'cart' is left out" in said(impressions.notices)

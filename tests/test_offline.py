@@ -111,3 +111,50 @@ def test_one_row_a_request_with_an_item_table_and_a_real_reward(result):
 def test_a_bad_log_names_the_cause(spoil, message):
     with pytest.raises(InputError, match=message):
         shadowprice.ope(spoil(simulate_requests(500).table), **NAMES)
+
+
+def choices(n=5_000):
+    """The candidate shows the better half of ten items, and truly earns 44% more."""
+    rng = np.random.default_rng(0)
+    live, new = rng.integers(10, size=n), rng.integers(5, 10, n)
+    click = rng.random(n) < np.linspace(0.05, 0.45, 10)[live]
+    return pd.DataFrame({"age": rng.integers(18, 70, n), "live": live, "new": new, "click": click})
+
+
+def wide_ope(table, **options):
+    return shadowprice.ope(
+        table, **{"choices": ["new"], "logged": "live", "reward": "click"} | options
+    )
+
+
+def test_columns_recorded_with_the_reward_are_left_out():
+    table = choices()
+    table = table.assign(paid=table["click"] * np.linspace(8, 12, 5_000), user_id="anonymous")
+    found = wide_ope(table, reward="paid")
+    assert "'click' is left out" in said(found.notices)
+    assert "not taken to name users" in said(found.notices)
+    assert contains(found.candidates[0].gain, 1.11)
+
+
+def test_ids_that_the_log_never_showed_are_cold():
+    rng = np.random.default_rng(1)
+    live = np.where(rng.random(5_000) < 0.5, rng.integers(80, size=5_000), 100 + np.arange(5_000))
+    new = np.where((np.arange(5_000) % 2 == 0) & (live >= 100), live + 10_000, live)
+    found = wide_ope(choices().assign(live=live, new=new))
+    assert found.candidates[0].cold_start == pytest.approx((new != live).mean(), abs=0.01)
+    assert found.verdict == "ab-test"
+
+
+def test_propensities_that_do_not_add_up_are_not_used():
+    found = wide_ope(choices().assign(propensity=0.04))
+    assert "does not fit" in said(found.notices)
+    assert contains(found.candidates[0], 0.361)
+
+
+def test_a_copy_of_the_live_policy_needs_no_test():
+    found = wide_ope(choices().assign(new=lambda x: x["live"]))
+    assert (found.verdict, found.best, found.candidates[0].gain.high) == (
+        "trust-offline",
+        "live",
+        0,
+    )

@@ -20,6 +20,7 @@ SAVED_OTHERWISE = {
     "semicolons": CLEAN.replace(",", ";").replace("1234.5", "1.234,50 €").encode(),
     "currency": CLEAN.replace("1234.5", '"$1,234.50"').replace("-2", "($2.00)").encode(),
     "title": f"Spring export, final\n\n{CLEAN}".encode(),
+    "title with commas": f"Spring, exported March 3, 2024\n\n{CLEAN},\n".encode(),
     "padded title and empty rows": f"Spring export,,,\n,,,\n{CLEAN},,,\n\n".encode(),
     "spelling": " ID ,City,AMOUNT,Member\n007,Köln,1234.5,Yes\n008, bonn ,-2,N\n009,KÖLN,NA,y",
     "a line of spaces, and accents as a Mac types them": CLEAN.replace("\n008", "\n  \n008")
@@ -183,3 +184,13 @@ def test_formulas_stay_text_in_csv_and_untouched_in_parquet(tmp_path):
         "gain": [-1] * 5,
     }
     assert pd.read_parquet(tmp_path / "list.parquet").equals(frame)
+
+
+def test_one_columns_decimal_commas_never_multiply_another(tmp_path):
+    frame = pd.DataFrame({"sales": [1.125, 20.375, 0], "share": ["12,5%", "3,5%", "1,0%"]})
+    frame.to_excel(tmp_path / "book.xlsx", index=False)
+    table = read_table(tmp_path / "book.xlsx")
+    assert table.numbers("sales").tolist() == frame["sales"].tolist()
+    assert table.numbers("share").tolist() == [0.125, 0.035, 0.01]
+    with pytest.raises(InputError, match="thousands or decimals"):
+        read(tmp_path, 'id,tags,sales\n1,"1,2",1.250\n2,"3,4",2.375\n').numbers("sales")

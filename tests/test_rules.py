@@ -136,7 +136,7 @@ def test_the_curve_from_a_sample_follows_the_exact_plan(plan):
         ),
         (
             ["count of 20% off >= 7000", "count <= 7500"],
-            "keeps 'count of 20% off >= 7000' costs more",
+            "cheapest plan that keeps 'count of 20% off >= 7000'. Give",
         ),
         (["count >= 1 where opted_out = y", RULES[3]], "conflict: .*, 'no offers where opted_out"),
         (["count of 30% off <= 5"], "names no offer"),
@@ -155,3 +155,11 @@ def test_conditions_read_cells_as_the_reader_does():
     rule = Rule.parse("NO offers WHERE out = yes")
     assert rule.where.holds(table).tolist() == [True, True, False, False, False, True]
     assert all(str(Rule.parse(text)) == text for text in RULES)
+    columns = {
+        "risk": np.float32([0.7, 0.1, 0]),
+        "sex": ["F", "M", "N"],
+        "id": 10**17 + np.arange(3),
+    }
+    for condition in ("risk >= 0.7", "sex = F", f"id = {10**17}"):
+        where = Rule.parse(f"no offers where {condition}").where
+        assert where.holds(read_table(pd.DataFrame(columns))).tolist() == [True, False, False]

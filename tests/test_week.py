@@ -181,3 +181,28 @@ def test_the_week_by_command_line(run, command, result):
     assert command("allocate run people.csv --out b.csv")[0] == 2
     assert command("allocate run people.csv --budget 5 --out b.csv --report b.txt")[0] == 2
     assert not Path("b.csv").exists()
+
+
+@pytest.mark.parametrize("size", [10, 1_500])
+def test_a_plan_does_not_beat_itself(run, tmp_path, size):
+    people = audience(size, 3)
+    people["today"] = shadowprice.allocate(run, people, size).table["treatment"]
+    scenario = shadowprice.save_scenario(
+        shadowprice.allocate(run, people, size), tmp_path / "a.json", current="today"
+    )
+    found = shadowprice.compare_scenarios(run, people, [tmp_path / "a.json"], current="today")
+    assert scenario.judgement.gain.high == found.plans["a"].revenue_change.high == 0
+
+
+def test_realised_spend_is_at_the_prices_that_were_planned(run):
+    people = audience(1_500, 1)
+    sent = shadowprice.allocate(run, people, 1_000, arm_cost={"big": 1, "small": 0.5}, explore=0.3)
+    found = shadowprice.results(run, people, sent.table, people.assign(sales=people["z"]))
+    assert found.realised["spend"].estimate == pytest.approx(1_000)
+    assert found.roles.arm_costs == {"none": 0, "big": 1, "small": 0.5}
+
+
+def test_the_list_never_replaces_its_workbook(run, tmp_path):
+    audience(50, 1).to_excel(path := tmp_path / "crm.xlsx", sheet_name="people", index=False)
+    with pytest.raises(InputError, match="is the input file"):
+        shadowprice.allocate(run, f"{path}:people", 10, out=path)

@@ -6,8 +6,10 @@ from typing import Literal
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from shadowprice.allocation.interval import PAIRED_CRITICAL_VALUE, Interval
-from shadowprice.allocation.value import Valuer, under
+from shadowprice.allocation.frontier import Plan
+from shadowprice.allocation.interval import Interval
+from shadowprice.allocation.planner import Planner
+from shadowprice.allocation.value import under
 
 Call = Literal["ship", "test-first", "do-not-ship"]
 Cause = Literal[
@@ -49,18 +51,17 @@ def call_of(gain: Interval, earnings: Interval, is_doubted: bool) -> tuple[Call,
     return "test-first", "unsure-to-pay" if gain.low > 0 else "unclear"
 
 
-def gain_over_today(valuer: Valuer, plan: Tensor, today: Tensor, n_people: int) -> Interval:
+def gain_over_today(planner: Planner, plan: Plan, today: Tensor, replayed: Tensor) -> Interval:
     """At equal spend: by lot, some of today's people move to the cheapest or the dearest offer."""
-    spend, todays = (float(valuer.mean(under(valuer.cost, x))) for x in (plan, today))
-    prices, n_offers = valuer.mean(valuer.cost), valuer.cost.shape[1]
+    valuer, cost = planner.valuer, planner.predictions.cost
+    spend, todays, prices = plan.spend / len(cost), float(under(cost, today).mean()), cost.mean(0)
     anchor = prices.argmin() if spend < todays else prices.argmax()
     reach = float(prices[anchor]) - todays
-    share = min(max((spend - todays) / reach, 0), 1) if reach else 0
-    rival = one_hot(today, n_offers).double().lerp(one_hot(anchor, n_offers).double(), share)
-    slope = (
-        valuer.mean(valuer.extra[:, anchor] - under(valuer.extra, today)) / reach if reach else 0
+    share = round(min(max((spend - todays) / reach, 0), 1), 9) if reach else 0
+    own, rival = (
+        one_hot(arm, len(prices)).double().lerp(one_hot(anchor, len(prices)).double(), share)
+        for arm in (today, replayed)
     )
-    mean, variance = valuer.advantage(plan, rival, max(0, float(slope)))
-    return Interval.around(
-        n_people * float(mean), n_people**2 * float(variance), PAIRED_CRITICAL_VALUE
-    )
+    measured = valuer.advantage(planner.replay(spend), rival, plan.shadow_price)
+    shift = planner.shift_of(plan) - planner.shift_of_fixed(own, rival, plan.shadow_price)
+    return planner.difference(measured, shift, plan.arm, own)

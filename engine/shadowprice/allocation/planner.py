@@ -12,7 +12,7 @@ from shadowprice.allocation.evidence import Evidence
 from shadowprice.allocation.frontier import Frontier, Plan, Predictions, pick
 from shadowprice.allocation.interval import CRITICAL_VALUE, PAIRED_CRITICAL_VALUE, Interval
 from shadowprice.allocation.untargeted import Untargeted
-from shadowprice.allocation.value import Measure, Valuer
+from shadowprice.allocation.value import Measure, Valuer, under
 from shadowprice.data.shift import Shift
 
 MAX_UNCOVERED = 0.1
@@ -89,7 +89,7 @@ class Planner:
         from_log = self._gain_from_log(plan)
         revenue, gain = value.extra_revenue, value.gain_over_untargeted
         if not a_head:
-            shift = predicted - self._predicted_on_experiment(each)
+            shift = torch.tensor(self.shift_of(plan), dtype=torch.float64)
             rival_shift = rival - self._predicted_rival(each, self._typical_means)
             spread = extra.var(correction=0)
             revenue, gain = (
@@ -152,6 +152,27 @@ class Planner:
         at, *lines = np.array(known).T
         estimate, high = (torch.tensor(np.interp(curve.budget, at, line)) for line in lines)
         return Band(estimate, high - estimate)
+
+    def shift_of(self, plan: Plan) -> float:
+        """How much more the model expects from a plan here than in the experiment, a head."""
+        predicted = float(pick(self._extra, plan.arm).double().mean())
+        return predicted - self._predicted_on_experiment(plan.spend / self._size)
+
+    def shift_of_fixed(self, own: Tensor, replayed: Tensor, slope: float = 0) -> float:
+        """The same for a policy that is given for both populations; `slope` prices its cost."""
+        typical = self._typical_extra - slope * self._typical.evidence.predictions.cost
+        predicted = under(self._extra - slope * self.predictions.cost, own).mean()
+        return float(predicted - self.valuer.mean(under(typical, replayed)))
+
+    def difference(self, measured: Measure, shift: float, plan: Tensor, rival: Tensor) -> Interval:
+        """In total, between two plans for these people, from the experiment's measure of it."""
+        gaps = under(self._extra, plan).double() - under(self._extra, rival)
+        if not (self.is_covered and gaps.any()):
+            return Interval(float(gaps.sum()), *[0.0, 0.0] * self.is_covered)
+        mean, variance = self._moved(measured, torch.tensor(shift), gaps.square().mean())
+        return Interval.around(
+            self._size * float(mean), self._size**2 * float(variance), PAIRED_CRITICAL_VALUE
+        )
 
     def _measured_rival(self, spend: float) -> tuple[Tensor, float]:
         return self.valuer.untargeted.at(spend)

@@ -74,8 +74,10 @@ class RuleBook:
         drawn = None
         if explore:
             is_open = np.ones((n_people, len(labels)), bool)
-            for rule in bans:
-                is_open &= ~np.outer(holds[rule.where] if rule.where else True, rule.offers(labels))
+            # Nor is money spent by lot where none may be.
+            for rule in (x for x in rules if x in bans or (not x.is_floor and x.amount == 0)):
+                offers = rule.offers(labels) & ((np.arange(len(labels)) > 0) | (rule in bans))
+                is_open &= ~np.outer(holds[rule.where] if rule.where else True, offers)
             drawn = _draw_slice(is_open, explore, rng)
             pattern = pattern * (len(labels) + 1) + drawn.arm + 1
         group, _ = pd.factorize(pattern)

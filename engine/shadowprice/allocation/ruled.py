@@ -63,10 +63,11 @@ class RuledPlanner(Planner):
         book = self.book.with_budget(budget, self._n_offers)
         if not (solved := solve(book.problem(self.predictions, book.group))):
             if budget < self._cheapest_plan.spend:
+                names = self._conflict(book)[1:]
+                which = f"plan that keeps {quoted(names)}" if names else "possible plan"
                 raise InputError(
-                    f"The budget {budget:,.12g} conflicts with the rules. The cheapest plan that "
-                    f"keeps {quoted(self._conflict(book)[1:] or ['no rule at all'])} costs more. "
-                    f"Give at least {self._cheapest_plan.spend:,.12g}, or loosen a rule."
+                    f"The budget {budget:,.12g} is below the cheapest {which}. Give at least "
+                    f"{self._cheapest_plan.spend:,.12g}{', or loosen a rule' * bool(names)}."
                 )
             return replace(self._cheapest_plan, budget=budget)
         arm, (price, *others) = solved[0], solved[1].tolist()

@@ -40,11 +40,14 @@ class Condition:
 
     def holds(self, table: Table) -> np.ndarray:
         wanted = parse_numbers(tidy(pa.array(self.values)), ".")
+        if pa.types.is_float32(table.raw(self.column).type):
+            wanted = wanted.astype(np.float32)
         if self.comparison in _ORDERS:
             if len(wanted) != 1 or np.isnan(wanted[0]):
                 raise InputError(f"The condition '{self}' needs one number to compare with.")
             return _ORDERS[self.comparison](table.numbers(self.column), wanted[0])
-        if table.kind(self.column) == "number" and not np.isnan(wanted).any():
+        # Longer numbers are ids, whose last digits a float would lose.
+        if table.kind(self.column) == "number" and (np.abs(wanted) < 1e15).all():
             is_equal = np.isin(table.numbers(self.column), wanted)
         else:
             labels = table.labels(self.column)
@@ -53,8 +56,11 @@ class Condition:
                     f"column '{self.column}' never holds {quoted(absent)}, which a rule names. "
                     f"Use one of {quoted(labels.names)}."
                 )
-            # Among other text, 'Y' and 'true' still mean the same as 'yes'.
-            means_it = np.isin(parse_numbers(tidy(pa.array(labels.keys)), "."), wanted)
+            # Among other text, 'Y' and 'true' still mean 'yes'; but 'F' may be no 'false'.
+            means_it = np.isin(
+                parse_numbers(tidy(pa.array(labels.keys)), "."),
+                wanted[[len(x) > 1 for x in self.values]],
+            )
             is_named = np.isin(labels.keys, [label_key(x) for x in self.values])
             is_equal = (is_named | means_it & np.char.isalpha(labels.keys))[labels.codes]
         return is_equal if self.comparison == "=" else ~is_equal

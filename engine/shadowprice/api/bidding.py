@@ -92,7 +92,7 @@ def bid_train(
         notices=fit.notices,
     )
     estimates = fit.model.estimate(inputs_of(fit.encoder.encode(table)[0], log, fit.units))
-    prices = likely_prices(estimates, fit.model.misses, _known_prices(table, roles))
+    prices = likely_prices(estimates, fit.model.misses, _known_prices(table, price, won))
     columns = {"price": prices, "now": estimates.now, "charge": estimates.charge}
     columns |= {"value": estimates.worth.value, "later_cost": estimates.worth.later_cost}
     bids = pd.DataFrame({name: x.numpy()[log.order] for name, x in columns.items()})
@@ -109,14 +109,17 @@ def bid_score(
     file: Source,
     budget: float,
     *,
+    max_bid: float | None = None,
     out: FilePath | None = None,
     encoding: str | None = None,
 ) -> Bids:
     """Bids that are expected to spend `budget` on these requests.
 
     If only some rows say whether they were won, those are the users' history and get no bid.
+    `max_bid` is by default twice the log's highest price.
     """
     require_budget(budget)
+    _require_positive(max_bid=max_bid)
     if out:
         check_output(Path(out), file)
     run, table = load_as(BiddingRun, run), read_table(file, encoding)
@@ -125,10 +128,17 @@ def bid_score(
     is_open = torch.from_numpy(np.broadcast_to(is_new | ~is_new.any(), table.n_rows).copy())
     worth = estimates.worth._replace(value=estimates.worth.value * is_open)
     estimates = replace(estimates, worth=worth)
-    prices = likely_prices(estimates, run.model.misses, _known_prices(table, roles))
-    auctions = Auctions(estimates, prices)
-    threshold = auctions.threshold(budget)
-    bids = auctions.bids(threshold)
+    known = _known_prices(table, roles.price, roles.won)
+    prices = likely_prices(estimates, run.model.misses, known)
+    if np.isnan(known[is_open.numpy()]).any():
+        text = (
+            "Prices are predicted, so the spend is a forecast, and a rough one at small budgets. "
+            "Whatever serves these bids must stop at the budget."
+        )
+        notices.append(Notice("warning", text))
+    threshold, bids = Auctions(estimates, prices).bids(
+        budget, max_bid or 2 * run.record.units.top_price
+    )
     wins = (bids >= prices) & (bids > 0)
     columns = {
         "bid": bids.where(is_open, math.nan),
@@ -139,9 +149,7 @@ def bid_score(
     keys = [ids_of(table, column) for column in (roles.user, roles.time)]
     frame = pd.DataFrame({x.name: x for x in keys} | {k: x.numpy() for k, x in columns.items()})
     spend = float((prices * estimates.charge)[wins].sum())
-    if spend < 0.9 * budget:
-        text = "The budget is not all used: no further request is worth winning, or fits into it."
-        notices.append(Notice("info", text))
+    notices += _check_use(spend, budget)
     if out:
         write_table(frame, Path(out))
     level = threshold if threshold < math.inf else None
@@ -160,7 +168,7 @@ def bid_replay(
     outcome: str | None = None,
     period: int | None = None,
     threshold: float | None = None,
-    max_bid: float = math.inf,
+    max_bid: float | None = None,
     whole_bids: bool = False,
     out: FilePath | None = None,
     encoding: str | None = None,
@@ -172,17 +180,17 @@ def bid_replay(
     require_budget(budget)
     if (run is None) == (value is None):
         raise InputError("Give either a column of predicted values (--value) or a run (--run).")
-    for name, given in (("period", period), ("threshold", threshold), ("max-bid", max_bid)):
-        if given is not None and not given > 0:
-            raise InputError(f"--{name} is {given}. Give more than 0.")
+    _require_positive(period=period, threshold=threshold, max_bid=max_bid)
     if out:
         check_output(Path(out), file)
     table, notices = read_table(file, encoding), list[Notice]()
+    won_column = "won"
     if run is None:
         worth = Worth(read_amounts(table, str(value)), np.zeros(table.n_rows))
         charge = np.ones(table.n_rows)
     else:
         run = load_as(BiddingRun, run)
+        won_column = run.record.roles.won
         price, time = price or run.record.roles.price, time or run.record.roles.time
         estimates, notices = _estimate(run, table)
         *arrays, most_return = estimates.worth
@@ -193,17 +201,20 @@ def bid_replay(
             "stay as logged and the value is the model's prediction."
         )
         notices.append(Notice("warning", text))
-    prices = read_amounts(table, price := price or "price", is_needed=False)
+    price = table.find(price or "price")
+    prices = _known_prices(table, price, won_column, is_zero_unknown=table.has(won_column))
     remedy = "A replay needs the price of every auction, lost ones too."
-    table.refuse_rows(price, np.isnan(prices), "is blank", remedy)
+    table.refuse_rows(price, np.isnan(prices), "is blank, or 0 for a loss,", remedy)
     order = np.argsort(read_times(table, time), kind="stable") if time else np.arange(len(prices))
     lots = Lots(prices[order], worth.of(order), charge[order])
-    rules = Rules(budget, period or table.n_rows, max_bid, whole_bids)
+    rules = Rules(budget, period or table.n_rows, max_bid or math.inf, whole_bids)
     frame = replay(lots, rules, threshold).set_index(order).sort_index()
     won = frame["won"].to_numpy()
+    budget *= math.ceil(table.n_rows / rules.period)
+    notices += _check_use(frame["cost"].sum(), budget)
     result = Replay(
         rows=table.n_rows,
-        budget=budget * math.ceil(table.n_rows / rules.period),
+        budget=budget,
         threshold=float(frame["threshold"].median()) if budget else None,
         wins=int(won.sum()),
         spend=float(frame["cost"].sum()),
@@ -225,10 +236,23 @@ def _estimate(run: BiddingRun, table: Table) -> tuple[Estimates, list[Notice]]:
     return run.model.estimate(inputs_of(features, sequences, record.units)), notices
 
 
-def _known_prices(table: Table, roles: AuctionRoles) -> np.ndarray | None:
-    """A price of 0 on a lost auction stands for an unknown one."""
-    if not table.has(roles.price):
-        return None
-    prices = read_amounts(table, roles.price, is_needed=False)
-    is_lost = table.numbers(roles.won) == 0 if table.has(roles.won) else False
-    return np.where((prices == 0) & is_lost, np.nan, prices)
+def _known_prices(table: Table, price: str, won: str, is_zero_unknown: bool = True) -> np.ndarray:
+    """NaN where there is none. A price of 0 stands for an unknown one, unless it was won."""
+    if not table.has(price):
+        return np.full(table.n_rows, np.nan)
+    prices = read_amounts(table, price, is_needed=False)
+    is_open = table.numbers(won) != 1 if table.has(won) else True
+    return np.where((prices == 0) & is_open & is_zero_unknown, np.nan, prices)
+
+
+def _require_positive(**options: float | None) -> None:
+    for name, given in options.items():
+        if given is not None and not 0 < given < math.inf:
+            raise InputError(
+                f"--{name.replace('_', '-')} is {given}. Give a finite amount above 0."
+            )
+
+
+def _check_use(spend: float, budget: float) -> list[Notice]:
+    text = "The budget is not all used: no further auction was worth winning, or fitted into it."
+    return [Notice("info", text)] if spend < 0.9 * budget else []

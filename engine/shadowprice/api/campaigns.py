@@ -183,12 +183,10 @@ class Campaign:
         }
 
     def _exploration(self, rules: list[RulePrice]) -> Exploration | None:
-        if not (drawn := self.book and self.book.slice):
+        if not (drawn := self.book and self.book.slice) or (drawn.arm < 0).all():
             return None
         people, n_offers = int((drawn.arm >= 0).sum()), int(drawn.n_eligible.max())
-        found = detectable_difference(
-            self.residual_variance, max(people, 1) / n_offers, n_offers - 1
-        )
+        found = detectable_difference(self.residual_variance, people / n_offers, n_offers - 1)
         return Exploration(
             people, found, next((x.revenue_lost for x in rules if x.rule == SLICE), None)
         )

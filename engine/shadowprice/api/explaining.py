@@ -72,12 +72,19 @@ def _mix(plan: Allocation, arm: torch.Tensor) -> dict[str, int]:
 
 def _drivers(plan: Allocation) -> dict[str, float]:
     campaign, rng = plan.campaign, generator("drivers")
-    features = campaign.audience.features[rng.permutation(plan.rows)[:_SHUFFLED_ROWS]]
+    rows = rng.permutation(plan.rows)[:_SHUFFLED_ROWS]
+    features, book = campaign.audience.features[rows], campaign.book
 
     def choices(features: np.ndarray) -> torch.Tensor:
         predictions = campaign.run.model.predict(features)
         if campaign.repricing:
             predictions = campaign.repricing.predictions(predictions)
+        if book:
+            prices = torch.tensor([plan.shadow_price, *plan.plan.rule_prices.values()]).double()
+            problem = book.with_budget(plan.budget, len(plan.mix)).problem(
+                predictions, book.group[rows]
+            )
+            return problem.surplus(prices).argmax(0)
         return (predictions.revenue - plan.shadow_price * predictions.cost).argmax(1)
 
     usual, others, shares = choices(features), rng.permutation(features), {}

@@ -65,6 +65,9 @@ def results(
     )
     plan.refuse_rows("treatment", arm < 0, "is not an offer", f"Write one of {quoted(labels)}.")
     revenue, cost = read_outcomes(seen, roles, read_prices(seen, roles, labels), arm)
+    roles, cost, notices = _at_listed_prices(
+        run, audience, plan.numbers("expected_cost"), arm, cost
+    )
     control = audience.predictions.revenue[:, 0].double().numpy()
     promised = {"revenue": plan.numbers("expected_revenue"), "spend": plan.numbers("expected_cost")}
     promised["extra_revenue"] = promised["revenue"] - control
@@ -77,7 +80,7 @@ def results(
         roles.treatment: pa.array(np.array(labels)[arm]),
     }
     columns |= {name: pa.array(seen.numbers(name), from_pandas=True) for name in kept}
-    notices, realised["extra_revenue"], next_roles = [], None, None
+    realised["extra_revenue"], next_roles = None, None
     if plan.has("randomised") and (is_drawn := plan.yes_or_no("randomised")).any():
         chance, n_eligible = plan.numbers("propensity"), plan.numbers("eligible_offers")
         realised["extra_revenue"] = _extra_revenue(
@@ -106,6 +109,21 @@ def results(
         write_table(frame, Path(out))
     totals = {name: float(x.sum()) for name, x in promised.items() if not np.isnan(x).any()}
     return Results(totals, realised, notices, frame, next_roles)
+
+
+def _at_listed_prices(
+    run: Run, audience: Audience, listed: np.ndarray, arm: np.ndarray, cost: np.ndarray
+) -> tuple[Roles, np.ndarray, list[Notice]]:
+    """The list may have been planned at other prices than the run's."""
+    roles, labels = run.record.roles, run.record.labels
+    if roles.cost or np.allclose(listed, audience.predictions.cost[range(len(arm)), arm], 1e-4):
+        return roles, cost, []
+    if roles.redeemed:
+        text = "The list was planned at other prices, but realised spend is at the run's own."
+        return roles, cost, [Notice("warning", text)]
+    prices = {x.label: x.price or 0 for x in run.record.blueprint.offers}
+    prices |= {labels[x]: float(listed[arm == x][0]) for x in np.unique(arm)}
+    return replace(roles, arm_costs=prices), listed, []
 
 
 def _as_typed(values: pa.Array) -> pa.Array:

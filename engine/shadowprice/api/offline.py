@@ -93,6 +93,9 @@ def ope(
     notices = alarms + requests.notices
     if scores.known_weight is not None:
         notices.append(Notice("info", f"The weights are from the logged '{roles.propensity}'."))
+    elif requests.propensity is not None:
+        text = f"'{roles.propensity}' does not fit the policies' choices, so it is not used."
+        notices.append(Notice("warning", text))
     record = EvaluationRecord(
         roles=roles,
         file=source,

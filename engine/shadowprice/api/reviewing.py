@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from shadowprice.allocation.frontier import pick
-from shadowprice.allocation.interval import Interval
 from shadowprice.allocation.judging import Judgement, call_of, gain_over_today
 from shadowprice.allocation.power import people_per_arm
 from shadowprice.api.campaigns import Campaign
@@ -54,10 +53,10 @@ def judge(plan: Allocation, current: str | None = None) -> Judgement:
     planner, size = campaign.planner, len(campaign)
     if current:
         today = Today.of(campaign, current)
-        gain = gain_over_today(
-            planner.valuer, planner.replay(plan.plan.spend / size), today.replayed, size
+        gain, caveats = (
+            gain_over_today(planner, plan.plan, today.arm, today.replayed),
+            today.caveats,
         )
-        gain, caveats = gain if planner.is_covered else Interval(gain.estimate), today.caveats
     earnings = plan.profit or plan.extra_revenue
     call, cause = call_of(gain, earnings, any(notice.level == "alarm" for notice in plan.notices))
     in_doubt, unit = gain, 1.0

@@ -19,7 +19,6 @@ from shadowprice.api.predicting import Audience
 from shadowprice.api.reviewing import Today, judge
 from shadowprice.data.notices import Notice
 from shadowprice.data.reading import Source, read_table
-from shadowprice.data.writing import check_output
 from shadowprice.errors import InputError
 from shadowprice.runs.records import DataFile
 from shadowprice.runs.scenarios import Scenario
@@ -57,13 +56,13 @@ class _Entry(NamedTuple):
     terms: tuple[Tensor, Tensor]
     totals: tuple[Interval, Interval]
     profit: Interval | None
+    shift: float
 
 
 def save_scenario(
     plan: Allocation, out: FilePath, *, current: str | None = None, overwrite: bool = False
 ) -> Scenario:
     """Save what made this plan. `current` names the audience's column of today's offers."""
-    check_output(Path(out), suffixes=(".json",))
     campaign, table = plan.campaign, plan.campaign.audience.table
     scenario = Scenario(
         trained=campaign.run.record.created,
@@ -101,10 +100,9 @@ def compare_saved(
     base, entries = Campaign(run, audience), {}
     notices, valuer, size = [*base.notices], base.planner.valuer, len(base)
 
-    def total(terms: Tensor, estimate: float | None = None) -> Interval:
-        mean, variance = valuer.measure(terms)
-        estimate = size * float(mean) if estimate is None else estimate
-        found = Interval.around(estimate, size**2 * float(variance), PAIRED_CRITICAL_VALUE)
+    def total(terms: Tensor, estimate: float) -> Interval:
+        variance = size**2 * float(valuer.measure(terms).variance)
+        found = Interval.around(estimate, variance, PAIRED_CRITICAL_VALUE)
         return found if base.planner.is_covered else Interval(estimate)
 
     if current:
@@ -112,15 +110,26 @@ def compare_saved(
         cost, extra = under(valuer.cost, today.replayed), under(valuer.extra, today.replayed)
         over = under(valuer.overspend, today.replayed)
         spend = float(under(audience.predictions.cost, today.arm).sum() + size * valuer.mean(over))
-        totals = total(over, spend), total(extra)
-        entries[f"Today ({current})"] = _Entry(today.arm, (cost, extra), totals, None)
+        shift = base.planner.shift_of_fixed(today.arm, today.replayed)
+        nobody = torch.zeros_like(today.arm)
+        totals = (
+            total(over, spend),
+            base.planner.difference(valuer.measure(extra), shift, today.arm, nobody),
+        )
+        entries[f"Today ({current})"] = _Entry(today.arm, (cost, extra), totals, None, shift)
         notices += [Notice("warning", text) for text in today.caveats]
     for name, scenario in saved.items():
         plan = Campaign(run, audience, scenario.terms).allocate(scenario.budget, scenario.margin)
         planner = plan.campaign.planner
         replayed = planner.replay(plan.plan.spend / size)
         terms = under(planner.valuer.cost, replayed), under(planner.valuer.extra, replayed)
-        entries[name] = _Entry(plan.plan.arm, terms, (plan.spend, plan.extra_revenue), plan.profit)
+        entries[name] = _Entry(
+            plan.plan.arm,
+            terms,
+            (plan.spend, plan.extra_revenue),
+            plan.profit,
+            planner.shift_of(plan.plan),
+        )
         same_people = (scenario.audience and scenario.audience.sha256) == (
             audience.table and audience.table.fingerprint
         )
@@ -134,9 +143,11 @@ def compare_saved(
 
     def standing(entry: _Entry) -> Standing:
         is_certain = all(x.totals[0].low == x.totals[0].high for x in (entry, first))
-        gaps = (a.estimate - b.estimate for a, b in zip(entry.totals, first.totals, strict=True))
-        spend = total((entry.terms[0] - first.terms[0]) * (not is_certain), next(gaps))
-        revenue = total(entry.terms[1] - first.terms[1], next(gaps))
+        gap = entry.totals[0].estimate - first.totals[0].estimate
+        is_certain = is_certain or entry.arm.equal(first.arm)
+        spend = total((entry.terms[0] - first.terms[0]) * (not is_certain), gap)
+        measured = valuer.measure(entry.terms[1] - first.terms[1])
+        revenue = base.planner.difference(measured, entry.shift - first.shift, entry.arm, first.arm)
         cells = torch.bincount(first.arm * len(labels) + entry.arm, minlength=len(labels) ** 2)
         moves = pd.DataFrame(cells.view(len(labels), -1).numpy(), labels, labels).to_dict("index")
         return Standing(*entry.totals, entry.profit, spend, revenue, moves)

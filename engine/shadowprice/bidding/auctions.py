@@ -102,6 +102,7 @@ class Units:
     value: float
     price: float
     time: float
+    top_price: float
 
 
 def read_amounts(table: Table, column: str, is_needed: np.ndarray | bool = True) -> np.ndarray:
@@ -122,6 +123,8 @@ def read_times(table: Table, column: str) -> np.ndarray:
         times = times / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[values.type.unit]
     elif table.kind(column) == "number":
         times = table.numbers(column)
+        while np.nanmax(times, initial=0) > 1e11:  # Unix time in milliseconds, or finer.
+            times = times / 1_000
     else:
         times = 86_400 * table.days(column) + parse_seconds(values)
     table.refuse_rows(column, np.isnan(times), "is blank", "Give every request its time.")

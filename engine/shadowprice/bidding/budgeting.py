@@ -20,15 +20,11 @@ def require_budget(budget: float) -> None:
         raise InputError(f"The budget is {budget:g}. Give 0 or more.")
 
 
-def likely_prices(estimates: Estimates, misses: Tensor, known: np.ndarray | None) -> Tensor:
+def likely_prices(estimates: Estimates, misses: Tensor, known: np.ndarray) -> Tensor:
     """The prices that are known, and otherwise predictions that miss as they did in the log."""
     place = torch.from_numpy(evenly_spread(len(estimates.price))) * len(misses)
     guess = (estimates.price * misses[place.long()]).double()
-    return (
-        guess
-        if known is None
-        else torch.where(torch.tensor(known).isnan(), guess, torch.tensor(known))
-    )
+    return torch.where(torch.tensor(known).isnan(), guess, torch.tensor(known))
 
 
 class Auctions:
@@ -46,18 +42,17 @@ class Auctions:
         self._cuts = torch.arange(len(self._frontier.spend))
         self._spend = self._frontier.moments(_or_nothing(self._paid), self._cuts)[0]
 
-    def threshold(self, budget: float) -> float:
-        """The lowest at which the auctions won cost no more than `budget`; infinite for no bids."""
-        cut = int(torch.searchsorted(self._spend, budget, right=True)) - 1
-        if cut < 0 or budget == 0 or not len(self._frontier.ratio):
-            return math.inf
-        ratios = self._frontier.ratio
-        return float(ratios[cut]) * (1 + 1e-5) if cut < len(ratios) else float(ratios[-1]) / 2
-
-    def bids(self, threshold: float) -> Tensor:
-        worth = self._estimates.worth
-        bids = worth.bid(threshold, self._estimates.charge)
-        return bids * ((worth.value > 0) & (threshold < math.inf))
+    def bids(self, budget: float, most: float) -> tuple[float, Tensor]:
+        """The lowest threshold whose wins fit `budget`, and its bids; infinite for no bids."""
+        frontier, worth, charge = self._frontier, self._estimates.worth, self._estimates.charge
+        cut, ratios = int(torch.searchsorted(self._spend, budget, right=True)) - 1, frontier.ratio
+        if cut < 0 or budget == 0 or not len(ratios):
+            return math.inf, torch.zeros_like(charge)
+        threshold = float(ratios[cut]) if cut < len(ratios) else float(ratios[-1])
+        # Of requests that tie at the threshold, only those that fit bid a hair above it.
+        high, low = (worth.bid(threshold * (1 + hair), charge) for hair in (-1e-5, 1e-5))
+        bids = torch.where(frontier.arms(cut) == 1, high, low) * (worth.value > 0)
+        return threshold, bids.clamp(max=most).minimum(budget / charge)
 
     def curve(self, user: np.ndarray, n_points: int = 200) -> pd.DataFrame:
         """Predicted totals as the threshold falls, beside a bidder of immediate value."""

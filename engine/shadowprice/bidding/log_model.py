@@ -5,6 +5,7 @@ are therefore one step of improvement on the log's bidder.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,7 +13,8 @@ from torch import Tensor, nn
 
 from shadowprice.bidding.auctions import N_HISTORY, AuctionRoles, Sequences, Units, read_amounts
 from shadowprice.bidding.values import Heads, Worth, worth_of
-from shadowprice.data.encoding import Encoder
+from shadowprice.data.encoding import Encoder, Kind
+from shadowprice.data.leaks import follows, groups_of, nearly_determines
 from shadowprice.data.notices import Notice
 from shadowprice.data.screening import Screen, choose_features
 from shadowprice.data.table import Table
@@ -96,13 +98,22 @@ def fit_log(
     price = read_amounts(table, roles.price, is_needed=won)
     notices = _check_support(table, roles, log, price)
     hindsight = {"bid": "bid"} if table.has("bid") and roles.features is None else {}
-    kinds, screened = choose_features(table, Screen(hindsight | roles.columns(), roles.features))
+    kinds, screened = choose_features(
+        table,
+        Screen(
+            hindsight | roles.columns(),
+            roles.features,
+            None,
+            partial(_why_leaked, won, log.unsorted(log.value)),
+        ),
+    )
     encoder = Encoder.fit(kinds, None, table)
     features, encoded = encoder.encode(table)
     gaps = np.diff(log.time)[np.diff(log.user) == 0]
     units = Units(
         value=float(log.value[log.value > 0].mean()),
         price=float(np.nanmean(price)) or 1.0,
+        top_price=float(np.nanmax(price)),
         time=float(np.median(gaps)) if len(gaps) else 1.0,
     )
     rows, targets = inputs_of(features, log, units), _targets(log, price)
@@ -120,6 +131,17 @@ def fit_log(
     misses = price / model.estimate(rows).price.clamp(min=1e-12).numpy()
     model.misses.copy_(torch.tensor(np.nanquantile(misses, np.linspace(0.005, 0.995, 101))))
     return LogFit(model, encoder, units, notices + screened + encoded)
+
+
+def _why_leaked(
+    won: np.ndarray, value: np.ndarray, kind: Kind, values: np.ndarray, n_tests: int
+) -> str | None:
+    groups = groups_of(kind, values)
+    is_after_wins = follows(groups, won, purity=0.995)
+    is_flag = np.ptp(groups[~won]) == 0
+    if nearly_determines(values, groups, value, is_after_wins) or (is_after_wins and is_flag):
+        return "it seems to be recorded after the auction, since it goes with wins or value"
+    return None
 
 
 def _targets(log: Sequences, price: np.ndarray) -> Tensor:

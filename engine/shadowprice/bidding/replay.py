@@ -39,7 +39,8 @@ def replay(lots: Lots, rules: Rules, threshold: float | None = None) -> pd.DataF
     """
     n_rows, paid = len(lots.price), lots.price * lots.charge
     thresholds, bids, won = np.zeros(n_rows), np.zeros(n_rows), np.zeros(n_rows, bool)
-    opening = lots.worth.value[:_AUCTIONS_A_TICK].clip(0).mean() or 1.0
+    first = lots.worth.value[lots.worth.value > 0][:_AUCTIONS_A_TICK]
+    opening = first.mean() if len(first) else 1.0
     usual_bid = rules.budget / rules.period / _FIRST_WIN_RATE or 1.0
     controller = Controller(threshold or opening / usual_bid)
 

@@ -73,10 +73,13 @@ def allocate(
         from shadowprice.reports import plans
         from shadowprice.reports.cards import plan_card
         from shadowprice.reports.wording import with_range
+        from shadowprice.runs.scenarios import Scenario
 
         check_output(out, people)
         if report:
             check_output(report, suffixes=(".html",))
+        if save:
+            Scenario.check_destination(save)
         plan = shadowprice.allocate(**options)
         revenue, data = plan.campaign.run.record.roles.revenue, plan.summary()
         lines = [f"Wrote the plan for {plan.rows:,} people to {out}.", ""]
@@ -94,9 +97,9 @@ def allocate(
                 plans.drivers_table(found), plans.segments_table(found), plans.tree_table(found)
             )
             lines.append(plans.tree_sentence(found, revenue))
-        if save:
-            shadowprice.save_scenario(plan, save, current=current)
+        write_table(plan.table, out)
         if report:
             shadowprice.report(plan, report, current=current)
-        write_table(plan.table, out)
+        if save:
+            shadowprice.save_scenario(plan, save, current=current)
     show(as_json, data, lines, plan.notices)

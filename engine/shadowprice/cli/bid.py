@@ -1,6 +1,5 @@
 """shadowprice bid train | score | replay | simulate"""
 
-import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -65,6 +64,7 @@ def score(
     file: AuctionFile,
     budget: Annotated[float, number("The whole spend on FILE's requests.")],
     out: OutFile,
+    max_bid: Annotated[float | None, number("By default, twice the log's top price.")] = None,
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
@@ -96,7 +96,7 @@ def replay(
         int | None, Option(metavar="N", help="Auctions a budget. By default, all.")
     ] = None,
     threshold: Annotated[float | None, number("The first value for cost to ask.")] = None,
-    max_bid: Annotated[float, number("The highest bid.")] = math.inf,
+    max_bid: Annotated[float | None, number("The highest bid.")] = None,
     whole_bids: Annotated[bool, Option("--whole-bids", help="Round bids down.")] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write each bid.")] = None,
     encoding: Encoding = None,

@@ -6,7 +6,7 @@ import numpy as np
 
 from shadowprice.conversion.settings import ConversionRoles
 from shadowprice.data.encoding import Encoder, Kind
-from shadowprice.data.leaks import groups_of, nearly_determines
+from shadowprice.data.leaks import follows, groups_of, nearly_determines
 from shadowprice.data.notices import Notice
 from shadowprice.data.people import number_people
 from shadowprice.data.screening import Screen, choose_features
@@ -51,7 +51,9 @@ def prepare_impressions(table: Table, roles: ConversionRoles) -> Impressions:
         rows = slice(None, None, len(values) // _SCREENED_ROWS + 1)
         groups = groups_of(kind, values[rows])
         for name, outcome in (("conversion", conversion), ("click", click)):
-            if nearly_determines(values[rows], groups, outcome[rows] * 1.0):
+            if nearly_determines(values[rows], groups, outcome[rows] * 1.0) or follows(
+                groups, outcome[rows]
+            ):
                 return f"it seems to be recorded later, since it nearly determines the {name}"
         return None
 

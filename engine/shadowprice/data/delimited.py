@@ -7,7 +7,7 @@ import re
 import tempfile
 from collections import Counter
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,7 +58,7 @@ def decode(content: bytes, encoding: str | None, name: str) -> str:
 
 def read_text(text: str, name: str) -> tuple[pa.Table, str]:
     """The cells, all as text, and the separator."""
-    text = re.sub(r"\n +(?=\n|$)", "\n", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = re.sub(r"\n[ ,;\t|]+(?=\n|$)", "\n", text.replace("\r\n", "\n").replace("\r", "\n"))
     header = _find_header(text[:_HEAD_CHARACTERS], name)
     with tempfile.TemporaryDirectory() as folder:
         # Blank lines stand in for the header, so that DuckDB's errors count the user's lines.
@@ -106,7 +106,9 @@ def _find_header(head: str, name: str) -> _Header:
         raise InputError(f"{name}: it has {width:,} columns. Keep at most {MAX_COLUMNS:,}.")
     rows = split(separator)
     filled = [sum(bool(cell.strip()) for cell in row) for row, _ in rows]
-    for (row, end), n_filled in zip(rows, filled, strict=True):
-        if n_filled > max(filled) / 2:
+    full = [row for row, n in zip(rows, filled, strict=True) if n > max(filled) / 2]
+    for (row, end), (below, _) in pairwise([*full, ([], 0)]):
+        # A short row is a title with commas in it, if the next one looks like a header.
+        if len(row) >= width or not below or any(re.fullmatch(r"[-\d.,\s]+", x) for x in below):
             return _Header(separator, row, end)
     raise InputError(f"{name} is empty. Export it again with a header and its rows.")

@@ -70,6 +70,15 @@ def nearly_determines(
     return bool(is_earlier_step and follows_offers and is_marked.mean() < 0.5)
 
 
+def follows(groups: np.ndarray, happened: np.ndarray, purity: float = 0.85) -> bool:
+    """Whether a column is unusual almost only after an event, as a cart is after a click."""
+    is_marked = groups != np.bincount(groups).argmax()
+    if is_marked.sum() < 15:
+        return False
+    misses, usual_misses = (1 - happened[rows].mean() for rows in (is_marked, ~is_marked))
+    return bool(misses <= 1 - purity and misses < 0.2 * usual_misses)
+
+
 def _arm_p_value(groups: np.ndarray, arm: np.ndarray, probability: np.ndarray) -> float:
     """Pearson's test of groups against arms, on rows weighted by 1 / probability."""
     n_arms = arm.max() + 1

@@ -10,6 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
@@ -17,6 +18,7 @@ from typing import TypeAlias
 import duckdb
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CalamineError, CalamineWorkbook
 
 from shadowprice.data import delimited
@@ -71,7 +73,7 @@ def parts_of(path: Path) -> list[str]:
             return list(_open_workbook(path).sheet_names)
         if path.suffix.lower() in DATABASE:
             with _open_database(path) as db:
-                return [name for (name,) in db.sql("SHOW TABLES").fetchall()]
+                return list(_tables_of(db))
     except (*_UNREADABLE, InputError):
         pass
     return []
@@ -92,10 +94,12 @@ def _read_cells(path: Path, part: str | None, encoding: str | None) -> tuple[pa.
         return _read_parquet(path), ","
     if suffix in DATABASE:
         with _open_database(path) as db:
-            name = _one_of(parts_of(path), part, path, "table").replace('"', '""')
-            return db.sql(f'FROM "{name}"').to_arrow_table(), ","
+            tables = _tables_of(db)
+            return db.sql(
+                f"FROM {tables[_one_of([*tables], part, path, 'table')]}"
+            ).to_arrow_table(), ","
     if suffix in WORKBOOK:
-        return delimited.read_text(_sheet_as_csv(path, part), path.name)
+        return _read_sheet(path, part)
     if suffix == ".gz":
         with gzip.open(path) as file:
             _check_unpacked(path, sum(map(len, _blocks(file))))
@@ -131,6 +135,17 @@ def _open_database(path: Path) -> duckdb.DuckDBPyConnection:
     return duckdb.connect(path, read_only=True, config={"enable_external_access": False})
 
 
+def _tables_of(db: duckdb.DuckDBPyConnection) -> dict[str, str]:
+    """Each table's name for users, and quoted for SQL."""
+    found = db.sql("SELECT schema, name FROM (SHOW ALL TABLES) ORDER BY ALL").fetchall()
+    return {
+        ".".join(names).removeprefix("main."): ".".join(
+            '"{}"'.format(x.replace('"', '""')) for x in names
+        )
+        for names in found
+    }
+
+
 def _open_workbook(path: Path) -> CalamineWorkbook:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as packed:
@@ -138,8 +153,8 @@ def _open_workbook(path: Path) -> CalamineWorkbook:
     return CalamineWorkbook.from_path(path)
 
 
-def _sheet_as_csv(path: Path, part: str | None) -> str:
-    """So that a sheet's titles, blanks and spellings are read exactly as a CSV file's are."""
+def _read_sheet(path: Path, part: str | None) -> tuple[pa.Table, str]:
+    """Through CSV, so that titles, blanks and spellings are read exactly as they are there."""
     book, text = _open_workbook(path), io.StringIO()
     names = [
         name for name in book.sheet_names if part is None or column_key(name) == column_key(part)
@@ -152,11 +167,20 @@ def _sheet_as_csv(path: Path, part: str | None) -> str:
     sheet = filled[
         _one_of([*filled] or book.sheet_names * bool(part and not names), part, path, "sheet")
     ]
+    rows = sheet.to_python()
     csv.writer(text).writerows(
-        [int(x) if isinstance(x, float) and x.is_integer() else x for x in row]
-        for row in sheet.iter_rows()
+        [int(x) if isinstance(x, float) and x.is_integer() else x for x in row] for row in rows
     )
-    return text.getvalue()
+    cells, separator = delimited.read_text(text.getvalue(), path.name)
+    # Cells that the sheet holds as decimals are no matter of spelling.
+    decimals = pa.array(
+        [str(x) for row in rows for x in row if isinstance(x, float) and x % 1], pa.string()
+    )
+    for place, (name, values) in enumerate(zip(cells.column_names, cells.columns, strict=True)):
+        if pc.any(pc.is_in(values, decimals)).as_py():
+            with suppress(pa.ArrowInvalid):
+                cells = cells.set_column(place, name, values.cast(pa.float64()))
+    return cells, separator
 
 
 def _one_of(names: list[str], part: str | None, path: Path, what: str) -> str:

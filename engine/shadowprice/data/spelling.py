@@ -23,11 +23,13 @@ _PLAIN_DATES = (
     *("%d.%m.%y", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y"),
     *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"),
 )
-# Five digits are a spreadsheet's serial number, and eight are year, month and day.
+# Five digits are a spreadsheet's serial number, eight are year, month and day, and ten Unix time.
 _DAYS_QUERY = r"""
     SELECT (CASE
         WHEN regexp_full_match(date, '\d{5}(\.\d+)?') THEN DATE '1899-12-30' + date[:5]::INTEGER
         WHEN regexp_full_match(date, '\d{8}') THEN try_strptime(date, '%Y%m%d')::DATE
+        WHEN regexp_full_match(date, '\d{10}(\d{3})*(\.\d+)?')
+            THEN DATE '1970-01-01' + (date[:10]::BIGINT // 86400)::INTEGER
         ELSE coalesce(try_strptime(date, $1)::DATE, try_cast(date AS DATE))
     END - DATE '1970-01-01')::DOUBLE AS days FROM dates
 """
@@ -61,7 +63,8 @@ def parse_numbers(text: pa.Array, decimal_mark: str) -> np.ndarray:
     bare = pc.replace_substring_regex(text, _ORNAMENTS, "")
     bare = pc.replace_substring_regex(bare, r"^\((.*)\)$|^−(.*)$", r"-\1\2")
     bare = pc.if_else(pc.is_in(bare, pa.array(YES)), "1", bare)
-    bare = pc.if_else(pc.is_in(bare, pa.array(NO)), "0", bare)
+    # Accountants write zero as '$ -'.
+    bare = pc.if_else(pc.is_in(bare, pa.array([*NO, "-"])), "0", bare)
     bare = pc.if_else(pc.match_substring_regex(bare, pattern), bare, None)
     bare = pc.replace_substring(bare, _GROUPING_MARK[decimal_mark], "")
     values = pc.replace_substring(bare, decimal_mark, ".").cast(pa.float64())

@@ -115,9 +115,7 @@ class Table:
             numbers = parse_numbers(text, self._decimal_mark or ".")
             is_unread = np.isnan(numbers) & np.asarray(text.is_valid())
             self.refuse_rows(column, is_unread, "is not a number", "Correct it.")
-        if not _is_numeric(values) and self._decimal_mark is None and self._separator != ",":
-            # Files with semicolons come from places where a point may mark thousands.
-            marks = "[.,]" if self._separator == ";" else ","
+        if not _is_numeric(values) and (marks := self._doubtful_marks(values)):
             self.refuse_rows(
                 column,
                 np.asarray(pc.match_substring_regex(values, rf"\d{marks}\d").fill_null(False)),
@@ -172,6 +170,15 @@ class Table:
             names=[names[key] for key in ranked],
             counts=np.array([totals[key] for key in ranked]),
         )
+
+    def _doubtful_marks(self, values: pa.Array) -> str | None:
+        """Files with semicolons come from where a point may mark thousands; others seldom."""
+        if self._separator != ",":
+            return None if self._decimal_mark else "[.,]" if self._separator == ";" else ","
+        is_by_vote = (
+            self._decimal_mark == "," and not pc.any(pc.match_substring(values, ",")).as_py()
+        )
+        return r"\." if is_by_vote else None
 
     def _plain_numbers(self, values: pa.Array) -> np.ndarray | None:
         """One cast reads a clean column; None where the spelling needs a closer look."""

@@ -12,6 +12,7 @@ import duckdb
 import pandas as pd
 import xlsxwriter
 
+from shadowprice.data.reading import split_part
 from shadowprice.errors import InputError
 
 MAX_SHEET_ROWS = 1_048_575
@@ -40,9 +41,14 @@ def check_output(path: Path, *inputs: object, suffixes: tuple[str, ...] = _SUFFI
         *others, last = suffixes
         choices = f"{', '.join(others)} or {last}" if others else last
         raise InputError(f"{path}: end the output file's name in {choices}.")
-    files = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
-    if path.exists() and any(file.exists() and path.samefile(file) for file in files):
-        raise InputError(f"{path} is the input file. Choose another name for the output.")
+    named = (
+        Path(source).expanduser() for source in inputs if isinstance(source, str | os.PathLike)
+    )
+    for file in (file for file, _ in map(split_part, named) if file.exists()):
+        if path.exists() and path.samefile(file):
+            raise InputError(f"{path} is the input file. Choose another name for the output.")
+        if path.suffix.lower() == ".parquet" and path.resolve().is_relative_to(file.resolve()):
+            raise InputError(f"{path} would become part of the input folder. Put it elsewhere.")
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:

@@ -13,7 +13,7 @@ _CHECKED_REQUESTS, _ROUNDING = 100_000, 1e-5
 def check_sight(requests: Requests, scores: Scores) -> tuple[list[int], list[Notice]]:
     """The policies whose weights cannot be believed, and an alarm for each cause."""
     candidates = list(range(1, len(requests.policies)))
-    if not requests.item.any():
+    if not (requests.item.any() or requests.names_items):
         text = (
             "No usable column differs between the policies, so the file does not say what each "
             "would show. Add the features of the chosen item."

@@ -1,23 +1,27 @@
 """From a table with one row for each request and policy to checked arrays."""
 
+import re
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from shadowprice.data.encoding import Encoder
+from shadowprice.data.encoding import Encoder, Kind
+from shadowprice.data.leaks import follows, groups_of, nearly_determines
 from shadowprice.data.notices import Notice, quoted
 from shadowprice.data.people import number_people
 from shadowprice.data.roles import guess_column
 from shadowprice.data.screening import Screen, choose_features
-from shadowprice.data.spelling import label_key
+from shadowprice.data.spelling import column_key, label_key
 from shadowprice.data.table import Table
 from shadowprice.offline_eval.settings import RequestRoles
 
 MAX_POLICIES, MIN_REQUESTS = 64, 200
 PROPENSITY_NAMES = "propensity|propensity_score|pscore|logging_probability"
 USER_NAMES = "user_id|userid|customer_id|visitor_id"
-_SCREENED_ROWS = 300_000
+_ITEM_NAMES = r"(^|_)(item|ad|product|creative|sku)(_?id)?$"
+_SCREENED_ROWS, _LEAST_USERS = 300_000, 10
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Requests:
 
     `item` is equal where two policies show the same on a request. `is_seen` marks the inputs that
     the models get; the others only check the weights. `propensity` is NaN where it is not given.
+    `is_unlogged` marks an item that is known only by a name which the log never showed.
     """
 
     policies: list[str]
@@ -33,6 +38,8 @@ class Requests:
     is_seen: np.ndarray
     features: np.ndarray
     item: np.ndarray
+    names_items: bool
+    is_unlogged: np.ndarray
     reward: np.ndarray
     user: np.ndarray
     propensity: np.ndarray | None
@@ -57,7 +64,8 @@ def prepare_requests(table: Table, roles: RequestRoles) -> Requests:
     reward = _read_rewards(table, roles, policies[0], is_logged)
 
     sample = table.part(table.name, rows[:: rows.size // _SCREENED_ROWS + 1].ravel())
-    screen = Screen(roles.columns(), time=roles.time, embeds_ids=True)
+    why_leaked = partial(_why_leaked, reward[rows[:: rows.size // _SCREENED_ROWS + 1, 0]])
+    screen = Screen(roles.columns(), None, roles.time, why_leaked, embeds_ids=True)
     kinds, notices = choose_features(sample, screen)
     seen = kinds
     if roles.features is not None:
@@ -70,15 +78,22 @@ def prepare_requests(table: Table, roles: RequestRoles) -> Requests:
     features, encoded = encoder.encode(table)
     features = features[rows]
     is_seen = [x.name in seen for x in encoder.features for _ in range(x.width)]
+    item, is_unlogged = _items(table, kinds, rows)
+    user = np.unique(number_people(roles.user, table)[0][rows[:, 0]], return_inverse=True)[1]
+    if np.bincount(user).max() > len(user) / _LEAST_USERS:
+        text = f"A few values fill column '{roles.user}', so it is not taken to name users."
+        user, notices = np.arange(len(user)), [*notices, Notice("warning", text)]
     days = table.days(roles.time) if roles.time else None
     return Requests(
         policies=policies,
         encoder=encoder,
         is_seen=np.array(is_seen or [True]),
         features=features,
-        item=_items(table, list(kinds), rows),
+        item=item,
+        names_items=any(re.search(_ITEM_NAMES, column_key(column)) for column in kinds),
+        is_unlogged=is_unlogged,
         reward=reward[rows[:, 0]],
-        user=np.unique(number_people(roles.user, table)[0][rows[:, 0]], return_inverse=True)[1],
+        user=user,
         propensity=_read_propensities(table, roles, is_logged)[rows] if roles.propensity else None,
         days=None if days is None else float(np.nanmax(days) - np.nanmin(days) + 1),
         notices=notices + encoded,
@@ -165,12 +180,34 @@ def _logged_only(sample: Table, columns: list[str], n_policies: int) -> list[str
     return [column for column in columns if not filled(column)[:, 1:].any()]
 
 
-def _items(table: Table, columns: list[str], rows: np.ndarray) -> np.ndarray:
-    """For each policy, the first one that shows the same on that request."""
-    mark = np.zeros(rows.shape, np.uint64)
-    for column in columns:
-        codes = table.raw(column).dictionary_encode().indices.fill_null(-1).to_numpy()
-        mark = pd.util.hash_array((mark + codes[rows].astype(np.uint64)).ravel()).reshape(
-            rows.shape
-        )
-    return np.stack([(mark == own[:, None]).argmax(1) for own in mark.T], 1).astype(np.int8)
+def _why_leaked(reward: np.ndarray, kind: Kind, values: np.ndarray, n_tests: int) -> str | None:
+    """An item may be needed for a reward, but a column that all policies share is a funnel step."""
+    by_policy = np.nan_to_num(values.reshape(len(reward), -1))
+    logged, is_shared = by_policy[:, 0], bool((by_policy == by_policy[:, :1]).all())
+    is_filled_in = is_shared or np.ptp(by_policy[:, 1:]) == 0
+    groups = groups_of(kind, logged)
+    if is_filled_in and (
+        follows(groups, reward != 0) or nearly_determines(logged, groups, reward, is_shared)
+    ):
+        return "it seems to be recorded later, since it nearly determines the reward"
+    return None
+
+
+def _items(table: Table, kinds: dict[str, Kind], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each policy, the first one that shows the same on that request; and `is_unlogged`."""
+    mark, is_unlogged, is_described = (
+        np.zeros(rows.shape, np.uint64),
+        np.zeros(rows.shape, bool),
+        False,
+    )
+    for column, kind in kinds.items():
+        codes = table.raw(column).dictionary_encode().indices.fill_null(-1).to_numpy()[rows] + 1
+        if (codes == codes[:, :1]).all():
+            continue
+        mark = pd.util.hash_array((mark + codes.astype(np.uint64)).ravel()).reshape(rows.shape)
+        if kind == "id":
+            is_unlogged |= np.bincount(codes[:, 0], minlength=codes.max() + 1)[codes] == 0
+        else:
+            is_described = True
+    first = np.stack([(mark == own[:, None]).argmax(1) for own in mark.T], 1)
+    return first.astype(np.int8), is_unlogged & (not is_described)

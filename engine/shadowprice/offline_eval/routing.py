@@ -87,7 +87,10 @@ def decide(
         )
     )
 
-    best, tolerated = int(values.argmax()), stakes.tolerance * max(abs(live.value), 1e-12)
+    best, tolerated = (
+        int(values.argmax()),
+        stakes.tolerance * max(abs(live.value), live.high - live.value),
+    )
     is_shared = (scores.item == scores.item[:, [best]]) & (unknown * unknown[:, [best]] == 1)
     worst = terms - terms[:, [best]] + (upside + downside[:, [best]]) * ~is_shared
     critical = ndtri(1 - 0.05 / (len(policies) * (len(policies) - 1)))

@@ -82,7 +82,10 @@ def learn_scores(
             lifts = each.diagonal(axis1=0, axis2=2) - each[..., 0].T
             optional |= {"unweighted": each[0], "separate": lifts + requests.reward[:, None]}
     seen = requests.reward, requests.user, requests.item
-    learnt = ratios.logged, ratios.own, ratios.log_chance, ratios.skill
+    # Rare ids share one embedding, so the classifier cannot tell which the log never showed.
+    own = np.maximum(ratios.own, requests.is_unlogged * np.float32(1 / _LEAST_PROPENSITY))
+    is_live = (requests.item == 0).all(0)
+    learnt = np.where(is_live, 1, ratios.logged), own, ratios.log_chance, ratios.skill
     return Scores(*seen, *learnt, predicted, **optional)
 
 
@@ -99,4 +102,7 @@ def _from_propensities(requests: Requests) -> dict[str, np.ndarray]:
     shortfall, noise = 1 - kept.mean(0), kept.std(0) / len(kept) ** 0.5
     guessed = np.where(shortfall > 3 * noise, shortfall, 0)
     cold = np.where(np.isnan(chance).any(0), guessed, chance < _LEAST_PROPENSITY) * ~is_live
+    # Otherwise the probabilities are not the live policy's, or the features do not name the item.
+    if (np.abs(shortfall - cold.mean(0)) > 4 * noise + 0.02).any() or not weight[:, 1:].any():
+        return {}
     return {"known_weight": weight.astype("f4"), "known_cold": cold.astype("f4")}

@@ -28,11 +28,12 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
     live, best, test = decision.live, decision.best, decision.test
 
     def percent(value: float) -> str:
-        return f"{value / max(abs(live.value), 1e-12):+.1%}"
+        """Or an amount, when today's value may be nothing."""
+        return f"{value:+.3g}" if live.low <= 0 <= live.high else f"{value / abs(live.value):+.1%}"
 
     leader = max(decision.candidates, key=lambda candidate: candidate.value)
     coldest = max(decision.candidates, key=lambda candidate: candidate.cold_start)
-    gain, accepted = leader.gain, f"{decision.stakes.tolerance:.1%}"
+    gain, accepted = leader.gain, percent(decision.tolerated)[1:]
     reasons = {
         "clear": "The log holds enough of what every candidate would show to settle this.",
         "blind": "The file does not show well enough how the candidates choose, so the log cannot "

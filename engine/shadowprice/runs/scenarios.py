@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from shadowprice.allocation.judging import Judgement
 from shadowprice.allocation.money import Margin
 from shadowprice.allocation.terms import Terms
-from shadowprice.data.writing import replacing
+from shadowprice.data.writing import check_output, replacing
 from shadowprice.errors import InputError
 from shadowprice.runs.folders import FORMAT
 from shadowprice.runs.records import DataFile
@@ -27,9 +27,14 @@ class Scenario(BaseModel):
     margin: Margin | None
     judgement: Judgement
 
-    def write(self, path: Path, overwrite: bool) -> None:
+    @staticmethod
+    def check_destination(path: Path, overwrite: bool = False) -> None:
+        check_output(path, suffixes=(".json",))
         if path.exists() and not overwrite:
             raise InputError(f"The scenario '{path.stem}' exists. Choose another name.")
+
+    def write(self, path: Path, overwrite: bool) -> None:
+        self.check_destination(path, overwrite)
         with replacing(path) as draft:
             draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
