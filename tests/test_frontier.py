@@ -108,4 +108,4 @@ def test_the_untargeted_plan_mixes_the_offers_on_the_hull():
     line = Untargeted(torch.tensor([0, 3, 2, 5.0]).double(), torch.tensor([0, 1, 2, 3.0]).double())
     shares = line.shares(torch.tensor([0.25, 2, 9]).double())
     assert shares.tolist() == [[0.75, 0.25, 0, 0], [0, 0.5, 0, 0.5], [0, 0, 0, 1]]
-    assert [line.slope(spend) for spend in (0.25, 2, 9)] == [3, 1, 0]
+    assert [line.at(spend)[1] for spend in (0.25, 2, 9)] == [3, 1, 0]

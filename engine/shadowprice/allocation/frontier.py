@@ -77,26 +77,30 @@ class Frontier:
         self.row, self.source, self.target, self.ratio, price = (
             values.index_select(0, order) for values in (row, source, target, ratio, price)
         )
-        self.spend = _running(pick(predictions.cost, self.start), price)
+        self.spend = torch.cat(
+            [pick(predictions.cost, self.start).double().sum()[None], price]
+        ).cumsum_(0)
 
     def _climb(self, rows: Tensor) -> list[tuple[Tensor, ...]]:
         """Walk these people's hulls, one upgrade at a time for all who can still gain."""
-        revenue = self.predictions.revenue.index_select(0, rows)
-        cost = self.predictions.cost.index_select(0, rows)
-        arm = revenue.masked_fill(cost > cost.amin(1, keepdim=True), -math.inf).argmax(1)
-        self.start[rows] = arm
+        # Offers come first, since torch is much quicker across rows than along short ones.
+        revenue, cost = (
+            x.index_select(0, rows).T.contiguous() for x in vars(self.predictions).values()
+        )
+        cheapest = revenue.masked_fill(cost > cost.amin(0), -math.inf)
+        arm = self.start[rows] = _best((cheapest == cheapest.amax(0)).float())[1]
         ceiling = torch.full_like(rows, torch.finfo(torch.float32).max, dtype=torch.float32)
         steps: list[tuple[Tensor, ...]] = []
         while len(rows):
-            ratio, target = _returns(revenue, cost, arm).max(1)
-            # Rounding must not put a person's second upgrade ahead of their first.
-            ratio = torch.minimum(ratio.float(), ceiling)
+            ratio, target = _best(_returns(revenue, cost, arm))
             gains = ratio.nonzero()[:, 0]
-            rows, arm, target, ceiling, revenue, cost = (
-                values.index_select(0, gains)
-                for values in (rows, arm, target, ratio, revenue, cost)
+            # Rounding must not put a person's second upgrade ahead of their first.
+            rows, arm, target, ceiling = (
+                x.index_select(0, gains)
+                for x in (rows, arm, target, ratio.float().minimum(ceiling))
             )
-            price = pick(cost, target).double() - pick(cost, arm)
+            revenue, cost = (x.gather(1, gains.expand(len(x), -1)) for x in (revenue, cost))
+            price = pick(cost.T, target).double() - pick(cost.T, arm)
             steps.append((rows, arm.short(), target.short(), ceiling, price))
             arm = target
         return steps
@@ -146,14 +150,21 @@ class Frontier:
         With `person`, one person's rows are added up before they are squared.
         """
         first = pick(values, self.start).double()
-        cell = self.row * values.shape[1]
-        before, after = (values.take(cell + arm).double() for arm in (self.source, self.target))
-        change = after - before
+        # Upgrade k is kept at k + 1, and all is done in place: new memory is the main cost here.
+        before, change = (first.new_zeros(len(self.row) + 1) for _ in range(2))
+        for start in range(0, len(self.row), _CHUNK_ROWS):
+            part = slice(start, start + _CHUNK_ROWS)
+            own = values.index_select(0, self.row[part])
+            before[1:][part], change[1:][part] = (
+                pick(own, x[part].long()) for x in (self.source, self.target)
+            )
+        change -= before
         if person is not None:
             first = first.new_zeros(int(person.max()) + 1).index_add(0, person, first)
-            after = first[person[self.row]] + _running_within(person[self.row], change)
-            before = after - change
-        return _running(first, change)[cuts], _running(first**2, change * (after + before))[cuts]
+            mover = person[self.row]
+            before[1:] = first[mover] + _running_within(mover, change[1:]) - change[1:]
+        squares = before.mul_(2).add_(change).mul_(change).cumsum_(0)
+        return first.sum() + change.cumsum_(0)[cuts], first.square().sum() + squares[cuts]
 
     def plan(self, budget: float, a_head: bool = False) -> Plan:
         """The plan for a total budget or, with `a_head`, a budget for each person."""
@@ -180,7 +191,7 @@ class Frontier:
             fits = (price > 0) & (price <= remainder)
             able = fits.any(1)
             rows, revenue, cost, price, fits = (x[able] for x in (rows, revenue, cost, price, fits))
-            ratio, target = (_returns(revenue, cost, arm[rows]) * fits).max(1)
+            ratio, target = (_returns(revenue.T, cost.T, arm[rows]).T * fits).max(1)
             best = ratio.argsort(descending=True, stable=True)[: int((ratio > 0).sum())]
             paid = pick(price, target)[best].double()
             is_taken = paid.cumsum(0) <= remainder
@@ -191,14 +202,15 @@ class Frontier:
 
 
 def _returns(revenue: Tensor, cost: Tensor, arm: Tensor) -> Tensor:
-    """Revenue per unit of cost for each move from `arm` to a dearer, better offer; else 0."""
-    gain = (revenue - pick(revenue, arm)[:, None]).clamp_(min=0)
-    price = (cost - pick(cost, arm)[:, None]).clamp_(min=0)
+    """Revenue per unit of cost for each move to a dearer, better offer, else 0: offers × people."""
+    gain, price = ((x - x.gather(0, arm[None])).clamp_(min=0) for x in (revenue, cost))
     return (gain / price).nan_to_num_(nan=0, posinf=0).abs_()
 
 
-def _running(first: Tensor, changes: Tensor) -> Tensor:
-    return torch.cat([first.double().sum()[None], changes]).cumsum_(0)
+def _best(values: Tensor) -> tuple[Tensor, Tensor]:
+    """Each column's maximum and its first place; several times faster than torch's `max`."""
+    most, countdown = values.amax(0), torch.arange(len(values), 0, -1).to(values)[:, None]
+    return most, len(values) - (values - most).sign_().add_(1).mul_(countdown).amax(0).long()
 
 
 def _running_within(group: Tensor, changes: Tensor) -> Tensor:

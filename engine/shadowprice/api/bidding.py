@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -231,8 +232,10 @@ def bid_replay(
 
 def _estimate(run: BiddingRun, table: Table) -> tuple[Estimates, list[Notice]]:
     record = run.record
-    sequences = Sequences.of(table, record.roles, is_log=False)
-    features, notices = record.encoder.encode(table)
+    with ThreadPoolExecutor(1) as beside:
+        encoding = beside.submit(record.encoder.encode, table)
+        sequences = Sequences.of(table, record.roles, is_log=False)
+        features, notices = encoding.result()
     return run.model.estimate(inputs_of(features, sequences, record.units)), notices
 
 

@@ -1,10 +1,11 @@
 """From a table of auctions to each user's sequence, with what had happened before each request."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+import torch
 
 from shadowprice.data.people import number_people
 from shadowprice.data.roles import require_distinct
@@ -12,7 +13,7 @@ from shadowprice.data.spelling import parse_seconds
 from shadowprice.data.table import Table
 
 N_HISTORY = 5
-_LONG_AGO = 5.0
+_LONG_AGO = 20.0
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,9 @@ class Sequences:
         """Outside a log, outcomes may be missing: those requests count as not yet won."""
         table.find(roles.user)
         user, time = number_people(roles.user, table)[0], read_times(table, roles.time)
-        order = pc.sort_indices(
-            pa.table({"user": user, "time": time}), [("user", "ascending"), ("time", "ascending")]
-        ).to_numpy()
+        # Logs mostly come in time order, and torch sorts whole numbers by radix.
+        by_time = time.argsort(kind="stable")
+        order = by_time[torch.from_numpy(user[by_time]).argsort(stable=True).numpy()]
         is_repeat = np.zeros(table.n_rows, bool)
         is_repeat[order[1:]] = (np.diff(user[order]) == 0) & (np.diff(time[order]) == 0)
         remedy = "Remove duplicate rows, or give times that are fine enough to order them."
@@ -73,8 +74,14 @@ class Sequences:
     def before(self, values: np.ndarray) -> np.ndarray:
         """Each user's sum over their earlier requests."""
         earlier = values.cumsum() - values
-        starts = np.flatnonzero(np.diff(self.user, prepend=-1))
-        return earlier - np.repeat(earlier[starts], np.diff(starts, append=len(values)))
+        return earlier - earlier[self._first]
+
+    @cached_property
+    def _first(self) -> np.ndarray:
+        """The place of each user's first request."""
+        return np.maximum.accumulate(
+            np.arange(len(self.user)) * (np.diff(self.user, prepend=-1) > 0)
+        )
 
     def from_here(self, values: np.ndarray) -> np.ndarray:
         """Each user's sum over this request and their later ones."""
@@ -83,16 +90,18 @@ class Sequences:
 
     def history(self, units: "Units") -> np.ndarray:
         """Requests, displays, cost and value so far, and the time since the last request."""
-        number, gap = self.before(np.ones(len(self.user))), np.diff(self.time, prepend=0)
-        sums = (self.won * 1.0, self.cost / units.price, self.value / units.value)
-        waited = np.where(number > 0, np.log1p(gap.clip(0) / units.time), _LONG_AGO)
-        return np.c_[*np.log1p([number, *map(self.before, sums)]), waited / 2].astype(np.float32)
+        history = np.empty((N_HISTORY, len(self.user)), np.float32)
+        history[0], history[1] = np.arange(len(self.user)) - self._first, self.before(self.won)
+        history[2] = self.before(self.cost) / units.price
+        history[3] = self.before(self.value) / units.value
+        history[4] = np.where(history[0], np.diff(self.time, prepend=0) / units.time, _LONG_AGO)
+        return np.log1p(history, out=history).T
 
     def unsorted(self, values: np.ndarray) -> np.ndarray:
         """Back in the file's own order."""
-        result = np.empty_like(values)
-        result[self.order] = values
-        return result
+        place = np.empty_like(self.order)
+        place[self.order] = np.arange(len(place))
+        return values.take(place, axis=0)
 
 
 @dataclass(frozen=True)

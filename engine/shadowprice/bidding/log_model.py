@@ -87,7 +87,7 @@ class LogFit:
 
 def inputs_of(features: np.ndarray, sequences: Sequences, units: Units) -> np.ndarray:
     """In the file's own order."""
-    return np.c_[features, sequences.unsorted(sequences.history(units))]
+    return np.concatenate([features, sequences.unsorted(sequences.history(units))], axis=1)
 
 
 def fit_log(
