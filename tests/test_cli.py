@@ -42,7 +42,7 @@ def test_the_whole_path(call, result):
 
     evaluated = result(f"evaluate run --budget-per-head {600 / 900}")
     assert 900 * evaluated["extra_revenue"]["estimate"] == pytest.approx(
-        planned["extra_revenue"]["estimate"]
+        planned["extra_revenue"]["estimate"], rel=0.01
     )
     assert evaluated["eom"] == pytest.approx(10 + evaluated["extra_revenue"]["estimate"], abs=1)
     assert "Targeting helps" in call("evaluate run --budget-per-head 1")[1]

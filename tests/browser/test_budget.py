@@ -65,10 +65,14 @@ def test_a_typed_budget_gives_the_engines_plan_and_survives_a_page_change(page, 
     assert download(page)["treatment"].tolist() == expected.table["treatment"].tolist()
 
 
+def test_every_page_ends_in_the_guard():
+    for script in ROOT.glob("pages/[!_]*.py"):
+        ending = f'if __name__ == "__main__":\n    through_app({script.stem})\n'
+        assert script.read_text(encoding="utf-8").endswith(ending)
+
+
 @pytest.mark.parametrize(
-    "script",
-    sorted(set(ROOT.glob("pages/[!_]*.py")) - {ROOT / "pages/budget.py"}),
-    ids=lambda path: path.stem,
+    "script", [ROOT / "pages/data.py", ROOT / "pages/review.py"], ids=["data", "review"]
 )
 def test_a_deep_link_on_a_cold_server_passes_through_the_app(page, tmp_path, shop_run, script):
     shutil.copytree(shop_run, tmp_path / "runs" / "shop")

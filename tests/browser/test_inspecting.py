@@ -20,7 +20,7 @@ def folder(tmp_path_factory):
     toy().to_csv(rct, index=False)
     toy(2_000, seed=1, gain=lambda x: 2 - 3 * x).to_csv(obs, index=False)
     shadowprice.train(rct, **TOY, arm_cost=TOY_PRICES, out=folder / "runs" / "alone")
-    options = {"method": "bi-dfcl-ppl", "epochs": 1, "out": folder / "runs" / "fused"}
+    options = {"method": "bi-dfcl-ppl", "epochs": 5, "out": folder / "runs" / "fused"}
     shadowprice.train(rct, obs, **TOY, arm_cost=TOY_PRICES, **options)
     return folder
 

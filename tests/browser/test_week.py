@@ -24,7 +24,7 @@ def save_as(page, name):
     panel(page, "Scenarios")
     type_in(page, page.get_by_role("textbox", name="Scenario name"), name)
     press(page, "Save this plan")
-    expect(page.get_by_role("link", name=name)).to_be_visible()
+    expect(page.get_by_role("link", name=name, exact=True)).to_be_visible()
 
 
 def downloaded_text(page, name):
@@ -104,7 +104,7 @@ def test_a_margin_leads_with_profit_and_conflicts_are_named(page, address):
     select(page, "Rule", "At least this many people")
     type_in(page, page.get_by_role("spinbutton", name="Amount"), 20_000)
     press(page, "Add the rule")
-    expect(page.get_by_text("No plan can keep this rule: 'count >= 20000'")).to_be_visible()
+    expect(page.get_by_text("No plan can keep this rule: 'count ≥ 20000'")).to_be_visible()
     press(page, "Remove")
     expect(page.get_by_test_id("budget-slider")).to_be_visible()
 

@@ -32,10 +32,10 @@ class GateRecord:
 
 
 def gate_verdict(snapshots: list[Snapshot]) -> GateVerdict:
-    """Judge the latest revenue gates. A collapse needs every offer's median gate to agree."""
+    """Judge the latest revenue gates, by the median for each offer."""
     first, last = (np.array(snapshots[index]["gates"][0]) for index in (0, -1))
     medians = last[:, QUANTILES.index(0.5)]
-    if medians.min() > _TEACHERS_SIDE:
+    if medians.mean() > _TEACHERS_SIDE:
         return "collapsed-to-teacher"
     if medians.max() < _TARGETS_SIDE:
         return "collapsed-to-target"
