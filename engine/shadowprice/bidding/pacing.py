@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _GAIN = 0.1
-_CATCH_UP = 0.5
+_CATCH_UP = 0.75
 _MOST_HASTE = 16
 
 
