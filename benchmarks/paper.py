@@ -156,12 +156,17 @@ def report(title: str, draws: list[tuple[str, int, str]]) -> None:
 
 
 def main(
-    hillstrom: Path | None = None, criteo: Path | None = None, worlds: int = 1, splits: int = 3
+    hillstrom: Path | None = None,
+    criteo: Path | None = None,
+    families: str = "doses,segments,rules",
+    worlds: int = 1,
+    splits: int = 3,
 ) -> None:
     """`worlds` of each simulated family, and `splits` of each real file."""
     if worlds:
         report(
-            "Simulated", [(name, FIRST_SEED + n, "") for name in FAMILIES for n in range(worlds)]
+            "Simulated",
+            [(x, FIRST_SEED + n, "") for x in families.split(",") for n in range(worlds)],
         )
     for name, file in (("hillstrom", hillstrom), ("criteo", criteo)):
         if file:
