@@ -44,6 +44,15 @@ _DRAG = """slider => Array.from({length: 300}, (_, step) => {
     document.body.getBoundingClientRect();
     return performance.now() - started;
 })"""
+# Seconds from a click until the page's last heading is there.
+_UNTIL_DRAWN = """link => new Promise(done => {
+    const started = performance.now();
+    const headings = () => [...document.querySelectorAll("h3")].map(x => x.textContent);
+    const seconds = () => (performance.now() - started) / 1000;
+    const look = () => headings().includes("New model") ? done(seconds()) : setTimeout(look, 10);
+    link.click();
+    look();
+})"""
 
 
 def command(*words: object) -> tuple[float, float]:
@@ -105,7 +114,7 @@ def training(folder: Path) -> None:
 
 def dashboard(folder: Path) -> None:
     with chromium() as browser:
-        for start in ("first", "later"):
+        for start in ("first", "second", "third", "fourth"):
             page, started = browser.new_page(), time.perf_counter()
             with serving(folder) as address:
                 page.goto(address)
@@ -169,10 +178,7 @@ def conversion(folder: Path) -> None:
             page.get_by_role("link", name="Train").click()
             page.get_by_role("heading", name="Runs").wait_for()
             page.wait_for_timeout(500)
-            started = time.perf_counter()
-            page.get_by_role("link", name="Conversion").click()
-            page.get_by_role("heading", name="New model").wait_for()
-            times.append(time.perf_counter() - started)
+            times.append(page.get_by_role("link", name="Conversion").evaluate(_UNTIL_DRAWN))
         print(f"its page, drawn again: {statistics.median(times):.2f} s")
 
 
@@ -189,7 +195,7 @@ def bidding(folder: Path) -> None:
     cost = command("bid", "simulate", f"--seed={SEED}", "--methods=msbcb")
     print("bid simulate, MSBCB alone: {:.1f} s and {:.2f} GB".format(*cost))
     run = shadowprice.bid_train(simulate_auctions(8_000), user="user_id")
-    requests = simulate_auctions(500_000, SEED).drop(columns=["price", "won", "cost", "value"])
+    requests = simulate_auctions(250_000, SEED).drop(columns=["price", "won", "cost", "value"])
     write_table(requests, path := folder / "requests.parquet")
     seconds = quickest(lambda: shadowprice.bid_score(run, path, 5e6))
     print(f"bid_score, from file to bids: {len(requests) / seconds:,.0f} requests a second")

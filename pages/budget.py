@@ -4,7 +4,6 @@ from functools import partial
 
 import streamlit as st
 
-from pages.widgets.charts import text_table
 from pages.widgets.entry import through_app
 from pages.widgets.first_run import require_a_run
 from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
@@ -21,6 +20,7 @@ from pages.widgets.store import (
     cached,
     files,
 )
+from pages.widgets.text_table import text_table
 from shadowprice.api.findings import Allocation
 from shadowprice.api.reporting import report
 from shadowprice.data.reading import fingerprint_of

@@ -1,6 +1,7 @@
 """Can the conversion rates be trusted, over all impressions too?"""
 
 from dataclasses import asdict
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -53,7 +54,7 @@ def _show_run(folder: Stamped) -> None:
     with st.sidebar:
         name = choose("Audit", [_THIS_RUN, *run.own], _THIS_RUN, f"audited {folder.path}")
     own = name if name in run.own else None
-    found, before, after = _audited(folder, own)
+    found, drawn = _audited(folder, own)
     rates = run.own[own] if own else run.served
     for result, sentence in zip(found.values(), calibration_sentences(found), strict=True):
         is_right = result.verdict == "calibrated" and not result.misses
@@ -68,40 +69,41 @@ def _show_run(folder: Stamped) -> None:
         help="The share of impressions whose chance of a click is under 1%.",
     )
 
-    stages = {"Before calibration": before, "After": after}
-    left, right = st.columns(2)
-    with left:
-        chart("Reliability on clicks", figures.reliability_figure(stages, "clicks"))
-        chart(
-            "Predicted rates",
-            figures.rate_distributions(rates),
-            "The dashed line is the rate observed on clicks.",
-        )
-    with right:
-        chart("Reliability over all impressions", figures.reliability_figure(stages, "impressions"))
-        lower, higher = hidden_driver_factors(2)
-        chart(
-            "If a hidden trait drives clicks",
-            figures.hidden_driver_figure(found["impressions"]),
-            "A trait of half of all people that doubles clicks would move the true rate by "
-            f"{lower - 1:+.0%} if it doubles conversion too, or {higher - 1:+.0%} "
-            "if it halves it.",
-        )
+    for place, (title, (figure, caption)) in zip(st.columns(2) * 2, drawn.items(), strict=True):
+        with place:
+            chart(title, figure, caption)
     _by_group(rates, folder)
-    if run.record.settings.method == "dcmt" and not own:
-        with st.expander("Factual against counterfactual head"):
-            caption = "The counterfactual head only ever sees the label 1, so it goes toward 100%."
-            chart("DCMT's twin heads", figures.heads_figure(run.evidence), caption)
+    has_heads = run.record.settings.method == "dcmt" and not own
+    if has_heads and st.toggle("Show the factual against the counterfactual head"):
+        caption = "The counterfactual head only ever sees the label 1, so it goes toward 100%."
+        chart("DCMT's twin heads", figures.heads_figure(run.evidence), caption)
     _methods(run, folder)
     with st.expander("What the checks said about this run's data"):
         show_notices(run.record.notices)
 
 
 @st.cache_resource(max_entries=8, show_spinner="Auditing")
-def _audited(folder: Stamped, own: str | None) -> tuple[dict[str, Calibration], Audit, Audit]:
+def _audited(
+    folder: Stamped, own: str | None
+) -> tuple[dict[str, Calibration], dict[str, tuple[Any, str]]]:
+    """The verdicts; and by title, the main figures with their captions."""
     run = cached(ConversionRun, folder)
-    before = run.own[own] if own else run.uncalibrated
-    return audit(run, own), before, before.calibrated()
+    found, before = audit(run, own), run.own[own] if own else run.uncalibrated
+    stages = {"Before calibration": before, "After": before.calibrated()}
+    lower, higher = hidden_driver_factors(2)
+    return found, {
+        "Reliability on clicks": (figures.reliability_figure(stages, "clicks"), ""),
+        "Reliability over all impressions": (figures.reliability_figure(stages, "impressions"), ""),
+        "Predicted rates": (
+            figures.rate_distributions(before if own else run.served),
+            "The dashed line is the rate observed on clicks.",
+        ),
+        "If a hidden trait drives clicks": (
+            figures.hidden_driver_figure(found["impressions"]),
+            "A trait of half of all people that doubles clicks would move the true rate by "
+            f"{lower - 1:+.0%} if it doubles conversion too, or {higher - 1:+.0%} if it halves it.",
+        ),
+    }
 
 
 @st.fragment

@@ -1,7 +1,6 @@
-"""Figures and tables."""
+"""A figure under its title."""
 
 import altair as alt
-import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
@@ -16,12 +15,3 @@ def chart(title: str, figure: go.Figure | alt.Chart | alt.LayerChart, caption: s
         st.plotly_chart(figure, config={"displayModeBar": False}, key=title)
     if caption:
         st.caption(plain(caption))
-
-
-def text_table(table: pd.DataFrame, caption: str = "") -> None:
-    """A small table whose cells wrap, and stay text. An empty one is not drawn."""
-    if len(table):
-        cells = table.map(lambda cell: plain(f"{cell:,}" if isinstance(cell, int) else str(cell)))
-        st.table(cells.rename(columns=plain), hide_index=True, border="horizontal")
-        if caption:
-            st.caption(plain(caption))

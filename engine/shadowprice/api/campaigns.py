@@ -1,7 +1,8 @@
 """A run, an audience and the user's terms, solved for any budget or goal."""
 
+from bisect import bisect_left
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ from shadowprice.errors import InputError
 from shadowprice.reports.wording import NEW_PRICES, advice_sentence
 from shadowprice.runs.uplift_run import Run
 
-_STEPS_TO_A_GOAL = (0, 1, 2, 4, 8, 16, 32, 64, 128)
+_STEPS_TO_A_GOAL = (2, 8, 32, 128)
 
 
 class Campaign:
@@ -95,12 +96,25 @@ class Campaign:
         advice, budgets = advise(
             goal, self.curve, self._slopes if is_marginal else None, self._baseline
         )
+
+        @cache
+        def plan_at(place: int) -> Allocation:
+            budget = budgets[place] if len(budgets) else advice.budget
+            return self.allocate(max(float(f"{budget:.4g}"), float(self.curve.budget[0])), margin)
+
+        def meets(place: int) -> bool:
+            plan = plan_at(place)
+            totals = np.array(
+                [[plan.extra_revenue.estimate], [plan.spend.estimate - self._baseline]]
+            )
+            return bool(achieved(goal, totals[0], totals[1], 0) >= goal.target)
+
         # The exact plan differs a little from the curve, and must itself meet the goal.
-        for budget in [budgets[x] for x in _STEPS_TO_A_GOAL if x < len(budgets)] or [advice.budget]:
-            found = self.allocate(max(float(f"{budget:.4g}"), float(self.curve.budget[0])), margin)
-            totals = np.array([found.extra_revenue.estimate, found.spend.estimate - self._baseline])
-            if is_marginal or achieved(goal, totals[:1], totals[1:], 0) >= goal.target:
-                break
+        place, last = 0, len(budgets) - 1
+        if not is_marginal and last > 0 and not meets(0):
+            far = next((x for x in _STEPS_TO_A_GOAL if x < last and meets(x)), last)
+            place = bisect_left(range(far), True, key=meets)
+        found = plan_at(place)
         high = advice.high and max(advice.high, found.budget)
         advice = replace(advice, budget=found.budget, low=min(advice.low, found.budget), high=high)
         text = advice_sentence(advice, self.run.record.roles.revenue)

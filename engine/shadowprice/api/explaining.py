@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import torch
 from pydantic_core import to_jsonable_python
-from sklearn.tree import DecisionTreeRegressor
 
 from shadowprice.allocation.frontier import Frontier, Predictions, pick
 from shadowprice.allocation.interval import Interval
@@ -117,6 +116,8 @@ def _segments(plan: Allocation, by: str) -> list[Segment]:
 
 def _rule_tree(plan: Allocation) -> tuple[list[Leaf], float | None]:
     """A tree on each offer's worth at the shadow price; then the budget is shared among leaves."""
+    from sklearn.tree import DecisionTreeRegressor  # Slow to import, and seldom needed.
+
     campaign, predictions = plan.campaign, plan.campaign.planner.predictions
     features, rows = (
         campaign.audience.features,

@@ -78,8 +78,8 @@ def plan_card(title: str, plan: Judgement) -> Card:
         "uncovered": "The experiment held almost nobody like many of these people.",
     }
     facts = {
-        "Expected gain": f"{amount(earnings.estimate)} {earned} from {plan.people:,} people, for a "
-        f"spend of {amount(plan.spend.estimate)}; {span(earnings)}. Against {rival} at the same "
+        "Expected gain": f"Spending {amount(plan.spend.estimate)} on {plan.people:,} people brings "
+        f"{amount(earnings.estimate)} {earned}; {span(earnings)}. Against {rival} at the same "
         f"spend, {plan.revenue} changes by {amount(gain.estimate)}; {span(gain)}.",
         "Risk": "It cannot be measured."
         if gain.low is None or earnings.low is None

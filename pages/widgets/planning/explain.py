@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from pages.widgets.charts import text_table
 from pages.widgets.planning.desk import Desk
+from pages.widgets.text_table import text_table
 from shadowprice.api.explaining import explain
 from shadowprice.api.findings import Allocation
 from shadowprice.reports import plans

@@ -4,11 +4,11 @@ from itertools import count
 
 import streamlit as st
 
-from pages.widgets.charts import text_table
 from pages.widgets.messages import plain, show_notices
 from pages.widgets.pickers import choose_file
 from pages.widgets.planning.desk import Desk
 from pages.widgets.store import Stamped, workspace
+from pages.widgets.text_table import text_table
 from shadowprice.api.background import Setup, start_training, taken_names
 from shadowprice.api.findings import Allocation
 from shadowprice.api.looping import Results, results

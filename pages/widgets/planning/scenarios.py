@@ -5,11 +5,11 @@ from itertools import count
 
 import streamlit as st
 
-from pages.widgets.charts import text_table
 from pages.widgets.live_budget import set_budget
 from pages.widgets.messages import plain, show_notices
 from pages.widgets.planning.desk import Desk
 from pages.widgets.store import OWN_PEOPLE, Stamped, files, workspace
+from pages.widgets.text_table import text_table
 from shadowprice.api.findings import Allocation
 from shadowprice.api.scenarios import ScenarioComparison, compare_saved, save_scenario
 from shadowprice.errors import InputError
