@@ -1,5 +1,6 @@
 """The `shadowprice` command. Commands import the engine only when they run, so --help is quick."""
 
+import gc
 import os
 import sys
 
@@ -46,6 +47,7 @@ commands.add_typer(bid.bid, name="bid")
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Collecting while torch is imported takes most of a second.
     if sys.stdout is sys.__stdout__:
         # Compiled libraries print on their own, which must not end up among the results.
         sys.stdout = os.fdopen(os.dup(1), "w", buffering=1, errors="backslashreplace")
