@@ -3,8 +3,9 @@ import torch
 
 from shadowprice import InputError
 from shadowprice.training.layers import Linear
-from shadowprice.training.loop import Schedule, fit
+from shadowprice.training.loop import Task, fit
 from shadowprice.training.progress import ignore
+from shadowprice.training.schedule import Schedule
 
 
 def run(scores, patience, loss=lambda model: -model.bias[:, 0, 0]):
@@ -16,7 +17,7 @@ def run(scores, patience, loss=lambda model: -model.bias[:, 0, 0]):
         return torch.tensor(scores[len(seen) - 1]).float()
 
     schedule = Schedule(len(scores), 10, 0.1, patience)
-    trace = fit(model, lambda rows: loss(model), validate, 25, schedule, "Test", ignore)
+    trace = fit(Task("Test", model, lambda rows: loss(model), validate, 25, schedule), ignore)
     return model.bias[:, 0, 0].tolist(), seen, trace
 
 

@@ -1,7 +1,6 @@
 """Train a conversion model, and gather what is needed to judge it."""
 
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -16,8 +15,9 @@ from shadowprice.conversion.settings import ConversionSettings
 from shadowprice.data.chance import generator
 from shadowprice.training.device import choose_device, seeded
 from shadowprice.training.folds import Folds, out_of_fold
-from shadowprice.training.loop import Schedule, fit
+from shadowprice.training.loop import Task, fit
 from shadowprice.training.progress import Progress, Reporter
+from shadowprice.training.schedule import Schedule
 
 OWN, SEGMENT = "own:", "segment:"
 _UNCLICKED_KEPT = 50_000
@@ -86,7 +86,7 @@ def _train(
     # A tower that sees all that drives clicks needs no weights, and pays for each with noise.
     clip = settings.clip or (LEAST_PROPENSITY if settings.hidden else min(1.5 * click_rate, 0.5))
     batch_size = int(np.clip(n_clicks // 16, 64, _CLICKS_A_BATCH))
-    steps, step = int(np.clip(20 * n_clicks // batch_size, *_STEPS)), count()
+    steps, step = int(np.clip(20 * n_clicks // batch_size, *_STEPS)), click.new_zeros(())
 
     def terms(network: ConversionNetwork, drawn: list[Tensor], mask: Tensor) -> Terms:
         rows = torch.cat(drawn)
@@ -104,7 +104,8 @@ def _train(
         drawn = [rows[torch.randint_like(batch, len(rows))] for rows in kinds]
         size = model.twin.size() + (model.imputer.size() if model.imputer else 0)
         penalty = on_conversion * size + on_clicks * model.clicks.size()
-        penalty *= min(1, 2 * next(step) / steps)  # Interactions need time to show.
+        penalty *= (2 * step / steps).clamp(max=1)  # Interactions need time to show.
+        step.add_(1)
         penalty += _ID_PENALTY / n_clicks * model.embeddings.size()
         return LOSSES[settings.method](terms(model, drawn, folds.train)) + penalty
 
@@ -116,7 +117,7 @@ def _train(
         return found.ctr() + (found.factual() if is_weighted else found.on_clicks())
 
     schedule = Schedule(_EPOCHS, batch_size, 0.01, patience=_EPOCHS, memory=steps // 10)
-    fit(model, loss, validate, steps // _EPOCHS * batch_size, schedule, "Training", report)
+    fit(Task("Training", model, loss, validate, steps // _EPOCHS * batch_size, schedule), report)
 
 
 def _gather_evidence(model: ConversionNetwork, data: Impressions, fold: Tensor) -> pd.DataFrame:

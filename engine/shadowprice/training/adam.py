@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from shadowprice.training import team
+
 
 class Adam:
     def __init__(self, parameters: Iterable[Tensor]) -> None:
@@ -13,10 +15,13 @@ class Adam:
         self._means = [torch.zeros_like(values) for values in self._parameters]
         self._squares = [torch.zeros_like(values) for values in self._parameters]
         self._steps = [values.new_zeros(()) for values in self._parameters]
+        self.state = [*self._means, *self._squares, *self._steps]
 
-    def step(self, loss: Tensor, learning_rate: float, clip: bool = False) -> None:
+    def step(self, loss: Tensor, learning_rate: Tensor | float, clip: bool = False) -> None:
         """With `clip`, each member's gradient is cut to length 1."""
-        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        gradients = team.averaged(
+            torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        )
         with torch.no_grad():
             if clip:
                 length = torch.cat([x.flatten(1) for x in gradients], 1).norm(dim=1).clamp(min=1)

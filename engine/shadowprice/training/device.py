@@ -6,9 +6,11 @@ from contextvars import ContextVar
 from functools import cache
 
 import torch
+from torch import Tensor
 
 from shadowprice.data.notices import require_choice
 from shadowprice.errors import InputError
+from shadowprice.training import team
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -39,6 +41,11 @@ def has_bfloat16(device: torch.device) -> bool:
     return any(capabilities.get(flag) for flag in ("avx512_bf16", "amx_bf16"))
 
 
+def largest_batch(device: torch.device) -> int:
+    """Beyond this a processor gains nothing, since the activations outgrow its cache."""
+    return team.size() * (65_536 if device.type == "cuda" else 4_096)
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 while learning. Scoring, which runs in inference mode, stays in float32."""
     is_on = has_bfloat16(device) and not (torch.is_inference_mode_enabled() or _is_exact.get())
@@ -63,6 +70,14 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.manual_seed(seed)
         yield
+
+
+def random_state(device: torch.device) -> Tensor:
+    return (torch.cuda if device.type == "cuda" else torch).get_rng_state()
+
+
+def set_random_state(device: torch.device, state: Tensor) -> None:
+    (torch.cuda if device.type == "cuda" else torch).set_rng_state(state.clone())
 
 
 def describe(device: torch.device) -> str:

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from shadowprice.data.chance import generator
-from shadowprice.training.loop import Model, Schedule, Trace, fit
+from shadowprice.training.loop import Model, Task, Trace, fit
 from shadowprice.training.progress import Reporter
+from shadowprice.training.schedule import Schedule
 from shadowprice.training.scoring import score_rows
 
 _SLICES = 10
@@ -79,4 +80,4 @@ def cross_fit(
         return weighted_mean(losses(candidate, held), folds.validate[:, held])
 
     schedule = Schedule(_EPOCHS, batch_size, 0.01, patience=5, memory=steps // 10)
-    return fit(model, loss, validate, steps // _EPOCHS * batch_size, schedule, stage, report)
+    return fit(Task(stage, model, loss, validate, steps // _EPOCHS * batch_size, schedule), report)

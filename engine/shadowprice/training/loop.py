@@ -3,55 +3,59 @@
 import copy
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from shadowprice.errors import InputError
+from shadowprice.training import team
 from shadowprice.training.adam import Adam
-from shadowprice.training.device import describe
+from shadowprice.training.checkpoint import Checkpoint
+from shadowprice.training.device import describe, random_state, set_random_state
+from shadowprice.training.graphs import own_stream, replayed
 from shadowprice.training.progress import Progress, Reporter
+from shadowprice.training.schedule import Schedule
+from shadowprice.training.stopping import BestWeights
 
 Model = TypeVar("Model", bound=nn.Module)
 
 _WARM_UP_STEPS = 20
+_LEAST_STEPS_BETWEEN_PAUSES, _PAUSES_AN_EPOCH = 20, 6
 _SECONDS_BETWEEN_REPORTS = 0.2
 
 
 @dataclass(frozen=True)
-class Schedule:
-    """With `patience` None, all the epochs run and the last weights are kept.
+class UpperLevel:
+    """What a method does beside its model's steps.
 
-    What is validated and kept is a running average of the weights over about `memory` steps.
+    `step` comes first on `every` so many batches. `pause` gets the number of steps taken and the
+    latest loss, and alone may wait for the device. A checkpoint keeps `state` and `notes`.
     """
 
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    patience: int | None
-    memory: int = 50
+    state: Sequence[Tensor] = ()
+    step: Callable[[Tensor], None] | None = None
+    every: int = 1
+    pause: Callable[[int, Tensor], None] | None = None
+    notes: list[Any] = field(default_factory=list)
 
-    @classmethod
-    def of_steps(
-        cls, n_rows: int, steps: int, learning_rate: float, patience: int, least_epochs: int = 1
-    ) -> "Schedule":
-        """About this many steps whatever the table's size, in at least 20 batches an epoch."""
-        batch_size = min(max(n_rows // 20, 64), 2_048)
-        schedule = cls(least_epochs, batch_size, learning_rate, patience)
-        return schedule.lasting(steps, n_rows, least_epochs)
 
-    def lasting(self, steps: int, n_rows: int, least_epochs: int = 1) -> "Schedule":
-        epochs = round(steps / math.ceil(n_rows / self.batch_size))
-        return replace(self, epochs=max(least_epochs, epochs), memory=max(30, steps // 10))
+@dataclass(frozen=True)
+class Task(Generic[Model]):
+    """`loss` takes a batch of row numbers, and `validate` a copy of the model.
 
-    def steps(self, n_rows: int) -> int:
-        return self.epochs * math.ceil(n_rows / self.batch_size)
+    Both return one number for each member, lower being better. `loss` must suit `replayed`.
+    """
 
-    def exactly(self, epochs: int | None) -> "Schedule":
-        return self if epochs is None else replace(self, epochs=epochs, patience=None)
+    stage: str
+    model: Model
+    loss: Callable[[Tensor], Tensor]
+    validate: Callable[[Model], Tensor]
+    n_rows: int
+    schedule: Schedule
+    upper: UpperLevel = field(default_factory=UpperLevel)
 
 
 @dataclass
@@ -61,85 +65,106 @@ class Trace:
     n_rows: int
     rows_seen: int = 0
     seconds: float = 0.0
+    steps: int = 0
     epochs: list[dict[str, float]] = field(default_factory=list)
 
 
-def fit(
-    model: Model,
-    loss: Callable[[Tensor], Tensor],
-    validate: Callable[[Model], Tensor],
-    n_rows: int,
-    schedule: Schedule,
-    stage: str,
-    report: Reporter,
-) -> Trace:
-    """Train every member of `model`, and leave each at its own best epoch.
+def fit(task: Task[Model], report: Reporter, checkpoint: Checkpoint | None = None) -> Trace:
+    """Train every member of the model, and leave each at its own best epoch."""
+    return _Loop(task, report, checkpoint or Checkpoint()).run()
 
-    `loss` takes a batch of row numbers, and `validate` a copy of the model. Both return one number
-    for each member, lower being better. Nothing inside an epoch waits for the device.
-    """
-    live = _trainable(model)
-    device = live[0].device
-    averaged = copy.deepcopy(model)
-    smooth = _trainable(averaged)
-    optimiser = Adam(live)
-    best = _Checkpoints(smooth, schedule.patience)
-    n_batches = math.ceil(n_rows / schedule.batch_size)
-    trace, step, started = Trace(n_rows), 0, time.perf_counter()
-    reported = -math.inf
-    for epoch in range(1, schedule.epochs + 1):
-        total = live[0].new_zeros(())
-        for rows in torch.randperm(n_rows, device=device).tensor_split(n_batches):
-            step += 1
-            losses = loss(rows)
-            optimiser.step(losses.sum(), schedule.learning_rate * min(1, step / _WARM_UP_STEPS))
-            with torch.no_grad():
-                torch._foreach_lerp_(smooth, live, 1 / min(schedule.memory, 1 + step / 4))
-                total += losses.mean()
-            trace.rows_seen += len(rows)
-            if (now := time.perf_counter()) > reported + _SECONDS_BETWEEN_REPORTS:
-                share = step / schedule.steps(n_rows)
-                report(Progress(stage, share, trace.rows_seen / (now - started), describe(device)))
-                reported = now
-        with torch.no_grad():
-            score = validate(averaged)
-        if not (total + score.sum()).isfinite():
-            raise InputError(f"Training diverged in '{stage}'. Check the outcomes for wild values.")
-        trace.epochs.append(
-            {"epoch": epoch, "loss": float(total) / n_batches, "validation": float(score.mean())}
+
+class _Loop(Generic[Model]):
+    def __init__(self, task: Task[Model], report: Reporter, checkpoint: Checkpoint) -> None:
+        self._task, self._report, self._checkpoint = task, report, checkpoint
+        self._averaged = copy.deepcopy(task.model)
+        self._live, self._smooth = _trainable(task.model), _trainable(self._averaged)
+        self._device = self._live[0].device
+        self._optimiser = Adam(self._live)
+        self._best = BestWeights(self._smooth, task.schedule.patience)
+        self._rate, self._last_loss, self._total_loss = (
+            self._live[0].new_zeros(()) for _ in range(3)
         )
-        if best.update(score):
-            break
-    with torch.no_grad():
-        torch._foreach_copy_(live, best.weights)
-    trace.seconds = time.perf_counter() - started
-    report(Progress(stage, 1, trace.rows_seen / trace.seconds, describe(device)))
-    return trace
+        self._n_batches = task.schedule.batches(task.n_rows)
+        self._trace, self._reported = Trace(task.n_rows), -math.inf
+        self._random_states = torch.stack([random_state(self._device)] * 2)
+        self._state = [
+            *(*self._live, *self._smooth, *self._optimiser.state, *self._best.state),
+            *(*task.upper.state, self._last_loss, self._total_loss, self._random_states),
+        ]
+        if facts := checkpoint.restore(task.stage, self._state):
+            self._trace, task.upper.notes[:] = Trace(**facts["trace"]), facts["notes"]
+        self._started = time.perf_counter() - self._trace.seconds
+        self._learn = replayed(self._step)
+        self._learn_above = task.upper.step and replayed(task.upper.step)
+
+    def run(self) -> Trace:
+        trace, schedule = self._trace, self._task.schedule
+        # The states are those at the epoch's start, which deals its batches, and now.
+        before_dealing, now = self._random_states
+        with own_stream(self._device):
+            while len(trace.epochs) < schedule.epochs and not self._best.have_all_stopped:
+                n_done = trace.steps - len(trace.epochs) * self._n_batches
+                set_random_state(self._device, before_dealing)
+                batches = team.own_share(schedule.deal(trace.n_rows, self._device))
+                if n_done:
+                    set_random_state(self._device, now)
+                for rows in batches[n_done:]:
+                    self._train_on(rows)
+                self._end_epoch()
+                before_dealing.copy_(random_state(self._device))
+        self._take_note(has_ended=True)
+        with torch.no_grad():
+            torch._foreach_copy_(self._live, self._best.weights)
+        return trace
+
+    def _train_on(self, rows: Tensor) -> None:
+        schedule, upper, done = self._task.schedule, self._task.upper, self._trace.steps
+        between_pauses = max(_LEAST_STEPS_BETWEEN_PAUSES, self._n_batches // _PAUSES_AN_EPOCH)
+        if upper.pause and done % between_pauses == 0:
+            upper.pause(done, self._last_loss)
+        if self._learn_above and done % upper.every == 0:
+            self._learn_above(rows)
+        self._trace.steps = step = done + 1
+        self._rate.fill_(schedule.learning_rate * min(1, step / _WARM_UP_STEPS))
+        self._learn(rows)
+        with torch.no_grad():
+            torch._foreach_lerp_(self._smooth, self._live, 1 / min(schedule.memory, 1 + step / 4))
+        if time.perf_counter() > self._reported + _SECONDS_BETWEEN_REPORTS:
+            self._take_note()
+
+    def _step(self, rows: Tensor) -> None:
+        losses = self._task.loss(rows)
+        self._optimiser.step(losses.sum(), self._rate)
+        self._total_loss.add_(self._last_loss.copy_(losses.detach().mean()))
+
+    @torch.no_grad()
+    def _end_epoch(self) -> None:
+        score, total = team.averaged([self._task.validate(self._averaged), self._total_loss])
+        if not (total + score.sum()).isfinite():
+            raise diverged(self._task.stage)
+        epochs, loss = self._trace.epochs, float(total) / self._n_batches
+        epochs.append({"epoch": len(epochs) + 1, "loss": loss, "validation": float(score.mean())})
+        self._trace.rows_seen += self._trace.n_rows
+        self._total_loss.zero_()
+        self._best.update(score)
+
+    def _take_note(self, has_ended: bool = False) -> None:
+        trace, task, self._reported = self._trace, self._task, time.perf_counter()
+        trace.seconds = self._reported - self._started
+        if has_ended or self._checkpoint.is_due:
+            self._random_states[1] = random_state(self._device)
+            facts = {"trace": asdict(trace), "notes": [*task.upper.notes]}
+            self._checkpoint.record(task.stage, self._state, facts)
+        passes = trace.steps / self._n_batches
+        share = 1 if has_ended else passes / task.schedule.epochs
+        speed = passes * trace.n_rows / trace.seconds
+        self._report(Progress(task.stage, share, speed, describe(self._device)))
+
+
+def diverged(stage: str) -> InputError:
+    return InputError(f"Training diverged in '{stage}'. Check the outcomes for wild values.")
 
 
 def _trainable(model: nn.Module) -> list[Tensor]:
     return [parameter for parameter in model.parameters() if parameter.requires_grad]
-
-
-class _Checkpoints:
-    """Each member's best weights.
-
-    A member that runs out of patience stays stopped while the others go on, so that no member's
-    result depends on another's validation rows.
-    """
-
-    def __init__(self, current: list[Tensor], patience: int | None) -> None:
-        self._current, self._patience = current, patience
-        self.weights = [values.detach().clone() for values in current]
-        self._score = current[0].new_full((len(current[0]),), math.inf)
-        self._waited = torch.zeros_like(self._score)
-
-    def update(self, score: Tensor) -> bool:
-        """Keep what improved, and say whether every member has stopped."""
-        patience = self._patience or math.inf
-        improved = (score < self._score) & (self._waited < patience) | (self._patience is None)
-        self._score = torch.where(improved, score, self._score)
-        self._waited = torch.where(improved, 0, self._waited + 1)
-        for kept, values in zip(self.weights, self._current, strict=True):
-            kept[improved] = values.detach()[improved]
-        return bool((self._waited >= patience).all())

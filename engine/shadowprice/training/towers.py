@@ -15,7 +15,7 @@ def columns(features: Tensor) -> Tensor:
     """Rows last, and in the precision of the products that follow."""
     device = features.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
-    return features.to(dtype).T.contiguous()
+    return features.to(dtype).T
 
 
 class SoftSteps(nn.Module):
@@ -31,7 +31,7 @@ class SoftSteps(nn.Module):
         self.width = encoder.width - len(encoder.ids) + len(self.continuous) * len(self.knots)
 
     def forward(self, features: Tensor) -> Tensor:
-        inputs = columns(features)
+        inputs = columns(features).contiguous()
         steps = inputs.index_select(0, self.continuous)[:, None] - self.knots.to(inputs)
         return torch.cat([inputs, steps.clamp_(-0.5, 0.5).flatten(0, 1)])
 

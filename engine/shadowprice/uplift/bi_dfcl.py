@@ -14,8 +14,9 @@ import torch
 from torch import Tensor
 
 from shadowprice.data.notices import Notice
-from shadowprice.training.loop import Schedule
+from shadowprice.training.loop import Task
 from shadowprice.training.progress import Progress
+from shadowprice.training.schedule import Schedule
 from shadowprice.uplift.bilevel import BiLevel
 from shadowprice.uplift.bridging import fit_bilevel, make_bridge
 from shadowprice.uplift.calibration import Calibration
@@ -30,6 +31,8 @@ from shadowprice.uplift.workbench import MAX_JUDGING_ROWS, Source, Workbench
 _TEACHER_PENALTY = 0.03
 _TARGET_PENALTY = 0.008
 _PROPENSITY_WEIGHT = 0.3
+_WARM_STEPS, _WARM_BATCH, _WARM_RATE = 1_500, 2_048, 0.006
+_BILEVEL_BATCH = 2_048
 _FIRST_GATE = 0.25
 _TEMPERATURE = 0.15
 _BRIDGE_LEARNING_RATE = 0.015
@@ -72,10 +75,10 @@ def fit_bi_dfcl(bench: Workbench) -> UpliftModel:
     model.units = bench.units(study.experiment)
     experiment = Rows.of(study.experiment, model.units, bench.device)
 
-    schedule = Schedule.of_steps(len(experiment), 300, 0.01, patience=3, least_epochs=4)
+    tamed = Source(experiment.tamed(), bench.splits.experiment)
+    schedule = bench.schedule(tamed, 0.01, patience=3).lasting(300, len(experiment), least_epochs=4)
     if study.log is None:
         schedule = schedule.exactly(bench.settings.epochs)
-    tamed = Source(experiment.tamed(), bench.splits.experiment)
     _fit_towers(bench, "Teacher", model.teacher, tamed, schedule, _TEACHER_PENALTY)
     if study.log is not None:
         model.target = _fit_target(bench, model.teacher, experiment)
@@ -89,7 +92,7 @@ def _fit_towers(
     bench: Workbench, stage: str, towers: Towers, source: Source, schedule: Schedule, penalty: float
 ) -> None:
     towers.start_at(source.rows.average_scores())
-    penalty_weight = penalty * source.penalty_weight()
+    penalty_weight = penalty * source.penalty_weight
 
     def loss(rows: Tensor) -> Tensor:
         batch = source.rows.take(rows)
@@ -98,16 +101,17 @@ def _fit_towers(
         errors = errors + _PROPENSITY_WEIGHT * propensity_loss(output.log_propensity, batch)
         return masked_mean(errors, source.masks.train[:, rows]) + penalty_weight * towers.penalty()
 
-    bench.fit(stage, towers, loss, source.validator(), len(source.rows), schedule)
+    bench.fit(Task(stage, towers, loss, source.validator(), len(source.rows), schedule))
 
 
 def _fit_target(bench: Workbench, teacher: Towers, experiment: Rows) -> Towers:
     study, settings, splits = bench.study, bench.settings, bench.splits
     # The log is scaled by its own outcomes, so its units do not matter.
-    rows = Rows.of(bench.log, bench.units(bench.log), bench.device).tamed()
+    rows = Rows.of(bench.log, bench.units(bench.log), bench.device, is_large=True).tamed()
     target = Towers(study.encoder, len(study.offers), splits.n_log_members).to(bench.device)
-    schedule = Schedule.of_steps(len(rows), 1_500, 0.006, patience=3, least_epochs=2)
     warm = Source(rows, splits.log(splits.n_log_members))
+    schedule = bench.schedule(warm, _WARM_RATE, patience=3, usual_batch=_WARM_BATCH)
+    schedule = schedule.lasting(_WARM_STEPS, len(rows), least_epochs=2)
     _fit_towers(bench, "Warm start", target, warm, schedule, _TARGET_PENALTY)
     bench.notices += _check_overlap(target, rows)
 
@@ -122,8 +126,8 @@ def _fit_target(bench: Workbench, teacher: Towers, experiment: Rows) -> Towers:
     bridge = make_bridge(bench, N_MEMBERS, hidden=(8,), start=_FIRST_GATE)
     bilevel = BiLevel(target, teacher, bridge, judge, judged, settings, _BRIDGE_LEARNING_RATE)
     log = Source(rows, splits.log(N_MEMBERS))
-    weight = _TARGET_PENALTY * log.penalty_weight()
-    schedule = Schedule.of_steps(len(rows), 150, 0.003, patience=1)
+    weight = _TARGET_PENALTY * log.penalty_weight
+    schedule = bench.schedule(log, 0.003, 1, _BILEVEL_BATCH).lasting(150, len(rows))
     fit_bilevel(
         bench, bilevel, log, schedule, lambda: weight * target.penalty(), sets_bias_aside=True
     )

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from shadowprice.training.adam import Adam
 from shadowprice.uplift import losses
-from shadowprice.uplift.bridges import Bridge, FixedGate, Pull
+from shadowprice.uplift.bridges import Bridge, Pull, Reweighting
 from shadowprice.uplift.decision import Judge
 from shadowprice.uplift.implicit import Loss, explicit, implicit
 from shadowprice.uplift.last_layer import last_layer_response, score_curvature
@@ -15,14 +15,18 @@ from shadowprice.uplift.networks import Network, Output
 from shadowprice.uplift.outcomes import Rows
 from shadowprice.uplift.settings import Settings
 
-_UPPER_BATCH_SIZE = 4_096
+_UPPER_BATCH_SIZE, BRIDGE_BATCH_SIZE = 4_096, 1_024
+_LEAST_TAUGHT = 256
 _DAMPING, _MOST_DAMPING = 0.01, 1.0
 _INNER_LEARNING_RATE = 0.05
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """A batch of the log: each member's rows, the Teacher's scores, and the Bridge's weights."""
+    """A batch of the log: each member's rows, the Teacher's scores, and the Bridge's weights.
+
+    The Teacher may have scored only the first rows, which then stand for all.
+    """
 
     rows: Rows
     mask: Tensor
@@ -30,11 +34,14 @@ class Lesson:
     pull: Pull
 
     def loss(self, output: Output) -> Tensor:
-        errors = self.pull.factual * losses.factual_loss(output.scores, self.rows)
-        gap = losses.teacher_gap(output, self.teacher_scores)
-        return losses.masked_mean(
-            errors + losses.pseudo_label_loss(gap, self.pull.teacher), self.mask
+        errors, n_taught = (
+            losses.factual_loss(output.scores, self.rows),
+            self.teacher_scores.shape[3],
         )
+        gap = losses.teacher_gap(output.first(n_taught), self.teacher_scores)
+        pulls = losses.pseudo_label_loss(gap, self.pull.teacher)
+        factual = losses.masked_mean(self.pull.factual * errors, self.mask)
+        return factual + losses.masked_mean(pulls, self.mask[:, :n_taught])
 
 
 class BiLevel:
@@ -56,26 +63,40 @@ class BiLevel:
     ) -> None:
         self.target, self.teacher, self.bridge = target, teacher, bridge
         self.judge, self.judged = judge, judged
-        self.bias = torch.zeros(())
+        self.bias = torch.zeros_like(teacher(judge.rows.features[:1]).scores.detach())
         self.solver: dict[str, Tensor] = {}
         self._settings, self._learning_rate = settings, bridge_learning_rate
         self._optimiser = Adam(bridge.parameters())
         self._damping = torch.full((len(judged),), _DAMPING, device=judged.device)
+        self.state = [
+            *bridge.parameters(),
+            *self._optimiser.state,
+            self._damping,
+            self.bias,
+            judge.shadow_prices,
+        ]
 
-    def loss(self, rows: Rows, mask: Tensor, step: int) -> Tensor:
-        """The Target's loss on a batch of the log. Every k batches, the Bridge steps first."""
-        every = 1 if self._settings.hypergradient == "explicit" else self._settings.inner_steps
-        is_bridge_step = step % every == 0 and not isinstance(self.bridge, FixedGate)
-        output = self.target(rows.features)
+    def loss(self, rows: Rows, mask: Tensor) -> Tensor:
+        """The Target's loss on a batch of the log.
+
+        Pseudo-labels carry no noise, so a quarter of the batch measures their pull well enough.
+        """
+        n_taught = max(len(rows) // 4, _LEAST_TAUGHT)
+        with torch.no_grad():
+            taught = rows if isinstance(self.bridge, Reweighting) else rows.first(n_taught)
+            lesson = replace(self._lesson(taught, mask), rows=rows)
+        return lesson.loss(self.target(rows.features))
+
+    def teach_bridge(self, rows: Rows, mask: Tensor) -> None:
+        surrogate = self._surrogate(self._lesson(rows, mask))
+        self._optimiser.step(surrogate, self._learning_rate, clip=True)
+
+    def _lesson(self, rows: Rows, mask: Tensor) -> Lesson:
         with torch.no_grad():
             teacher_scores = self.teacher(rows.features).scores + self.bias
-        with torch.set_grad_enabled(is_bridge_step):
-            lesson = Lesson(rows, mask, teacher_scores, self.bridge(rows))
-        if is_bridge_step:
-            self._optimiser.step(self._surrogate(lesson, output), self._learning_rate, clip=True)
-        return replace(lesson, pull=Pull(*(x.detach() for x in lesson.pull))).loss(output)
+        return Lesson(rows, mask, teacher_scores, self.bridge(rows))
 
-    def _surrogate(self, lesson: Lesson, output: Output) -> Tensor:
+    def _surrogate(self, lesson: Lesson) -> Tensor:
         """A number whose gradient in the Bridge's parameters is the hypergradient."""
         experiment, settings = self.judge.rows, self._settings
         chosen = torch.randperm(len(experiment), device=self.judged.device)[:_UPPER_BATCH_SIZE]
@@ -86,7 +107,7 @@ class BiLevel:
 
         if settings.hypergradient == "last-layer":
             with torch.no_grad():
-                judged = self.target(features)
+                output, judged = self.target(lesson.rows.features), self.target(features)
             scores = judged.scores.requires_grad_()
             (slope,) = torch.autograd.grad(decision_loss(scores).sum(), scores)
             surrogate, size = last_layer_surrogate(lesson, output, judged, slope, _DAMPING)
@@ -101,9 +122,7 @@ class BiLevel:
         surrogate, solve = implicit(
             self.target, lower, upper, _INNER_LEARNING_RATE, *steps, self._damping
         )
-        self._damping = (self._damping * (1 + solve.met_negative_curvature)).clamp(
-            max=_MOST_DAMPING
-        )
+        self._damping.mul_(1 + solve.met_negative_curvature).clamp_(max=_MOST_DAMPING)
         self.solver = {
             "cg_residual": solve.residual,
             "curvature": solve.curvature,

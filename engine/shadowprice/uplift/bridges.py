@@ -42,7 +42,9 @@ class Bridge(nn.Module):
 class FixedGate(Bridge):
     def gates(self, features: Tensor) -> Tensor:
         n_members, n_scores, _ = self.tower.head.bias.shape
-        return features.new_full((n_members, 2, n_scores // 2, len(features)), self.start)
+        return self.tower.head.bias.new_full(
+            (n_members, 2, n_scores // 2, len(features)), self.start
+        )
 
 
 class Reweighting(Bridge):

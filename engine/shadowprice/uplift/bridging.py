@@ -6,9 +6,10 @@ from dataclasses import asdict
 import torch
 from torch import Tensor
 
-from shadowprice.training.loop import Schedule
+from shadowprice.training.loop import Task, UpperLevel
 from shadowprice.training.progress import Progress
-from shadowprice.uplift.bilevel import BiLevel
+from shadowprice.training.schedule import Schedule
+from shadowprice.uplift.bilevel import BRIDGE_BATCH_SIZE, BiLevel
 from shadowprice.uplift.bridges import Bridge, FixedGate, Reweighting
 from shadowprice.uplift.decision import Judge
 from shadowprice.uplift.gates import QUANTILES, GateRecord, Snapshot
@@ -16,7 +17,6 @@ from shadowprice.uplift.networks import Network
 from shadowprice.uplift.workbench import Source, Workbench
 
 STAGE = "Bi-level"
-_STEPS_BETWEEN_PRICES = 20
 _INSPECTED_ROWS = 2_000
 
 
@@ -39,28 +39,26 @@ def fit_bilevel(
     sets_bias_aside: bool = False,
 ) -> None:
     """Stop on the value of each member's plan on its own judging rows."""
-    judge, target = bilevel.judge, bilevel.target
+    judge, target, settings = bilevel.judge, bilevel.target, bench.settings
     features = judge.rows.features[judge.pricing_rows]
     snapshots: list[Snapshot] = []
-    step, last_loss = 0, torch.zeros(())
 
     @torch.no_grad()
-    def take_stock() -> None:
+    def take_stock(step: int, last_loss: Tensor) -> None:
         scores = target(features).scores
         if sets_bias_aside:
-            bilevel.bias = (scores - bilevel.teacher(features).scores).mean(3, keepdim=True)
+            bilevel.bias.copy_((scores - bilevel.teacher(features).scores).mean(3, keepdim=True))
         judge.reprice(scores - bilevel.bias)
         snapshots.append(_snapshot(bilevel, step, last_loss, scores - bilevel.bias, features))
         live = {**snapshots[-1], "offers": [asdict(offer) for offer in bench.study.offers]}
         bench.report(Progress(STAGE, snapshot=live))
 
     def loss(rows: Tensor) -> Tensor:
-        nonlocal step, last_loss
-        if step % _STEPS_BETWEEN_PRICES == 0:
-            take_stock()
-        losses = bilevel.loss(log.rows.take(rows), log.masks.train[:, rows], step)
-        step, last_loss = step + 1, losses.detach()
-        return losses + penalty()
+        return bilevel.loss(log.rows.take(rows), log.masks.train[:, rows]) + penalty()
+
+    def teach_bridge(rows: Tensor) -> None:
+        few = rows[:BRIDGE_BATCH_SIZE]
+        bilevel.teach_bridge(log.rows.take(few), log.masks.train[:, few])
 
     def validate(candidate: Network) -> Tensor:
         every = torch.arange(len(judge.rows), device=bench.device)
@@ -68,8 +66,17 @@ def fit_bilevel(
             candidate.score(judge.rows.features) - bilevel.bias, every, bilevel.judged
         )[1]
 
-    bench.fit(STAGE, target, loss, validate, len(log.rows), schedule.exactly(bench.settings.epochs))
-    take_stock()
+    upper = UpperLevel(
+        state=bilevel.state,
+        step=None if isinstance(bilevel.bridge, FixedGate) else teach_bridge,
+        every=1 if settings.hypergradient == "explicit" else settings.inner_steps,
+        pause=take_stock,
+        notes=snapshots,
+    )
+    schedule = schedule.exactly(settings.epochs)
+    bench.fit(Task(STAGE, target, loss, validate, len(log.rows), schedule, upper))
+    trace = bench.traces[STAGE]
+    take_stock(trace.steps, torch.tensor(trace.epochs[-1]["loss"]))
     if not isinstance(bilevel.bridge, Reweighting):
         bench.gates = _inspect(bilevel, judge, snapshots)
 

@@ -35,10 +35,14 @@ class Calibration(nn.Module):
         self.register_buffer("correction", torch.zeros(N_FOLDS, n_arms, n_inputs + 1))
 
     def forward(self, sources: list[Tensor], inputs: Tensor) -> Tensor:
-        scores = self.intercept[..., None] + self.correction[..., :-1] @ inputs
-        scores = scores + self.correction[..., -1:] * _level(sources)[:, None]
-        for trust, part in zip(self.trust.T, _parts(sources), strict=True):
-            scores = scores + trust[:, None, None] * part
+        weights, on_level = self.correction.flatten(0, 1)[:, :-1], self.correction[..., -1:]
+        scores = torch.addmm(self.intercept.view(-1, 1), weights, inputs).view(
+            *on_level.shape[:2], -1
+        )
+        trusts = self.trust.T.reshape(len(sources), 2, -1, 1, 1)
+        for place, (source, (in_level, in_effects)) in enumerate(zip(sources, trusts, strict=True)):
+            extra = in_level - in_effects + on_level * (place == 0)
+            scores.addcmul_(in_effects, source).addcmul_(extra, source.mean(1, keepdim=True))
         return scores
 
     @torch.no_grad()

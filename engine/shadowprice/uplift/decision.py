@@ -39,7 +39,7 @@ class Judge:
     def __init__(self, rows: Rows, probability: Tensor, guess: Tensor, rule: Rule) -> None:
         self.rows, self._probability, self._rule = rows, probability, rule
         self.pricing_rows = rows.spread(_PRICING_ROWS)
-        self.shadow_prices = torch.empty(0)
+        self.shadow_prices = guess.new_zeros(len(guess), len(rule.fixed_prices or rule.budgets))
         units = rows.units
         self._unit = units.scale[0, 0].float()
         self._observed = rows.factual(units.restore(rows.outcome[:, None]))
@@ -51,14 +51,15 @@ class Judge:
         if self._rule.fixed_prices:
             exchange = (self._observed[0].std() / self._observed[1].std()).nan_to_num(0, 0)
             prices = exchange * scores.new_tensor(self._rule.fixed_prices)
-            self.shadow_prices = prices.expand(len(scores), -1)
+            self.shadow_prices.copy_(prices)
             return
-        shares, solved = scores.new_tensor(self._rule.budgets), []
-        for revenue, cost in self._predicted(scores):
+        # So few rows are solved sooner than a GPU could be told how.
+        shares, solved = torch.tensor(self._rule.budgets), []
+        for revenue, cost in self._predicted(scores).cpu():
             frontier = Frontier(Predictions(revenue.T, cost.T))
             spends = frontier.cheapest + shares * (frontier.dearest - frontier.cheapest)
             solved.append(frontier.shadow_prices(frontier.cuts(spends)))
-        self.shadow_prices = torch.stack(solved)
+        self.shadow_prices.copy_(torch.stack(solved))
 
     def loss(self, scores: Tensor, rows: Tensor, mask: Tensor) -> Tensor:
         """Each member's loss on these experiment rows, in units of the revenue's scale."""

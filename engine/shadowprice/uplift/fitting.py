@@ -8,7 +8,9 @@ import torch
 from shadowprice.allocation.evidence import Evidence
 from shadowprice.data.dataset import Study
 from shadowprice.data.notices import Notice
+from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.training.device import describe, seeded
+from shadowprice.training.loop import diverged
 from shadowprice.training.progress import Reporter
 from shadowprice.uplift.gates import GateRecord
 from shadowprice.uplift.model import Blueprint, UpliftModel
@@ -40,8 +42,11 @@ class Fit:
     gates: GateRecord | None
 
 
-def fit_method(study: Study, settings: Settings, report: Reporter) -> Fit:
-    started = time.perf_counter()
+def fit_method(
+    study: Study, settings: Settings, report: Reporter, checkpoint: Checkpoint | None = None
+) -> Fit:
+    checkpoint = checkpoint or Checkpoint()
+    started = time.perf_counter() - checkpoint.seconds_before
     settings, notices = resolve(settings, study.log is not None)
     method, device = METHODS[settings.method], torch.device(settings.device)
     if settings.learn_from == "experiment":
@@ -49,10 +54,14 @@ def fit_method(study: Study, settings: Settings, report: Reporter) -> Fit:
     splits = Splits.deal(study, settings.seed, device)
     links: Links = choose_links(study) if method.has_links else ("identity", "identity")
     blueprint = Blueprint(study.encoder, study.offers, links, splits.n_log_members)
-    bench = Workbench(study, settings, blueprint, splits, device, report, notices=notices)
+    bench = Workbench(
+        study, settings, blueprint, splits, device, report, checkpoint, notices=notices
+    )
     with seeded(settings.seed, device):
         model = method.fit(bench)
     evidence = _gather_evidence(bench, model)
+    if not all(x.isfinite().all() for x in vars(evidence.predictions).values()):
+        raise diverged(settings.method)
 
     *_, proper = bench.traces.values()
     place = "CPU" if method.is_trees else describe(device)

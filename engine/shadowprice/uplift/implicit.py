@@ -17,7 +17,6 @@ Scorer = Callable[[Tensor], Output]
 Loss = Callable[[Scorer], Tensor]
 
 _TOLERANCE = 1e-4
-_STEPS_BETWEEN_LOOKS = 5
 
 
 @dataclass(frozen=True)
@@ -102,8 +101,7 @@ def conjugate_gradient(times: Callable[[Tensor], Tensor], target: Tensor, steps:
         last, size = size, residual.square().sum(1)
         is_going = is_going & (size > _TOLERANCE**2 * first)
         direction = residual + torch.where(is_going, size / last, 0)[:, None] * direction
-        # Looking waits for the device, so it is done seldom.
-        if (step + 1) % _STEPS_BETWEEN_LOOKS == 0 and not is_going.any():
+        if not (target.is_cuda or is_going.any()):  # Looking would wait for a GPU.
             break
     solution = torch.where(solution.isfinite().all(1, keepdim=True), solution, 0)
     return Solve(solution, (size / first).sqrt(), least.nan_to_num(0, 0, 0), is_bent)

@@ -27,6 +27,10 @@ class Output:
     def centre(self, values: Tensor) -> Tensor:
         return values if self.log_propensity is None else _centre(values, self.log_propensity)
 
+    def first(self, n_rows: int) -> "Output":
+        chances = None if self.log_propensity is None else self.log_propensity[..., :n_rows]
+        return Output(self.scores[..., :n_rows], self.hidden[..., :n_rows], chances)
+
 
 def _centre(values: Tensor, log_propensity: Tensor) -> Tensor:
     return values - (values * log_propensity.detach().exp()[:, None]).sum(2, keepdim=True)
@@ -56,9 +60,12 @@ class Towers(Network):
         with mixed_precision(features.device):
             inputs = self.steps(features)
             (baseline, _), (effects, hidden) = self.baseline(inputs), self.effect(inputs)
-        copies = len(effects) // len(baseline)
-        level = baseline[:, :2, None].repeat(copies, 1, 1, 1)
-        log_propensity = baseline[:, 2:].log_softmax(1).repeat(copies, 1, 1)
+        level, log_propensity = baseline[:, :2, None], baseline[:, 2:].log_softmax(1)
+        if (copies := len(effects) // len(baseline)) > 1:
+            level, log_propensity = (
+                torch.cat([level] * copies),
+                torch.cat([log_propensity] * copies),
+            )
         scores = level + _centre(effects.unflatten(1, (2, -1)), log_propensity)
         return Output(scores, hidden, log_propensity)
 

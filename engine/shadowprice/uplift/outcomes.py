@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from shadowprice.data.dataset import Dataset, Offer, Study, arm_means
+from shadowprice.training.residence import resident
 from shadowprice.uplift.links import LINKS, LinkName
 
 Links = tuple[LinkName, LinkName]
@@ -97,13 +98,23 @@ class Rows:
     index: Tensor
 
     @classmethod
-    def of(cls, rows: Dataset, units: Units, device: torch.device) -> "Rows":
-        arrays = rows.features, rows.arm, np.stack([rows.revenue, rows.cost])
-        features, arm, raw = (torch.from_numpy(array).to(device) for array in arrays)
-        scale = units.to(device).scale[:, arm]
-        outcome = torch.where(scale != 0, (raw - units.offset[:, arm]) / scale, 0).float()
+    def of(
+        cls, rows: Dataset, units: Units, device: torch.device, is_large: bool = False
+    ) -> "Rows":
+        arm, units = torch.from_numpy(rows.arm).to(device), units.to(device)
+        outcome, is_learnt = torch.empty(2, len(arm), device=device), (units.scale != 0)[:, arm]
+        for place, raw in enumerate((rows.revenue, rows.cost)):
+            centred = torch.from_numpy(raw).to(device) - units.offset[place, arm]
+            outcome[place] = centred.div_(units.scale[place, arm]).masked_fill_(
+                ~is_learnt[place], 0
+            )
+        features = (
+            resident(rows.features, device)
+            if is_large
+            else torch.from_numpy(rows.features).to(device)
+        )
         index = torch.arange(len(arm), device=device)
-        return cls(features, arm, outcome, *_weigh(outcome, scale != 0, units), units, index)
+        return cls(features, arm, outcome, *_weigh(outcome, is_learnt, units), units, index)
 
     def tamed(self) -> "Rows":
         """With the largest tenth of positive amounts compressed: their noise drowns the rest."""
@@ -126,12 +137,24 @@ class Rows:
             rows,
         )
 
+    def first(self, n_rows: int) -> "Rows":
+        few = slice(n_rows)
+        return Rows(
+            self.features[few],
+            self.arm[few],
+            self.outcome[:, few],
+            self.weight[:, few],
+            self.information,
+            self.units,
+            self.index[few],
+        )
+
     def __add__(self, other: "Rows") -> "Rows":
         """Both tables, which must be in the same units."""
         arm = torch.cat([self.arm, other.arm])
         return replace(
             self,
-            features=torch.cat([self.features, other.features]),
+            features=torch.cat([self.features.to(other.features), other.features]),
             arm=arm,
             outcome=torch.cat([self.outcome, other.outcome], 1),
             weight=torch.cat([self.weight, other.weight], 1),
@@ -144,7 +167,8 @@ class Rows:
 
     def average_scores(self) -> Tensor:
         """The constant score that fits each outcome best."""
-        means = (self.outcome * self.weight).double().sum(1) / self.weight.sum(1).clamp(min=1e-9)
+        totals = torch.stack([x.double().sum() for x in self.outcome * self.weight])
+        means = totals / self.weight.sum(1).clamp(min=1e-9)
         return torch.stack([link.score(x) for link, x in zip(self.units.links, means, strict=True)])
 
     def factual(self, values: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ Each fold has one member, which holds out a share of its rows to stop on.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -11,7 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from shadowprice.data.dataset import Study, arm_means
-from shadowprice.training.loop import Schedule
+from shadowprice.training.loop import Task, UpperLevel
+from shadowprice.training.schedule import Schedule
 from shadowprice.training.scoring import score_rows
 from shadowprice.uplift.losses import factual_loss, masked_mean
 from shadowprice.uplift.model import Blueprint, UpliftModel
@@ -98,7 +100,7 @@ class Lab:
         if name == "both":
             return self.experiment + self.table("log")
         dataset = bench.log if name == "log" else bench.study.experiment
-        rows = Rows.of(dataset, self.model.network_units, bench.device)
+        rows = Rows.of(dataset, self.model.network_units, bench.device, is_large=name == "log")
         return Source(rows, bench.splits.by_fold(is_log=name == "log"))
 
     def new_network(self) -> PaperNetwork:
@@ -107,12 +109,11 @@ class Lab:
         )
 
     def schedule(self, source: Source) -> Schedule:
-        return Schedule.of_steps(
-            len(source.rows), _STEPS, _LEARNING_RATE, patience=2, least_epochs=3
-        )
+        schedule = self.bench.schedule(source, _LEARNING_RATE, patience=2)
+        return schedule.lasting(_STEPS, len(source.rows), least_epochs=3)
 
     def penalty(self, source: Source, network: PaperNetwork) -> Tensor:
-        return _PENALTY * source.penalty_weight() * network.size()
+        return _PENALTY * source.penalty_weight * network.size()
 
     def warm_up(
         self,
@@ -123,14 +124,7 @@ class Lab:
         validate: Callable[[PaperNetwork], Tensor] | None = None,
     ) -> PaperNetwork:
         """A stage before the method proper; by default, plain supervised learning."""
-        self._fit(
-            stage,
-            [network],
-            source,
-            loss or supervised(network),
-            validate or source.validator(),
-            None,
-        )
+        self.bench.fit(self._task(stage, [network], source, loss or supervised(network), validate))
         return network
 
     def train(
@@ -139,50 +133,40 @@ class Lab:
         loss: BatchLoss,
         *helpers: nn.Module,
         validate: Callable[[PaperNetwork], Tensor] | None = None,
+        upper: UpperLevel | None = None,
     ) -> UpliftModel:
         """The method proper. `helpers` learn from the same loss, and are then thrown away."""
-        parts = [self.network, *helpers]
-        self._fit(
-            "Training",
-            parts,
-            source,
-            loss,
-            validate or source.validator(),
-            self.bench.settings.epochs,
-        )
+        task = self._task("Training", [self.network, *helpers], source, loss, validate)
+        schedule = task.schedule.exactly(self.bench.settings.epochs)
+        self.bench.fit(replace(task, schedule=schedule, upper=upper or task.upper))
         return self.finish()
 
     def finish(self) -> UpliftModel:
         return self.model.match_costs(self.bench.study, self.bench.splits.fold)
 
-    def _fit(
+    def _task(
         self,
         stage: str,
         parts: list[nn.Module],
         source: Source,
         loss: BatchLoss,
-        validate: Callable[[PaperNetwork], Tensor],
-        epochs: int | None,
-    ) -> None:
+        validate: Callable[[PaperNetwork], Tensor] | None,
+    ) -> Task[nn.ModuleList]:
+        """The first of `parts` is the one that is validated."""
         networks = [part for part in parts if isinstance(part, PaperNetwork)]
+        score = validate or source.validator()
 
         def penalised(rows: Tensor) -> Tensor:
-            batch = source.rows.take(rows)
-            return loss(batch, source.masks.train[:, rows]) + sum(
-                self.penalty(source, x) for x in networks
-            )
+            penalty = sum(self.penalty(source, network) for network in networks)
+            return loss(source.rows.take(rows), source.masks.train[:, rows]) + penalty
 
-        together, schedule = (
-            nn.ModuleList(parts).to(self.bench.device),
-            self.schedule(source).exactly(epochs),
-        )
-        self.bench.fit(
+        return Task(
             stage,
-            together,
+            nn.ModuleList(parts).to(self.bench.device),
             penalised,
-            lambda x: validate(cast(PaperNetwork, x[0])),
+            lambda together: score(cast(PaperNetwork, together[0])),
             len(source.rows),
-            schedule,
+            self.schedule(source),
         )
 
 

@@ -71,8 +71,8 @@ class Splits:
         """Masks for one member a fold. Each holds out a different share of the people."""
         fold, draw = (self.log_fold, self.log_draw) if is_log else (self.fold, self.draw)
         member = torch.arange(N_FOLDS, device=fold.device)[:, None]
-        is_held = (draw / _VALIDATION_SHARE).int() == member
-        return Masks((fold != member) & ~is_held, (fold != member) & is_held)
+        is_open, is_held = fold != member, (draw / _VALIDATION_SHARE).long() == member
+        return Masks(is_open & ~is_held, is_held.logical_and_(is_open))
 
     @property
     def n_log_members(self) -> int:
@@ -87,8 +87,8 @@ class Splits:
         is_open = self.log_fold != member // 2 if n_members == N_MEMBERS else self.log_fold < 0
         n_rows = len(self.log_draw)
         share = min(0.2, np.clip(_LOG_VALIDATION_SHARE * n_rows, *_LOG_VALIDATION_ROWS) / n_rows)
-        is_held = (self.log_draw / share).int() == member % 2
-        return Masks(is_open & ~is_held, is_open & is_held)
+        is_held = (self.log_draw / share).long() == member % 2
+        return Masks((~is_held).logical_and_(is_open), is_held.logical_and_(is_open))
 
 
 def by_fold(values: Tensor) -> Tensor:

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from shadowprice.data.dataset import Dataset, Study
 from shadowprice.data.notices import Notice
-from shadowprice.training.loop import Model, Schedule, Trace, fit
+from shadowprice.training.checkpoint import Checkpoint
+from shadowprice.training.device import largest_batch
+from shadowprice.training.loop import Model, Task, Trace, fit
 from shadowprice.training.progress import Reporter
+from shadowprice.training.schedule import USUAL_BATCH, Schedule, batch_size
 from shadowprice.uplift.decision import Judge, Rule
 from shadowprice.uplift.gates import GateRecord
 from shadowprice.uplift.losses import factual_loss, masked_mean
@@ -37,9 +41,10 @@ class Source:
         )
         return Source(self.rows + other.rows, Masks(train, validate))
 
+    @cached_property
     def penalty_weight(self) -> Tensor:
         """Dividing by √rows keeps out about the same share of pure noise at any size."""
-        return self.masks.train.sum(1).clamp(min=1) ** -0.5
+        return torch.stack([x.count_nonzero() for x in self.masks.train]).clamp(min=1) ** -0.5
 
     def held_out(self) -> tuple[Rows, Tensor]:
         """Enough of the validation rows, and each member's own among them."""
@@ -63,6 +68,7 @@ class Workbench:
     splits: Splits
     device: torch.device
     report: Reporter
+    checkpoint: Checkpoint
     traces: dict[str, Trace] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     without_log: UpliftModel | None = None
@@ -83,15 +89,14 @@ class Workbench:
         probability = torch.from_numpy(self.study.probability[::every]).to(rows.outcome)
         return Judge(rows, probability, rows.units.means(guesser.score(rows.features)), rule)
 
-    def fit(
-        self,
-        stage: str,
-        model: Model,
-        loss: Callable[[Tensor], Tensor],
-        validate: Callable[[Model], Tensor],
-        n_rows: int,
-        schedule: Schedule,
-    ) -> None:
-        self.traces[stage] = fit(model, loss, validate, n_rows, schedule, stage, self.report)
+    def schedule(
+        self, source: Source, learning_rate: float, patience: int, usual_batch: int = USUAL_BATCH
+    ) -> Schedule:
+        """One epoch; `Schedule.lasting` makes it more."""
+        size = batch_size(len(source.rows), largest_batch(self.device), usual_batch)
+        return Schedule(1, size, learning_rate, patience)
+
+    def fit(self, task: Task[Model]) -> None:
+        self.traces[task.stage] = fit(task, self.report, self.checkpoint)
         # When this stage stopped depended on every fold, and must not reach the next stage's draws.
         torch.manual_seed(self.settings.seed + (len(self.traces) << 24))

@@ -33,9 +33,11 @@ class _Debiaser(nn.Module):
             )
 
     def forward(self, rows: Rows) -> tuple[Tensor, Tensor, Tensor]:
-        is_given = torch.arange(self.of_offer.shape[2]).to(rows.arm)[:, None] == rows.arm
+        is_given = torch.arange(self.of_offer.shape[2], device=rows.arm.device)[:, None] == rows.arm
         linear = (
-            self.of_person(rows.features.T)[:, :, None] + self.of_offer + self.if_given * is_given
+            self.of_person(rows.features.float().T)[:, :, None]
+            + self.of_offer
+            + self.if_given * is_given
         )
         own = rows.factual(linear[:, 0]) + self.of_outcome(rows.outcome.tanh())[:, 0]
         return (own / 5).exp(), (linear[:, 1] / 5).exp(), linear[:, 2:]
@@ -57,4 +59,4 @@ def fit_autodebias(bench: Workbench) -> UpliftModel:
         meta.step(lambda network: lower(network(rows.features).scores, *taught))
         return lower(lab.network(rows.features).scores, *(x.detach() for x in taught))
 
-    return lab.train(log, loss, validate=lab.experiment.validator())
+    return lab.train(log, loss, validate=lab.experiment.validator(), upper=meta.level)

@@ -1,12 +1,12 @@
 """DFCL (Zhou et al., 2024): a decision loss plus a prediction loss, on the experiment alone."""
 
 from dataclasses import replace
-from itertools import count
 from typing import Literal
 
 import torch
 from torch import Tensor
 
+from shadowprice.training.loop import UpperLevel
 from shadowprice.uplift.losses import factual_loss, masked_mean
 from shadowprice.uplift.model import UpliftModel
 from shadowprice.uplift.networks import PaperNetwork
@@ -16,7 +16,6 @@ from shadowprice.uplift.published import paper_rule
 from shadowprice.uplift.workbench import Workbench
 
 _DUAL_PRICES = (0.1, 0.5, 1.0)
-_STEPS_BETWEEN_PRICES = 20
 # The paper's α is the inverse of these. PIFD's gradients are far the larger.
 _DECISION_WEIGHTS = {"ppl": 0.2, "pifd": 0.02}
 
@@ -28,13 +27,14 @@ def fit_dfcl(loss: Literal["ppl", "pifd"], is_dual: bool, bench: Workbench) -> U
     network = lab.warm_up("Warm start", lab.network, source)
     if is_dual:
         rule = replace(rule, fixed_prices=_DUAL_PRICES, is_priced=True)
-    judge, steps = bench.judge(source.rows, network, rule), count()
+    judge = bench.judge(source.rows, network, rule)
     balance = 1 / (lab.n_arms * torch.from_numpy(bench.study.probability).to(source.rows.outcome))
     held = source.masks.validate.any(0).nonzero()[:, 0]
 
+    def reprice(step: int, last_loss: Tensor) -> None:
+        judge.reprice(network.score(source.rows.features[judge.pricing_rows]))
+
     def batch_loss(rows: Rows, mask: Tensor) -> Tensor:
-        if next(steps) % _STEPS_BETWEEN_PRICES == 0:
-            judge.reprice(network.score(source.rows.features[judge.pricing_rows]))
         scores = network(rows.features).scores
         prediction = masked_mean(factual_loss(scores, rows) * balance[rows.index], mask)
         return prediction + _DECISION_WEIGHTS[loss] * judge.loss(
@@ -45,4 +45,9 @@ def fit_dfcl(loss: Literal["ppl", "pifd"], is_dual: bool, bench: Workbench) -> U
         scores = candidate.score(source.rows.features[held])
         return -judge.value(scores, held, source.masks.validate)[1]
 
-    return lab.train(source, batch_loss, validate=validate)
+    return lab.train(
+        source,
+        batch_loss,
+        validate=validate,
+        upper=UpperLevel([judge.shadow_prices], pause=reprice),
+    )

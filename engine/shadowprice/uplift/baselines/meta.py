@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from shadowprice.training.adam import Adam
+from shadowprice.training.loop import UpperLevel
 from shadowprice.uplift.implicit import Loss, Scorer, explicit
 from shadowprice.uplift.losses import factual_loss, masked_mean
 from shadowprice.uplift.plain import Lab
@@ -16,6 +17,7 @@ class MetaLearner:
     def __init__(self, lab: Lab, taught: nn.Module, learning_rate: float = 0.001) -> None:
         self._lab, self._learning_rate = lab, learning_rate
         self._optimiser = Adam(taught.parameters())
+        self.level = UpperLevel([*taught.parameters(), *self._optimiser.state])
 
     def step(self, lower: Loss, penalty: Tensor | float = 0) -> None:
         experiment = self._lab.experiment

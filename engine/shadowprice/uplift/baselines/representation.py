@@ -46,7 +46,7 @@ def imbalance_of(
     """How far each offer's people lie from the batch's, on the unit sphere, on average."""
     points = normalize(hidden.float(), dim=1)
     distance = (2 - 2 * points.mT @ points).clamp(min=1e-6).sqrt()
-    members = (arm == torch.arange(n_arms).to(arm)[:, None]) & mask[:, None]
+    members = (arm == torch.arange(n_arms, device=arm.device)[:, None]) & mask[:, None]
     of_offer, of_batch = (normalize(x.float(), p=1, dim=2) for x in (members, mask[:, None]))
     return (measure(distance, of_offer, of_batch) * (members.sum(2) > 1)).mean(1)
 

@@ -73,7 +73,13 @@ def fit_ltd(is_doubly_robust: bool, bench: Workbench) -> UpliftModel:
             return lower(scores, chance)
         return lower(scores, chance) + _ips_loss(imputed, rows, mask, chance)
 
-    return lab.train(log, loss, *[imputer] * is_doubly_robust, validate=lab.experiment.validator())
+    return lab.train(
+        log,
+        loss,
+        *[imputer] * is_doubly_robust,
+        validate=lab.experiment.validator(),
+        upper=meta.level,
+    )
 
 
 def _fit_propensities(lab: Lab, source: Source) -> PaperNetwork:

@@ -1,0 +1,49 @@
+"""CUDA graphs. These networks are so small that a GPU would otherwise wait for Python."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from shadowprice.training import team
+
+_EAGER_CALLS = 2
+
+
+@contextmanager
+def own_stream(device: torch.device) -> Iterator[None]:
+    """The default stream cannot be recorded."""
+    if device.type != "cuda":
+        yield
+        return
+    torch.cuda.synchronize(device)
+    with torch.cuda.stream(torch.cuda.Stream(device)):
+        yield
+    torch.cuda.synchronize(device)
+
+
+def replayed(step: Callable[[Tensor], None]) -> Callable[[Tensor], None]:
+    """On one GPU, `step` is recorded once and then replayed, without its Python.
+
+    So it must never wait for the device, and may change its state only in place.
+    """
+    n_calls, recording = 0, None
+
+    def call(rows: Tensor) -> None:
+        nonlocal n_calls, recording
+        n_calls += 1
+        if not rows.is_cuda or team.size() > 1 or n_calls <= _EAGER_CALLS:
+            return step(rows)
+        if recording is None:
+            recording = graph, slot = torch.cuda.CUDAGraph(), rows.clone()
+            graph.capture_begin(capture_error_mode="thread_local")
+            try:
+                step(slot)
+            finally:
+                graph.capture_end()
+        graph, slot = recording
+        slot.copy_(rows)
+        return graph.replay()
+
+    return call
