@@ -11,8 +11,8 @@ from benchmarks.peers import PEERS, fit_peer
 from benchmarks.results import run_all
 from benchmarks.truth import regret
 from benchmarks.worlds import FAMILIES, ROLES, draw_world
-from shadowprice.allocation.frontier import Frontier, pick
-from shadowprice.api.predicting import Audience
+from shadowprice.allocation.frontier import pick
+from shadowprice.api.audiences import Audience
 from shadowprice.api.training import train_run
 from shadowprice.data.reading import read_table
 from shadowprice.data.simulator import Simulated
@@ -46,8 +46,8 @@ def our_regrets(family: str, seed: int, scale: float) -> dict[str, float]:
     """With the log and without; and the true spend over a budget at 30% of the slider."""
     experiment, log, audience = tables(family, seed, scale)
     run, alone = (train_run(experiment, obs, ROLES, Settings()) for obs in (log, None))
-    frontier = Frontier(Audience.of_table(run, read_table(audience.table)).predictions)
-    plan = frontier.plan(0.3 * frontier.dearest)
+    knapsack = Audience.of_table(run, read_table(audience.table)).knapsack
+    plan = knapsack.plan(0.3 * knapsack.dearest)
     return {
         "ours": run_regret(run, audience),
         "ours alone": run_regret(alone, audience),

@@ -14,8 +14,8 @@ from benchmarks.worlds import FAMILIES, ROLES, draw_world
 from shadowprice.allocation.frontier import pick
 from shadowprice.allocation.planner import SLOPE_WINDOW
 from shadowprice.allocation.untargeted import Untargeted
+from shadowprice.api.audiences import Audience
 from shadowprice.api.campaigns import Campaign
-from shadowprice.api.predicting import Audience
 from shadowprice.api.training import train_run
 from shadowprice.data.reading import read_table
 from shadowprice.uplift.settings import Settings
@@ -34,8 +34,8 @@ def intervals(seed: int) -> dict[str, float | None]:
     audience = draw_world(family, seed, "audience", 10_000)
     run = train_run(experiment, log, ROLES, Settings(seed=seed))
     campaign = Campaign(run, Audience.of_table(run, read_table(audience.table)))
-    frontier = campaign.planner.frontier
-    budget = frontier.dearest * np.random.default_rng(seed).choice([0.2, 0.4, 0.6])
+    knapsack = campaign.planner.knapsack
+    budget = knapsack.dearest * np.random.default_rng(seed).choice([0.2, 0.4, 0.6])
     found = campaign.allocate(budget)
 
     extra, cost = (
@@ -44,12 +44,12 @@ def intervals(seed: int) -> dict[str, float | None]:
     )
 
     def truly(budget: float) -> np.ndarray:
-        arm = frontier.plan(budget).arm
+        arm = knapsack.plan(budget).arm
         return np.array([pick(extra, arm).sum(), pick(cost, arm).sum()])
 
     earned, spent = truly(budget)
     shares = Untargeted(extra.mean(0), cost.mean(0)).shares(torch.tensor([spent / len(cost)]))[0]
-    reach = SLOPE_WINDOW * frontier.dearest
+    reach = SLOPE_WINDOW * knapsack.dearest
     rise, run_length = truly(budget + reach) - truly(budget - reach)
     truths = spent, earned, earned - float(extra.sum(0) @ shares), rise / run_length
     errors: dict[str, float | None] = {}

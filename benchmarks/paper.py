@@ -19,9 +19,9 @@ from benchmarks.results import mean_with_margin, run_all
 from benchmarks.truth import earned_at
 from benchmarks.worlds import FAMILIES, ROLES, draw_world
 from shadowprice.allocation.metrics import aucc
+from shadowprice.api.audiences import Audience
 from shadowprice.api.building import EXPLORE, split_tables
 from shadowprice.api.comparing import REFERENCE
-from shadowprice.api.predicting import Audience
 from shadowprice.api.training import train_run
 from shadowprice.data.preparing import prepare_study
 from shadowprice.data.reading import read_table

@@ -1,5 +1,6 @@
 """What does this budget buy, and who gets which offer?"""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -71,9 +72,10 @@ def budget() -> None:
         if panel:
             _PANELS[panel](desk, plan)
     if plan:
-        with st.expander("The first rows of the list"):
-            st.caption("Expected revenue and cost are the model's predictions.")
-            st.dataframe(plan.table.head(100), hide_index=True)
+        with st.expander("The first rows of the list", key="first rows", on_change="rerun") as rows:
+            if rows.open:
+                st.caption("Expected revenue and cost are the model's predictions.")
+                st.dataframe(plan.head(100), hide_index=True)
     with st.expander("What the checks said about this run's data"):
         show_notices(record.notices)
         if not record.notices:
@@ -124,17 +126,15 @@ def _usual_audience(record: Record) -> str:
 def _downloads(plan: Allocation, current: str | None) -> None:
     name = f"plan-{amount(plan.budget).replace(',', '')}"
     download = partial(st.download_button, icon=":material/download:", on_click="ignore")
-    download(
-        "Download the list", partial(table_bytes, plan.table, ".csv"), f"{name}.csv", type="primary"
-    )
+
+    def listed(suffix: str) -> tuple[Callable[[], bytes], str]:
+        return lambda: table_bytes(plan.cells(), suffix), name + suffix
+
+    download("Download the list", *listed(".csv"), type="primary")
     with st.popover("More"):
         download("The report", partial(report, plan, current=current), f"{name}.html")
-        download(
-            "The list as Parquet", partial(table_bytes, plan.table, ".parquet"), f"{name}.parquet"
-        )
-        is_too_long = plan.rows > MAX_SHEET_ROWS
-        workbook = partial(table_bytes, plan.table, ".xlsx")
-        download("The list for Excel", workbook, f"{name}.xlsx", disabled=is_too_long)
+        download("The list as Parquet", *listed(".parquet"))
+        download("The list for Excel", *listed(".xlsx"), disabled=plan.rows > MAX_SHEET_ROWS)
 
 
 if __name__ == "__main__":

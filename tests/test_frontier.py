@@ -9,11 +9,20 @@ from scipy.optimize import linprog
 
 from shadowprice import InputError
 from shadowprice.allocation.frontier import Frontier, Predictions, pick
+from shadowprice.allocation.knapsack import Knapsack
+from shadowprice.allocation.ledger import Ledger
 from shadowprice.allocation.untargeted import Untargeted
+from shadowprice.allocation.workers import Workers
 
 
-def solve(revenue, cost):
-    return Frontier(Predictions(*(torch.tensor(x, dtype=torch.float64) for x in (revenue, cost))))
+def predictions_of(revenue, cost):
+    return Predictions(*(torch.tensor(x, dtype=torch.float64) for x in (revenue, cost)))
+
+
+def solve(revenue, cost, piece=10**9):
+    people = predictions_of(revenue, cost)
+    pieces = torch.arange(len(people)).split(piece)
+    return Knapsack([Ledger(people[rows]) for rows in pieces], Workers())
 
 
 def highs(revenue, cost, budget):
@@ -35,29 +44,31 @@ def problems(draw):
 @given(problems())
 def test_the_frontier_is_the_linear_programs_optimum(problem):
     revenue, cost, budget = problem
-    frontier = solve(revenue, cost)
+    frontier = Frontier(predictions_of(revenue, cost))
     earned = frontier.moments(torch.tensor(revenue), torch.arange(len(frontier.spend)))[0]
     assert np.interp(budget, frontier.spend, earned) == pytest.approx(
         highs(revenue, cost, budget)[0]
     )
 
 
-@given(problems())
-def test_a_plan_fits_and_is_within_one_persons_gain_of_brute_force(problem):
+@given(problems(), st.integers(1, 6))
+def test_a_plan_fits_and_is_within_one_persons_gain_of_brute_force(problem, piece):
     revenue, cost, budget = problem
     rows = np.arange(len(cost))
     plans = np.array(list(itertools.product(range(cost.shape[1]), repeat=len(cost))))
     best = revenue[rows, plans].sum(1)[cost[rows, plans].sum(1) <= budget].max()
-    plan = solve(revenue, cost).plan(budget)
+    plan = solve(revenue, cost, piece).plan(budget)
+    assert plan.tally.counts.tolist() == np.bincount(plan.arm, minlength=cost.shape[1]).tolist()
     assert cost[rows, plan.arm.numpy()].sum() == plan.spend <= budget
     assert best - np.ptp(revenue, axis=1).max() <= revenue[rows, plan.arm.numpy()].sum() <= best
 
 
+@pytest.mark.parametrize("piece", [300, 70])
 @pytest.mark.parametrize("share", [0.1, 0.45, 0.9])
-def test_the_shadow_price_is_the_dual_of_the_budget(share):
+def test_the_shadow_price_is_the_dual_of_the_budget(share, piece):
     rng = np.random.default_rng(1)
     revenue, cost = rng.normal(size=(300, 5)), rng.uniform(-0.2, 2, (300, 5))
-    frontier = solve(revenue, cost)
+    frontier = solve(revenue, cost, piece)
     budget = frontier.cheapest + share * (frontier.dearest - frontier.cheapest)
     assert frontier.plan(budget).shadow_price == pytest.approx(
         highs(revenue, cost, budget)[1], 1e-5
@@ -80,6 +91,26 @@ def test_running_sums_agree_with_the_plans_themselves(by_person):
         assert frontier.spend[cut] == pytest.approx(pick(cost, arm).sum())
 
 
+@pytest.mark.parametrize("digits", [0, 6])
+def test_pieces_give_the_plan_and_the_curve_of_the_whole(digits):
+    """Whole numbers make thousands of people tie at every shadow price."""
+    rng = np.random.default_rng(2)
+    revenue, cost = (5 * rng.random((2, 40_000, 4))).round(digits)
+    whole, pieces = solve(revenue, cost), solve(revenue, cost, 7_000)
+    budgets = torch.linspace(whole.cheapest, whole.dearest, 9).double()
+    (prices, tally), (their_prices, theirs) = (x.trace(budgets) for x in (whole, pieces))
+    torch.testing.assert_close(their_prices[1:-1], prices[1:-1], rtol=1e-3, atol=0)
+    torch.testing.assert_close(theirs.spend, tally.spend, rtol=0, atol=5 * 6)
+    for budget in budgets[1:].tolist():
+        ours, split = whole.plan(budget), pieces.plan(budget)
+        earned, spent = (x[range(len(x)), split.arm].sum() for x in (revenue, cost))
+        assert budget - 5 < spent <= budget + 1e-6
+        assert split.tally.extra == pytest.approx(earned - revenue[:, 0].sum())
+        assert split.tally.extra == pytest.approx(float(ours.tally.extra), abs=5)
+        assert split.shadow_price == ours.shadow_price
+        assert digits == 0 or (split.arm != ours.arm).sum() <= 4
+
+
 def test_a_budget_below_the_cheapest_plan_is_refused_with_that_minimum():
     frontier = solve([[1, 2]] * 4, [[0.5, 2]] * 4)
     with pytest.raises(InputError, match=r"costs 2\. "):
@@ -99,8 +130,10 @@ def test_prices_that_floats_cannot_hold_still_fill_the_budget():
     assert plan.arm.sum() == 300
 
 
-def test_tied_people_are_not_funded_in_file_order():
-    arm = solve([[0, 1]] * 1_000, [[0, 1]] * 1_000).plan(500).arm
+@pytest.mark.parametrize("piece", [1_000, 130])
+def test_tied_people_are_not_funded_in_file_order(piece):
+    arm = solve([[0, 1]] * 1_000, [[0, 1]] * 1_000, piece).plan(500).arm
+    assert arm.sum() == 500
     assert 200 < arm[:500].sum() < 300
 
 

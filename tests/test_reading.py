@@ -103,7 +103,7 @@ def test_windows_text_far_below_a_plain_start_is_read(tmp_path):
 
 
 def test_a_file_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("shadowprice.data.reading.MAX_UNPACKED_BYTES", 10**5)
+    monkeypatch.setattr("shadowprice.data.database.MAX_UNPACKED_BYTES", 10**5)
     with pytest.raises(InputError, match="unpacks to over"):
         read(tmp_path, gzip.compress(CLEAN.encode() * 10_000), "big.csv.gz")
 

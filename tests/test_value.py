@@ -4,8 +4,10 @@ import torch
 
 from shadowprice.allocation.evidence import Evidence
 from shadowprice.allocation.frontier import Predictions, pick
+from shadowprice.allocation.knapsack import Knapsack
 from shadowprice.allocation.metrics import aucc, eom, qini
 from shadowprice.allocation.planner import Planner
+from shadowprice.allocation.trial import Trial
 from shadowprice.allocation.value import Valuer
 from shadowprice.data.shift import Shift
 from tests.helpers import contains
@@ -35,7 +37,11 @@ def draw(seed, n=2_000, shares=(1 / 3, 1 / 3, 1 / 3), copies=1):
 
 
 def planner_for(x, evidence):
-    return Planner(guess(x), evidence.predictions, evidence, Shift())
+    return Planner(Knapsack.of(guess(x)), Trial(evidence, evidence.predictions, Shift()))
+
+
+def extra_revenue(valuer, spend):
+    return valuer.value(valuer.arms(spend), valuer.untargeted.at).extra_revenue
 
 
 @pytest.mark.parametrize("shares", [(1 / 3, 1 / 3, 1 / 3), (0.1, 0.7, 0.2)])
@@ -45,7 +51,7 @@ def test_intervals_cover_the_truth_of_a_wrong_models_plan(shares):
     hits = []
     for seed in range(150):
         planner = planner_for(x, draw(seed, shares=shares))
-        plan = planner.frontier.plan(2_500)
+        plan = planner.knapsack.plan(2_500)
         found = planner.appraise(plan)
         earned, spent = pick(extra, plan.arm).sum(), pick(cost, plan.arm).sum()
         untargeted = spent * extra[:, 1].mean() / cost[:, 1].mean()
@@ -59,7 +65,7 @@ def test_intervals_cover_the_truth_of_a_wrong_models_plan(shares):
 
 
 def test_copies_of_a_person_do_not_narrow_the_band():
-    once, thrice = (Valuer(draw(0, copies=copies)).at(0.5).extra_revenue for copies in (1, 3))
+    once, thrice = (extra_revenue(Valuer(draw(0, copies=copies)), 0.5) for copies in (1, 3))
     torch.testing.assert_close(thrice, once, rtol=0.02, atol=0)
 
 
@@ -70,13 +76,13 @@ def test_the_curve_agrees_with_single_budgets(copies, weighted):
     valuer = Valuer(evidence, weights / weights.mean() if weighted else None)
     spends = torch.tensor([0, 0.3, 1.1]).double()
     for spend, *point in zip(spends, *valuer.trace_extra_revenue(spends), strict=True):
-        torch.testing.assert_close(point, valuer.at(float(spend)).extra_revenue)
+        torch.testing.assert_close(point, extra_revenue(valuer, float(spend)))
 
 
 def test_the_marginal_return_is_the_true_slope():
     x = torch.randn(400_000, generator=torch.Generator().manual_seed(5)).double()
     planner = planner_for(x, draw(2, n=200_000))
-    low, high = (planner.frontier.plan(spend, a_head=True).arm for spend in (0.4, 0.8))
+    low, high = (planner.knapsack.plan(spend, a_head=True).arm for spend in (0.4, 0.8))
     gain, price = ((pick(v, high) - pick(v, low)).sum() for v in vars(truth(x)).values())
     slope = planner.valuer.marginal_return(planner.replay(0.4), planner.replay(0.8))
     assert slope.variance.sqrt() < 0.06

@@ -1,5 +1,33 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 
 class InputError(ValueError):
     """A file, column or setting that cannot be used. The message names the cause and the remedy."""
+
+
+OUT_OF_MEMORY = (
+    "There is not enough memory. Nothing stored was changed. Close other programs, use fewer rows "
+    "or columns, or use a larger machine."
+)
+_SIGNS_OF_NO_MEMORY = (
+    "out of memory",
+    "can't allocate memory",
+    "cannot allocate memory",
+    "bad_alloc",
+)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch, DuckDB and Arrow each have their own way to say so."""
+    if isinstance(error, InputError):
+        return False
+    return isinstance(error, MemoryError) or any(
+        x in str(error).lower() for x in _SIGNS_OF_NO_MEMORY
+    )
+
+
+def withheld() -> InputError:
+    return InputError(
+        "This needs the rows that the run learnt from, and it was exported without them. Ask for "
+        "an export with customer rows (--with-rows)."
+    )

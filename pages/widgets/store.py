@@ -7,9 +7,10 @@ from pathlib import Path
 import streamlit as st
 
 from pages.widgets.entry import ROOT
+from shadowprice.api.audiences import Audience
 from shadowprice.api.loading import Kind, Saved, load, load_as
-from shadowprice.api.predicting import Audience
-from shadowprice.data.reading import read_table, split_part
+from shadowprice.data.parts import split_part
+from shadowprice.data.reading import read_table
 from shadowprice.data.table import Table
 from shadowprice.runs.uplift_run import Run
 from shadowprice.runs.workspace import Workspace

@@ -1,4 +1,4 @@
-"""The one knapsack solver: the best plan for every budget, in one pass.
+"""The heart of the knapsack solver: the best plan for every budget, in one pass.
 
 Each person starts on their cheapest offer and can climb the upper hull of their offers in
 (cost, revenue). Taking everyone's upgrades in order of revenue per unit of cost solves the linear
@@ -6,14 +6,17 @@ relaxation at every budget, and the ratio at the cut is the shadow price λ*.
 """
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
-from shadowprice.errors import InputError
+Amount = TypeVar("Amount", float, Tensor)
 
-_CHUNK_ROWS = 32_768
+# A processor wants chunks that fit its cache, and a GPU enough to keep it busy.
+_CHUNK_ROWS = {"cpu": 32_768, "cuda": 2**24}
 ROUNDING = 1e-10
 
 
@@ -35,16 +38,12 @@ class Predictions:
     def __getitem__(self, rows: Tensor) -> "Predictions":
         return Predictions(self.revenue[rows], self.cost[rows])
 
+    def to(self, device: torch.device) -> "Predictions":
+        return Predictions(self.revenue.to(device), self.cost.to(device))
 
-@dataclass(frozen=True)
-class Plan:
-    """Each person's offer. `spend` is the predicted total."""
-
-    arm: Tensor
-    budget: float
-    spend: float
-    shadow_price: float
-    rule_prices: dict[str, float] = field(default_factory=dict)
+    @classmethod
+    def joined(cls, parts: Iterable["Predictions"]) -> "Predictions":
+        return cls(*map(torch.cat, zip(*((x.revenue, x.cost) for x in parts), strict=True)))
 
 
 def pick(values: Tensor, arm: Tensor) -> Tensor:
@@ -52,30 +51,33 @@ def pick(values: Tensor, arm: Tensor) -> Tensor:
     return values.gather(1, arm[:, None])[:, 0]
 
 
-def require_finite(budget: float) -> None:
-    if not math.isfinite(budget):
-        raise InputError(f"The budget is {budget}. Give a finite amount.")
+def with_rounding(budget: Amount) -> Amount:
+    """A sum that passes the budget by no more than this still fits."""
+    return budget + ROUNDING * abs(budget)
 
 
 class Frontier:
     """All useful upgrades, best first. A *cut* is a number of upgrades taken.
 
     Upgrade k moves person `row[k]` from offer `source[k]` to offer `target[k]`, and `spend[k]` is
-    the total cost before it.
+    the total cost before it. `keys` rise as the ratio of revenue to cost falls.
     """
 
     def __init__(self, predictions: Predictions) -> None:
         self.predictions = predictions
         # Tied people are taken in a fixed random order, since files are often sorted.
-        shuffled = torch.randperm(len(predictions), generator=torch.Generator().manual_seed(0))
-        shuffled = shuffled.to(predictions.cost.device)
+        device = predictions.cost.device
+        lots = torch.Generator(device).manual_seed(0)
+        shuffled = torch.randperm(len(predictions), generator=lots, device=device)
         self.start = torch.empty_like(shuffled)
-        steps = [step for rows in shuffled.split(_CHUNK_ROWS) for step in self._climb(rows)]
+        steps = [
+            step for rows in shuffled.split(_CHUNK_ROWS[device.type]) for step in self._climb(rows)
+        ]
         row, source, target, ratio, price = map(torch.cat, zip(*steps, strict=True))
         # Positive floats order as their bits do, and torch sorts integers several times faster.
-        order = torch.argsort(-ratio.view(torch.int32), stable=True)
-        self.row, self.source, self.target, self.ratio, price = (
-            values.index_select(0, order) for values in (row, source, target, ratio, price)
+        self.keys, order = (-ratio.view(torch.int32)).sort(stable=True)
+        self.row, self.source, self.target, price = (
+            values.index_select(0, order) for values in (row, source, target, price)
         )
         self.spend = torch.cat(
             [pick(predictions.cost, self.start).double().sum()[None], price]
@@ -92,7 +94,7 @@ class Frontier:
         ceiling = torch.full_like(rows, torch.finfo(torch.float32).max, dtype=torch.float32)
         steps: list[tuple[Tensor, ...]] = []
         while len(rows):
-            ratio, target = _best(_returns(revenue, cost, arm))
+            ratio, target = _best(returns_of(revenue, cost, arm))
             gains = ratio.nonzero()[:, 0]
             # Rounding must not put a person's second upgrade ahead of their first.
             rows, arm, target, ceiling = (
@@ -106,6 +108,10 @@ class Frontier:
         return steps
 
     @property
+    def ratio(self) -> Tensor:
+        return (-self.keys).view(torch.float32)
+
+    @property
     def cheapest(self) -> float:
         return float(self.spend[0])
 
@@ -116,20 +122,19 @@ class Frontier:
 
     def cuts(self, budgets: Tensor) -> Tensor:
         """The number of upgrades that each budget pays for."""
-        budgets = budgets.to(self.spend)
-        limits = budgets + ROUNDING * budgets.abs()
+        limits = with_rounding(budgets.to(self.spend))
         return (torch.searchsorted(self.spend, limits, right=True) - 1).clamp(min=0)
 
     def shadow_prices(self, cuts: Tensor) -> Tensor:
         """The return on the first upgrade left out; 0 once all are taken."""
-        return torch.nn.functional.pad(self.ratio, (0, 1))[cuts]
+        if not len(self.keys):
+            return torch.zeros_like(cuts, dtype=torch.float32)
+        ratio = (-self.keys[cuts.clamp(max=len(self.keys) - 1)]).view(torch.float32)
+        return ratio * (cuts < len(self.keys))
 
     def arms(self, cut: int) -> Tensor:
-        order = torch.arange(cut, device=self.row.device)
-        last = torch.full_like(self.start, -1).scatter_reduce(0, self.row[:cut], order, "amax")
-        arm = self.start.clone()
-        arm[last >= 0] = self.target[last[last >= 0]].long()
-        return arm
+        moves = (self.target[:cut] - self.source[:cut]).long()
+        return self.start.scatter_add(0, self.row[:cut], moves)
 
     def counts(self, cuts: Tensor) -> Tensor:
         """People on each offer at each of the ascending cuts."""
@@ -152,11 +157,12 @@ class Frontier:
         first = pick(values, self.start).double()
         # Upgrade k is kept at k + 1, and all is done in place: new memory is the main cost here.
         before, change = (first.new_zeros(len(self.row) + 1) for _ in range(2))
-        for start in range(0, len(self.row), _CHUNK_ROWS):
-            part = slice(start, start + _CHUNK_ROWS)
-            own = values.index_select(0, self.row[part])
+        flat, size = values.flatten(), _CHUNK_ROWS[values.device.type]
+        for start in range(0, len(self.row), size):
+            part = slice(start, start + size)
+            own = self.row[part] * values.shape[1]
             before[1:][part], change[1:][part] = (
-                pick(own, x[part].long()) for x in (self.source, self.target)
+                flat.index_select(0, own + x[part]) for x in (self.source, self.target)
             )
         change -= before
         if person is not None:
@@ -166,42 +172,8 @@ class Frontier:
         squares = before.mul_(2).add_(change).mul_(change).cumsum_(0)
         return first.sum() + change.cumsum_(0)[cuts], first.square().sum() + squares[cuts]
 
-    def plan(self, budget: float, a_head: bool = False) -> Plan:
-        """The plan for a total budget or, with `a_head`, a budget for each person."""
-        require_finite(budget)
-        size, unit = (len(self.start), " a head") if a_head else (1, "")
-        if budget + ROUNDING * abs(budget) < self.cheapest / size:
-            raise InputError(
-                f"The budget {budget:,.12g} is below the cheapest possible plan, which costs "
-                f"{self.cheapest / size:,.12g}{unit}. Give at least that."
-            )
-        budget = float(budget) * size
-        cut = self.cuts(torch.tensor(budget, dtype=torch.float64))
-        arm = self.arms(int(cut))
-        self._spend_remainder(arm, budget - float(self.spend[cut]))
-        spend = float(pick(self.predictions.cost, arm).double().sum())
-        return Plan(arm, budget, min(spend, budget), float(self.shadow_prices(cut)))
 
-    def _spend_remainder(self, arm: Tensor, remainder: float) -> None:
-        """The next upgrade does not fit, but cheaper moves, on the hull or off it, still may."""
-        revenue, cost = self.predictions.revenue, self.predictions.cost
-        rows = torch.arange(len(arm), device=arm.device)
-        for _ in range(cost.shape[1]):
-            price = cost - pick(cost, arm[rows])[:, None]
-            fits = (price > 0) & (price <= remainder)
-            able = fits.any(1)
-            rows, revenue, cost, price, fits = (x[able] for x in (rows, revenue, cost, price, fits))
-            ratio, target = (_returns(revenue.T, cost.T, arm[rows]).T * fits).max(1)
-            best = ratio.argsort(descending=True, stable=True)[: int((ratio > 0).sum())]
-            paid = pick(price, target)[best].double()
-            is_taken = paid.cumsum(0) <= remainder
-            if not is_taken.any():
-                return
-            arm[rows[best[is_taken]]] = target[best[is_taken]]
-            remainder -= float(paid[is_taken].sum())
-
-
-def _returns(revenue: Tensor, cost: Tensor, arm: Tensor) -> Tensor:
+def returns_of(revenue: Tensor, cost: Tensor, arm: Tensor) -> Tensor:
     """Revenue per unit of cost for each move to a dearer, better offer, else 0: offers × people."""
     gain, price = ((x - x.gather(0, arm[None])).clamp_(min=0) for x in (revenue, cost))
     return (gain / price).nan_to_num_(nan=0, posinf=0).abs_()
@@ -209,7 +181,10 @@ def _returns(revenue: Tensor, cost: Tensor, arm: Tensor) -> Tensor:
 
 def _best(values: Tensor) -> tuple[Tensor, Tensor]:
     """Each column's maximum and its first place; several times faster than torch's `max`."""
-    most, countdown = values.amax(0), torch.arange(len(values), 0, -1).to(values)[:, None]
+    most, countdown = (
+        values.amax(0),
+        torch.arange(len(values), 0, -1, dtype=values.dtype, device=values.device)[:, None],
+    )
     return most, len(values) - (values - most).sign_().add_(1).mul_(countdown).amax(0).long()
 
 

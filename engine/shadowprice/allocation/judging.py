@@ -6,9 +6,9 @@ from typing import Literal
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from shadowprice.allocation.frontier import Plan
 from shadowprice.allocation.interval import Interval
 from shadowprice.allocation.planner import Planner
+from shadowprice.allocation.plans import Plan
 from shadowprice.allocation.value import under
 
 Call = Literal["ship", "test-first", "do-not-ship"]

@@ -1,6 +1,6 @@
 """An audience's plans, with the experiment's word on each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,14 +8,15 @@ import torch
 from torch import Tensor
 
 from shadowprice.allocation.curve import CURVE_POINTS, Band, Curve
-from shadowprice.allocation.evidence import Evidence
-from shadowprice.allocation.frontier import Frontier, Plan, Predictions, pick
+from shadowprice.allocation.frontier import Predictions, pick
 from shadowprice.allocation.interval import CRITICAL_VALUE, PAIRED_CRITICAL_VALUE, Interval
+from shadowprice.allocation.knapsack import Knapsack
+from shadowprice.allocation.plans import Plan
+from shadowprice.allocation.trial import Trial
 from shadowprice.allocation.untargeted import Untargeted
 from shadowprice.allocation.value import Measure, Valuer, under
-from shadowprice.data.shift import Shift
+from shadowprice.errors import withheld
 
-MAX_UNCOVERED = 0.1
 COARSE_POINTS = 21
 SLOPE_WINDOW = 0.15
 
@@ -36,38 +37,36 @@ class Planner:
 
     Totals come from the experiment, reweighted to the audience. Reweighting misses small audiences
     and small differences, so they are then moved by as much as the model expects these people to
-    differ from the experiment's, whose predictions are `typical`. Where the experiment does not
-    cover the audience, totals are the model's predictions alone, with no interval.
+    differ from the experiment's. With no trial, or one that does not cover the audience, totals
+    are the model's predictions alone, with no interval.
     """
 
-    def __init__(
-        self, predictions: Predictions, typical: Predictions, evidence: Evidence, shift: Shift
-    ) -> None:
-        self.predictions = predictions
-        self.is_covered = shift.uncovered <= MAX_UNCOVERED
-        weights = None if shift.weights is None else torch.tensor(shift.weights)
-        self.valuer, alone = Valuer(evidence, weights), evidence.without_log
-        self._without_log = Valuer(replace(evidence, predictions=alone), weights) if alone else None
-        self._typical = Valuer(replace(evidence, predictions=typical), weights)
-        self._typical_extra = typical.extra_revenue.double()
-        self._typical_means = (
-            self._typical.mean(self._typical_extra),
-            self._typical.mean(typical.cost.double()),
-        )
-        self._size, self._extra = len(predictions), predictions.extra_revenue
-        self._own_means = self._extra.mean(0).double(), predictions.cost.mean(0).double()
+    def __init__(self, knapsack: Knapsack, trial: Trial | None) -> None:
+        self.knapsack, self._trial, self._size = knapsack, trial, len(knapsack)
+        self.is_covered = trial is not None and trial.is_covering
+        self._own_means = knapsack.mean_extra, knapsack.mean_cost
 
-    @cached_property
-    def frontier(self) -> Frontier:
-        return Frontier(self.predictions)
+    @property
+    def trial(self) -> Trial:
+        if self._trial is None:
+            raise withheld()
+        return self._trial
+
+    @property
+    def valuer(self) -> Valuer:
+        return self.trial.valuer
+
+    @property
+    def predictions(self) -> Predictions:
+        return self.knapsack.predictions
 
     @cached_property
     def ends(self) -> tuple[float, float]:
         """The spend of the cheapest plan, and after the last useful upgrade."""
-        return self.frontier.cheapest, self.frontier.dearest
+        return self.knapsack.cheapest, self.knapsack.dearest
 
     def plan(self, budget: float) -> Plan:
-        return self.frontier.plan(budget)
+        return self.knapsack.plan(budget)
 
     def replay(self, spend: float) -> Tensor:
         """The plan of this spend a head, on the experiment's rows."""
@@ -79,8 +78,8 @@ class Planner:
     def appraise(self, plan: Plan, a_head: bool = False) -> Appraisal:
         """Totals for these people or, with `a_head`, means in the experiment's population."""
         size, each = 1 if a_head else self._size, plan.spend / self._size
-        spend, extra = each if a_head else plan.spend, pick(self._extra, plan.arm).double()
-        predicted, rival = extra.mean(), self._predicted_rival(each)
+        spend, rival = each if a_head else plan.spend, self._predicted_rival(each)
+        predicted = plan.tally.extra / self._size
         if not self.is_covered:
             earned, gained = (Interval(size * float(x)) for x in (predicted, predicted - rival))
             return Appraisal(Interval(spend), earned, gained, None, None)
@@ -90,8 +89,8 @@ class Planner:
         revenue, gain = value.extra_revenue, value.gain_over_untargeted
         if not a_head:
             shift = torch.tensor(self.shift_of(plan), dtype=torch.float64)
-            rival_shift = rival - self._predicted_rival(each, self._typical_means)
-            spread = extra.var(correction=0)
+            rival_shift = rival - self._predicted_rival(each, self.trial.typical_means)
+            spread = plan.tally.extra_squares / self._size - predicted**2
             revenue, gain = (
                 self._moved(revenue, shift, spread),
                 self._moved(gain, shift - rival_shift, spread),
@@ -112,12 +111,10 @@ class Planner:
         )
 
     def curve(self) -> Curve:
-        frontier, valuer, size = self.frontier, self.valuer, self._size
-        budgets = self.budgets()
-        cuts = frontier.cuts(budgets)
-        solved = budgets, frontier.shadow_prices(cuts), frontier.counts(cuts)
-        each = frontier.spend[cuts] / size
-        predicted, squares = (x / size for x in frontier.moments(self._extra, cuts))
+        budgets, size = self.budgets(), self._size
+        shadow_prices, tally = self.knapsack.trace(budgets)
+        solved = budgets, shadow_prices, tally.counts
+        each, predicted, squares = (x / size for x in tally[:3])
         if not self.is_covered:
             totals = Band(size * each, None), Band(size * predicted, None)
             return Curve(*solved, *totals, size * _untargeted(*self._own_means, each), None, None)
@@ -127,10 +124,13 @@ class Planner:
                 size * (measure.mean + offset), size * CRITICAL_VALUE * measure.variance.sqrt()
             )
 
+        valuer = self.valuer
         spend = band(valuer.trace(valuer.overspend, each), each)
         shares = valuer.untargeted.shares(spend.estimate / size)
-        shift = predicted - self._typical.trace(self._typical_extra, each).mean
-        rival_shift = _untargeted(*self._own_means, each) - _untargeted(*self._typical_means, each)
+        shift = predicted - self.trial.typical.trace(self.trial.typical_extra, each).mean
+        rival_shift = _untargeted(*self._own_means, each) - _untargeted(
+            *self.trial.typical_means, each
+        )
         revenue = self._moved(valuer.trace_extra_revenue(each), shift, squares - predicted**2)
         observed = valuer.evidence.inverse_weighted().revenue
         return Curve(
@@ -155,19 +155,23 @@ class Planner:
 
     def shift_of(self, plan: Plan) -> float:
         """How much more the model expects from a plan here than in the experiment, a head."""
-        predicted = float(pick(self._extra, plan.arm).double().mean())
+        predicted = float(plan.tally.extra) / self._size
         return predicted - self._predicted_on_experiment(plan.spend / self._size)
 
     def shift_of_fixed(self, own: Tensor, replayed: Tensor, slope: float = 0) -> float:
         """The same for a policy that is given for both populations; `slope` prices its cost."""
-        typical = self._typical_extra - slope * self._typical.evidence.predictions.cost
-        predicted = under(self._extra - slope * self.predictions.cost, own).mean()
+        typical = self.trial.typical_extra - slope * self.trial.typical.evidence.predictions.cost
+        predicted = under(
+            self.predictions.extra_revenue - slope * self.predictions.cost, own
+        ).mean()
         return float(predicted - self.valuer.mean(under(typical, replayed)))
 
     def difference(self, measured: Measure, shift: float, plan: Tensor, rival: Tensor) -> Interval:
         """In total, between two plans for these people, from the experiment's measure of it."""
-        gaps = under(self._extra, plan).double() - under(self._extra, rival)
-        if not (self.is_covered and gaps.any()):
+        extra = self.predictions.extra_revenue
+        gaps = under(extra, plan).double() - under(extra, rival)
+        is_same = plan.equal(rival) if rival.dim() == 1 else (pick(rival, plan) == 1).all()
+        if is_same or not self.is_covered:
             return Interval(float(gaps.sum()), *[0.0, 0.0] * self.is_covered)
         mean, variance = self._moved(measured, torch.tensor(shift), gaps.square().mean())
         return Interval.around(
@@ -183,8 +187,8 @@ class Planner:
         )
 
     def _predicted_on_experiment(self, spend: float) -> float:
-        spends = torch.tensor([spend], dtype=torch.float64)
-        return float(self._typical.trace(self._typical_extra, spends).mean)
+        typical = self.trial.typical
+        return float(typical.mean(pick(self.trial.typical_extra, typical.arms(spend))))
 
     def _moved(self, measure: Measure, shift: Tensor, spread: Tensor) -> Measure:
         """The shift is only the model's word, and a few people also differ in unseen ways."""
@@ -199,9 +203,11 @@ class Planner:
         return slope and Interval.around(float(slope.mean), float(slope.variance))
 
     def _gain_from_log(self, plan: Plan) -> Measure | None:
-        if self._without_log is None:
+        if self.trial.without_log is None:
             return None
-        ours, theirs = (x.arms(plan.spend / self._size) for x in (self.valuer, self._without_log))
+        ours, theirs = (
+            x.arms(plan.spend / self._size) for x in (self.valuer, self.trial.without_log)
+        )
         return self.valuer.advantage(ours, theirs, plan.shadow_price)
 
 

@@ -9,7 +9,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from shadowprice.allocation.frontier import ROUNDING
+from shadowprice.allocation.frontier import with_rounding
 from shadowprice.allocation.relaxation import Problem, Relaxed, relax
 from shadowprice.data.chance import evenly_spread
 
@@ -45,7 +45,7 @@ def _by_lot(relaxed: Relaxed, group: Tensor) -> Tensor:
 
 def _room(problem: Problem, arm: Tensor) -> Tensor:
     bound = problem.limits.bound
-    return bound + ROUNDING * bound.abs() - problem.usage(one_hot(arm, len(problem.cost)).T)
+    return with_rounding(bound) - problem.usage(one_hot(arm, len(problem.cost)).T)
 
 
 def _repair(

@@ -1,25 +1,26 @@
 """An audience's plans under business rules, with the experiment's word on each."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from shadowprice.allocation.curve import CURVE_POINTS, Band, Curve
-from shadowprice.allocation.evidence import Evidence
-from shadowprice.allocation.frontier import Plan, Predictions, pick, require_finite
+from shadowprice.allocation.frontier import Predictions
 from shadowprice.allocation.interval import CRITICAL_VALUE
+from shadowprice.allocation.knapsack import Knapsack
 from shadowprice.allocation.planner import COARSE_POINTS, Planner
+from shadowprice.allocation.plans import Plan, Tally, require_finite
 from shadowprice.allocation.relaxation import Relaxed, relax
 from shadowprice.allocation.rounding import solve
 from shadowprice.allocation.rulebook import BUDGET, RuleBook
+from shadowprice.allocation.trial import Trial
 from shadowprice.allocation.value import Measure, under
 from shadowprice.data.chance import generator
 from shadowprice.data.notices import quoted
-from shadowprice.data.shift import Shift
 from shadowprice.errors import InputError
 
 SAMPLE_PEOPLE = 20_000
@@ -42,15 +43,10 @@ class RuledPlanner(Planner):
     """`twins` gives each experiment row a group of the book. The untargeted rival obeys it too."""
 
     def __init__(
-        self,
-        predictions: Predictions,
-        typical: Predictions,
-        evidence: Evidence,
-        shift: Shift,
-        book: RuleBook,
-        twins: Tensor,
+        self, knapsack: Knapsack, trial: Trial | None, book: RuleBook, twins: Tensor
     ) -> None:
-        super().__init__(predictions, typical, replace(evidence, without_log=None), shift)
+        super().__init__(knapsack, trial)
+        predictions = knapsack.predictions
         self.book, self._twins, self._n_offers = book, twins, predictions.cost.shape[1]
         rows = (
             torch.tensor(generator("rules").permutation(self._size)[:SAMPLE_PEOPLE]).sort().values
@@ -71,8 +67,8 @@ class RuledPlanner(Planner):
                 )
             return replace(self._cheapest_plan, budget=budget)
         arm, (price, *others) = solved[0], solved[1].tolist()
-        spend = min(float(pick(self.predictions.cost, arm).sum()), budget)
-        return Plan(arm, budget, spend, price, dict(zip(self.book.limits, others, strict=True)))
+        rule_prices = dict(zip(self.book.limits, others, strict=True))
+        return Plan(budget, price, *self._counted(arm), rule_prices)
 
     @cached_property
     def ends(self) -> tuple[float, float]:
@@ -159,11 +155,11 @@ class RuledPlanner(Planner):
         return float(extra @ shares @ self.book.sizes) / self._size
 
     def _predicted_on_experiment(self, spend: float) -> float:
-        typical = self._typical.evidence.predictions
+        typical = self.trial.typical.evidence.predictions
         shares = relax(
             self._a_head(spend).problem(typical, self._twins, self.valuer.weights)
         ).shares
-        return float(self.valuer.mean(under(self._typical_extra, shares.T)))
+        return float(self.valuer.mean(under(self.trial.typical_extra, shares.T)))
 
     def _by_lot(self, extra: Tensor, cost: Tensor, spend: float, weight: Tensor) -> Relaxed:
         """Every group as one average person."""
@@ -182,8 +178,14 @@ class RuledPlanner(Planner):
             names = self._conflict(self.book)
             problem = "These rules conflict" if len(names) > 1 else "No plan can keep this rule"
             raise InputError(f"{problem}: {quoted(names)}. Loosen or remove one.")
-        spend = float(under(self.predictions.cost, one_hot(solved[0], self._n_offers)).sum())
-        return Plan(solved[0], spend, spend, 0.0)
+        tally, arms = self._counted(solved[0])
+        return Plan(float(tally.spend), 0.0, tally, arms)
+
+    def _counted(self, arm: Tensor) -> tuple[Tally, Callable[[], Iterable[Tensor]]]:
+        return Tally.of(self.predictions, arm), partial(arm.split, self.knapsack.sizes)
+
+    def _gain_from_log(self, plan: Plan) -> None:
+        """The plan from the experiment alone would have to be solved under the rules too."""
 
     def _thriftiest(self, book: RuleBook) -> tuple[Tensor, Tensor] | None:
         cost = self.predictions.cost

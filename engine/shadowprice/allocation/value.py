@@ -75,9 +75,6 @@ class Valuer:
             arm[rows] = frontier.arms(int(frontier.cuts(spend * self.weights[rows].sum())))
         return arm
 
-    def at(self, spend: float) -> Value:
-        return self.value(self.arms(spend), self.untargeted.at)
-
     def value(self, plan: Tensor, untargeted: Callable[[float], tuple[Tensor, float]]) -> Value:
         """`untargeted` gives the rival's shares of each offer and its slope, at a spend."""
         extra, cost = under(self.extra, plan), under(self.cost, plan)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import torch
 
 from shadowprice.api.arguments import names_of
 from shadowprice.api.loading import FilePath, RunSource, load_as
-from shadowprice.api.predicting import ids_of
 from shadowprice.bidding.auctions import AuctionRoles, Sequences, read_amounts, read_times
 from shadowprice.bidding.budgeting import Auctions, likely_prices, require_budget
 from shadowprice.bidding.log_model import Estimates, fit_log, inputs_of
@@ -147,8 +147,9 @@ def bid_score(
         "long_term_value": worth.value,
         "later_cost": worth.later_cost,
     }
-    keys = [ids_of(table, column) for column in (roles.user, roles.time)]
-    frame = pd.DataFrame({x.name: x for x in keys} | {k: x.numpy() for k, x in columns.items()})
+    keys = {table.find(column): table.raw(column) for column in (roles.user, roles.time)}
+    frame = pa.table(keys).to_pandas(types_mapper=pd.ArrowDtype)
+    frame = frame.assign(**{name: x.numpy() for name, x in columns.items()})
     spend = float((prices * estimates.charge)[wins].sum())
     notices += _check_use(spend, budget)
     if out:

@@ -5,28 +5,29 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
 from shadowprice.allocation.curve import Band, Curve
-from shadowprice.allocation.frontier import Plan, pick
+from shadowprice.allocation.frontier import pick
 from shadowprice.allocation.goals import Goal, achieved, advise
 from shadowprice.allocation.interval import Interval
 from shadowprice.allocation.money import Margin
 from shadowprice.allocation.planner import Planner
+from shadowprice.allocation.plans import Plan
 from shadowprice.allocation.power import detectable_difference
 from shadowprice.allocation.rulebook import SLICE, RuleBook
 from shadowprice.allocation.ruled import RuledPlanner, RulePrice
 from shadowprice.allocation.terms import Terms
+from shadowprice.allocation.trial import Trial
+from shadowprice.api.audiences import Audience
 from shadowprice.api.findings import Allocation, Exploration, Finding, describe_plan
-from shadowprice.api.predicting import Audience
 from shadowprice.data.chance import generator
 from shadowprice.data.notices import Notice
 from shadowprice.data.shift import Shift, measure_shift
 from shadowprice.data.twins import twin_labels
 from shadowprice.errors import InputError
-from shadowprice.reports.wording import NEW_PRICES, advice_sentence
+from shadowprice.reports.wording import NEW_PRICES, NO_ROWS, advice_sentence
 from shadowprice.runs.uplift_run import Run
 
 _STEPS_TO_A_GOAL = (2, 8, 32, 128)
@@ -35,25 +36,29 @@ _STEPS_TO_A_GOAL = (2, 8, 32, 128)
 class Campaign:
     def __init__(self, run: Run, audience: Audience, terms: Terms | None = None) -> None:
         self.run, self.audience, self.terms = run, audience, terms or Terms()
-        evidence, typical, own = run.evidence, run.experiment_predictions, audience.predictions
-        shift = measure_shift(evidence.features.numpy(), audience.features)
         self.repricing = self.terms.repricing(run.record.blueprint.offers)
-        if self.repricing:
-            typical, own = map(self.repricing.predictions, (typical, own))
-            evidence = self.repricing.evidence(evidence)
-        self.book = self._book()
-        self.planner: Planner
-        if self.book:
-            twins = self.on_experiment(self.book.group.numpy())
-            self.planner = RuledPlanner(own, typical, evidence, shift, self.book, twins)
+        knapsack, self.notices, trial = audience.knapsack, [*audience.notices], None
+        if run.has_rows:
+            evidence, typical = run.evidence, run.experiment_predictions
+            shift = measure_shift(evidence.features.numpy(), audience.sample)
+            if self.repricing:
+                evidence = self.repricing.evidence(evidence)
+                typical = self.repricing.predictions(typical)
+            trial = Trial(evidence, typical, shift)
+            self.notices += _describe_shift(shift, trial.is_covering)
         else:
-            self.planner = Planner(own, typical, evidence, shift)
-        self.notices = audience.notices + _describe_shift(shift, self.planner.is_covered)
-        self.notices += [Notice("info", NEW_PRICES)] * bool(self.repricing)
-        self._baseline = float(own.cost[:, 0].sum())
+            self.notices.append(Notice("warning", NO_ROWS))
+        if self.repricing:
+            knapsack = knapsack.changed(self.repricing.predictions)
+            self.notices.append(Notice("info", NEW_PRICES))
+        self.book, self.planner = self._book(), Planner(knapsack, trial)
+        if self.book:
+            twins = self.on_experiment(self.book.group.numpy()) if trial else torch.zeros(0)
+            self.planner = RuledPlanner(knapsack, trial, self.book, twins)
+        self._baseline = len(knapsack) * float(knapsack.mean_cost[0])
 
     def __len__(self) -> int:
-        return len(self.audience.ids)
+        return len(self.audience)
 
     @cached_property
     def curve(self) -> Curve:
@@ -62,7 +67,9 @@ class Campaign:
     def on_experiment(self, labels: np.ndarray) -> Tensor:
         """From a label for each of the audience to one for each experiment row."""
         others = self.run.evidence.features.numpy()
-        return torch.tensor(twin_labels(self.audience.features, labels, others))
+        return torch.tensor(
+            twin_labels(self.audience.sample, labels[self.audience.sampled], others)
+        )
 
     def allocate(self, budget: float, margin: Margin | None = None) -> Allocation:
         planner, plan = self.planner, self.planner.plan(budget)
@@ -78,7 +85,6 @@ class Campaign:
             outcomes=self._other_outcomes(plan),
             exploration=self._exploration(rules),
             advice=None,
-            table=self._list(plan),
             campaign=self,
             plan=plan,
             margin=margin,
@@ -145,24 +151,6 @@ class Campaign:
             terms.rules, record.labels, self.audience.table, len(self), terms.explore, rng
         )
 
-    def _list(self, plan: Plan) -> pd.DataFrame:
-        record, predictions = self.run.record, self.planner.predictions
-        labels = [x.label if x.stored_as is None else x.stored_as for x in record.blueprint.offers]
-        revenue = pick(predictions.revenue, plan.arm).numpy()
-        columns = {
-            self.audience.ids.name: self.audience.ids,
-            "treatment": pd.Index(labels).take(plan.arm.numpy()),
-            "expected_revenue": revenue if record.predicts_revenue else np.nan,
-            "expected_cost": pick(predictions.cost, plan.arm).numpy(),
-        }
-        if drawn := self.book and self.book.slice:
-            columns |= {
-                "randomised": drawn.arm >= 0,
-                "propensity": np.where(drawn.arm >= 0, 1 / drawn.n_eligible.clip(1), np.nan),
-                "eligible_offers": drawn.n_eligible,
-            }
-        return pd.DataFrame(columns)
-
     def _break_even(self, spend: Tensor, counts: Tensor, margin: Margin) -> Tensor:
         added = torch.zeros_like(spend)
         if self.repricing:
@@ -180,14 +168,14 @@ class Campaign:
             for x in (finding.spend.estimate, [*finding.mix.values()])
         )
         needed = float(self._break_even(spend, counts, margin))
-        correlation = self.planner.valuer.error_correlation(
-            self.planner.replay(plan.spend / len(self))
-        )
+        planner, correlation = self.planner, 0.0
+        if planner.is_covered:
+            correlation = planner.valuer.error_correlation(planner.replay(plan.spend / len(self)))
         return margin.profit(finding.extra_revenue, finding.spend, needed, correlation)
 
     def _other_outcomes(self, plan: Plan) -> dict[str, Interval]:
-        others, planner = self.run.evidence.others, self.planner
-        if others is None or not planner.is_covered:
+        planner = self.planner
+        if not planner.is_covered or (others := self.run.evidence.others) is None:
             return {}
         replayed, size = planner.replay(plan.spend / len(self)), len(self)
         found = (planner.valuer.other_outcome(observed, replayed) for observed in others.T)
@@ -197,7 +185,11 @@ class Campaign:
         }
 
     def _exploration(self, rules: list[RulePrice]) -> Exploration | None:
-        if not (drawn := self.book and self.book.slice) or (drawn.arm < 0).all():
+        if (
+            not (drawn := self.book and self.book.slice)
+            or (drawn.arm < 0).all()
+            or not self.run.has_rows
+        ):
             return None
         people, n_offers = int((drawn.arm >= 0).sum()), int(drawn.n_eligible.max())
         found = detectable_difference(self.residual_variance, people / n_offers, n_offers - 1)

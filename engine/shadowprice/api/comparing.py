@@ -1,11 +1,10 @@
 """Find which method wins on this data."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from statistics import mean
 from typing import Unpack
@@ -17,6 +16,8 @@ from shadowprice.allocation.evidence import Evidence
 from shadowprice.allocation.frontier import Predictions
 from shadowprice.api.arguments import RoleArguments, roles_of
 from shadowprice.api.building import EXPLORE, split_tables
+from shadowprice.api.training import recipe_of
+from shadowprice.cluster.connecting import connect
 from shadowprice.data.dataset import Study, arm_means
 from shadowprice.data.notices import Notice
 from shadowprice.data.own_predictions import read_own_predictions
@@ -73,6 +74,7 @@ def compare(
     predictions: Mapping[str, Source] | None = None,
     build_log: bool = False,
     device: str = "auto",
+    ray: str | None = None,
     out: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
     progress: Reporter = ignore,
@@ -87,7 +89,7 @@ def compare(
     )
     folder = None if out is None else Path(out)
     return run_contest(
-        rct, obs, roles_of(**columns), contest, predictions or {}, folder, encoding, progress
+        rct, obs, roles_of(**columns), contest, predictions or {}, folder, encoding, progress, ray
     )
 
 
@@ -100,6 +102,7 @@ def run_contest(
     out: Path | None,
     encoding: str | None = None,
     progress: Reporter = ignore,
+    ray: str | None = None,
 ) -> Comparison:
     chosen, notices = contest.resolved(obs is not None or bool(roles.source))
     if len(chosen) + len(own) < 2 or chosen.keys() & own.keys():
@@ -121,21 +124,17 @@ def run_contest(
         for name, x in own.items()
     }
 
-    data = version("shadowprice"), experiment.fingerprint, log and log.fingerprint, roles
-    entries: dict[str, list[Evidence]] = {}
-    seconds = {}
-    for name, settings in chosen.items():
-        fits: list[tuple[Evidence, float]] = []
-        for seed in range(settings.seed, settings.seed + contest.seeds):
-            done = contest.seeds * len(entries) + len(fits)
-            stage = f"Fit {done + 1} of {contest.seeds * len(chosen)}: {name}"
-            seeded = replace(settings, seed=seed)
-            fits.append(
-                FitStore(out).fit_once(
-                    repr((data, seeded)), partial(_fit, study, seeded, stage, progress)
-                )
-            )
-        entries[name], seconds[name] = [evidence for evidence, _ in fits], mean(x for _, x in fits)
+    fits = _fit_all(
+        study,
+        partial(recipe_of, experiment, log, roles),
+        chosen,
+        contest.seeds,
+        FitStore(out),
+        progress,
+        ray,
+    )
+    entries = {name: [evidence for evidence, _ in x] for name, x in fits.items()}
+    seconds = {name: mean(seconds for _, seconds in x) for name, x in fits.items()}
     for name, values in scores.items():
         theirs = Predictions(*map(torch.tensor, values))
         entries[name] = [replace(x, predictions=theirs) for x in entries[contest.reference]]
@@ -170,12 +169,42 @@ def _check_budgets(budgets: tuple[float, ...], study: Study) -> None:
         )
 
 
-def _fit(
-    study: Study, settings: Settings, stage: str, progress: Reporter
-) -> tuple[Evidence, float]:
-    fit = fit_method(
-        study, settings, lambda step: progress(replace(step, stage=stage, snapshot=None))
-    )
+def _fit_all(
+    study: Study,
+    recipe: Callable[[Settings], str],
+    entries: dict[str, Settings],
+    n_seeds: int,
+    store: FitStore,
+    progress: Reporter,
+    ray: str | None,
+) -> dict[str, list[tuple[Evidence, float]]]:
+    """Each entry's evidence and seconds, by seed. A cluster makes the fits side by side."""
+    seeded = {
+        name: [replace(x, seed=x.seed + n) for n in range(n_seeds)] for name, x in entries.items()
+    }
+    names = {settings: name for name, each in seeded.items() for settings in each}
+    fits = {settings: fit for settings in names if (fit := store.read(recipe(settings)))}
+    missing = [settings for settings in names if settings not in fits]
+
+    def report(step: Progress) -> None:
+        name = next(names[settings] for settings in missing if settings not in fits)
+        stage = f"Fit {len(fits) + 1} of {len(names)}: {name}"
+        progress(replace(step, stage=stage, snapshot=None))
+
+    if ray:
+        workers = connect(ray, gpus_a_task=int(any(x.device == "cuda" for x in missing)))
+        made = workers.map(partial(_fit, study, ignore), missing)
+    else:
+        made = map(partial(_fit, study, report), missing)
+    for settings in missing:
+        report(Progress("Fitting"))
+        fits[settings] = next(made)
+        store.write(recipe(settings), *fits[settings])
+    return {name: [fits[settings] for settings in each] for name, each in seeded.items()}
+
+
+def _fit(study: Study, report: Reporter, settings: Settings) -> tuple[Evidence, float]:
+    fit = fit_method(study, settings, report)
     # A comparison needs no features, and is better off without the customers' details.
     evidence = replace(fit.evidence, features=torch.zeros(len(fit.evidence), 1), without_log=None)
     return evidence, fit.effort.training_seconds

@@ -9,8 +9,9 @@ import pandas as pd
 import torch
 from pydantic_core import to_jsonable_python
 
-from shadowprice.allocation.frontier import Frontier, Predictions, pick
+from shadowprice.allocation.frontier import Predictions, pick
 from shadowprice.allocation.interval import Interval
+from shadowprice.allocation.knapsack import Knapsack
 from shadowprice.allocation.rounding import solve
 from shadowprice.allocation.value import under
 from shadowprice.api.findings import Allocation
@@ -147,8 +148,8 @@ def _rule_tree(plan: Allocation) -> tuple[list[Leaf], float | None]:
             return [], None
         arm = solved[0]
     else:
-        frontier = Frontier(coarse)
-        arm = frontier.plan(max(plan.budget, frontier.cheapest)).arm
+        knapsack = Knapsack.of(coarse)
+        arm = knapsack.plan(max(plan.budget, knapsack.cheapest)).arm
     tree, encoder = model.tree_, campaign.run.record.blueprint.encoder
 
     def leaves(node: int, conditions: list[str]) -> Iterator[Leaf]:

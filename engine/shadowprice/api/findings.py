@@ -1,18 +1,23 @@
 """What is reported about a plan."""
 
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
 from pydantic_core import to_jsonable_python
 
-from shadowprice.allocation.frontier import Plan
 from shadowprice.allocation.goals import Advice
 from shadowprice.allocation.interval import Interval, Verdict, verdict_of
 from shadowprice.allocation.money import Margin
 from shadowprice.allocation.planner import Planner
+from shadowprice.allocation.plans import Plan
 from shadowprice.allocation.ruled import RuledPlanner, RulePrice
+from shadowprice.api.audiences import as_frame
+from shadowprice.api.listing import list_pieces
 from shadowprice.data.notices import Notice
+from shadowprice.data.spilling import kept
 from shadowprice.reports.wording import amount, verdict_sentence
 from shadowprice.runs.uplift_run import Run
 
@@ -69,10 +74,21 @@ class Allocation(Finding):
     outcomes: dict[str, Interval]
     exploration: Exploration | None
     advice: Advice | None
-    table: pd.DataFrame = field(repr=False)
     campaign: "Campaign" = field(repr=False)
     plan: Plan = field(repr=False)
     margin: Margin | None = field(repr=False)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return as_frame(self.cells())
+
+    def cells(self) -> pa.Table:
+        """The list as an Arrow table, which need not fit in memory."""
+        parts = kept(list_pieces(self.campaign, self.plan))
+        return pa.concat_tables(parts, promote_options="permissive")
+
+    def head(self, n_rows: int) -> pd.DataFrame:
+        return as_frame(next(list_pieces(self.campaign, self.plan)).slice(0, n_rows))
 
 
 def describe_plan(
@@ -83,8 +99,8 @@ def describe_plan(
     alarms = [notice for notice in record.notices if notice.level == "alarm"]
     gain = appraisal.gain_over_untargeted
     verdict = "no-evidence" if alarms else verdict_of(gain)
-    counts = plan.arm.bincount(minlength=len(record.labels)).tolist()
-    per = len(plan.arm) if a_head else 1
+    counts = plan.tally.counts.tolist()
+    per = sum(counts) if a_head else 1
     return Finding(
         budget=plan.budget / per,
         shadow_price=plan.shadow_price,

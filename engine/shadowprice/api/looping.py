@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from pydantic_core import to_jsonable_python
 
 from shadowprice.allocation.interval import Interval
+from shadowprice.api.audiences import ROW, Audience, ids_of
 from shadowprice.api.loading import FilePath, RunSource, load_as
-from shadowprice.api.predicting import Audience
 from shadowprice.data.assignment import read_arms
 from shadowprice.data.notices import Notice, quoted
 from shadowprice.data.preparing import read_outcomes, read_prices
@@ -59,7 +59,8 @@ def results(
         check_output(Path(out), people, sent, outcomes)
     run, table = load_as(Run, run), read_table(people, encoding)
     audience, roles, labels = Audience.of_table(run, table), run.record.roles, run.record.labels
-    plan, seen = (_aligned(read_table(x, encoding), audience) for x in (sent, outcomes))
+    id_column, ids = audience.id_column or ROW, ids_of(table, audience.id_column)
+    plan, seen = (_aligned(read_table(x, encoding), id_column, ids) for x in (sent, outcomes))
     arm = read_arms(
         plan.with_columns({"treatment": _as_typed(plan.raw("treatment"))}), "treatment", labels
     )
@@ -76,7 +77,7 @@ def results(
     }
     kept = [x for x in (roles.revenue, roles.cost, roles.redeemed, *roles.outcomes) if x]
     columns = {
-        audience.ids.name: pa.array(audience.ids),
+        id_column: ids,
         roles.treatment: pa.array(np.array(labels)[arm]),
     }
     columns |= {name: pa.array(seen.numbers(name), from_pandas=True) for name in kept}
@@ -92,7 +93,7 @@ def results(
         columns[_PROPENSITY] = pa.array(np.where(is_whole, chance, np.nan), from_pandas=True)
         source = None if is_whole.all() else _SOURCE
         next_roles = replace(
-            roles, source=source, propensity=_PROPENSITY, arm_shares={}, id=audience.ids.name
+            roles, source=source, propensity=_PROPENSITY, arm_shares={}, id=id_column
         )
         if n_partial := int((is_drawn & ~is_whole).sum()):
             text = f"{n_partial:,} randomised people lacked some offer, so they join the log."
@@ -132,10 +133,9 @@ def _as_typed(values: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(text)
 
 
-def _aligned(table: Table, audience: Audience) -> Table:
+def _aligned(table: Table, name: str, audience: pa.Array) -> Table:
     """The table's rows in the audience's order. People who are not in the audience are ignored."""
-    name = str(audience.ids.name)
-    ids, wanted = (_as_typed(x).to_pandas() for x in (table.raw(name), pa.array(audience.ids)))
+    ids, wanted = (_as_typed(x).to_pandas() for x in (table.raw(name), audience))
     if ids.equals(wanted):
         return table
     remedy = "Give one row for each person."

@@ -9,11 +9,12 @@ from shadowprice.allocation.money import Margin
 from shadowprice.allocation.power import people_per_arm
 from shadowprice.allocation.rules import Rule
 from shadowprice.allocation.terms import ByOffer, Terms
+from shadowprice.api.audiences import Audience
 from shadowprice.api.campaigns import Campaign
 from shadowprice.api.findings import Allocation
 from shadowprice.api.loading import FilePath, RunSource, load_as
-from shadowprice.api.predicting import Audience
-from shadowprice.data.reading import Source, read_table
+from shadowprice.cluster.connecting import people_and_workers
+from shadowprice.data.reading import Source
 from shadowprice.data.writing import check_output, write_table
 from shadowprice.errors import InputError
 from shadowprice.runs.uplift_run import Run
@@ -37,6 +38,8 @@ def allocate(
     explore: float = 0.0,
     detect: float | None = None,
     out: FilePath | None = None,
+    device: str = "auto",
+    ray: str | None = None,
     encoding: str | None = None,
 ) -> Allocation:
     """The best plan whose whole spend on `people` fits `budget`, or meets a goal in its place.
@@ -62,7 +65,10 @@ def allocate(
     if out:
         check_output(Path(out), people)
     run = load_as(Run, run)
-    campaign = Campaign(run, Audience.of_table(run, read_table(people, encoding)), terms)
+    table, workers = people_and_workers(people, ray, encoding)
+    campaign = Campaign(
+        run, Audience.of_table(run, table, "cpu" if ray else device, workers), terms
+    )
     if detect is not None:
         share = slice_share(campaign, detect)
         campaign = Campaign(run, campaign.audience, replace(terms, explore=share))
@@ -70,7 +76,7 @@ def allocate(
         campaign.pursue(goals[0], profit) if budget is None else campaign.allocate(budget, profit)
     )
     if out:
-        write_table(found.table, Path(out))
+        write_table(found.cells(), Path(out))
     return found
 
 

@@ -16,7 +16,7 @@ from shadowprice.data.notices import quoted
 from shadowprice.data.twins import twin_labels
 from shadowprice.errors import InputError
 
-_OFTEN_ENOUGH, _FOLLOWS_FEATURES, _SAMPLE_ROWS = 0.05, 0.9, 20_000
+_OFTEN_ENOUGH, _FOLLOWS_FEATURES = 0.05, 0.9
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,11 @@ class Today:
         table, labels = campaign.audience.table, campaign.run.record.labels
         if table is None:
             raise InputError("Today's policy needs an audience from a file.")
-        arm, features = read_arms(table, column, labels), campaign.audience.features
+        arm, features = read_arms(table, column, labels), campaign.audience.sample
         table.refuse_rows(column, arm < 0, "is not an offer", f"Write one of {quoted(labels)}.")
-        tried = slice(1, None, 2 * (len(arm) // _SAMPLE_ROWS + 1))
-        agrees = (
-            twin_labels(features[::2], arm[::2], features[tried]) == arm[tried]
-            if len(arm) > 1
-            else 1
-        )
+        sampled, agrees = arm[campaign.audience.sampled], 1
+        if len(arm) > 1:
+            agrees = twin_labels(features[::2], sampled[::2], features[1::2]) == sampled[1::2]
         caveat = (
             f"The features explain only {np.mean(agrees):.0%} of the choices in '{column}'. If the "
             "rest follow something that matters, today's policy is better than it looks here."
@@ -64,7 +61,7 @@ def judge(plan: Allocation, current: str | None = None) -> Judgement:
         in_doubt, unit = earnings, plan.margin.share if plan.margin else 1
     # A test should find the estimated gain or, if that is tiny, half of what is still possible.
     sought = max(abs(in_doubt.estimate), (in_doubt.high or 0) / 2) / unit / size
-    is_tested = call == "test-first" and sought > 0
+    is_tested = call == "test-first" and sought > 0 and campaign.run.has_rows
     return Judgement(
         call=call,
         cause=cause,
@@ -82,8 +79,10 @@ def judge(plan: Allocation, current: str | None = None) -> Judgement:
 
 
 def _log_overlap(plan: Allocation) -> float | None:
-    rows, campaign = slice(None, None, plan.rows // _SAMPLE_ROWS + 1), plan.campaign
-    chances = campaign.run.model.log_chances(torch.tensor(campaign.audience.features[rows]))
+    audience = plan.campaign.audience
+    chances = audience.run.model.log_chances(torch.tensor(audience.sample))
     if chances is None:
         return None
-    return float((pick(chances.T, plan.plan.arm[rows]) >= _OFTEN_ENOUGH).double().mean())
+    return float(
+        (pick(chances.T, plan.plan.arm[audience.sampled]) >= _OFTEN_ENOUGH).double().mean()
+    )

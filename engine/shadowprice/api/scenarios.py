@@ -12,10 +12,10 @@ from torch import Tensor
 
 from shadowprice.allocation.interval import PAIRED_CRITICAL_VALUE, Interval
 from shadowprice.allocation.value import under
+from shadowprice.api.audiences import Audience
 from shadowprice.api.campaigns import Campaign
 from shadowprice.api.findings import Allocation
 from shadowprice.api.loading import FilePath, RunSource, load_as
-from shadowprice.api.predicting import Audience
 from shadowprice.api.reviewing import Today, judge
 from shadowprice.data.notices import Notice
 from shadowprice.data.reading import Source, read_table

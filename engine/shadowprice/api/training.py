@@ -2,19 +2,27 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Unpack
 
 from shadowprice.api.arguments import RoleArguments, roles_of
+from shadowprice.cluster.connecting import connect
+from shadowprice.data.notices import Notice
 from shadowprice.data.preparing import prepare_study
 from shadowprice.data.reading import Source
 from shadowprice.data.roles import Roles
 from shadowprice.data.sources import read_sources
+from shadowprice.data.table import Table
+from shadowprice.errors import InputError
+from shadowprice.runs.checkpoints import CheckpointFile
 from shadowprice.runs.folders import check_destination
 from shadowprice.runs.uplift_run import Run
+from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.training.progress import Progress, Reporter, ignore
 from shadowprice.uplift.fitting import fit_method
-from shadowprice.uplift.registry import resolve
+from shadowprice.uplift.registry import METHODS, resolve
 from shadowprice.uplift.settings import Settings
 
 
@@ -35,6 +43,7 @@ def train(
     epochs: int | None = None,
     seed: int = 0,
     device: str = "auto",
+    ray: str | None = None,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     encoding: str | None = None,
@@ -62,7 +71,7 @@ def train(
         cg_steps=cg_steps,
     )
     destination = None if out is None else Path(out)
-    return train_run(rct, obs, roles, settings, destination, overwrite, encoding, progress)
+    return train_run(rct, obs, roles, settings, destination, overwrite, encoding, progress, ray)
 
 
 def train_run(
@@ -74,16 +83,39 @@ def train_run(
     overwrite: bool = False,
     encoding: str | None = None,
     progress: Reporter = ignore,
+    ray: str | None = None,
 ) -> Run:
-    resolve(settings, obs is not None or bool(roles.source))
+    """A fit that was stopped on its way to `out` goes on from its last checkpoint."""
+    resolved, _ = resolve(settings, obs is not None or bool(roles.source))
+    if ray and METHODS[settings.method].is_trees:
+        raise InputError(f"The method '{settings.method}' trains on one machine. Go without --ray.")
     if out:
         check_destination(out, overwrite)
     progress(Progress("Reading"))
     experiment, log = read_sources(rct, obs, roles, encoding)
     progress(Progress("Checking"))
     study = prepare_study(experiment, log, roles)
-    run = Run.of(fit_method(study, settings, progress), study, experiment, log)
-    if out:
+    file = out and CheckpointFile(out, recipe_of(experiment, log, roles, resolved))
+    saved, keep = (file.read(), file.write) if file else (None, None)
+    if saved:
+        text = "Training went on from the checkpoint of an earlier try."
+        study = replace(study, notices=(*study.notices, Notice("info", text)))
+    if ray:
+        connect(ray)
+        from shadowprice.cluster.training import fit_together
+
+        fit = fit_together(study, resolved, progress, saved, keep)
+    else:
+        fit = fit_method(study, settings, progress, Checkpoint(saved, keep))
+    run = Run.of(fit, study, experiment, log)
+    if file:
         progress(Progress("Saving"))
-        run.save(out, overwrite)
+        run.save(file.run, overwrite)
+        file.remove()
     return run
+
+
+def recipe_of(experiment: Table, log: Table | None, roles: Roles, settings: Settings) -> str:
+    """All that a fit depends on."""
+    data = version("shadowprice"), experiment.fingerprint, log and log.fingerprint, roles
+    return repr((data, settings))

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from shadowprice.allocation.frontier import Frontier, Predictions, pick
+from shadowprice.allocation.frontier import Predictions, pick
+from shadowprice.allocation.knapsack import Knapsack
 from shadowprice.bidding.agents import Agent, Dqn, Msbcb
 from shadowprice.bidding.learning import Outcome, Policy, learn, policy_of, settle
 from shadowprice.bidding.market import BUDGET_A_USER, CHANNEL_MEANS, ITEM_PRICE, Bidder, Market
@@ -117,7 +118,7 @@ def _max_cpr(market: Market, options: Predictions, budget: float) -> Outcome:
     """Each user's sequence of best value for cost, known exactly; then the best users."""
     best = (options.revenue / options.cost).nan_to_num(0).argmax(1)
     pairs = (torch.stack([x[:, 0], pick(x, best)], 1) for x in (options.revenue, options.cost))
-    return Outcome(market.follow(best * Frontier(Predictions(*pairs)).plan(budget).arm, budget))
+    return Outcome(market.follow(best * Knapsack.of(Predictions(*pairs)).plan(budget).arm, budget))
 
 
 def _budgets(policy: Policy, market: Market, threshold: float) -> pd.DataFrame:

@@ -3,7 +3,8 @@
 import numpy as np
 import torch
 
-from shadowprice.allocation.frontier import Frontier, Predictions, pick
+from shadowprice.allocation.frontier import Predictions, pick
+from shadowprice.allocation.knapsack import Knapsack
 from shadowprice.bidding.market import N_REQUESTS, Market
 
 _PLANS_KEPT = 10_000
@@ -23,7 +24,7 @@ def exact_optimum(options: Predictions, budget: float) -> float:
     greedy plan's gap to the bound cannot be the best, which leaves few plans to keep. Of those
     whose costs are within a ten-thousandth of their range, the one that gives up least is kept.
     """
-    plan = Frontier(options).plan(budget)
+    plan = Knapsack.of(options).plan(budget)
     greedy = float(pick(options.revenue, plan.arm).sum())
     values, costs = options.revenue.numpy(), options.cost.numpy()
     surplus = values - plan.shadow_price * costs

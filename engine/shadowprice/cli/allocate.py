@@ -10,9 +10,11 @@ import shadowprice
 from shadowprice.cli.options import (
     AsJson,
     Current,
+    Device,
     Encoding,
     OutFile,
     People,
+    Ray,
     RunFolder,
     by_label,
     number,
@@ -58,6 +60,8 @@ def allocate(
     report: Annotated[Path | None, Option(metavar="FILE", help="Write a report: .html.")] = None,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save a scenario: .json.")] = None,
     current: Current = None,
+    device: Device = "auto",
+    ray: Ray = None,
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
@@ -97,7 +101,7 @@ def allocate(
                 plans.drivers_table(found), plans.segments_table(found), plans.tree_table(found)
             )
             lines.append(plans.tree_sentence(found, revenue))
-        write_table(plan.table, out)
+        write_table(plan.cells(), out)
         if report:
             shadowprice.report(plan, report, current=current)
         if save:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import shadowprice
-from shadowprice.cli.options import AsJson, Device, Encoding, Experiment, Log, by_label
+from shadowprice.cli.options import AsJson, Device, Encoding, Experiment, Log, Ray, by_label
 from shadowprice.cli.output import progress_bars, show
 from shadowprice.cli.roles import with_roles
 
@@ -35,6 +35,7 @@ def compare(
         bool, Option("--build-log", help="Make a biased log from part of the experiment.")
     ] = False,
     device: Device = "auto",
+    ray: Ray = None,
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
@@ -54,6 +55,7 @@ def compare(
             predictions=own,
             build_log=build_log,
             device=device,
+            ray=ray,
             out=out,
             encoding=encoding,
             progress=report,

@@ -15,6 +15,7 @@ Experiment = Annotated[Path, Option(metavar="FILE", help="The randomised experim
 Log = Annotated[Path | None, Option(metavar="FILE", help="A historical log.")]
 Seed = Annotated[int, Option(metavar="N")]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS|local", help="Work on this Ray cluster.")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="The folder of a saved run.")]
 People = Annotated[Path, Argument(metavar="FILE", help="The people to score.")]
 OutFile = Annotated[Path, Option(metavar="FILE", help="Where to write: .csv, .parquet or .xlsx.")]

@@ -15,7 +15,9 @@ from shadowprice.cli.options import (
     Log,
     OutRun,
     Overwrite,
+    Ray,
     Seed,
+    passed_on,
 )
 from shadowprice.cli.output import progress_bars, show
 from shadowprice.cli.roles import with_roles
@@ -56,34 +58,16 @@ def train(
     ] = None,
     seed: Seed = 0,
     device: Device = "auto",
+    ray: Ray = None,
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn who responds to which offer, from an experiment and an optional log."""
+    options = passed_on(locals())
+    options["train_budget"] = train_budget or Settings.budgets
     started = perf_counter()
     with progress_bars("Starting") as report:
-        run = shadowprice.train(
-            rct,
-            obs,
-            **columns,
-            method=method,
-            learn_from=learn_from,
-            train_budget=train_budget or Settings.budgets,
-            hypergradient=hypergradient,
-            reward=reward,
-            bridge=bridge,
-            gate=gate,
-            temperature=temperature,
-            inner_steps=inner_steps,
-            cg_steps=cg_steps,
-            epochs=epochs,
-            seed=seed,
-            device=device,
-            out=out,
-            overwrite=overwrite,
-            encoding=encoding,
-            progress=report,
-        )
+        run = shadowprice.train(**options.pop("columns"), **options, progress=report)
     record, seconds = run.record, perf_counter() - started
     data = {
         "run": str(out),

@@ -17,17 +17,21 @@ SIGNIFICANCE = 0.001
 
 def find_offers(table: Table, roles: Roles) -> list[str]:
     """The offers' labels: the control, then the rest in a fixed order."""
-    labels = table.labels(roles.treatment)
+    column = f"column '{roles.treatment}'"
+    n_values = len(table.raw(roles.treatment).unique())
+    if n_values <= 100 * MAX_OFFERS:  # More are no mere spellings, and slow to sort through.
+        labels = table.labels(roles.treatment)
+        n_values = len(labels.keys)
+    if n_values > MAX_OFFERS:
+        table.refuse(
+            f"{column} has {n_values:,} different values, and at most {MAX_OFFERS} offers are "
+            "supported. Check that it is the column of offers."
+        )
     if "" in labels.keys:
         is_blank = labels.codes == labels.keys.index("")
         remedy = "Label those rows, with the control's label if they got nothing."
         table.refuse_rows(roles.treatment, is_blank, "is blank", remedy)
-    column, found = f"column '{roles.treatment}'", quoted(labels.names)
-    if len(labels.keys) > MAX_OFFERS:
-        table.refuse(
-            f"{column} has {len(labels.keys):,} different values, and at most {MAX_OFFERS} offers "
-            "are supported. Check that it is the column of offers."
-        )
+    found = quoted(labels.names)
     control = label_key(roles.control)
     if control not in labels.keys:
         table.refuse(f"the control '{roles.control}' is not in {column}. Choose one of {found}.")

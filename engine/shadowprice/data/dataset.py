@@ -7,6 +7,7 @@ import numpy as np
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.notices import Notice
 from shadowprice.data.roles import Roles
+from shadowprice.data.spilling import joined
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,11 @@ class Dataset:
         return len(self.arm)
 
     def __getitem__(self, rows: np.ndarray) -> "Dataset":
-        return Dataset(*(values[rows] for values in vars(self).values()))
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        features, *columns = vars(self).values()
+        parts = (features[x] for x in np.array_split(rows, len(rows) // 2**16 + 1))
+        features = joined(parts, (len(rows), features.shape[1]), features.dtype)
+        return Dataset(features, *(values[rows] for values in columns))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """CSV, however it was saved: any usual separator and encoding, under any title rows."""
 
 import csv
-import glob
 import io
 import re
 import tempfile
@@ -15,7 +14,7 @@ import charset_normalizer
 import duckdb
 import pyarrow as pa
 
-from shadowprice.data.table import MAX_COLUMNS
+from shadowprice.data import database
 from shadowprice.errors import InputError
 
 _SEPARATORS = ",;\t|"
@@ -28,21 +27,28 @@ class _Header(NamedTuple):
     end: int
 
 
-def literal(path: Path) -> str:
-    """DuckDB takes every path as a pattern."""
-    return glob.escape(str(path.resolve()))
-
-
 def read_if_plain(path: Path) -> tuple[pa.Table, str] | None:
     """A clean file needs no copy: an ASCII header in its first line, and UTF-8 below it."""
     with path.open("rb") as file:
         lines = file.readlines(_PLAIN_HEAD_BYTES)
     if len(lines) > 2 and lines[0].isascii() and b"\0" not in lines[0]:
-        with suppress(duckdb.Error, csv.Error, InputError):
+        header = None
+        with suppress(csv.Error, InputError):
             header = _find_header(b"".join(lines).decode("latin-1"), path.name)
-            if header.end == len(lines[0]):
+        # DuckDB's errors come as OSError once the rows have begun to stream.
+        with suppress(duckdb.Error, OSError):
+            if header and header.end == len(lines[0]):
                 return _read_body(path, header, skips_header=True), header.separator
     return None
+
+
+def check_size(path: Path, n_bytes: int) -> None:
+    """For a file that has to be cleaned in memory."""
+    if n_bytes > database.MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{path.name} unpacks to over {database.MAX_UNPACKED_BYTES / 1e9:g} GB. A file so "
+            "large must be Parquet, or plain CSV in UTF-8 with its header in the first line."
+        )
 
 
 def decode(content: bytes, encoding: str | None, name: str) -> str:
@@ -70,9 +76,9 @@ def read_text(text: str, name: str) -> tuple[pa.Table, str]:
 
 def _read_body(path: Path, header: _Header, skips_header: bool) -> pa.Table:
     slots = [f"c{index}" for index in range(len(header.names))]
-    with duckdb.connect() as db:
+    with database.connect() as db:
         rows = db.read_csv(
-            literal(path),
+            database.literal(path),
             columns=dict.fromkeys(slots, "VARCHAR"),
             sep=header.separator,
             quotechar='"',
@@ -81,7 +87,8 @@ def _read_body(path: Path, header: _Header, skips_header: bool) -> pa.Table:
             auto_detect=False,
             hive_partitioning=False,
         )
-        cells = rows.filter(" OR ".join(f"trim({slot}) <> ''" for slot in slots)).to_arrow_table()
+        rows = rows.filter(" OR ".join(f"trim({slot}) <> ''" for slot in slots))
+        cells = database.fetch(rows, path.name, path.stat().st_size)
     names = [name.strip() or f"column {index + 1}" for index, name in enumerate(header.names)]
     kept = [i for i, name in enumerate(header.names) if name or cells[i].null_count < len(cells)]
     return cells.rename_columns(names).select(kept)
@@ -102,8 +109,7 @@ def _find_header(head: str, name: str) -> _Header:
 
     separator = max(_SEPARATORS, key=usual_width)
     *_, width = usual_width(separator)
-    if width > MAX_COLUMNS:
-        raise InputError(f"{name}: it has {width:,} columns. Keep at most {MAX_COLUMNS:,}.")
+    database.check_width(name, width)
     rows = split(separator)
     filled = [sum(bool(cell.strip()) for cell in row) for row, _ in rows]
     full = [row for row, n in zip(rows, filled, strict=True) if n > max(filled) / 2]

@@ -1,6 +1,7 @@
 """The one feature encoder. It looks at features alone, never at outcomes."""
 
 import datetime
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from statistics import NormalDist
@@ -8,10 +9,14 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from shadowprice.data.notices import Notice, quoted
+from shadowprice.data.notices import Notice
+from shadowprice.data.oddities import MOST_EXAMPLES, Oddities
 from shadowprice.data.spelling import BLANKS
+from shadowprice.data.spilling import joined
 from shadowprice.data.table import Labels, Table
+from shadowprice.data.threads import in_threads
 
 Kind = Literal["number", "date", "text", "id"]
 
@@ -79,29 +84,42 @@ class Encoder:
         starts = accumulate((feature.width for feature in self.features), initial=0)
         return [(x, slice(at, at + x.width)) for x, at in zip(self.features, starts, strict=False)]
 
+    @property
+    def piece_rows(self) -> int:
+        """How many rows to encode at once."""
+        return min(2**18, max(2**13, 2**24 // self.width))
+
     def encode(self, table: Table) -> tuple[np.ndarray, list[Notice]]:
         """Every row's inputs in float32, and what the user should know about blanks and news."""
-        columns = np.zeros((self.width, table.n_rows), np.float32)
-        notices, blanks, start = [], [], 0
-        for feature in self.features:
-            block = columns[start : start + feature.width]
-            start += feature.width
+        oddities, pieces = [], table.pieces(self.piece_rows // 4)
+
+        def parts() -> Iterator[np.ndarray]:
+            for part, found in in_threads(self.encode_piece, pieces, n_threads=pa.cpu_count()):
+                oddities.append(found)
+                yield part
+
+        features = joined(parts(), (table.n_rows, self.width), np.dtype(np.float32))
+        return features, self.notices(table, oddities)
+
+    def encode_piece(self, table: Table) -> tuple[np.ndarray, Oddities]:
+        columns, oddities = np.zeros((self.width, table.n_rows), np.float32), Oddities()
+        for feature, inputs in self.places():
             if feature.kind in ("text", "id"):
-                labels = table.labels(feature.name)
-                n_blank = _encode_text(feature, labels, block)
-                notices += _unknown_levels(table, feature, labels)
+                _encode_text(feature, table.labels(feature.name), columns[inputs], oddities)
             else:
                 values = read_amounts(table, feature.name, feature.kind, self.time)
-                n_blank = _encode_amounts(feature, values, block)
-            if n_blank:
-                blanks.append(f"{n_blank:,} in '{feature.name}'")
-        if blanks:
-            text = f"{table.name} has blanks: {', '.join(blanks)}. Those rows are still used."
-            notices.append(Notice("info", text))
+                _encode_amounts(feature, values, columns[inputs], oddities)
+        return columns.T, oddities
+
+    def notices(self, table: Table, by_piece: Iterable[Oddities]) -> list[Notice]:
+        oddities = Oddities()
+        for found in by_piece:
+            oddities.add(found)
+        notices = oddities.notices(table.name)
         if not table.has(self.time) and any(feature.kind == "date" for feature in self.features):
             text = f"{table.name} has no column '{self.time}', so dates count back from today."
             notices.append(Notice("warning", text))
-        return np.ascontiguousarray(columns.T), notices
+        return notices
 
     def segments(self, features: np.ndarray) -> dict[str, pd.Categorical]:
         """Encoded rows grouped by each feature, under the user's own values."""
@@ -180,29 +198,23 @@ def _fit(table: Table, name: str, kind: Kind, time: str | None) -> Feature:
     return Feature(name, kind, tuple(knots.tolist()), tuple(scores.tolist()), has_blanks)
 
 
-def _encode_amounts(feature: Feature, values: np.ndarray, block: np.ndarray) -> int:
+def _encode_amounts(
+    feature: Feature, values: np.ndarray, block: np.ndarray, oddities: Oddities
+) -> None:
     is_blank = np.isnan(values)
-    block[0] = np.where(is_blank, 0, np.interp(values, feature.knots, feature.scores))
+    block[0] = np.interp(values, feature.knots, feature.scores)
+    block[0, is_blank] = 0
     if feature.has_blanks:
         block[1] = is_blank
-    return int(is_blank.sum())
+    oddities.blanks[feature.name] = is_blank.sum()
 
 
-def _encode_text(feature: Feature, labels: Labels, block: np.ndarray) -> int:
+def _encode_text(feature: Feature, labels: Labels, block: np.ndarray, oddities: Oddities) -> None:
     places = {level: place for place, level in enumerate(feature.levels)}
-    place = np.array([places.get(_level(key), -1) for key in labels.keys])[labels.codes]
+    by_label = np.array([places.get(_level(key), -1) for key in labels.keys])
+    place, is_blank = by_label[labels.codes], np.array([key in BLANKS for key in labels.keys])
     block[:] = place + 1 if feature.kind == "id" else place == np.arange(feature.width)[:, None]
-    return int(labels.counts[[key in BLANKS for key in labels.keys]].sum())
-
-
-def _unknown_levels(table: Table, feature: Feature, labels: Labels) -> list[Notice]:
-    known = {*feature.levels, *BLANKS}
-    unknown = [index for index, key in enumerate(labels.keys) if key not in known]
-    if not unknown:
-        return []
-    text = (
-        f"{table.name}: {labels.counts[unknown].sum():,} rows of '{feature.name}' hold values that "
-        f"were new or rare in training ({quoted((labels.names[i] for i in unknown), 5)}). "
-        "They are scored as unknown."
-    )
-    return [Notice("info", text)]
+    unknown = np.flatnonzero((by_label < 0) & ~is_blank)
+    oddities.blanks[feature.name] = labels.counts[is_blank].sum()
+    oddities.unknown[feature.name] = labels.counts[unknown].sum()
+    oddities.examples[feature.name] = [labels.names[index] for index in unknown[:MOST_EXAMPLES]]

@@ -23,7 +23,7 @@ def check_offers(log: Table, column: str, offers: list[str], arm: np.ndarray) ->
         named = ", ".join(f"'{labels.names[i]}' ({labels.counts[i]:,} rows)" for i in strangers)
         text = f"{log.name} holds offers that the experiment lacks: {named}. They are left out."
         notices.append(Notice("warning", text))
-    for index in np.setdiff1d(np.arange(len(offers)), arm):
+    for index in np.flatnonzero(np.bincount(arm + 1, minlength=len(offers) + 1)[1:] == 0):
         text = f"{log.name} never gave '{offers[index]}', so only the experiment speaks for it."
         notices.append(Notice("info", text))
     return notices

@@ -10,6 +10,7 @@ from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 
 MAX_OFFERS = 32
+_ROWS_TO_GUESS_FROM = 200_000
 
 _NAMES = {
     "treatment": "treatment|offer|arm|variant|coupon|campaign|group|segment",
@@ -91,7 +92,8 @@ def guess_id(table: Table) -> str | None:
     named = [column for column in table.columns if is_named_like_id(column)]
     of_people = [x for x in named if re.search("customer|user|person|client|member", x.lower())]
     for column in (*of_people, *named):
-        if len(table.raw(column).unique()) > table.n_rows * (0.05 if column in of_people else 0.5):
+        ids = table.pieces(_ROWS_TO_GUESS_FROM, only=column)[0].raw(column)
+        if len(ids.unique()) > len(ids) * (0.05 if column in of_people else 0.5):
             return column
     return None
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, expit
 
-from shadowprice.data.chance import generator
+from shadowprice.data.chance import SAMPLE_ROWS, sample_rows
 
-_SAMPLE_ROWS = 20_000
 _MAX_FLAGS = 150
 _CUTS = (0.001, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.999)
 
@@ -30,7 +29,7 @@ class Shift:
 
 def measure_shift(experiment: np.ndarray, others: np.ndarray) -> Shift:
     """Estimate the density ratio with a logistic model on thresholds of the encoded features."""
-    ours, theirs = _sample(experiment), _sample(others)
+    ours, theirs = (rows[sample_rows(len(rows))] for rows in (experiment, others))
     column, cut, z = _thresholds(ours, theirs)
     if not len(z) or chdtrc(1, z.max() ** 2) * len(z) > 0.001:
         return Shift()
@@ -43,7 +42,7 @@ def measure_shift(experiment: np.ndarray, others: np.ndarray) -> Shift:
     coefficients = _logistic_regression(flags(np.r_[ours, theirs]), is_theirs)
 
     def ratio(rows: np.ndarray) -> np.ndarray:
-        parts = np.array_split(rows, len(rows) // _SAMPLE_ROWS + 1)
+        parts = np.array_split(rows, len(rows) // SAMPLE_ROWS + 1)
         odds = np.exp(np.concatenate([flags(part) @ coefficients for part in parts]))
         return np.asarray(odds * len(ours) / len(theirs))
 
@@ -51,12 +50,6 @@ def measure_shift(experiment: np.ndarray, others: np.ndarray) -> Shift:
     most = max(15, len(ours) / 200)
     weights = ratio(experiment).clip(max=most)
     return Shift(weights / weights.mean(), float((ratio(theirs) > most).mean()))
-
-
-def _sample(rows: np.ndarray) -> np.ndarray:
-    if len(rows) <= _SAMPLE_ROWS:
-        return rows
-    return rows[generator("sample").choice(len(rows), _SAMPLE_ROWS, replace=False)]
 
 
 def _thresholds(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

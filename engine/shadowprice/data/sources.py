@@ -26,7 +26,7 @@ def read_sources(
     if not (is_experiment.any() and is_log.any()):
         table.refuse(f"column '{roles.source}' marks every row alike. Go without --source.")
     parts = (
-        table.part(f"{table.name} ({name} rows)", np.flatnonzero(rows), table.fingerprint)
+        table.where(f"{table.name} ({name} rows)", rows)
         for name, rows in (("experiment", is_experiment), ("log", is_log))
     )
     return next(parts), next(parts)

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from shadowprice.data import database
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
 NO_VALUE = (*BLANKS, "none", "unknown", "missing", "nat", "-", "–", "—", "?", ".")
@@ -44,6 +46,7 @@ def label_key(label: str) -> str:
     return re.sub(r"^(-?\d+)(?:\.0+|,00?)$|^(-?\d+\.\d*[1-9])0+$", r"\1\2", _folded(label))
 
 
+@lru_cache(maxsize=4_096)
 def column_key(name: str) -> str:
     return re.sub(r"[\s_]+", "_", _folded(name))
 
@@ -75,7 +78,7 @@ def parse_numbers(text: pa.Array, decimal_mark: str) -> np.ndarray:
 def parse_days(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Days since 1970 when 01/02 is read day first, and month first; NaN where it is no date."""
     dates = pc.replace_substring_regex(text, r"[ t,]+\d{1,2}:\d\d.*$", "").dictionary_encode()
-    with duckdb.connect() as db:
+    with database.connect() as db:
         db.register("dates", pa.table({"date": dates.dictionary}))
         day_first, month_first = (
             db.sql(_DAYS_QUERY, params=[[*order, *_PLAIN_DATES]]).to_arrow_table()["days"]

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NoReturn
@@ -11,14 +12,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shadowprice.data.database import check_width
 from shadowprice.data.notices import quoted
 from shadowprice.data.spelling import column_key, label_key, parse_days, parse_numbers, tidy
+from shadowprice.data.spilling import kept
 from shadowprice.errors import InputError
 
 Kind = Literal["number", "date", "text"]
 
-MAX_COLUMNS = 2_000
-_SAMPLE_VALUES = 2_000
+_SAMPLE_VALUES, _PIECE_ROWS = 2_000, 2**20
 
 
 @dataclass(frozen=True)
@@ -35,24 +37,47 @@ class Table:
     """Finds columns whatever their case, and reads them as numbers, dates or labels."""
 
     def __init__(self, name: str, cells: pa.Table, fingerprint: str, separator: str = ",") -> None:
-        self.name, self.cells, self.fingerprint = name, cells, fingerprint
-        self._separator = separator
-        self.columns: list[str] = cells.column_names
-        self.n_rows: int = cells.num_rows
-        self._by_key = {column_key(column): column for column in self.columns}
-        if len(self.columns) > MAX_COLUMNS:
-            self.refuse(f"it has {len(self.columns):,} columns. Keep at most {MAX_COLUMNS:,}.")
+        self.cells, self.fingerprint = cells, fingerprint
+        self._describe(name, cells.column_names, cells.num_rows, separator)
+
+    def _describe(self, name: str, columns: list[str], n_rows: int, separator: str) -> None:
+        self.name, self.columns, self.n_rows, self._separator = name, columns, n_rows, separator
+        self.first_row = 0
+        self._whole: Table | None = None
+        self._unread_dates: dict[str, np.ndarray] = {}
+        self._by_key = {column_key(column): column for column in columns}
+        check_width(name, len(columns))
         if len(self._by_key) < len(self.columns):
             key, _ = Counter(map(column_key, self.columns)).most_common(1)[0]
             self.refuse(f"two columns are named '{self._by_key[key]}'. Rename one.")
         if not self.n_rows:
             self.refuse("it has a header and no rows. Export it again with its data.")
 
-    def part(self, name: str, rows: np.ndarray, fingerprint: str | None = None) -> "Table":
-        fingerprint = (
-            fingerprint or hashlib.sha256(self.fingerprint.encode() + rows.tobytes()).hexdigest()
-        )
+    def pieces(self, size: int, only: str | None = None) -> list["Table"]:
+        """Consecutive rows, read by the whole table's spelling and named by its row numbers."""
+        columns, pieces = [self.find(only)] if only else self.columns, []
+        for start in range(0, self.n_rows, size):
+            pieces.append(self._piece(start, start + size, columns))
+            pieces[-1].first_row = self.first_row + start
+        return pieces
+
+    def _piece(self, start: int, stop: int, columns: list[str]) -> "Table":
+        cells = self.cells.select(columns).slice(start, stop - start)
+        piece = Table(self.name, cells, self.fingerprint, self._separator)
+        piece._whole = self._whole or self
+        return piece
+
+    def part(self, name: str, rows: np.ndarray) -> "Table":
+        fingerprint = hashlib.sha256(self.fingerprint.encode() + rows.tobytes()).hexdigest()
         return Table(name, self.cells.take(rows), fingerprint, self._separator)
+
+    def where(self, name: str, is_kept: np.ndarray) -> "Table":
+        """Some of the rows, under this table's fingerprint. They need not fit in memory."""
+        parts = kept(
+            x.cells.filter(is_kept[x.first_row :][: x.n_rows])
+            for x in self.pieces(_PIECE_ROWS // 8)
+        )
+        return Table(name, pa.concat_tables(parts), self.fingerprint, self._separator)
 
     def with_columns(self, columns: Mapping[str, pa.Array]) -> "Table":
         """Other cells, under this table's name and spelling."""
@@ -68,7 +93,10 @@ class Table:
             value = self.raw(column)[row].as_py()
             shown = "" if value is None else f" ('{str(value)[:40]}')"
             where = "in 1 row," if count == 1 else f"in {count:,} rows, first in"
-            self.refuse(f"column '{column}' {problem} {where} data row {row + 1}{shown}. {remedy}")
+            if self._whole and self._whole.n_rows != self.n_rows:
+                where = f"in {count:,} or more rows, first in"
+            number = self.first_row + row + 1
+            self.refuse(f"column '{column}' {problem} {where} data row {number}{shown}. {remedy}")
 
     def has(self, column: str | None) -> bool:
         return column is not None and column_key(column) in self._by_key
@@ -141,15 +169,30 @@ class Table:
 
     def days(self, column: str) -> np.ndarray:
         """The column in days since 1970, with NaN for blanks."""
-        text = tidy(self.raw(column))
-        first, second = sorted(parse_days(text), key=lambda days: np.isnan(days).sum())
-        remedy = "Write dates as 2024-12-31."
-        is_unread = np.isnan(first) & np.asarray(text.is_valid())
-        self.refuse_rows(column, is_unread, "is not a date", remedy)
-        if np.isnan(first).sum() == np.isnan(second).sum():
-            differs = np.abs(first - second) > 0
+        values = self.raw(column)
+        if pa.types.is_date32(values.type) or pa.types.is_string(values.type):
+            with suppress(pa.ArrowInvalid):
+                return np.asarray(values.cast(pa.date32()).cast(pa.int32()).cast(pa.float64()))
+        text, remedy = tidy(values), "Write dates as 2024-12-31."
+        readings = np.array(parse_days(text))
+        n_unread = np.isnan(readings).sum(1)
+        if self._whole and not np.array_equal(readings[0], readings[1], equal_nan=True):
+            n_unread = self._whole._count_unread_dates(column)
+        days = readings[n_unread.argmin()]
+        self.refuse_rows(
+            column, np.isnan(days) & np.asarray(text.is_valid()), "is not a date", remedy
+        )
+        if n_unread[0] == n_unread[1]:
+            differs = np.abs(readings[0] - readings[1]) > 0
             self.refuse_rows(column, differs, "could be day first or month first", remedy)
-        return first
+        return days
+
+    def _count_unread_dates(self, column: str) -> np.ndarray:
+        """When read day first, and month first."""
+        if column not in self._unread_dates:
+            texts = (tidy(piece.raw(column)) for piece in self.pieces(_PIECE_ROWS, column))
+            self._unread_dates[column] = np.sum([np.isnan(parse_days(x)).sum(1) for x in texts], 0)
+        return self._unread_dates[column]
 
     def labels(self, column: str) -> Labels:
         """Spellings that differ only in case or spaces are one label, named by the commonest."""
@@ -194,6 +237,8 @@ class Table:
     @cached_property
     def _decimal_mark(self) -> str | None:
         """The mark that reads more of the table's columns; None when nothing tells them apart."""
+        if self._whole:
+            return self._whole._decimal_mark
         lead = 0
         for values in self.cells.columns:
             if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):

@@ -1,6 +1,7 @@
 """Result tables as CSV, Parquet or Excel. A file appears whole or not at all."""
 
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -10,15 +11,17 @@ from pathlib import Path
 
 import duckdb
 import pandas as pd
-import xlsxwriter
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from shadowprice.data.reading import split_part
+from shadowprice.data import database
+from shadowprice.data.parts import split_part
 from shadowprice.errors import InputError
 
 MAX_SHEET_ROWS = 1_048_575
 _SUFFIXES = (".xlsx", ".csv", ".parquet")
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-_NUMBER = r"-\d+(?:\.\d+)?"
+_FORMULA = r"^([\s\v\x1c-\x1f\x85\p{Z}]*[=+\-@]|[\t\r])"
+_NUMBER = r"-\d+(\.\d+)?"
 
 
 @contextmanager
@@ -28,12 +31,21 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
+        flush_to_disk(draft)
         draft.replace(path)
     except (OSError, duckdb.IOException) as error:
-        raise InputError(f"{path} cannot be written: {error}. Choose another place.") from error
+        raise InputError(
+            f"{path} cannot be written: {error}. Free some space, or choose another place."
+        ) from error
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def flush_to_disk(path: Path) -> None:
+    """Otherwise a power cut soon after a rename could leave an empty file under the real name."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def check_output(path: Path, *inputs: object, suffixes: tuple[str, ...] = _SUFFIXES) -> None:
@@ -51,18 +63,21 @@ def check_output(path: Path, *inputs: object, suffixes: tuple[str, ...] = _SUFFI
             raise InputError(f"{path} would become part of the input folder. Put it elsewhere.")
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame | pa.Table, path: Path) -> None:
     check_output(path)
-    with replacing(path) as draft, duckdb.connect() as db:
+    cells = (
+        table if isinstance(table, pa.Table) else pa.Table.from_pandas(table, preserve_index=False)
+    )
+    with replacing(path) as draft, database.connect() as db:
         if path.suffix.lower() == ".parquet":
-            db.from_df(frame).write_parquet(str(draft))
+            db.from_arrow(cells).write_parquet(str(draft))
         elif path.suffix.lower() == ".xlsx":
-            _write_workbook(frame, draft)
+            _write_workbook(cells, draft)
         else:
-            db.from_df(_without_formulas(frame)).write_csv(str(draft))
+            _without_formulas(db.from_arrow(cells)).write_csv(str(draft))
 
 
-def table_bytes(frame: pd.DataFrame, suffix: str) -> bytes:
+def table_bytes(frame: pd.DataFrame | pa.Table, suffix: str) -> bytes:
     """The file that `write_table` would write, for a download."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"table{suffix}"
@@ -70,9 +85,11 @@ def table_bytes(frame: pd.DataFrame, suffix: str) -> bytes:
         return path.read_bytes()
 
 
-def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+def _write_workbook(cells: pa.Table, path: Path) -> None:
     """Text is written as text, and so are numbers too long for a spreadsheet to keep."""
-    if len(frame) > MAX_SHEET_ROWS:
+    import xlsxwriter  # Slow to import, and seldom needed.
+
+    if len(cells) > MAX_SHEET_ROWS:
         raise InputError(f"A sheet holds {MAX_SHEET_ROWS:,} rows. Write CSV or Parquet instead.")
 
     def cell(value: object) -> object:
@@ -84,20 +101,25 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
         sheet = book.add_worksheet()
         # Otherwise '{=1+1}' would still be taken for a formula.
         sheet.add_write_handler(str, type(sheet).write_string)
-        rows = zip(*(values.tolist() for _, values in frame.items()), strict=True)
-        for number, row in enumerate(chain([frame.columns], rows)):
+        rows = zip(*(values.to_pylist() for values in cells.columns), strict=True)
+        for number, row in enumerate(chain([cells.column_names], rows)):
             sheet.write_row(number, 0, map(cell, row))
 
 
-def _without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
-    """Put ' before any text that a spreadsheet would run."""
+def _without_formulas(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Put ' before any text that a spreadsheet would run, in the header too."""
 
-    def as_text(cells: pd.Series) -> pd.Series:
-        is_formula = cells.str.match(_FORMULA, na=False) & ~cells.str.fullmatch(_NUMBER, na=False)
-        return cells.mask(is_formula, "'" + cells)
+    def column(name: str, kind: str) -> str:
+        cell, is_text = database.quoted_name(name), kind == "VARCHAR" or kind.startswith("ENUM")
+        runs = (
+            f"regexp_matches({cell}, '{_FORMULA}') AND NOT regexp_full_match({cell}, '{_NUMBER}')"
+        )
+        header_runs = pc.match_substring_regex(name, _FORMULA).as_py() and not re.fullmatch(
+            _NUMBER, name
+        )
+        header = database.quoted_name("'" * header_runs + name)
+        return (
+            f"if({runs}, '''' || {cell}, {cell}) AS {header}" if is_text else f"{cell} AS {header}"
+        )
 
-    safe = frame.copy()
-    for name, cells in frame.items():
-        if pd.api.types.is_string_dtype(cells):
-            safe[name] = as_text(cells)
-    return safe.set_axis(as_text(frame.columns.to_series()), axis="columns")
+    return rows.project(", ".join(map(column, rows.columns, map(str, rows.types))))

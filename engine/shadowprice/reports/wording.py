@@ -11,6 +11,10 @@ NEW_PRICES = (
     "New prices change only what an offer costs us. A different face value is a new offer, to "
     "which people respond differently: that needs an experiment."
 )
+NO_ROWS = (
+    "This run was exported without its experiment's rows, so the totals are the model's "
+    "predictions, and there is no interval or verdict."
+)
 _DOUBT = "No verdict: the experiment failed its sample ratio check, and may be biased."
 
 

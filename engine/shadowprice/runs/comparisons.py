@@ -1,7 +1,6 @@
 """A comparison's folder: every finished fit, so that none is made twice, and the result."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -53,20 +52,24 @@ class FitStore:
 
     folder: Path | None
 
-    def fit_once(
-        self, recipe: str, fit: Callable[[], tuple[Evidence, float]]
-    ) -> tuple[Evidence, float]:
+    def read(self, recipe: str) -> tuple[Evidence, float] | None:
         """A fit's evidence and seconds. `recipe` must name all that the fit depends on."""
-        if self.folder is None:
-            return fit()
-        stem = self.folder / "fits" / hashlib.sha256(recipe.encode()).hexdigest()[:24]
-        scores, timing = stem.with_suffix(".parquet"), stem.with_suffix(".seconds")
-        if not (scores.exists() and timing.exists()):
-            evidence, seconds = fit()
-            for path, content in (
-                (timing, str(seconds).encode()),
-                (scores, tables.evidence_to_bytes(evidence)),
-            ):
+        if self.folder is None or not all(x.exists() for x in _paths(self.folder, recipe)):
+            return None
+        timing, scores = (path.read_bytes() for path in _paths(self.folder, recipe))
+        try:
+            return tables.evidence_from_bytes(scores), float(timing)
+        except (ValueError, OSError):  # It was cut short, and is simply made again.
+            return None
+
+    def write(self, recipe: str, evidence: Evidence, seconds: float) -> None:
+        if self.folder:
+            contents = str(seconds).encode(), tables.evidence_to_bytes(evidence)
+            for path, content in zip(_paths(self.folder, recipe), contents, strict=True):
                 with replacing(path) as draft:
                     draft.write_bytes(content)
-        return tables.evidence_from_bytes(scores.read_bytes()), float(timing.read_text())
+
+
+def _paths(folder: Path, recipe: str) -> tuple[Path, Path]:
+    stem = folder / "fits" / hashlib.sha256(recipe.encode()).hexdigest()[:24]
+    return stem.with_suffix(".seconds"), stem.with_suffix(".parquet")

@@ -16,8 +16,10 @@ from shadowprice.data.dataset import Study
 from shadowprice.data.log_checks import last_sent
 from shadowprice.data.roles import Roles
 from shadowprice.data.table import Table
+from shadowprice.errors import withheld
 from shadowprice.runs import folders, tables
 from shadowprice.runs.records import BaseRecord, DataFile, read_weights, weights_file
+from shadowprice.training.device import placed
 from shadowprice.uplift.fitting import Effort, Fit
 from shadowprice.uplift.gates import GateRecord
 from shadowprice.uplift.model import Blueprint, UpliftModel
@@ -46,9 +48,11 @@ class Record(BaseRecord):
 
 @dataclass(frozen=True)
 class Run:
+    """A run that was exported without customer rows holds no evidence, and no gates."""
+
     record: Record
     model: UpliftModel
-    evidence: Evidence
+    held_evidence: Evidence | None
     history: pd.DataFrame
     gates: GateRecord | None
 
@@ -65,6 +69,20 @@ class Run:
             last_sent=last_sent(experiment, study.roles.time),
         )
         return cls(record, fit.model, fit.evidence, pd.DataFrame(fit.history), fit.gates)
+
+    @property
+    def has_rows(self) -> bool:
+        return self.held_evidence is not None
+
+    @property
+    def evidence(self) -> Evidence:
+        if self.held_evidence is None:
+            raise withheld()
+        return self.held_evidence
+
+    def model_on(self, device: str) -> UpliftModel:
+        is_trees = METHODS[self.record.settings.method].is_trees
+        return self.model if is_trees else placed(self.model, device)
 
     @cached_property
     def experiment_predictions(self) -> Predictions:

@@ -1,16 +1,20 @@
 """Where training runs, and in what precision."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from shadowprice.data.notices import require_choice
 from shadowprice.errors import InputError
 from shadowprice.training import team
+
+Model = TypeVar("Model", bound=nn.Module)
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -30,6 +34,12 @@ def choose_device(name: str) -> torch.device:
             "The device 'cuda' needs a GPU, and torch finds none. Use 'cpu' or 'auto'."
         )
     return torch.device(name)
+
+
+def placed(model: Model, device_name: str) -> Model:
+    """For scoring. The model itself stays on the CPU, since others may be using it."""
+    device = choose_device(device_name)
+    return model if device.type == "cpu" else copy.deepcopy(model).to(device)
 
 
 @cache

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shadowprice.allocation.frontier import Frontier
+from shadowprice.allocation.knapsack import Knapsack
 from shadowprice.data.chance import generator
 from shadowprice.data.dataset import Study, arm_means
 from shadowprice.errors import InputError
@@ -41,9 +41,9 @@ def split_off_log(
         study, experiment=rows[is_taught], probability=study.probability[is_taught], log=None
     )
     model = fit_method(taught, Settings("tsm-sl", seed), report).model
-    frontier = Frontier(model.predict(rows.features[candidates]))
+    knapsack = Knapsack.of(model.predict(rows.features[candidates]))
     half_of_dearest = arm_means(rows.cost, rows.arm, n_arms).max() / 2 * len(candidates)
-    chosen = frontier.plan(max(half_of_dearest, frontier.cheapest)).arm.numpy()
+    chosen = knapsack.plan(max(half_of_dearest, knapsack.cheapest)).arm.numpy()
 
     propensity = (1 - explore) * (chosen == rows.arm[candidates]) + explore / n_arms
     keep = propensity * study.probability.min() / study.probability[candidates]

@@ -33,6 +33,10 @@ class UpliftModel(nn.Module):
         super().__init__()
         self.units = Units(blueprint.links, len(blueprint.offers))
 
+    @property
+    def device(self) -> torch.device:
+        return self.units.scale.device
+
     def predict(self, features: np.ndarray) -> Predictions:
         """What is served: the folds' average."""
         return self._restore(score_rows(lambda chunk: self(chunk).mean(0), self._place(features)))
@@ -47,11 +51,10 @@ class UpliftModel(nn.Module):
         return None
 
     def _place(self, features: np.ndarray) -> Tensor:
-        return torch.from_numpy(features).to(self.units.scale.device)
+        return torch.from_numpy(features).to(self.device)
 
     def _restore(self, means: Tensor) -> Predictions:
         """Costs are kept in float64, so that known prices add up to the budget exactly."""
-        units, means = self.units, means.mT.cpu()
-        offset, scale = units.offset.cpu(), units.scale.cpu()
+        offset, scale, means = self.units.offset, self.units.scale, means.mT.contiguous()
         revenue = offset[0].float() + scale[0].float() * means[0]
-        return Predictions(revenue.contiguous(), (offset[1] + scale[1] * means[1]).contiguous())
+        return Predictions(revenue.cpu(), (offset[1] + scale[1] * means[1]).cpu())

@@ -9,9 +9,9 @@ from pages.widgets.store import Stamped, cached, cached_audience
 from shadowprice.allocation.goals import Goal
 from shadowprice.allocation.money import Margin
 from shadowprice.allocation.terms import Terms
+from shadowprice.api.audiences import Audience
 from shadowprice.api.campaigns import Campaign
 from shadowprice.api.findings import Allocation
-from shadowprice.api.predicting import Audience
 from shadowprice.runs.uplift_run import Record, Run
 
 

@@ -1,0 +1,1 @@
+"""More than one machine, through Ray. Only `connecting` may be imported without it."""

@@ -1,0 +1,42 @@
+"""Join a Ray cluster, or start one on this machine."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+from shadowprice.allocation.workers import Workers
+from shadowprice.data.reading import Source, read_lazily, read_table
+from shadowprice.data.table import Table
+from shadowprice.errors import InputError
+
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "300",
+}
+# Ray reads this as: listen on the loopback address alone, as it does on a laptop.
+_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+
+def people_and_workers(
+    people: Source, address: str | None, encoding: str | None
+) -> tuple[Table, Workers]:
+    """On a cluster, each worker reads its own piece of the people."""
+    if address is None:
+        return read_table(people, encoding), Workers()
+    if not isinstance(people, str | os.PathLike):
+        raise InputError("With Ray, give the path of Parquet files that every machine can read.")
+    return read_lazily(Path(people)), connect(address)
+
+
+def connect(address: str, gpus_a_task: int = 0) -> Workers:
+    """A process stays connected until it ends. One that already is keeps its cluster."""
+    if not find_spec("ray"):
+        raise InputError(
+            "--ray needs Ray, which is not installed. In Shadowprice's folder, run: "
+            "pip install '.[ray]'"
+        )
+    os.environ.update(_QUIET | (_LOOPBACK if address == "local" else {}))
+    from shadowprice.cluster.tasks import RayWorkers, start
+
+    start(address)
+    return RayWorkers(gpus_a_task)

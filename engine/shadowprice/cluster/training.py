@@ -1,0 +1,117 @@
+"""Data-parallel training with Ray Train. Every worker runs the single machine's `fit_method`."""
+
+import logging
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import ray
+from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError, get_context
+from ray.train.torch import TorchTrainer
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from shadowprice.data.dataset import Study
+from shadowprice.errors import InputError
+from shadowprice.training.checkpoint import Checkpoint
+from shadowprice.training.progress import Reporter
+from shadowprice.uplift.fitting import Fit, fit_method
+from shadowprice.uplift.settings import Settings
+
+_MOST_WORKERS, _MOST_FAILURES = 8, 3
+_SECONDS_BETWEEN_LOOKS = 0.3
+
+
+class _Mailbox:
+    """The first worker's latest progress, checkpoint and result. It lives beside the caller."""
+
+    def __init__(self, checkpoint: bytes | None) -> None:
+        self._checkpoint, self._news = checkpoint, dict[str, Any]()
+
+    def post(self, kind: str, content: Any) -> None:
+        self._news[kind] = content
+        if kind == "checkpoint":
+            self._checkpoint = content
+
+    def checkpoint(self) -> bytes | None:
+        return self._checkpoint
+
+    def collect(self) -> dict[str, Any]:
+        news, self._news = self._news, {}
+        return news
+
+
+def fit_together(
+    study: Study,
+    settings: Settings,
+    report: Reporter,
+    saved: bytes | None,
+    keep: Callable[[bytes], object] | None,
+) -> Fit:
+    """If a worker dies, the team starts again from the last checkpoint."""
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    mailbox: Any = ray.remote(_Mailbox).options(num_cpus=0, scheduling_strategy=here).remote(saved)
+    results: dict[str, Any] = {}
+    has_ended = threading.Event()
+
+    def relay() -> None:
+        is_last = False
+        while not is_last:
+            is_last = has_ended.wait(_SECONDS_BETWEEN_LOOKS)
+            results.update(news := ray.get(mailbox.collect.remote()))
+            if "progress" in news:
+                report(news["progress"])
+            if keep and "checkpoint" in news:
+                keep(news["checkpoint"])
+
+    logging.getLogger("ray.train").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as beside:
+        relaying = beside.submit(relay)
+        try:
+            TorchTrainer(
+                _work,
+                train_loop_config={"study": ray.put(study), "settings": settings, "to": mailbox},
+                scaling_config=_team(settings),
+                run_config=RunConfig(
+                    storage_path=folder, failure_config=FailureConfig(_MOST_FAILURES)
+                ),
+            ).fit()
+        except TrainingFailedError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise InputError(f"The cluster's workers kept failing: {cause}") from error
+        finally:
+            has_ended.set()
+        relaying.result()
+    if "refusal" in results:
+        raise results["refusal"]
+    fit: Fit = results["fit"]
+    return fit
+
+
+def _team(settings: Settings) -> ScalingConfig:
+    """One worker for each GPU; or else the cluster's cores, shared among a few."""
+    resources = ray.cluster_resources()
+    if settings.device == "cuda" and resources.get("GPU"):
+        return ScalingConfig(num_workers=int(resources["GPU"]), use_gpu=True)
+    cores = [int(x["Resources"].get("CPU", 0)) for x in ray.nodes() if x["Alive"]]
+    each = max(1, min(sum(cores) // _MOST_WORKERS, *filter(None, cores)))
+    n_workers = min(_MOST_WORKERS, sum(n // each for n in cores))
+    return ScalingConfig(num_workers=n_workers, resources_per_worker={"CPU": each})
+
+
+def _work(config: dict[str, Any]) -> None:
+    mailbox, is_first = config["to"], get_context().get_world_rank() == 0
+
+    def post(kind: str, content: Any) -> None:
+        if is_first:
+            ray.get(mailbox.post.remote(kind, content))
+
+    saved = ray.get(mailbox.checkpoint.remote())
+    checkpoint = Checkpoint(saved, partial(post, "checkpoint"))
+    try:
+        study, report = ray.get(config["study"]), partial(post, "progress")
+        post("fit", fit_method(study, config["settings"], report, checkpoint))
+    except InputError as error:  # Trying again would not help.
+        post("refusal", error)

@@ -1,0 +1,81 @@
+"""A Parquet file, or a folder of them."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from shadowprice.data import database
+from shadowprice.errors import InputError
+
+SUFFIXES = (".parquet", ".pq")
+
+
+def files_in(folder: Path) -> list[Path]:
+    """In the order of their numbers, so that part 10 follows part 9."""
+    files = (x for x in folder.rglob("[!._]*") if x.suffix.lower() in SUFFIXES and x.is_file())
+    return sorted(files, key=lambda x: re.sub(r"\d+", lambda n: n[0].zfill(20), str(x)))
+
+
+@dataclass(frozen=True)
+class Shards:
+    """Each file, with the rows to read of it. Subfolders such as `region=North` add that column."""
+
+    name: str
+    spans: tuple[tuple[Path, range], ...]
+    is_partitioned: bool
+
+    @classmethod
+    def of(cls, path: Path) -> "Shards":
+        files = files_in(path) if path.is_dir() else [path]
+        if not files:
+            raise InputError(f"{path} is a folder with no Parquet file in it. Check the path.")
+        spans = tuple((x.resolve(), range(pq.read_metadata(x).num_rows)) for x in files)
+        return cls(
+            path.name, spans, path.is_dir() and "=" in str(files[0].relative_to(path).parent)
+        )
+
+    def __len__(self) -> int:
+        return sum(len(rows) for _, rows in self.spans)
+
+    def between(self, start: int, stop: int) -> "Shards":
+        firsts = accumulate((len(rows) for _, rows in self.spans), initial=0)
+        spans = (
+            (file, rows[max(0, start - first) : max(0, stop - first)])
+            for (file, rows), first in zip(self.spans, firsts, strict=False)
+        )
+        return replace(self, spans=tuple(span for span in spans if span[1]))
+
+    def columns(self) -> list[str]:
+        with database.connect() as db:
+            return self._scan(db, [file for file, _ in self.spans]).columns
+
+    def read(self) -> pa.Table:
+        """Every row of every file."""
+        files = [file for file, _ in self.spans]
+        n_bytes = sum(file.stat().st_size for file in files)
+        with database.connect() as db:
+            rows = self._scan(db, files)
+            database.check_packing(self.name, len(self) * len(rows.columns), n_bytes)
+            return database.fetch(rows, self.name, n_bytes)
+
+    def read_spans(self, columns: list[str]) -> pa.Table:
+        """Only the rows of the spans. A column that their files lack is blank."""
+        parts = []
+        with database.connect() as db:
+            for file, span in self.spans:
+                rows = self._scan(db, [file])
+                wanted = [database.quoted_name(x) for x in columns if x in rows.columns] or ["NULL"]
+                rows = rows.filter(f"file_row_number BETWEEN {span[0]} AND {span[-1]}")
+                parts.append(rows.project(", ".join(wanted)).to_arrow_table())
+        cells = pa.concat_tables(parts, promote_options="permissive")
+        blank = pa.nulls(len(cells), pa.string())
+        return pa.table({x: cells[x] if x in cells.column_names else blank for x in columns})
+
+    def _scan(self, db: duckdb.DuckDBPyConnection, files: list[Path]) -> duckdb.DuckDBPyRelation:
+        names = [database.literal(file) for file in files]
+        return db.read_parquet(names, hive_partitioning=self.is_partitioned, union_by_name=True)
