@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from shadowprice.allocation.curve import Band, Curve
 from shadowprice.errors import InputError
@@ -58,7 +58,9 @@ def advise(
     budgets = curve.budget.numpy()
     if slopes:
         # Returns can only fall as the budget grows; the rest is noise.
-        levels = [isotonic_regression(x.numpy(), increasing=False).x for x in slopes.edges]
+        levels = [
+            scipy.optimize.isotonic_regression(x.numpy(), increasing=False).x for x in slopes.edges
+        ]
     else:
         spend = curve.spend.estimate.numpy() - baseline
         # Over the first few people, chance alone meets any target.

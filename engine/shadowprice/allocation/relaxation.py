@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 import torch
-from scipy.optimize import lsq_linear
 from torch import Tensor
 
 _TEMPERATURES = [0.25, 0.05, 0.01, 2e-3, 4e-4, 1e-4]
@@ -137,7 +137,9 @@ def _newton(
         ridge = (1e-3 * pull + 1e-4) / radius + 1e-9 * curvature.diagonal().max()
         root = np.linalg.cholesky(curvature + np.diag(ridge))
         box = np.maximum(least - point, -radius), np.minimum(_MOST_PRICE - point, radius)
-        step = lsq_linear(root.T, -np.linalg.solve(root, slope), box, method="bvls").x
+        step = scipy.optimize.lsq_linear(
+            root.T, -np.linalg.solve(root, slope), box, method="bvls"
+        ).x
         trial, length = dual(point + step), np.abs(step).max()
         promised = slope @ step + step @ curvature @ step / 2
         if trial[0] - value <= 0.1 * promised:

@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
+import scipy
 import torch
-from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -78,17 +77,19 @@ def _repair(
     whole = problem.revenue.gather(0, arm[None]).sum().abs()
     changes = np.stack([change(k)[moves].numpy() for k in range(len(room))])
     _, mover = np.unique(person.numpy(), return_inverse=True)
-    one_each = sparse.coo_array(
+    one_each = scipy.sparse.coo_array(
         (np.ones(len(mover)), (mover, np.arange(len(mover)))), (len(mover) + 1, len(mover) + 1)
     )
-    solved = milp(
+    solved = scipy.optimize.milp(
         -np.r_[gain, float(whole)] / problem.units[0],
         integrality=1,
-        bounds=Bounds(np.r_[0 * gain, 1], 1),
+        bounds=scipy.optimize.Bounds(np.r_[0 * gain, 1], 1),
         constraints=[
-            LinearConstraint(one_each, ub=1),
+            scipy.optimize.LinearConstraint(one_each, ub=1),
             # Scaled up, so that the solver's tolerance is far below a cent.
-            LinearConstraint(1e4 * np.c_[changes, np.zeros(len(room))], ub=1e4 * room.numpy()),
+            scipy.optimize.LinearConstraint(
+                1e4 * np.c_[changes, np.zeros(len(room))], ub=1e4 * room.numpy()
+            ),
         ],
         options={"mip_rel_gap": 2e-4, "node_limit": 500},
     )

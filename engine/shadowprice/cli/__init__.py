@@ -20,7 +20,7 @@ from shadowprice.cli import (
     scenarios,
     train,
 )
-from shadowprice.errors import InputError
+from shadowprice.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 
 commands = typer.Typer(
     help="Who should get which offer for a given budget, and how far to trust the answer.",
@@ -57,7 +57,9 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
-    except MemoryError:
-        sys.exit(
-            "Error: there is not enough memory. Use fewer rows or columns, or a larger machine."
-        )
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        sys.exit(f"Error: {OUT_OF_MEMORY}")
+    finally:
+        gc.freeze()  # A last collection, on the way out, takes half a second.

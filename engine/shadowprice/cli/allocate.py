@@ -1,6 +1,8 @@
 """shadowprice allocate"""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,6 +29,18 @@ _AFTERWARDS = ("out", "explain", "by", "report", "save", "current")
 
 def _each_offer(help: str) -> Any:
     return Option(metavar="LABEL=X", help=f"{help} Repeat it.")
+
+
+def _read_while_importing(run: Path, people: Path, encoding: str | None) -> Any:
+    """torch takes over a second to import, and only one core."""
+    from shadowprice.data.reading import read_table
+    from shadowprice.runs.folders import read_manifest
+
+    read_manifest(run)  # A mistyped name should not have to wait for a large file.
+    with ThreadPoolExecutor(1) as beside:
+        table = beside.submit(read_table, people, encoding)
+        import_module("torch")
+    return table.result()
 
 
 def allocate(
@@ -72,14 +86,16 @@ def allocate(
             f"--{name.replace('_', '-')}", options[name], float, "'voucher=0.5'"
         )
     with progress_bars("Planning"):
-        from shadowprice.api.reviewing import judge
         from shadowprice.data.writing import check_output, write_table
+
+        check_output(out, people)
+        options["people"] = people if ray else _read_while_importing(run, people, encoding)
+        from shadowprice.api.reviewing import judge
         from shadowprice.reports import plans
         from shadowprice.reports.cards import plan_card
         from shadowprice.reports.wording import with_range
         from shadowprice.runs.scenarios import Scenario
 
-        check_output(out, people)
         if report:
             check_output(report, suffixes=(".html",))
         if save:

@@ -10,6 +10,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from shadowprice.training.kernels import affine
+
 
 class Linear(nn.Module):
     def __init__(self, n_members: int, n_in: int, n_out: int, gain: float = 1.0) -> None:
@@ -21,7 +23,7 @@ class Linear(nn.Module):
         if inputs.dim() == 3:
             return torch.baddbmm(self.bias, self.weight, inputs)
         # Inputs that all members share make one large product, which is much the fastest kind.
-        stacked = torch.addmm(self.bias.flatten(0, 1), self.weight.flatten(0, 1), inputs)
+        stacked = affine(self.bias.flatten(0, 1), self.weight.flatten(0, 1), inputs)
         return stacked.unflatten(0, self.weight.shape[:2])
 
 

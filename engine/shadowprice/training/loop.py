@@ -23,7 +23,7 @@ from shadowprice.training.stopping import BestWeights
 Model = TypeVar("Model", bound=nn.Module)
 
 _WARM_UP_STEPS = 20
-_LEAST_STEPS_BETWEEN_PAUSES, _PAUSES_AN_EPOCH = 20, 6
+_LEAST_STEPS_BETWEEN_PAUSES, _PAUSES_AN_EPOCH = 20, 4
 _SECONDS_BETWEEN_REPORTS = 0.2
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-USUAL_BATCH, _STEPS_AN_EPOCH = 2_048, 500
+_USUAL_BATCH, _STEPS_AN_EPOCH = 2_048, 500
 _BLOCK_ROWS, _WINDOW_ROWS = 1_024, 2**20
 
 
@@ -41,12 +41,14 @@ class Schedule:
         return torch.cat([order, order[: -n_rows % size]]).view(-1, size)
 
 
-def batch_size(n_rows: int, largest: int, usual: int) -> int:
+def batch_size(n_rows: int, largest: int) -> int:
     """At least 20 batches an epoch, and larger ones than usual only while that leaves 500.
 
     Matrix kernels are far quicker on multiples of 8.
     """
-    wanted = min(max(math.ceil(n_rows / 20), 64), max(usual, n_rows // _STEPS_AN_EPOCH), largest)
+    wanted = min(
+        max(math.ceil(n_rows / 20), 64), max(_USUAL_BATCH, n_rows // _STEPS_AN_EPOCH), largest
+    )
     return 8 * math.ceil(wanted / 8)
 
 

@@ -31,8 +31,7 @@ from shadowprice.uplift.workbench import MAX_JUDGING_ROWS, Source, Workbench
 _TEACHER_PENALTY = 0.03
 _TARGET_PENALTY = 0.008
 _PROPENSITY_WEIGHT = 0.3
-_WARM_STEPS, _WARM_BATCH, _WARM_RATE = 1_500, 2_048, 0.006
-_BILEVEL_BATCH = 2_048
+_WARM_STEPS = 1_000
 _FIRST_GATE = 0.25
 _TEMPERATURE = 0.15
 _BRIDGE_LEARNING_RATE = 0.015
@@ -110,8 +109,7 @@ def _fit_target(bench: Workbench, teacher: Towers, experiment: Rows) -> Towers:
     rows = Rows.of(bench.log, bench.units(bench.log), bench.device, is_large=True).tamed()
     target = Towers(study.encoder, len(study.offers), splits.n_log_members).to(bench.device)
     warm = Source(rows, splits.log(splits.n_log_members))
-    schedule = bench.schedule(warm, _WARM_RATE, patience=3, usual_batch=_WARM_BATCH)
-    schedule = schedule.lasting(_WARM_STEPS, len(rows), least_epochs=2)
+    schedule = bench.schedule(warm, 0.006, patience=3).lasting(_WARM_STEPS, len(rows), 2)
     _fit_towers(bench, "Warm start", target, warm, schedule, _TARGET_PENALTY)
     bench.notices += _check_overlap(target, rows)
 
@@ -127,7 +125,7 @@ def _fit_target(bench: Workbench, teacher: Towers, experiment: Rows) -> Towers:
     bilevel = BiLevel(target, teacher, bridge, judge, judged, settings, _BRIDGE_LEARNING_RATE)
     log = Source(rows, splits.log(N_MEMBERS))
     weight = _TARGET_PENALTY * log.penalty_weight
-    schedule = bench.schedule(log, 0.003, 1, _BILEVEL_BATCH).lasting(150, len(rows))
+    schedule = bench.schedule(log, 0.003, patience=1).lasting(150, len(rows))
     fit_bilevel(
         bench, bilevel, log, schedule, lambda: weight * target.penalty(), sets_bias_aside=True
     )

@@ -79,9 +79,9 @@ class BiLevel:
     def loss(self, rows: Rows, mask: Tensor) -> Tensor:
         """The Target's loss on a batch of the log.
 
-        Pseudo-labels carry no noise, so a quarter of the batch measures their pull well enough.
+        Pseudo-labels carry no noise, so an eighth of the batch measures their pull well enough.
         """
-        n_taught = max(len(rows) // 4, _LEAST_TAUGHT)
+        n_taught = max(len(rows) // 8, _LEAST_TAUGHT)
         with torch.no_grad():
             taught = rows if isinstance(self.bridge, Reweighting) else rows.first(n_taught)
             lesson = replace(self._lesson(taught, mask), rows=rows)

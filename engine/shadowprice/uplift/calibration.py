@@ -11,6 +11,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from shadowprice.training.kernels import affine
 from shadowprice.uplift.links import Link
 from shadowprice.uplift.splits import N_FOLDS
 
@@ -36,9 +37,7 @@ class Calibration(nn.Module):
 
     def forward(self, sources: list[Tensor], inputs: Tensor) -> Tensor:
         weights, on_level = self.correction.flatten(0, 1)[:, :-1], self.correction[..., -1:]
-        scores = torch.addmm(self.intercept.view(-1, 1), weights, inputs).view(
-            *on_level.shape[:2], -1
-        )
+        scores = affine(self.intercept.view(-1, 1), weights, inputs).view(*on_level.shape[:2], -1)
         trusts = self.trust.T.reshape(len(sources), 2, -1, 1, 1)
         for place, (source, (in_level, in_effects)) in enumerate(zip(sources, trusts, strict=True)):
             extra = in_level - in_effects + on_level * (place == 0)

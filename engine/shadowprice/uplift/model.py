@@ -55,6 +55,7 @@ class UpliftModel(nn.Module):
 
     def _restore(self, means: Tensor) -> Predictions:
         """Costs are kept in float64, so that known prices add up to the budget exactly."""
-        offset, scale, means = self.units.offset, self.units.scale, means.mT.contiguous()
-        revenue = offset[0].float() + scale[0].float() * means[0]
-        return Predictions(revenue.cpu(), (offset[1] + scale[1] * means[1]).cpu())
+        offset, scale = self.units.offset[..., None], self.units.scale[..., None]
+        revenue = torch.addcmul(offset[0].float(), scale[0].float(), means[0])
+        cost = means[1].double().mul_(scale[1]).add_(offset[1])
+        return Predictions(*(x.T.contiguous().cpu() for x in (revenue, cost)))

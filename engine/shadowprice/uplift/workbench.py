@@ -13,7 +13,7 @@ from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.training.device import largest_batch
 from shadowprice.training.loop import Model, Task, Trace, fit
 from shadowprice.training.progress import Reporter
-from shadowprice.training.schedule import USUAL_BATCH, Schedule, batch_size
+from shadowprice.training.schedule import Schedule, batch_size
 from shadowprice.uplift.decision import Judge, Rule
 from shadowprice.uplift.gates import GateRecord
 from shadowprice.uplift.losses import factual_loss, masked_mean
@@ -89,11 +89,9 @@ class Workbench:
         probability = torch.from_numpy(self.study.probability[::every]).to(rows.outcome)
         return Judge(rows, probability, rows.units.means(guesser.score(rows.features)), rule)
 
-    def schedule(
-        self, source: Source, learning_rate: float, patience: int, usual_batch: int = USUAL_BATCH
-    ) -> Schedule:
+    def schedule(self, source: Source, learning_rate: float, patience: int) -> Schedule:
         """One epoch; `Schedule.lasting` makes it more."""
-        size = batch_size(len(source.rows), largest_batch(self.device), usual_batch)
+        size = batch_size(len(source.rows), largest_batch(self.device))
         return Schedule(1, size, learning_rate, patience)
 
     def fit(self, task: Task[Model]) -> None:
