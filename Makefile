@@ -27,5 +27,5 @@ browser: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet -r requirements.txt -e '.[dev]'
+	$(BIN)/pip install --quiet -r requirements.txt -e '.[auth,econml,ray,dev]'
 	touch $@

@@ -4,7 +4,6 @@ import pandas as pd
 import streamlit as st
 
 from pages.widgets.charts import chart
-from pages.widgets.entry import through_app
 from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
 from pages.widgets.messages import show_notices, showing_bad_input
 from pages.widgets.pickers import choose_file
@@ -77,8 +76,9 @@ def _own_log() -> None:
         run = cached(BiddingRun, folder)
         budget = _slider(folder, run.budgets, run.record.n_users, run.record.spend / 2, "Predicted")
         show_notices(run.record.notices)
-        bids = bids_at(run.bids, run.budgets, budget, float(run.model.usual_return))
-        _one_user(bids, "At the budget above. What was shown is as in the log.")
+        if run.bids is not None:
+            bids = bids_at(run.bids, run.budgets, budget, float(run.model.usual_return))
+            _one_user(bids, "At the budget above. What was shown is as in the log.")
         with st.expander("Bid on new requests"), showing_bad_input():
             _score(run)
     st.subheader("New model")
@@ -137,4 +137,4 @@ def _score(run: BiddingRun) -> None:
 
 
 if __name__ == "__main__":
-    through_app(bidding)
+    bidding()

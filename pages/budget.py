@@ -5,7 +5,6 @@ from functools import partial
 
 import streamlit as st
 
-from pages.widgets.entry import through_app
 from pages.widgets.first_run import require_a_run
 from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
 from pages.widgets.messages import plain, show_notices, showing_bad_input, stopping_on_bad_input
@@ -15,16 +14,14 @@ from pages.widgets.planning.desk import Desk
 from pages.widgets.store import (
     OWN_PEOPLE,
     SAMPLE_AUDIENCE,
-    SAMPLE_EXPERIMENT,
-    SAMPLES,
     Stamped,
     cached,
     files,
+    sample_fingerprint,
 )
 from pages.widgets.text_table import text_table
 from shadowprice.api.findings import Allocation
 from shadowprice.api.reporting import report
-from shadowprice.data.reading import fingerprint_of
 from shadowprice.data.writing import MAX_SHEET_ROWS, table_bytes
 from shadowprice.reports.colours import offer_colour
 from shadowprice.reports.plans import outcomes_table, slice_sentence
@@ -58,6 +55,9 @@ def budget() -> None:
         with st.sidebar:
             key = f"audience {folder.path.name}"
             path = choose_file("Audience", key, _usual_audience(record), OWN_PEOPLE)
+        if not (path or cached(Run, folder).has_rows):
+            st.info("This run came without customer rows. Choose or upload an audience.")
+            return
         desk = Desk(folder, Stamped.of(path) if path else None)
         _ = desk.audience
 
@@ -117,7 +117,7 @@ def _show_plan(desk: Desk) -> Allocation | None:
 
 def _usual_audience(record: Record) -> str:
     """The sample's audience for the sample, and otherwise the file that the run learnt from."""
-    if record.experiment.sha256 == fingerprint_of(SAMPLES[SAMPLE_EXPERIMENT]):
+    if record.experiment.sha256 == sample_fingerprint():
         return SAMPLE_AUDIENCE
     name = record.experiment.name.removesuffix(" (experiment rows)")
     return name if name in files() else OWN_PEOPLE
@@ -138,4 +138,4 @@ def _downloads(plan: Allocation, current: str | None) -> None:
 
 
 if __name__ == "__main__":
-    through_app(budget)
+    budget()

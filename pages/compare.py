@@ -4,7 +4,6 @@ from contextlib import suppress
 
 import streamlit as st
 
-from pages.widgets.entry import through_app
 from pages.widgets.first_run import SAMPLE_RUN
 from pages.widgets.job_progress import show_jobs
 from pages.widgets.league import show_league_table
@@ -84,4 +83,4 @@ def _form(setup: Setup) -> None:
 
 
 if __name__ == "__main__":
-    through_app(compare)
+    compare()

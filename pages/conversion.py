@@ -7,7 +7,6 @@ import pandas as pd
 import streamlit as st
 
 from pages.widgets.charts import chart
-from pages.widgets.entry import through_app
 from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.pickers import choose, choose_file
 from pages.widgets.store import (
@@ -15,7 +14,7 @@ from pages.widgets.store import (
     SAMPLES,
     Stamped,
     cached,
-    cached_table,
+    columns_of,
     files,
     workspace,
 )
@@ -141,7 +140,7 @@ def _side_by_side(folder: Stamped, others: tuple[Stamped, ...]) -> pd.DataFrame:
 def _form() -> None:
     path = choose_file("Impressions", "impressions", SAMPLE_IMPRESSIONS)
     file = Stamped.of(path or SAMPLES[SAMPLE_IMPRESSIONS])
-    column, columns = column_chooser(file, "conversion"), cached_table(file).columns
+    column, columns = column_chooser(file, "conversion"), columns_of(file)
     left, middle, right = st.columns(3)
     with left:
         click = column("Click column", "click|clicked|is_click|visit")
@@ -159,4 +158,4 @@ def _form() -> None:
 
 
 if __name__ == "__main__":
-    through_app(conversion)
+    conversion()

@@ -1,9 +1,9 @@
 """Bring an experiment and a log, say what their columns mean, and see the checks."""
 
+import pyarrow as pa
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from pages.widgets.entry import through_app
 from pages.widgets.messages import plain, show_notices, stopping_on_bad_input
 from pages.widgets.offer_table import offer_table
 from pages.widgets.pickers import choose_file
@@ -36,7 +36,7 @@ def data() -> None:
     with stopping_on_bad_input(answer):
         roles = role_form(file)
         with st.expander("The experiment's first rows"):
-            st.dataframe(cached_table(file).cells.slice(0, 50), hide_index=True)
+            st.dataframe(_first_rows(file), hide_index=True)
         if isinstance(roles, str):
             answer.info(roles)
             return
@@ -48,6 +48,11 @@ def data() -> None:
     show_notices(checkup.notices)
     offer_table(checkup.offers)
     st.caption(plain(f"Features: {quoted(checkup.features, 200) or 'none'}"))
+
+
+@st.cache_data(max_entries=16, show_spinner=False)
+def _first_rows(file: Stamped) -> pa.Table:
+    return pa.table(pa.concat_batches(cached_table(file).cells.slice(0, 50).to_batches()))
 
 
 @st.cache_data(max_entries=16, show_spinner="Checking")
@@ -68,4 +73,4 @@ def _show_answer(place: DeltaGenerator, checkup: Checkup) -> None:
 
 
 if __name__ == "__main__":
-    through_app(data)
+    data()

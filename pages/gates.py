@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from pages.widgets.entry import through_app
 from pages.widgets.first_run import require_a_run
 from pages.widgets.gate_views import (
     choose_outcome,
@@ -51,7 +50,7 @@ def _inspect(folder: Stamped, n_runs: int) -> None:
     if n_runs > 1:
         st.text(name)
     if run.gates is None:
-        st.info(why_no_gates(run.record))
+        st.info(why_no_gates(run))
         return
     show_verdict(run.gates.snapshots)
     if run.record.settings.gate is None:
@@ -91,4 +90,4 @@ def _fixed_gate_test(run_name: str, record: Record) -> None:
 
 
 if __name__ == "__main__":
-    through_app(gates)
+    gates()

@@ -6,11 +6,10 @@ import streamlit as st
 
 from pages.widgets.cards import ADVICE_BOXES
 from pages.widgets.charts import chart
-from pages.widgets.entry import through_app
 from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.pickers import choose, choose_file
 from pages.widgets.stakes import chosen_decision
-from pages.widgets.store import SAMPLE_POLICIES, SAMPLES, Stamped, cached, cached_table
+from pages.widgets.store import SAMPLE_POLICIES, SAMPLES, Stamped, cached, columns_of, labels_of
 from pages.widgets.tasks import SAMPLE_EVALUATION, column_chooser, run_or_sample, start_button
 from shadowprice.data.roles import guess_column
 from shadowprice.offline_eval.requests import MAX_POLICIES, PROPENSITY_NAMES, USER_NAMES
@@ -49,7 +48,8 @@ def _show_evaluation(folder: Stamped) -> None:
         f"tolerated. The paper's asymptotic rule puts it at {amount(decision.asymptotic_risk)}, "
         f"and {would} trust this log; it decides nothing here."
     )
-    _show_candidate(run, decision, folder)
+    if run.has_rows:
+        _show_candidate(run, decision, folder)
     with st.expander("What the checks said about this log"):
         show_notices(run.record.notices)
 
@@ -87,20 +87,20 @@ def _show_candidate(run: EvaluationRun, decision: Decision, folder: Stamped) -> 
 
 def _form() -> None:
     file = Stamped.of(choose_file("Log", "policies", SAMPLE_POLICIES) or SAMPLES[SAMPLE_POLICIES])
-    table, column = cached_table(file), column_chooser(file, "evaluation")
+    columns, column = columns_of(file), column_chooser(file, "evaluation")
     options: dict[str, Any] = {}
     left, middle, right = st.columns(3)
     with left:
-        usual = _LONG if guess_column(table.columns, "policy|ranker|model") else _WIDE
+        usual = _LONG if guess_column(columns, "policy|ranker|model") else _WIDE
         shape = choose("The file has", [_LONG, _WIDE], usual, f"shape {file.path}")
         options["reward"] = column("Reward column", "click|reward|clicked|conversion|revenue")
     with middle:
         if shape == _LONG:
             options["request"] = column("Request column", "request_id|request|id")
             options["policy"] = policy = column("Policy column", "policy|ranker|model")
-            names = table.labels(policy).names[:MAX_POLICIES] if policy else []
+            names = labels_of(file, policy)[:MAX_POLICIES] if policy else []
         else:
-            options["choices"] = names = st.multiselect("Each policy's column", table.columns)
+            options["choices"] = names = st.multiselect("Each policy's column", columns)
             options["items"] = choose_file("Item table", "items", _NO_FILE, _NO_FILE)
         live = guess_column(names, _LIVE_NAMES)
         options["logged"] = choose("Live policy", names, live, f"live {file.path}")
@@ -113,4 +113,4 @@ def _form() -> None:
 
 
 if __name__ == "__main__":
-    through_app(overlap)
+    overlap()

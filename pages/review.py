@@ -6,7 +6,6 @@ from functools import partial
 import streamlit as st
 
 from pages.widgets.cards import show_card
-from pages.widgets.entry import through_app
 from pages.widgets.messages import showing_bad_input
 from pages.widgets.planning.scenarios import scenario_link
 from pages.widgets.stakes import chosen_decision
@@ -53,4 +52,4 @@ def review() -> None:
 
 
 if __name__ == "__main__":
-    through_app(review)
+    review()

@@ -1,20 +1,19 @@
 """Start, watch and cancel training, and open the runs that it made."""
 
-from itertools import count
 from pathlib import Path
 
 import streamlit as st
 
-from pages.widgets.entry import through_app
 from pages.widgets.job_progress import show_jobs
 from pages.widgets.messages import plain, showing_bad_input
 from pages.widgets.method_options import method_options
 from pages.widgets.setup import current_setup
 from pages.widgets.store import workspace
-from shadowprice.api.background import Setup, start_training, taken_names
+from shadowprice.api.background import Setup, free_name, start_training
 from shadowprice.errors import InputError
 from shadowprice.runs.jobs import Job
 from shadowprice.runs.uplift_run import Record
+from shadowprice.runs.workspace import as_name
 from shadowprice.training.device import available_devices
 from shadowprice.uplift.registry import METHODS
 from shadowprice.uplift.settings import Settings
@@ -43,10 +42,7 @@ def _form(setup: Setup) -> None:
     st.write(
         plain(f"Learn who brings more {setup.roles.revenue} under which offer, from {source}.")
     )
-    taken = taken_names(workspace(), "training")
-    free = next(
-        name for n in count(1) if (name := f"{setup.experiment.stem[:60]} {n}") not in taken
-    )
+    free = free_name(workspace(), "training", as_name(setup.experiment.stem[:60]))
     with st.container(border=True):
         left, middle, right, last = st.columns([3, 2, 2, 4])
         name = left.text_input("Run name", free)
@@ -95,4 +91,4 @@ def _run_row(name: str, path: Path) -> None:
 
 
 if __name__ == "__main__":
-    through_app(train)
+    train()

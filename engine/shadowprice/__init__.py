@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from shadowprice.api.reporting import report as report
     from shadowprice.api.scenarios import compare_scenarios as compare_scenarios
     from shadowprice.api.scenarios import save_scenario as save_scenario
+    from shadowprice.api.sharing import delete_run as delete_run
+    from shadowprice.api.sharing import export_run as export_run
+    from shadowprice.api.sharing import import_run as import_run
     from shadowprice.api.simulating import bid_simulate as bid_simulate
     from shadowprice.api.training import train as train
 
@@ -43,6 +46,7 @@ _VERBS = {
     "predicting": ("predict",),
     "reporting": ("report",),
     "scenarios": ("compare_scenarios", "save_scenario"),
+    "sharing": ("delete_run", "export_run", "import_run"),
     "simulating": ("bid_simulate",),
     "training": ("train",),
 }

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import streamlit as st
 
-from pages.widgets.job_progress import show_ending, watch
+from pages.widgets.job_progress import show_jobs
 from pages.widgets.setup import SAMPLE_SETUP
 from pages.widgets.store import workspace
 from shadowprice.api.background import NameTaken, start_training
@@ -27,10 +27,8 @@ def require_a_run() -> None:
     if not jobs or jobs[0].status().state == "done":
         _start_sample()
         st.rerun()
-    if jobs[0].status().is_active:
-        watch(jobs[0])
-    else:
-        show_ending(jobs[0].status())
+    show_jobs(jobs[:1])
+    if jobs[0].is_dismissed:
         st.button("Train the sample", on_click=_start_sample, type="primary")
     st.page_link("pages/data.py", label="Or bring your own data", icon=":material/arrow_forward:")
     st.stop()

@@ -2,8 +2,10 @@
 
 import streamlit as st
 
-from pages.widgets.messages import plain
-from shadowprice.runs.jobs import Job, Status
+from pages.widgets.messages import plain, showing_bad_input
+from pages.widgets.store import workspace
+from shadowprice.api.background import start_again
+from shadowprice.runs.jobs import Job
 
 
 @st.fragment(run_every=0.5)
@@ -20,22 +22,38 @@ def watch(job: Job) -> None:
         st.button("Cancel", key=f"cancel {job.folder.name}", on_click=job.cancel)
 
 
-def show_ending(status: Status) -> None:
-    """Say why a job has no result."""
+def show_ending(job: Job) -> None:
+    """Say why a job has no result, and offer to go on with it."""
+    status = job.status()
     name = plain(f"'{status.name}'")
-    if status.state == "cancelled":
-        st.info(f"{name} was cancelled.")
-    elif status.state == "dead":
-        st.error(f"{name} was stopped from outside. Start it again.")
-    elif status.state == "failed":
-        st.error(f"{name} failed. {plain(status.message)}")
+    endings = {
+        "cancelled": (st.info, f"{name} was cancelled."),
+        "dead": (st.error, f"{name} is dead: it was killed, or ran out of memory or disk."),
+        "failed": (st.error, f"{name} failed. {plain(status.message)}"),
+    }
+    if status.state not in endings:
+        return
+    box, text = endings[status.state]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        box(text)
+        help = "Long work goes on from its last checkpoint."
+        is_resumed = st.button("Resume", key=f"resume {job.folder.name}", help=help)
+        st.button(
+            "Dismiss", key=f"dismiss {job.folder.name}", on_click=job.dismiss, type="tertiary"
+        )
+    if is_resumed:
+        with showing_bad_input():
+            start_again(workspace(), job)
+            st.rerun()
 
 
 def show_jobs(jobs: list[Job]) -> None:
-    """Every active job, and how the latest one ended."""
-    for place, job in enumerate(jobs):
+    """Every active job, and each that ended badly and was neither tried again nor dismissed."""
+    names = set()
+    for job in jobs:
         status = job.status()
         if status.is_active:
             watch(job)
-        elif place == 0:
-            show_ending(status)
+        elif status.name not in names and not job.is_dismissed:
+            show_ending(job)
+        names.add(status.name)

@@ -18,12 +18,16 @@ def plain(text: str) -> str:
     return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
 
 
+def show_error(error: InputError, place: DeltaGenerator | None = None) -> None:
+    (place or st).error(plain(str(error)), icon=":material/error:")
+
+
 @contextmanager
 def stopping_on_bad_input(place: DeltaGenerator | None = None) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        (place or st).error(plain(str(error)), icon=":material/error:")
+        show_error(error, place)
         st.stop()
 
 
@@ -33,7 +37,7 @@ def showing_bad_input() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        st.error(plain(str(error)), icon=":material/error:")
+        show_error(error)
 
 
 def show_notices(notices: Iterable[Notice]) -> None:

@@ -4,9 +4,8 @@ import streamlit as st
 
 from pages.widgets.messages import plain
 from pages.widgets.pickers import choose
-from pages.widgets.store import Stamped, cached_table
+from pages.widgets.store import Stamped, cached_table, columns_of, labels_of
 from shadowprice.data.roles import MAX_OFFERS, Roles, guess_columns, guess_control
-from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 
 _NONE = "(none)"
@@ -24,17 +23,17 @@ def _guesses(file: Stamped) -> dict[str, str | None]:
 
 def role_form(file: Stamped) -> Roles | str:
     """The roles or, while the form is unfinished, what it still needs. Choices go by file name."""
-    table, guesses, scope = cached_table(file), _guesses(file), file.path
+    columns, guesses, scope = columns_of(file), _guesses(file), file.path
 
     def column(role: str, label: str, help: str, is_optional: bool = False) -> str | None:
-        options = [_NONE, *table.columns] if is_optional else table.columns
+        options = [_NONE, *columns] if is_optional else columns
         name = choose(label, options, guesses.get(role) or _NONE, f"{scope} {role}", help)
         return None if name == _NONE else name
 
     offer, outcome, price = st.columns(3, border=True)
     with offer:
         treatment = column("treatment", "Offer column", "The offer that each row got.")
-        labels = _offers(table, treatment)
+        labels = _offers(file, treatment)
         control = choose(
             "Control", labels, guess_control(labels), f"{scope} control", "Doing nothing."
         )
@@ -64,14 +63,14 @@ def role_form(file: Stamped) -> Roles | str:
     with st.expander("Features, other outcomes and planned shares"):
         features = st.multiselect(
             "Features",
-            table.columns,
+            columns,
             placeholder="Every usable column",
             key=f"{scope} features",
             persist_state="session",
         )
         outcomes = st.multiselect(
             "Other outcomes",
-            table.columns,
+            columns,
             placeholder="Such as unsubscribes or refunds",
             key=f"{scope} outcomes",
             persist_state="session",
@@ -106,8 +105,8 @@ def role_form(file: Stamped) -> Roles | str:
     )
 
 
-def _offers(table: Table, column: str | None) -> list[str]:
-    labels = sorted(filter(None, table.labels(column).names)) if column else []
+def _offers(file: Stamped, column: str | None) -> list[str]:
+    labels = sorted(filter(None, labels_of(file, column))) if column else []
     if len(labels) > MAX_OFFERS:
         raise InputError(
             f"'{column}' has {len(labels):,} different values. Choose the offer column."

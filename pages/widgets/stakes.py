@@ -10,6 +10,9 @@ from shadowprice.runs.evaluation_run import EvaluationRun
 
 def chosen_decision(folder: Stamped) -> Decision:
     usual = _decision(folder, None).stakes
+    if not cached(EvaluationRun, folder).has_rows:
+        st.caption("This run was exported without customer rows, so its stakes are fixed.")
+        return _decision(folder, None)
 
     def number(label: str, value: float | None, help: str) -> float:
         key = f"{label} {folder}"

@@ -2,19 +2,21 @@
 
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import streamlit as st
 
-from pages.widgets.entry import ROOT
 from shadowprice.api.audiences import Audience
 from shadowprice.api.loading import Kind, Saved, load, load_as
 from shadowprice.data.parts import split_part
-from shadowprice.data.reading import read_table
+from shadowprice.data.reading import fingerprint_of, read_table
 from shadowprice.data.table import Table
+from shadowprice.errors import InputError
 from shadowprice.runs.uplift_run import Run
 from shadowprice.runs.workspace import Workspace
 
+ROOT = Path(__file__).parents[2]
 OWN_PEOPLE = "The experiment's own people"
 SAMPLES = {
     "Sample experiment (simulated)": ROOT / "data_samples" / "experiment.csv",
@@ -37,12 +39,20 @@ class Stamped:
 
     @classmethod
     def of(cls, path: Path) -> "Stamped":
-        stat = split_part(path)[0].stat()
+        try:
+            stat = split_part(path)[0].stat()
+        except OSError as error:
+            raise InputError(f"'{path.name}' is no longer in the workspace.") from error
         return cls(path, (stat.st_mtime_ns, stat.st_size, stat.st_ino))
 
 
 def workspace() -> Workspace:
     return Workspace(Path(os.environ.get("SHADOWPRICE_WORKSPACE", "workspace")).resolve())
+
+
+@cache
+def sample_fingerprint() -> str:
+    return fingerprint_of(SAMPLES[SAMPLE_EXPERIMENT])
 
 
 def files() -> dict[str, Path]:
@@ -54,11 +64,29 @@ def cached_table(file: Stamped) -> Table:
     return read_table(file.path)
 
 
+@st.cache_data(max_entries=64, show_spinner=False)
+def columns_of(file: Stamped) -> list[str]:
+    """This and the next outlast the table in the cache, so a form need not read it again."""
+    return cached_table(file).columns
+
+
+@st.cache_data(max_entries=64, show_spinner=False)
+def labels_of(file: Stamped, column: str) -> list[str]:
+    """The commonest first."""
+    return cached_table(file).labels(column).names
+
+
+def forget() -> None:
+    """After a deletion, no copy should stay in memory either."""
+    st.cache_resource.clear()
+    st.cache_data.clear()
+
+
 def cached(kind: type[Kind], folder: Stamped) -> Kind:
     return load_as(kind, _opened(folder))
 
 
-@st.cache_resource(max_entries=6, show_spinner="Opening the run")
+@st.cache_resource(max_entries=8, show_spinner="Opening the run")
 def _opened(folder: Stamped) -> Saved:
     return load(folder.path)
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,12 @@ import streamlit as st
 from pages.widgets.job_progress import show_jobs
 from pages.widgets.messages import showing_bad_input
 from pages.widgets.pickers import choose, choose_run
-from pages.widgets.store import SAMPLE_POLICIES, SAMPLES, Stamped, cached_table, workspace
-from shadowprice.api.background import NameTaken, start_run, taken_names
+from pages.widgets.store import SAMPLE_POLICIES, SAMPLES, Stamped, columns_of, workspace
+from shadowprice.api.background import NameTaken, free_name, start_run
 from shadowprice.data.roles import guess_column
 from shadowprice.offline_eval.simulator import ROLES
 from shadowprice.runs.jobs import Job, Kind
+from shadowprice.runs.workspace import as_name
 
 SAMPLE_EVALUATION = {"file": SAMPLES[SAMPLE_POLICIES], **asdict(ROLES), "controls": True}
 _NONE = "(none)"
@@ -42,7 +42,7 @@ def run_or_sample(kind: Kind, sample: dict[str, Any], label: str = "Run") -> Sta
 
 def column_chooser(file: Stamped, kind: Kind) -> Callable[..., str | None]:
     """Makes select boxes for a file's columns, each starting at the likeliest of some names."""
-    columns = cached_table(file).columns
+    columns = columns_of(file)
 
     def column(label: str, names: str, is_optional: bool = False) -> str | None:
         options: Sequence[str] = [_NONE, *columns] if is_optional else columns
@@ -57,8 +57,7 @@ def start_button(
     kind: Kind, label: str, file: Path | None, arguments: dict[str, Any] | None
 ) -> None:
     """`arguments` is None while the form is unfinished."""
-    taken, stem = taken_names(workspace(), kind), file.stem[:60] if file else kind.title()
-    free = next(name for n in count(1) if (name := f"{stem} {n}") not in taken)
+    free = free_name(workspace(), kind, as_name(file.stem[:60]) if file else kind.title())
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Run name", free, width=320).strip()
         is_pressed = st.button(label, type="primary", disabled=arguments is None)

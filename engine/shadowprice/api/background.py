@@ -1,6 +1,6 @@
-"""Long work in background jobs. Run as a module, this file is a job's worker."""
+"""Long work in background jobs."""
 
-import sys
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from shadowprice.runs.workspace import Workspace
 from shadowprice.training.progress import Reporter
 from shadowprice.uplift.registry import resolve
 from shadowprice.uplift.settings import Settings
+
+MAX_JOBS = 20
 
 
 class NameTaken(InputError):
@@ -82,13 +84,13 @@ _Request = _Training | _Comparing | _Verb
 def start_run(workspace: Workspace, kind: Kind, name: str, arguments: dict[str, Any]) -> Job:
     """Call the verb that makes this kind of run."""
     request = _Verb(kind=kind, arguments={**arguments, "out": workspace.run_path(name)})
-    return _start(workspace, kind, name, request)
+    return _start(workspace, kind, name, request.model_dump_json())
 
 
 def start_training(workspace: Workspace, name: str, setup: Setup, settings: Settings) -> Job:
     resolve(settings, setup.has_log)
     request = _Training(setup=setup, settings=settings, out=workspace.run_path(name))
-    return _start(workspace, "training", name, request)
+    return _start(workspace, "training", name, request.model_dump_json())
 
 
 def start_comparison(
@@ -103,23 +105,42 @@ def start_comparison(
     request = _Comparing(
         setup=setup, contest=contest, own=own or {}, out=workspace.comparison_path(name)
     )
-    return _start(workspace, "comparison", name, request)
+    return _start(workspace, "comparison", name, request.model_dump_json())
 
 
-def taken_names(workspace: Workspace, kind: Kind) -> set[str]:
-    statuses = (job.status() for job in Job.all(workspace.jobs, kind))
-    active = {status.name for status in statuses if status.is_active}
-    return active if kind == "comparison" else active | set(workspace.runs(None))
+def start_again(workspace: Workspace, job: Job) -> Job:
+    """Training goes on from its last checkpoint, and a comparison from its finished fits."""
+    return _start(workspace, job.kind, job.status().name, job.request)
 
 
-def _start(workspace: Workspace, kind: Kind, name: str, request: BaseModel) -> Job:
-    with FileLock(workspace.jobs / "start.lock"):
-        if name in taken_names(workspace, kind):
-            raise NameTaken(f"The name '{name}' is in use. Choose another.")
-        return Job.start(workspace.jobs, kind, name, __name__, request.model_dump_json())
+def free_name(workspace: Workspace, kind: Kind, stem: str, first: int = 1) -> str:
+    """The stem with the first number that is not taken; from 0, the stem itself comes first."""
+    taken = _taken_names(workspace, kind)
+    names = (f"{stem} {n}" if n else stem for n in count(first))
+    return next(name for name in names if name.casefold() not in taken)
 
 
-if __name__ == "__main__":
-    job = Job(Path(sys.argv[1]))
+def perform(request: str, report: Reporter) -> None:
+    """What a job's worker calls."""
     requests: TypeAdapter[_Request] = TypeAdapter(_Request)
-    job.perform(requests.validate_json(job.request).perform)
+    requests.validate_json(request).perform(report)
+
+
+def _taken_names(workspace: Workspace, kind: Kind) -> set[str]:
+    """In lower case, since some file systems know no other."""
+    is_comparison = kind == "comparison"
+    jobs = (x for x in Job.all(workspace.jobs) if (x.kind == "comparison") == is_comparison)
+    active = [status.name for status in map(Job.status, jobs) if status.is_active]
+    return {name.casefold() for name in (*active, *([] if is_comparison else workspace.runs(None)))}
+
+
+def _start(workspace: Workspace, kind: Kind, name: str, request: str) -> Job:
+    with FileLock(workspace.jobs / "start.lock"):
+        if name.casefold() in _taken_names(workspace, kind):
+            raise NameTaken(f"The name '{name}' is in use. Choose another.")
+        if sum(job.status().is_active for job in Job.all(workspace.jobs)) >= MAX_JOBS:
+            raise InputError(
+                f"{MAX_JOBS} jobs are waiting already. Cancel one, or try again later."
+            )
+        workspace.sweep()
+        return Job.start(workspace.jobs, kind, name, __name__, request)

@@ -95,7 +95,7 @@ def runs_on_file(workspace: Workspace, record: ConversionRecord) -> dict[Path, C
 
 def side_by_side(run: ConversionRun, others: Mapping[str, ConversionRun]) -> pd.DataFrame:
     """Runs on one file, and the user's own columns, all under this run's click rates."""
-    audits = {name: Audit(run.evidence, other.served.rate) for name, other in others.items()}
+    audits = {name: Audit(run.evidence, x.served.rate) for name, x in others.items() if x.has_rows}
     rows = {
         name: {
             "AUC on clicks": rates.scores("clicks")["auc"],

@@ -33,7 +33,10 @@ def gate_table(run: Run, gates: GateRecord) -> tuple[pd.DataFrame, pd.DataFrame]
     )
 
 
-def why_no_gates(record: Record) -> str:
+def why_no_gates(run: Run) -> str:
+    record = run.record
+    if not run.has_rows:
+        return "This run was exported without customer rows, so it shows no gates."
     if record.log is None:
         return "This run has no Bridge, because it learnt from the experiment alone, with no log."
     if record.settings.bridge == "reweighting":

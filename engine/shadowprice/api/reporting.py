@@ -6,7 +6,8 @@ from pathlib import Path
 from shadowprice.api.findings import Allocation
 from shadowprice.api.loading import FilePath
 from shadowprice.api.reviewing import judge
-from shadowprice.data.writing import check_output, replacing
+from shadowprice.data.files import replacing
+from shadowprice.data.writing import check_output
 from shadowprice.reports import html, plans
 from shadowprice.reports.cards import plan_card
 from shadowprice.reports.wording import amount, with_range

@@ -8,8 +8,8 @@ import numpy as np
 from shadowprice.api.arguments import names_of
 from shadowprice.api.loading import FilePath
 from shadowprice.bidding.contest import METHODS, hold_contest
+from shadowprice.data.files import replacing
 from shadowprice.data.notices import require_choice
-from shadowprice.data.writing import replacing
 from shadowprice.errors import InputError
 from shadowprice.runs.folders import check_destination
 from shadowprice.runs.simulation_run import SimulationRecord, SimulationRun

@@ -18,6 +18,7 @@ from shadowprice.cli import (
     predict,
     results,
     scenarios,
+    sharing,
     train,
 )
 from shadowprice.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
@@ -41,8 +42,11 @@ for command in (
     build_log.build_log,
     cvr.cvr,
     ope.ope,
+    sharing.export,
+    sharing.import_,
+    sharing.delete,
 ):
-    commands.command()(command)
+    commands.command(command.__name__.strip("_").replace("_", "-"))(command)
 commands.add_typer(bid.bid, name="bid")
 
 

@@ -3,8 +3,10 @@
 import os
 import runpy
 import sys
+import tomllib
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from typer import Option
 
@@ -16,8 +18,19 @@ def app(
         Path, Option(metavar="DIR", help="Where uploads and runs are kept.")
     ] = Path("workspace"),
     port: Annotated[int, Option(metavar="N", min=1, max=65535)] = 8501,
+    address: Annotated[
+        str, Option(metavar="IP", help="Where to listen. Any other needs --sign-in.")
+    ] = "127.0.0.1",
+    sign_in: Annotated[
+        Path | None, Option(metavar="FILE", help="OIDC settings; see docs/deployment.md.")
+    ] = None,
 ) -> None:
-    """Open the dashboard. Only this machine can connect to it."""
+    """Open the dashboard. By default, only this machine can connect to it."""
+    has_no_screen = sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}
+    # Flags outrank the environment, which could otherwise open the server to the network.
+    flags = {"server.address": address, "server.port": port, "server.headless": has_no_screen}
+    if sign_in:
+        flags |= {"secrets.files": sign_in.resolve(), "server.allowedHosts": _public_host(sign_in)}
     try:
         workspace.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -27,9 +40,23 @@ def app(
     package = Path(__file__).parents[1]
     script = package / "dashboard" / "app.py"
     script = script if script.exists() else package.parents[1] / "app.py"
-    has_no_screen = sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}
-    # Flags outrank the environment, which could otherwise open the server to the network.
-    flags = {"server.address": "127.0.0.1", "server.port": port, "server.headless": has_no_screen}
     # Streamlit's own command takes over this process, so that stopping one stops the other.
     sys.argv = ["streamlit", "run", str(script), *(f"--{k}={v}" for k, v in flags.items())]
     runpy.run_module("streamlit", run_name="__main__")
+
+
+def _public_host(file: Path) -> str:
+    """The name that browsers use is the one that sign-in sends them back to."""
+    try:
+        settings = tomllib.loads(file.read_text(encoding="utf-8"))
+        host = urlsplit(settings["auth"]["redirect_uri"].replace("{port}", "1")).hostname
+    except (OSError, ValueError) as error:
+        raise InputError(f"{file} cannot be read: {error}. See docs/deployment.md.") from error
+    except (LookupError, TypeError, AttributeError):
+        host = None
+    if not (host and "shadowprice" in settings):
+        raise InputError(
+            f"{file} needs a web address as redirect_uri under [auth], and allowed under "
+            "[shadowprice]. See docs/deployment.md."
+        )
+    return host

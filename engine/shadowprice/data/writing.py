@@ -1,11 +1,8 @@
-"""Result tables as CSV, Parquet or Excel. A file appears whole or not at all."""
+"""Result tables as CSV, Parquet or Excel."""
 
 import os
 import re
 import tempfile
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -15,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shadowprice.data import database
+from shadowprice.data.files import replacing, unwritable
 from shadowprice.data.parts import split_part
 from shadowprice.errors import InputError
 
@@ -22,30 +20,6 @@ MAX_SHEET_ROWS = 1_048_575
 _SUFFIXES = (".xlsx", ".csv", ".parquet")
 _FORMULA = r"^([\s\v\x1c-\x1f\x85\p{Z}]*[=+\-@]|[\t\r])"
 _NUMBER = r"-\d+(\.\d+)?"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary file name, and rename it to `path` if all goes well."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        flush_to_disk(draft)
-        draft.replace(path)
-    except (OSError, duckdb.IOException) as error:
-        raise InputError(
-            f"{path} cannot be written: {error}. Free some space, or choose another place."
-        ) from error
-    finally:
-        if draft.exists():
-            draft.unlink()
-
-
-def flush_to_disk(path: Path) -> None:
-    """Otherwise a power cut soon after a rename could leave an empty file under the real name."""
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
 
 
 def check_output(path: Path, *inputs: object, suffixes: tuple[str, ...] = _SUFFIXES) -> None:
@@ -68,13 +42,16 @@ def write_table(table: pd.DataFrame | pa.Table, path: Path) -> None:
     cells = (
         table if isinstance(table, pa.Table) else pa.Table.from_pandas(table, preserve_index=False)
     )
-    with replacing(path) as draft, database.connect() as db:
-        if path.suffix.lower() == ".parquet":
-            db.from_arrow(cells).write_parquet(str(draft))
-        elif path.suffix.lower() == ".xlsx":
-            _write_workbook(cells, draft)
-        else:
-            _without_formulas(db.from_arrow(cells)).write_csv(str(draft))
+    try:
+        with replacing(path) as draft, database.connect() as db:
+            if path.suffix.lower() == ".parquet":
+                db.from_arrow(cells).write_parquet(str(draft), use_tmp_file=False)
+            elif path.suffix.lower() == ".xlsx":
+                _write_workbook(cells, draft)
+            else:
+                _without_formulas(db.from_arrow(cells)).write_csv(str(draft), use_tmp_file=False)
+    except duckdb.IOException as error:
+        raise unwritable(path, error) from error
 
 
 def table_bytes(frame: pd.DataFrame | pa.Table, suffix: str) -> bytes:

@@ -9,8 +9,7 @@ import pandas as pd
 from shadowprice.bidding.auctions import AuctionRoles, Units
 from shadowprice.bidding.log_model import ValueNetwork
 from shadowprice.data.encoding import Encoder
-from shadowprice.runs import tables
-from shadowprice.runs.records import BaseRecord, DataFile, read_part, read_weights, weights_file
+from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, weights_file
 
 
 class BiddingRecord(BaseRecord):
@@ -31,18 +30,18 @@ class BiddingRun:
     record: BiddingRecord
     model: ValueNetwork
     budgets: pd.DataFrame
-    bids: pd.DataFrame
+    bids: pd.DataFrame | None
+
+    @property
+    def has_rows(self) -> bool:
+        return self.bids is not None
 
     def save(self, path: Path, overwrite: bool = False) -> None:
-        files = {
-            f"{x}.parquet": tables.frame_to_bytes(getattr(self, x)) for x in ("budgets", "bids")
-        }
+        files = frame_files(budgets=self.budgets, bids=self.bids)
         self.record.write(path, files | weights_file(self.model), overwrite)
 
     @classmethod
     def load(cls, path: Path) -> "BiddingRun":
-        record = BiddingRecord.read(path)
-        frames = (
-            tables.frame_from_bytes(read_part(path, f"{x}.parquet")) for x in ("budgets", "bids")
-        )
-        return cls(record, read_weights(path, ValueNetwork(record.encoder)), *frames)
+        record, parts = BiddingRecord.read(path), Parts(path)
+        model = parts.weights(ValueNetwork(record.encoder))
+        return cls(record, model, parts.frame("budgets"), parts.frame_if_held("bids"))

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from shadowprice.data.writing import replacing
+from shadowprice.data.files import replacing
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,17 @@
 """A comparison's folder: every finished fit, so that none is made twice, and the result."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from shadowprice.allocation.comparison import League
 from shadowprice.allocation.evidence import Evidence
+from shadowprice.data.files import replacing
 from shadowprice.data.notices import Notice
-from shadowprice.data.writing import replacing
 from shadowprice.errors import InputError
 from shadowprice.runs import tables
 from shadowprice.runs.folders import FORMAT
@@ -39,11 +40,14 @@ class Comparison(BaseModel):
     @classmethod
     def read(cls, folder: Path) -> "Comparison":
         try:
-            return cls.model_validate_json((folder / RESULT).read_bytes())
-        except (OSError, ValidationError) as error:
+            content = json.loads((folder / RESULT).read_bytes())
+            if content["format"] <= FORMAT:
+                return cls.model_validate(content)
+        except (OSError, ValueError, LookupError, TypeError) as error:
             raise InputError(
                 f"{folder / RESULT} cannot be read. Run the comparison again."
             ) from error
+        raise InputError(f"{folder} was saved by a newer Shadowprice. Upgrade to open it.")
 
 
 @dataclass(frozen=True)

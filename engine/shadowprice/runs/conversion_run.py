@@ -12,8 +12,7 @@ from shadowprice.conversion.fitting import OWN
 from shadowprice.conversion.network import ConversionNetwork
 from shadowprice.conversion.settings import ConversionRoles, ConversionSettings
 from shadowprice.data.encoding import Encoder
-from shadowprice.runs import tables
-from shadowprice.runs.records import BaseRecord, DataFile, read_part, read_weights, weights_file
+from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held, weights_file
 
 
 class ConversionRecord(BaseRecord):
@@ -29,7 +28,15 @@ class ConversionRecord(BaseRecord):
 class ConversionRun:
     record: ConversionRecord
     model: ConversionNetwork
-    evidence: pd.DataFrame
+    held_evidence: pd.DataFrame | None
+
+    @property
+    def has_rows(self) -> bool:
+        return self.held_evidence is not None
+
+    @property
+    def evidence(self) -> pd.DataFrame:
+        return held(self.held_evidence)
 
     @cached_property
     def uncalibrated(self) -> Audit:
@@ -49,11 +56,11 @@ class ConversionRun:
         }
 
     def save(self, path: Path, overwrite: bool = False) -> None:
-        files = {"evidence.parquet": tables.frame_to_bytes(self.evidence)}
+        files = frame_files(evidence=self.held_evidence)
         self.record.write(path, files | weights_file(self.model), overwrite)
 
     @classmethod
     def load(cls, path: Path) -> "ConversionRun":
-        record = ConversionRecord.read(path)
-        model = read_weights(path, ConversionNetwork(record.encoder, record.settings))
-        return cls(record, model, tables.frame_from_bytes(read_part(path, "evidence.parquet")))
+        record, parts = ConversionRecord.read(path), Parts(path)
+        model = parts.weights(ConversionNetwork(record.encoder, record.settings))
+        return cls(record, model, parts.frame_if_held("evidence"))

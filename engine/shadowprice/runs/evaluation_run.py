@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import safetensors.numpy
+from pydantic import TypeAdapter
 
 from shadowprice.offline_eval.routing import Decision, decide
 from shadowprice.offline_eval.scores import Scores
 from shadowprice.offline_eval.settings import RequestRoles, Stakes
-from shadowprice.runs import tables
-from shadowprice.runs.records import BaseRecord, DataFile, read_part
+from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held
 
 
 class EvaluationRecord(BaseRecord):
@@ -31,29 +31,49 @@ class EvaluationRecord(BaseRecord):
 
 @dataclass(frozen=True)
 class EvaluationRun:
-    """`segments` has each policy's share of impressions, and its cold share, in every segment."""
+    """`segments` has each policy's share of impressions, and its cold share, in every segment.
+
+    Exported without customer rows, it `holds` only the decision at the record's stakes.
+    """
 
     record: EvaluationRecord
-    scores: Scores
+    holds: Scores | Decision
     segments: pd.DataFrame
+
+    @property
+    def has_rows(self) -> bool:
+        return isinstance(self.holds, Scores)
+
+    @property
+    def scores(self) -> Scores:
+        return held(self.holds if isinstance(self.holds, Scores) else None)
 
     def decide(self, stakes: Stakes | None = None) -> Decision:
         record = self.record
+        if isinstance(self.holds, Decision) and stakes is None:
+            return self.holds
         return decide(
             self.scores, record.policies, record.doubted, record.days, stakes or record.stakes
         )
 
+    def decision_file(self) -> dict[str, bytes]:
+        return {"decision.json": TypeAdapter(Decision).dump_json(self.decide())}
+
     def save(self, path: Path, overwrite: bool = False) -> None:
-        arrays = {name: getattr(self.scores, name) for name in Scores.__dataclass_fields__}
-        given = {name: np.ascontiguousarray(x) for name, x in arrays.items() if x is not None}
-        files = {
-            "scores.safetensors": safetensors.numpy.save(given),
-            "segments.parquet": tables.frame_to_bytes(self.segments),
-        }
-        self.record.write(path, files, overwrite)
+        files = self._scores_file() if self.has_rows else self.decision_file()
+        self.record.write(path, files | frame_files(segments=self.segments), overwrite)
 
     @classmethod
     def load(cls, path: Path) -> "EvaluationRun":
-        record = EvaluationRecord.read(path)
-        scores = Scores(**safetensors.numpy.load(read_part(path, "scores.safetensors")))
-        return cls(record, scores, tables.frame_from_bytes(read_part(path, "segments.parquet")))
+        record, parts = EvaluationRecord.read(path), Parts(path)
+        holds = (
+            TypeAdapter(Decision).validate_json(parts["decision.json"])
+            if "decision.json" in parts
+            else Scores(**safetensors.numpy.load(parts["scores.safetensors"]))
+        )
+        return cls(record, holds, parts.frame("segments"))
+
+    def _scores_file(self) -> dict[str, bytes]:
+        arrays = {name: getattr(self.scores, name) for name in Scores.__dataclass_fields__}
+        given = {name: np.ascontiguousarray(x) for name, x in arrays.items() if x is not None}
+        return {"scores.safetensors": safetensors.numpy.save(given)}

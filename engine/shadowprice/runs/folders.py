@@ -3,29 +3,33 @@
 import hashlib
 import json
 import shutil
-import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from shadowprice.data.files import draft_beside, flush_to_disk, unwritable
 from shadowprice.errors import InputError
 
 FORMAT = 1
 MANIFEST = "run.json"
+# Every file that a run of any kind may hold. Nothing else is read, imported or deleted.
+FILES = {
+    MANIFEST,
+    *(f"{x}.json" for x in ("snapshots", "decision")),
+    *(f"{x}.safetensors" for x in ("weights", "gates", "scores")),
+    *(f"{x}.parquet" for x in ("evidence", "history", "segments")),
+    *(f"{x}.parquet" for x in ("bids", "budgets", "learning", "pacing")),
+}
 
 
 def check_destination(path: Path, overwrite: bool) -> None:
     """Only an earlier run is ever replaced, and only on request."""
+    _recover(path)
     if (path / MANIFEST).is_file():
         if not overwrite:
             raise InputError(f"{path} already holds a run. Choose another name, or --overwrite it.")
-        if strangers := {x.name for x in path.iterdir()} - {
-            MANIFEST,
-            *read_manifest(path)["files"],
-        }:
-            raise InputError(
-                f"{path} also holds '{min(strangers)}'. Move that, or choose a new name."
-            )
+        _refuse_strangers(path)
     elif path.exists() and (path.is_file() or any(path.iterdir())):
         raise InputError(f"{path} exists and is not a run. Choose a new or empty folder.")
     elif not next(parent for parent in path.resolve().parents if parent.exists()).is_dir():
@@ -36,47 +40,73 @@ def write_folder(
     path: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes], overwrite: bool
 ) -> None:
     path = path.resolve()
-    draft, former = (path.with_name(f".{uuid.uuid4().hex}.{end}") for end in ("tmp", "old"))
-    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    text = json.dumps({"format": FORMAT, **manifest, "files": digests}, indent=1)
+    draft = draft_beside(path)
     try:
         draft.mkdir(parents=True)
-        for name, content in {**files, MANIFEST: text.encode()}.items():
+        for name, content in with_manifest(manifest, files).items():
             (draft / name).write_bytes(content)
+            flush_to_disk(draft / name)
         check_destination(path, overwrite)
-        if path.exists():
-            path.rename(former)
-        draft.rename(path)
+        if overwrite and path.exists():
+            shutil.rmtree(_former(path), ignore_errors=True)
+            path.rename(_former(path))
+        with suppress(OSError):
+            path.rmdir()
+        draft.rename(path)  # This fails if another writer has got there meanwhile.
+        shutil.rmtree(_former(path), ignore_errors=True)
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error}. Choose another place.") from error
+        check_destination(path, overwrite)
+        raise unwritable(path, error) from error
     finally:
-        if former.exists() and not path.exists():
-            former.rename(path)
-        for leftover in (draft, former):
-            shutil.rmtree(leftover, ignore_errors=True)
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def with_manifest(manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files, and run.json with their digests and its own."""
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    whole = {"format": FORMAT, **manifest, "files": digests}
+    return {**files, MANIFEST: json.dumps(whole | {"seal": _seal(whole)}, indent=1).encode()}
+
+
+def delete_folder(path: Path) -> None:
+    """A damaged run can be deleted too."""
+    _require_run(path)
+    _refuse_strangers(path)
+    path = path.resolve()
+    try:
+        shutil.rmtree(path.rename(draft_beside(path)))
+    except OSError as error:
+        raise InputError(f"{path} cannot be deleted: {error.strerror}.") from error
 
 
 def read_manifest(path: Path) -> dict[str, Any]:
-    if not (path / MANIFEST).is_file():
-        raise InputError(f"{path} is not a run: it has no {MANIFEST}. Give the folder from --out.")
+    _require_run(path)
     try:
         manifest: dict[str, Any] = json.loads((path / MANIFEST).read_bytes())
-        is_newer, _ = manifest["format"] > FORMAT, manifest["files"].keys()
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        if manifest["format"] > FORMAT:
+            raise InputError(f"{path} was saved by a newer Shadowprice. Upgrade to open it.")
+        seal = _seal(manifest)
+        is_whole = manifest["files"].keys() <= FILES and manifest.get("seal", seal) == seal
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise damaged(path, MANIFEST) from error
-    if is_newer:
-        raise InputError(f"{path} was saved by a newer Shadowprice. Upgrade to open it.")
+    if not is_whole:
+        raise damaged(path, MANIFEST)
     return manifest
 
 
-def read_file(path: Path, manifest: Mapping[str, Any], name: str) -> bytes:
-    try:
-        content = (path / name).read_bytes()
-    except OSError as error:
-        raise damaged(path, name) from error
-    if hashlib.sha256(content).hexdigest() != manifest["files"].get(name):
-        raise damaged(path, name)
-    return content
+def read_files(path: Path) -> dict[str, bytes]:
+    """All but run.json."""
+    files = {}
+    for name, digest in read_manifest(path)["files"].items():
+        try:
+            files[name] = (path / name).read_bytes()
+        except OSError as error:
+            raise damaged(path, name) from error
+        if hashlib.sha256(files[name]).hexdigest() != digest:
+            raise damaged(path, name)
+    return files
 
 
 def damaged(path: Path, name: str) -> InputError:
@@ -84,3 +114,35 @@ def damaged(path: Path, name: str) -> InputError:
         f"The run {path} is damaged: {name} is missing, cut short or altered. "
         "Copy the run again, or train it again."
     )
+
+
+def _seal(manifest: Mapping[str, Any]) -> str:
+    sealed = {key: value for key, value in manifest.items() if key != "seal"}
+    return hashlib.sha256(json.dumps(sealed, sort_keys=True).encode()).hexdigest()
+
+
+def _require_run(path: Path) -> None:
+    _recover(path)
+    if not (path / MANIFEST).is_file():
+        raise InputError(f"{path} is not a run: it has no {MANIFEST}. Give the folder from --out.")
+
+
+def _refuse_strangers(path: Path) -> None:
+    own = FILES
+    with suppress(InputError):
+        own = {MANIFEST, *read_manifest(path)["files"]}
+    if strangers := {x.name for x in path.iterdir()} - own - {".DS_Store"}:
+        raise InputError(
+            f"{path} also holds '{min(strangers)}', which would be lost. Move it first."
+        )
+
+
+def _former(path: Path) -> Path:
+    return path.parent / f".{path.name}.former"
+
+
+def _recover(path: Path) -> None:
+    """Put back a run that was set aside by a writer that died before its own was in place."""
+    if not path.exists() and _former(path).is_dir():
+        with suppress(OSError):
+            _former(path).rename(path)

@@ -7,23 +7,20 @@ import json
 import subprocess
 import sys
 import time
-import traceback
 import uuid
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from shadowprice.data.writing import replacing
-from shadowprice.errors import InputError
-from shadowprice.training.progress import Progress, Reporter
+from shadowprice.data.files import replacing, unwritable
+from shadowprice.training.progress import Progress
 
 Kind = Literal["training", "comparison", "conversion", "evaluation", "bidding", "simulation"]
 
-_SECONDS_TO_START = 120
+_SECONDS_TO_START = 30
 
 
 class Status(BaseModel):
@@ -37,53 +34,69 @@ class Status(BaseModel):
         return self.state in ("starting", "running")
 
 
-class _Cancelled(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class Job:
     folder: Path
 
     @classmethod
-    def start(cls, jobs: Path, kind: Kind, name: str, worker: str, request: str) -> "Job":
-        """Run the module `worker` on a new job folder that holds `request`."""
-        job = cls(jobs / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}-{kind}")
+    def start(cls, jobs: Path, kind: Kind, name: str, module: str, request: str) -> "Job":
+        """In a new process, call `module.perform(request, report)`."""
+        job = cls(jobs.resolve() / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}-{kind}")
         with replacing(job.folder / "request.json") as draft:
             draft.write_text(request, encoding="utf-8")
-        job._write(Status(name=name))
-        with (job.folder / "output.log").open("wb") as output:
-            subprocess.Popen(
-                [sys.executable, "-P", "-m", worker, str(job.folder.resolve())],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
+        job.write(Status(name=name))
+        try:
+            with (job.folder / "output.log").open("wb") as output:
+                subprocess.Popen(
+                    [sys.executable, "-P", "-m", "shadowprice.runs.worker", job.folder, module],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    # Each system has its own way to outlive the server's terminal.
+                    start_new_session=True,
+                    creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+                )
+        except OSError as error:
+            raise unwritable(job.folder, error) from error
         return job
 
     @classmethod
-    def all(cls, jobs: Path, kind: Kind) -> list["Job"]:
+    def all(cls, jobs: Path, kind: Kind | None = None) -> list["Job"]:
         """The newest first."""
-        return [
-            cls(path.parent) for path in sorted(jobs.glob(f"*-{kind}/status.json"), reverse=True)
-        ]
+        found = jobs.resolve().glob(f"*-{kind or '*'}/status.json")
+        return [cls(path.parent) for path in sorted(found, reverse=True)]
+
+    @property
+    def kind(self) -> Kind:
+        return cast(Kind, self.folder.name.rpartition("-")[2])
 
     @property
     def request(self) -> str:
         return (self.folder / "request.json").read_text(encoding="utf-8")
 
+    @property
+    def life_sign(self) -> Path:
+        return self.folder / "alive.lock"
+
+    @property
+    def is_cancelled(self) -> bool:
+        return (self.folder / "cancel").exists()
+
+    @property
+    def is_dismissed(self) -> bool:
+        return (self.folder / "dismissed").exists()
+
     def status(self) -> Status:
-        status = self._read()
-        if status.state == "starting":
-            waited = time.time() - (self.folder / "status.json").stat().st_mtime
-            is_dead = waited > _SECONDS_TO_START
-        else:
-            # Read again, since the worker may have finished between the two looks.
-            is_dead = status.is_active and not self._is_locked() and self._read().is_active
-        if status.is_active and (self.folder / "cancel").exists():
+        status = self.read()
+        if not status.is_active:
+            return status
+        if self.is_cancelled:
             return status.model_copy(update={"state": "cancelled"})
-        return status.model_copy(update={"state": "dead"}) if is_dead else status
+        waited = time.time() - (self.folder / "status.json").stat().st_mtime
+        if (status.state == "starting" and waited < _SECONDS_TO_START) or self._is_alive():
+            return status
+        status = self.read()  # The worker may have finished between the two looks.
+        return status.model_copy(update={"state": "dead"}) if status.is_active else status
 
     def snapshots(self) -> list[dict[str, Any]]:
         """All that the work has reported so far."""
@@ -93,47 +106,22 @@ class Job:
     def cancel(self) -> None:
         (self.folder / "cancel").touch()
 
-    def perform(self, work: Callable[[Reporter], object]) -> None:
-        """The worker's side. Jobs take turns, so that together they cannot exhaust memory."""
-        name, snapshots = self._read().name, []
+    def dismiss(self) -> None:
+        (self.folder / "dismissed").touch()
 
-        def report(progress: Progress) -> None:
-            if (self.folder / "cancel").exists():
-                raise _Cancelled
-            if progress.snapshot:
-                snapshots.append(progress.snapshot)
-                with replacing(self.folder / "snapshots.json") as draft:
-                    draft.write_text(json.dumps(snapshots), encoding="utf-8")
-                return
-            self._write(Status(name=name, state="running", progress=progress))
-
-        with FileLock(self.folder / "alive.lock"):
-            try:
-                report(Progress("Waiting for its turn"))
-                with FileLock(self.folder.parent / "turn.lock"):
-                    work(report)
-                self._write(Status(name=name, state="done"))
-            except _Cancelled:
-                self._write(Status(name=name, state="cancelled"))
-            except InputError as error:
-                self._write(Status(name=name, state="failed", message=str(error)))
-            except Exception:
-                traceback.print_exc()
-                message = (
-                    f"Something unexpected went wrong. See jobs/{self.folder.name}/output.log."
-                )
-                self._write(Status(name=name, state="failed", message=message))
-
-    def _read(self) -> Status:
+    def read(self) -> Status:
+        """The worker's own last word."""
         return Status.model_validate_json((self.folder / "status.json").read_bytes())
 
-    def _write(self, status: Status) -> None:
+    def write(self, status: Status) -> None:
         with replacing(self.folder / "status.json") as draft:
             draft.write_text(status.model_dump_json(), encoding="utf-8")
 
-    def _is_locked(self) -> bool:
-        try:
-            with FileLock(self.folder / "alive.lock", timeout=0):
-                return False
-        except Timeout:
-            return True
+    def _is_alive(self) -> bool:
+        # Lookers take turns, or one would mistake the other's look for the worker.
+        with FileLock(self.folder / "look.lock"):
+            try:
+                with FileLock(self.life_sign, timeout=0):
+                    return False
+            except Timeout:
+                return True

@@ -1,11 +1,13 @@
 """What the run.json of every kind of run says."""
 
+import io
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Self, TypeVar
 
+import pandas as pd
 import safetensors.torch
 from pydantic import BaseModel, Field, ValidationError
 from torch import nn
@@ -13,10 +15,11 @@ from torch import nn
 from shadowprice.data.notices import Notice
 from shadowprice.data.reading import fingerprint_of
 from shadowprice.data.table import Table
-from shadowprice.errors import InputError
+from shadowprice.errors import InputError, withheld
 from shadowprice.runs import folders
 
 Model = TypeVar("Model", bound=nn.Module)
+T = TypeVar("T")
 
 COMMANDS = {
     "uplift": "train",
@@ -78,17 +81,42 @@ def kind_of(path: Path) -> str:
     return kind
 
 
-def read_part(path: Path, name: str) -> bytes:
-    return folders.read_file(path, folders.read_manifest(path), name)
+class Parts(dict[str, bytes]):
+    """A run's files, checked against their digests."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(folders.read_files(path))
+        self._path = path
+
+    def __missing__(self, name: str) -> bytes:
+        raise folders.damaged(self._path, name)
+
+    def frame(self, name: str) -> pd.DataFrame:
+        return pd.read_parquet(io.BytesIO(self[f"{name}.parquet"]))
+
+    def frame_if_held(self, name: str) -> pd.DataFrame | None:
+        return self.frame(name) if f"{name}.parquet" in self else None
+
+    def weights(self, model: Model) -> Model:
+        try:
+            model.load_state_dict(safetensors.torch.load(self["weights.safetensors"]))
+        except RuntimeError as error:
+            raise folders.damaged(self._path, folders.MANIFEST) from error
+        return model
+
+
+def frame_files(**frames: pd.DataFrame | None) -> dict[str, bytes]:
+    return {
+        f"{name}.parquet": x.to_parquet(index=False) for name, x in frames.items() if x is not None
+    }
+
+
+def held(rows: T | None) -> T:
+    """What an export leaves out unless it is asked for customer rows."""
+    if rows is None:
+        raise withheld()
+    return rows
 
 
 def weights_file(model: nn.Module) -> dict[str, bytes]:
     return {"weights.safetensors": safetensors.torch.save(model.state_dict())}
-
-
-def read_weights(path: Path, model: Model) -> Model:
-    try:
-        model.load_state_dict(safetensors.torch.load(read_part(path, "weights.safetensors")))
-    except RuntimeError as error:
-        raise folders.damaged(path, folders.MANIFEST) from error
-    return model

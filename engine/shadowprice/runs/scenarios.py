@@ -1,6 +1,7 @@
 """A saved plan: all that is needed to make it again, and the judgement that it got."""
 
 import json
+import threading
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,10 +10,14 @@ from pydantic import BaseModel, Field
 from shadowprice.allocation.judging import Judgement
 from shadowprice.allocation.money import Margin
 from shadowprice.allocation.terms import Terms
-from shadowprice.data.writing import check_output, replacing
+from shadowprice.data.files import replacing
+from shadowprice.data.writing import check_output
 from shadowprice.errors import InputError
 from shadowprice.runs.folders import FORMAT
 from shadowprice.runs.records import DataFile
+
+# Two browsers may save under one name at once.
+_SAVING = threading.Lock()
 
 
 class Scenario(BaseModel):
@@ -34,8 +39,8 @@ class Scenario(BaseModel):
             raise InputError(f"The scenario '{path.stem}' exists. Choose another name.")
 
     def write(self, path: Path, overwrite: bool) -> None:
-        self.check_destination(path, overwrite)
-        with replacing(path) as draft:
+        with _SAVING, replacing(path) as draft:
+            self.check_destination(path, overwrite)
             draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
     @classmethod

@@ -7,8 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from shadowprice.bidding.contest import Score
-from shadowprice.runs import folders, tables
-from shadowprice.runs.records import BaseRecord, read_part
+from shadowprice.runs.records import BaseRecord, Parts, frame_files
 
 
 class SimulationRecord(BaseRecord):
@@ -27,14 +26,12 @@ class SimulationRun:
 
     record: SimulationRecord
     tables: dict[str, pd.DataFrame]
+    has_rows = False
 
     def save(self, path: Path, overwrite: bool = False) -> None:
-        files = {f"{name}.parquet": tables.frame_to_bytes(x) for name, x in self.tables.items()}
-        self.record.write(path, files, overwrite)
+        self.record.write(path, frame_files(**self.tables), overwrite)
 
     @classmethod
     def load(cls, path: Path) -> "SimulationRun":
-        record, names = SimulationRecord.read(path), folders.read_manifest(path)["files"]
-        return cls(
-            record, {Path(x).stem: tables.frame_from_bytes(read_part(path, x)) for x in names}
-        )
+        record, parts = SimulationRecord.read(path), Parts(path)
+        return cls(record, {name: parts.frame(name) for name in (Path(x).stem for x in parts)})

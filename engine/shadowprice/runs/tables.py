@@ -1,9 +1,8 @@
-"""A run's tables as Parquet bytes."""
+"""An experiment's evidence as Parquet bytes."""
 
 import io
 from dataclasses import fields
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
@@ -13,14 +12,6 @@ from shadowprice.allocation.evidence import Evidence
 from shadowprice.allocation.frontier import Predictions
 
 _PREDICTIONS = ("predictions", "without_log")
-
-
-def frame_to_bytes(frame: pd.DataFrame) -> bytes:
-    return bytes(frame.to_parquet(index=False))
-
-
-def frame_from_bytes(content: bytes) -> pd.DataFrame:
-    return pd.read_parquet(io.BytesIO(content))
 
 
 def evidence_to_bytes(evidence: Evidence) -> bytes:

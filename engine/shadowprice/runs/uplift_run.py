@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -16,9 +16,8 @@ from shadowprice.data.dataset import Study
 from shadowprice.data.log_checks import last_sent
 from shadowprice.data.roles import Roles
 from shadowprice.data.table import Table
-from shadowprice.errors import withheld
 from shadowprice.runs import folders, tables
-from shadowprice.runs.records import BaseRecord, DataFile, read_weights, weights_file
+from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held, weights_file
 from shadowprice.training.device import placed
 from shadowprice.uplift.fitting import Effort, Fit
 from shadowprice.uplift.gates import GateRecord
@@ -76,9 +75,7 @@ class Run:
 
     @property
     def evidence(self) -> Evidence:
-        if self.held_evidence is None:
-            raise withheld()
-        return self.held_evidence
+        return held(self.held_evidence)
 
     def model_on(self, device: str) -> UpliftModel:
         is_trees = METHODS[self.record.settings.method].is_trees
@@ -90,11 +87,9 @@ class Run:
         return self.model.predict(self.evidence.features.numpy())
 
     def save(self, path: Path, overwrite: bool = False) -> None:
-        files = {
-            **weights_file(self.model),
-            "evidence.parquet": tables.evidence_to_bytes(self.evidence),
-            "history.parquet": tables.frame_to_bytes(self.history),
-        }
+        files = weights_file(self.model) | frame_files(history=self.history)
+        if self.has_rows:
+            files["evidence.parquet"] = tables.evidence_to_bytes(self.evidence)
         if self.gates:
             tensors = {k: x.contiguous() for k, x in vars(self.gates).items() if k != "snapshots"}
             files["gates.safetensors"] = safetensors.torch.save(tensors)
@@ -103,14 +98,14 @@ class Run:
 
     @classmethod
     def load(cls, path: Path) -> "Run":
-        record, manifest = Record.read(path), folders.read_manifest(path)
-        read = partial(folders.read_file, path, manifest)
+        record, parts = Record.read(path), Parts(path)
         if record.settings.method not in METHODS:
             raise folders.damaged(path, folders.MANIFEST)
-        model = read_weights(path, METHODS[record.settings.method].build(record.blueprint))
-        gates = None
-        if "gates.safetensors" in manifest["files"]:
-            tensors = safetensors.torch.load(read("gates.safetensors"))
-            gates = GateRecord(json.loads(read("snapshots.json")), **tensors)
-        evidence = tables.evidence_from_bytes(read("evidence.parquet"))
-        return cls(record, model, evidence, tables.frame_from_bytes(read("history.parquet")), gates)
+        model = parts.weights(METHODS[record.settings.method].build(record.blueprint))
+        evidence = gates = None
+        if "evidence.parquet" in parts:
+            evidence = tables.evidence_from_bytes(parts["evidence.parquet"])
+        if "gates.safetensors" in parts:
+            tensors = safetensors.torch.load(parts["gates.safetensors"])
+            gates = GateRecord(json.loads(parts["snapshots.json"]), **tensors)
+        return cls(record, model, evidence, parts.frame("history"), gates)

@@ -1,17 +1,26 @@
 """The folder where the dashboard keeps its files, runs and jobs."""
 
+import filecmp
 import re
+import shutil
+import threading
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 
+from shadowprice.data.files import DRAFTS, draft_beside, replacing
 from shadowprice.data.reading import TABLE_SUFFIXES, parts_of
-from shadowprice.data.writing import replacing
 from shadowprice.errors import InputError
 from shadowprice.runs.comparisons import RESULT
 from shadowprice.runs.folders import MANIFEST
 from shadowprice.runs.records import kind_of
+
+_UPLOADING = threading.Lock()
+_DRAFT_LIFE_NS = 3_600 * 10**9
 
 
 @dataclass(frozen=True)
@@ -22,11 +31,14 @@ class Workspace:
     def jobs(self) -> Path:
         return self.root / "jobs"
 
+    def uploads(self) -> dict[str, Path]:
+        found = self.root.glob("files/*")
+        return _newest_first(x for x in found if x.is_dir() or x.suffix.lower() in TABLE_SUFFIXES)
+
     def files(self) -> dict[str, Path]:
         """Tables by name, the newest first. Each of several sheets or tables has its own entry."""
-        found = self.root.glob("files/*")
-        paths = _newest_first(x for x in found if x.is_dir() or x.suffix.lower() in TABLE_SUFFIXES)
-        tables = (x for path in paths.values() for x in _tables(path, path.stat().st_mtime_ns))
+        paths = self.uploads().values()
+        tables = (x for path in paths for x in _tables(path, _modified(path)))
         return {table.name: table for table in tables}
 
     def scenarios(self) -> dict[str, Path]:
@@ -38,7 +50,9 @@ class Workspace:
     def runs(self, kind: str | None = "uplift") -> dict[str, Path]:
         """Runs by name, the newest first: those in runs/, and any saved straight into the root."""
         manifests = [*self.root.glob(f"runs/*/{MANIFEST}"), *self.root.glob(f"*/{MANIFEST}")]
-        return _newest_first(x.parent for x in manifests if kind in (None, _kind(x.parent)))
+        return _newest_first(
+            x.parent for x in manifests if kind in (None, kind_or_default(x.parent))
+        )
 
     def comparisons(self) -> dict[str, Path]:
         return _newest_first(result.parent for result in self.root.glob(f"comparisons/*/{RESULT}"))
@@ -50,11 +64,48 @@ class Workspace:
         return self.root / "comparisons" / _checked(name, "comparison")
 
     def add_file(self, name: str, content: bytes) -> str:
-        """Store an upload, replacing one of the same name, and return the name that it got."""
-        name = re.sub(r"[^\w .()+-]", "_", name).lstrip(". ")
-        with replacing(self.root / "files" / name) as draft:
+        """Store an upload, and return the name that it got.
+
+        Another file of that name may be a colleague's, so it is kept, as `name (earlier 1)`.
+        """
+        stem, dot, suffixes = name.lstrip(". ").partition(".")
+        suffixes = re.sub(r"[^\w .()+-]", "_", dot + suffixes)[-60:].rstrip(". ")
+        path = self.root / "files" / (as_name(stem) + suffixes)
+        with _UPLOADING, replacing(path) as draft:
             draft.write_bytes(content)
-        return next((x for x in self.files() if x.partition(":")[0] == name), name)
+            if path.is_file() and not filecmp.cmp(path, draft, shallow=False):
+                spare = (
+                    path.with_name(f"{as_name(stem)} (earlier {n}){suffixes}") for n in count(1)
+                )
+                path.rename(next(x for x in spare if not x.exists()))
+        return next((x for x in self.files() if x.partition(":")[0] == path.name), path.name)
+
+    def delete(self, path: Path) -> None:
+        """One of the uploads, scenarios or comparisons."""
+        try:
+            _remove(path.rename(draft_beside(path)))
+        except OSError as error:
+            raise InputError(f"'{path.name}' cannot be deleted: {error.strerror}.") from error
+
+    def sweep(self) -> None:
+        """Remove the drafts of writers that were killed, which may hold customer rows."""
+        for depth in ("", "*/", "*/*/"):
+            for draft in self.root.glob(depth + DRAFTS):
+                if time.time_ns() - _modified(draft) > _DRAFT_LIFE_NS:
+                    with suppress(OSError):
+                        _remove(draft)
+
+
+def as_name(text: str) -> str:
+    """The nearest text that can name a file on every system."""
+    name = re.sub(r"[^\w .()+-]", "_", text).encode()[:120].decode(errors="ignore").strip(". ")
+    return name if _is_name(name) else f"_{name}"
+
+
+def size_of(path: Path) -> int:
+    with suppress(OSError):  # Someone else may be deleting it.
+        return sum(x.stat().st_size for x in (path.rglob("*") if path.is_dir() else [path]))
+    return 0
 
 
 @lru_cache(maxsize=256)
@@ -63,20 +114,44 @@ def _tables(path: Path, modified: int) -> list[Path]:
     return [path.with_name(f"{path.name}:{part}") for part in parts] if len(parts) > 1 else [path]
 
 
-def _kind(run: Path) -> str:
+def kind_or_default(run: Path) -> str:
     """A run that cannot be read is listed with the uplift runs, whose pages say what is wrong."""
+    return _kind(run, _modified(run / MANIFEST))
+
+
+@lru_cache(maxsize=1_024)
+def _kind(run: Path, modified: int) -> str:
     try:
         return kind_of(run)
     except InputError:
         return "uplift"
 
 
+def _is_name(name: str) -> bool:
+    is_device = re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name, re.IGNORECASE)
+    is_plain = re.fullmatch(r"\w[\w .()+-]{0,119}", name) and len(name.encode()) < 220
+    return bool(is_plain) and not (is_device or name.endswith((".", " ")))
+
+
 def _checked(name: str, what: str) -> str:
-    if not re.fullmatch(r"\w[\w .()+-]{0,119}", name) or name.endswith((".", " ")):
+    if not _is_name(name):
         raise InputError(f"'{name}' cannot name a {what}. Use letters, digits, spaces and dashes.")
     return name
 
 
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
+
+
+def _modified(path: Path) -> int:
+    with suppress(OSError):  # Someone else may be deleting it.
+        return path.stat().st_mtime_ns
+    return 0
+
+
 def _newest_first(paths: Iterable[Path]) -> dict[str, Path]:
     visible = (path for path in paths if not path.name.startswith("."))
-    return {path.name: path for path in sorted(visible, key=lambda path: -path.stat().st_mtime_ns)}
+    return {path.name: path for path in sorted(visible, key=_modified, reverse=True)}

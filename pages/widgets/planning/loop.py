@@ -1,7 +1,5 @@
 """Randomise a slice now; measure it, and train again, when the results come back."""
 
-from itertools import count
-
 import streamlit as st
 
 from pages.widgets.messages import plain, show_notices
@@ -9,7 +7,7 @@ from pages.widgets.pickers import choose_file
 from pages.widgets.planning.desk import Desk
 from pages.widgets.store import Stamped, workspace
 from pages.widgets.text_table import text_table
-from shadowprice.api.background import Setup, start_training, taken_names
+from shadowprice.api.background import Setup, free_name, start_training
 from shadowprice.api.findings import Allocation
 from shadowprice.api.looping import Results, results
 from shadowprice.api.planning import slice_share
@@ -45,8 +43,7 @@ def loop_panel(desk: Desk, plan: Allocation | None) -> None:
     text_table(results_table(found), "Realised extra revenue is measured on the randomised slice.")
     show_notices(found.notices)
     if found.roles and st.button("Train again on these results", type="primary"):
-        taken, stem = taken_names(workspace(), "training"), desk.folder.path.name[:100]
-        name = next(name for n in count(2) if (name := f"{stem} round {n}") not in taken)
+        name = free_name(workspace(), "training", f"{desk.folder.path.name[:100]} round", first=2)
         file = workspace().add_file(f"{name}.parquet", table_bytes(found.table, ".parquet"))
         setup = Setup(experiment=workspace().files()[file], log=None, roles=found.roles)
         start_training(workspace(), name, setup, Settings())

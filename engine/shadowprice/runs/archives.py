@@ -1,0 +1,60 @@
+"""A run as one zip file, to hand to someone else."""
+
+import io
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+from shadowprice.data.database import MAX_UNPACKED_BYTES
+from shadowprice.errors import InputError
+from shadowprice.runs import folders
+
+# The files that describe single customers, and what a run cannot give without them.
+_ROW_FILES = {"evidence.parquet", "gates.safetensors", "scores.safetensors", "bids.parquet"}
+LOST_WITHOUT_ROWS = {
+    "uplift": "It scores and plans, but gives no interval, verdict, marginal return, gain from the "
+    "log, evaluation, explanation, scenario comparison or gate view.",
+    "conversion": "It predicts, with every id scored as unknown, but gives no audit.",
+    "evaluation": "It keeps its values and verdict, but gives no overlap chart, and no verdict for "
+    "other stakes.",
+    "bidding": "It bids and replays, but shows no user's own requests.",
+}
+
+
+def pack(run: Path, with_rows: bool, added: dict[str, bytes]) -> bytes:
+    """`added` are files that stand in for the rows."""
+    manifest, files = folders.read_manifest(run), folders.read_files(run)
+    if not with_rows and manifest["kind"] in LOST_WITHOUT_ROWS:
+        files = {name: x for name, x in files.items() if name not in _ROW_FILES} | added
+        manifest = _without_customers(manifest)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in folders.with_manifest(manifest, files).items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def unpack(content: bytes, name: str, folder: Path) -> None:
+    """Only files under a run's own names are written, so nothing can land outside `folder`."""
+    refusal = f"{name} is not a whole export of a run. Export it again."
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = archive.infolist()
+            if not {folders.MANIFEST} <= {x.filename for x in members} <= folders.FILES:
+                raise InputError(refusal)
+            if sum(x.file_size for x in members) > MAX_UNPACKED_BYTES:
+                raise InputError(
+                    f"{name} unpacks to over {MAX_UNPACKED_BYTES / 1e9:g} GB. Copy its folder."
+                )
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(refusal) from error
+
+
+def _without_customers(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Notes quote rare values, and a table of embeddings lists ids."""
+    for feature in manifest.get("encoder", {}).get("features", ()):
+        if feature["kind"] == "id":
+            feature["levels"] = [f"Withheld {n}" for n in range(len(feature["levels"]))]
+    return manifest | {"notices": [x for x in manifest["notices"] if x["level"] != "info"]}

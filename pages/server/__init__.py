@@ -1,0 +1,1 @@
+"""What stands before the pages: who may enter, and what happens when the server starts."""

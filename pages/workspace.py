@@ -1,0 +1,102 @@
+"""Export, import and delete what the workspace holds."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from pages.widgets.messages import plain, showing_bad_input
+from pages.widgets.store import forget, workspace
+from shadowprice.api.background import free_name
+from shadowprice.api.sharing import delete_run, exported, import_bytes
+from shadowprice.runs.archives import LOST_WITHOUT_ROWS
+from shadowprice.runs.workspace import as_name, kind_or_default, size_of
+
+_KINDS = {
+    "uplift": "Offers",
+    "conversion": "Conversion rates",
+    "evaluation": "Offline evaluation",
+    "bidding": "Bids",
+    "simulation": "Simulated market",
+}
+
+
+def workspace_page() -> None:
+    st.title("Workspace")
+    space = workspace()
+    runs = space.runs(None)
+    others = {
+        "Files": space.uploads(),
+        "Scenarios": space.scenarios(),
+        "Comparisons": space.comparisons(),
+    }
+    counts = {"run": len(runs), **{name[:-1].lower(): len(x) for name, x in others.items()}}
+    held = ", ".join(f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items())
+    st.write(f"Everyone who uses this dashboard shares these: {held}.")
+
+    st.subheader("Runs")
+    for name, path in runs.items():
+        kind = kind_or_default(path)
+        with _row(name, f"{_KINDS[kind]} · {_size(path)}"):
+            _export(name, path, kind)
+            _delete(f"run {name}", name, partial(delete_run, path))
+    _import()
+    for title, entries in others.items():
+        if entries:
+            st.subheader(title)
+        for name, path in entries.items():
+            with _row(name, _size(path)):
+                _delete(f"{title} {name}", name, partial(space.delete, path))
+
+
+def _row(name: str, facts: str) -> st.delta_generator.DeltaGenerator:
+    row = st.container(border=True, horizontal=True, vertical_alignment="center")
+    row.markdown(f"**{plain(name)}** &ensp; :gray[{plain(facts)}]", width="stretch")
+    return row
+
+
+def _size(path: Path) -> str:
+    return f"{max(size_of(path) / 1e6, 0.1):,.1f} MB"
+
+
+def _export(name: str, path: Path, kind: str) -> None:
+    with st.popover("Export", icon=":material/download:"):
+        with_rows = False
+        if lost := LOST_WITHOUT_ROWS.get(kind):
+            with_rows = st.checkbox("Include customer rows", key=f"rows {name}")
+            st.caption(
+                "It holds customers' features and outcomes. Share it as you would their data."
+                if with_rows
+                else f"It holds no customer rows. {lost}"
+            )
+        st.download_button(
+            "Download the run",
+            partial(exported, path, with_rows),
+            f"{name}.zip",
+            key=f"export {name}",
+            on_click="ignore",
+        )
+
+
+def _delete(key: str, name: str, delete: Callable[[], None]) -> None:
+    with st.popover("Delete", icon=":material/delete:", key=f"ask {key}"), showing_bad_input():
+        st.write(plain(f"'{name}' will be gone for everyone, for good."))
+        if st.button("Delete it", key=f"delete {key}", type="primary"):
+            delete()
+            forget()
+            st.rerun()
+
+
+def _import() -> None:
+    def store() -> None:
+        if upload := st.session_state["run upload"]:
+            with showing_bad_input():
+                name = free_name(workspace(), "training", as_name(Path(upload.name).stem), first=0)
+                import_bytes(upload.getvalue(), upload.name, workspace().run_path(name))
+
+    st.file_uploader("Import a run", type="zip", key="run upload", on_change=store)
+
+
+if __name__ == "__main__":
+    workspace_page()
