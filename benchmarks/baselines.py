@@ -10,8 +10,9 @@ from pathlib import Path
 
 import shadowprice
 from benchmarks.contest import FIRST_SEED, run_regret
+from benchmarks.measuring import command
 from benchmarks.results import run_all
-from benchmarks.speed import ROLES, command
+from benchmarks.scale import ROLES
 from benchmarks.truth import untargeted_regret
 from benchmarks.worlds import draw_world
 from shadowprice.data.writing import write_table
@@ -25,9 +26,10 @@ def at_defaults(method: str) -> list[float]:
         rct, obs, run = (Path(name) / part for part in ("rct.parquet", "obs.parquet", "run"))
         write_table(draw_world(*WORLD, "experiment", 40_000).table, rct)
         write_table(draw_world(*WORLD, "log", 80_000).table, obs)
-        options = ("--rct", rct, "--obs", obs, *ROLES, "--control=offer 0", "--method", method)
+        options = ("--rct", rct, "--obs", obs, *ROLES, "--method", method)
         cost = command("train", *options, "--out", run)
-        return [run_regret(shadowprice.load(run), draw_world(*WORLD, "audience", 20_000)), *cost]
+        lost = run_regret(shadowprice.load(run), draw_world(*WORLD, "audience", 20_000))
+        return [lost, cost.seconds, cost.gigabytes]
 
 
 if __name__ == "__main__":

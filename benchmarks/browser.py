@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,17 +21,28 @@ def chromium() -> Iterator[Browser]:
         yield playwright.chromium.launch(executable_path=next(filter(None, found), None))
 
 
-@contextmanager
-def serving(workspace: Path, script: Path | None = None) -> Iterator[str]:
-    """Start `shadowprice app`, or `streamlit run` on `script`, and yield its address."""
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    words = ["shadowprice", "app", f"--workspace={workspace}", f"--port={port}"]
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(
+    workspace: Path,
+    script: Path | None = None,
+    port: int | None = None,
+    options: Sequence[str] = (),
+    leaves_jobs: bool = False,
+    python: str | Path = sys.executable,
+) -> Iterator[str]:
+    """Start `shadowprice app`, or `streamlit run` on `script`, and yield its address."""
+    port = port or free_port()
+    words = ["shadowprice", "app", f"--workspace={workspace}", f"--port={port}", *options]
     if script:
         words = ["streamlit", "run", str(script), f"--server.port={port}", "--server.headless=true"]
     environment = {**os.environ, "SHADOWPRICE_WORKSPACE": str(workspace), "BROWSER": "true"}
     with subprocess.Popen(
-        [sys.executable, "-m", *words], cwd=workspace, env=environment, stdout=subprocess.DEVNULL
+        [python, "-m", *words], cwd=workspace, env=environment, stdout=subprocess.DEVNULL
     ) as server:
         try:
             _wait_for_port(port, server)
@@ -39,7 +50,7 @@ def serving(workspace: Path, script: Path | None = None) -> Iterator[str]:
         finally:
             server.kill()
             # Jobs outlive their server, and would take the cores from whatever runs next.
-            for job in workspace.glob("jobs/*/"):
+            for job in [] if leaves_jobs else workspace.glob("jobs/*/"):
                 (job / "cancel").touch()
 
 

@@ -54,14 +54,18 @@ def ours(
 
 
 def linear_programme(
-    predictions: Predictions, people: pd.DataFrame, rules: list[Rule], budget: float
+    predictions: Predictions,
+    people: pd.DataFrame,
+    rules: list[Rule],
+    budget: float,
+    labels: list[str] = LABELS,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rules written out in full: each limit's row and bound, and which cells are allowed."""
     cost, table = predictions.cost.numpy(), read_table(people)
     rows, bounds, allowed = [cost.ravel()], [budget], np.ones(cost.shape, bool)
     for rule in rules:
         cells = np.outer(
-            rule.where.holds(table) if rule.where else cost[:, 0] < np.inf, rule.offers(LABELS)
+            rule.where.holds(table) if rule.where else cost[:, 0] < np.inf, rule.offers(labels)
         )
         if rule.kind == "no":
             allowed &= ~cells
@@ -76,7 +80,7 @@ def highs(
     predictions: Predictions, rows: np.ndarray, bounds: np.ndarray, allowed: np.ndarray
 ) -> object:
     """The relaxation, by HiGHS's faster method here. Its value bounds every whole plan's."""
-    one_each = sparse.kron(sparse.eye(len(predictions)), np.ones((1, len(LABELS))))
+    one_each = sparse.kron(sparse.eye(len(predictions)), np.ones((1, predictions.cost.shape[1])))
     gain, box = predictions.extra_revenue.numpy().ravel(), np.c_[0 * allowed, allowed]
     ones = np.ones(len(predictions))
     return linprog(-gain, sparse.csr_array(rows), bounds, one_each, ones, box, method="highs-ipm")

@@ -37,7 +37,7 @@ def main(
             budget = 0.2 * n_people
             cost = command("allocate", run, audience, "--budget", budget, "--out", plan, "--json")
             listed = duckdb.read_parquet(str(plan)).aggregate("count(*), sum(expected_cost)")
-            n_listed, spend = listed.fetchone()
+            [(n_listed, spend)] = listed.fetchall()
             print(
                 f"allocate, {n_people:,} people: {cost}; the list has {n_listed:,} rows and spends "
                 f"{spend / budget:.7f} of the budget; {json.loads(cost.output)['verdict']}",

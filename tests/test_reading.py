@@ -1,3 +1,4 @@
+import csv
 import gzip
 import io
 import zipfile
@@ -6,9 +7,11 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from shadowprice import InputError
-from shadowprice.data.reading import read_table
+from shadowprice.data.reading import TABLE_SUFFIXES, read_table
 from shadowprice.data.writing import write_table
 
 CLEAN = "id,city,amount,member\n007,Köln,1234.5,true\n008,Bonn,-2,false\n009,Köln,,true\n"
@@ -194,3 +197,52 @@ def test_one_columns_decimal_commas_never_multiply_another(tmp_path):
     assert table.numbers("share").tolist() == [0.125, 0.035, 0.01]
     with pytest.raises(InputError, match="thousands or decimals"):
         read(tmp_path, 'id,tags,sales\n1,"1,2",1.250\n2,"3,4",2.375\n').numbers("sales")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("drawn")
+
+
+AMOUNTS = st.lists(st.integers(-(10**9), 10**9), min_size=3, max_size=12)
+WORDS = st.text('ab Köé,;|\t"\n=0', max_size=8).map("x{}y".format)
+
+
+@given(
+    AMOUNTS, st.data(), st.sampled_from(",;\t|"), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])
+)
+def test_any_table_reads_back_however_it_was_saved(folder, cents, data, separator, encoding):
+    words = data.draw(st.lists(WORDS, min_size=len(cents), max_size=len(cents)))
+    ids = [f"{row:05d}" for row in range(len(cents))]
+    amounts = [f"{x / 100:,.2f}" for x in cents]
+    if data.draw(st.booleans(), "has decimal commas"):
+        amounts = [x.translate({44: ".", 46: ","}) for x in amounts]
+    rows = [["id", "word", "amount"], *zip(ids, words, amounts, strict=True)]
+    rows.insert(data.draw(st.integers(1, len(rows))), data.draw(st.sampled_from([[], [""] * 3])))
+    title = data.draw(st.sampled_from([[], [["Spring export"]], [["Spring export"], []]]))
+    text, ending = io.StringIO(), data.draw(st.sampled_from(["\n", "\r\n"]))
+    csv.writer(text, delimiter=separator, lineterminator=ending).writerows(title + rows)
+    table = read(folder, text.getvalue().encode(encoding))
+    assert [table.raw(name).to_pylist() for name in ("id", "word")] == [ids, words]
+    assert table.numbers("amount").tolist() == [x / 100 for x in cents]
+
+
+@given(st.lists(WORDS, min_size=1, max_size=6), st.sampled_from([".csv", ".parquet", ".xlsx"]))
+def test_what_is_written_reads_back(folder, words, suffix):
+    frame = pd.DataFrame({"id": words, "amount": np.arange(len(words)) / 8})
+    write_table(frame, folder / f"list{suffix}")
+    table = read_table(folder / f"list{suffix}")
+    assert table.raw("id").to_pylist() == words
+    assert table.numbers("amount").tolist() == frame["amount"].tolist()
+
+
+@given(
+    st.binary(max_size=60) | st.text('a1.,;"\n\r ').map(str.encode), st.sampled_from(TABLE_SUFFIXES)
+)
+def test_any_bytes_are_read_or_refused_plainly(folder, content, suffix):
+    try:
+        table = read(folder, content, f"any{suffix}")
+    except InputError as error:
+        assert f"any{suffix}" in str(error)
+    else:
+        assert {table.kind(column) for column in table.columns} <= {"number", "date", "text"}

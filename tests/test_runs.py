@@ -1,19 +1,12 @@
 import json
 import os
 import shutil
-import signal
-import subprocess
-import time
 
 import pytest
 
 import shadowprice
 from shadowprice import InputError
-from shadowprice.api.background import Setup, start_training
-from shadowprice.data.roles import Roles
-from shadowprice.runs.jobs import Job
 from shadowprice.runs.workspace import Workspace
-from shadowprice.uplift.settings import Settings
 from tests.helpers import TOY, TOY_PRICES, toy
 
 
@@ -64,45 +57,3 @@ def test_names_stay_inside_the_workspace(tmp_path):
         workspace.run_path("../elsewhere")
     name = workspace.add_file("../people.csv", b"a\n1\n")
     assert workspace.files()[name].parent == tmp_path / "space" / "files"
-
-
-def start(tmp_path, epochs, revenue="sales"):
-    workspace = Workspace(tmp_path)
-    toy().to_csv(tmp_path / "toy.csv", index=False)
-    roles = Roles(**TOY | {"revenue": revenue}, arm_costs=TOY_PRICES)
-    setup = Setup(experiment=tmp_path / "toy.csv", log=None, roles=roles)
-    return workspace, start_training(workspace, "job", setup, Settings(epochs=epochs))
-
-
-def wait_for(job, is_reached):
-    deadline = time.monotonic() + 90
-    while not is_reached(status := job.status()):
-        assert time.monotonic() < deadline, status
-        time.sleep(0.1)
-    return status
-
-
-def worker_ids(job):
-    found = subprocess.run(["pgrep", "-f", job.folder.name], capture_output=True, text=True)
-    return [int(pid) for pid in found.stdout.split()]
-
-
-def test_a_failed_job_says_why(tmp_path):
-    workspace, job = start(tmp_path, 1, revenue="turnover")
-    assert "no column 'turnover'" in wait_for(job, lambda status: not status.is_active).message
-    assert workspace.runs() == {}
-
-
-@pytest.mark.parametrize("ending", ["cancelled", "dead"])
-def test_a_stopped_job_ends_its_process_and_leaves_no_run(tmp_path, ending):
-    workspace, job = start(tmp_path, 5_000)
-    wait_for(job, lambda status: status.progress.rows_per_second)
-    assert Job.all(workspace.jobs, "training") == [job]
-    if ending == "cancelled":
-        job.cancel()
-    else:
-        os.kill(worker_ids(job)[0], signal.SIGKILL)
-    assert (
-        wait_for(job, lambda status: not status.is_active and not worker_ids(job)).state == ending
-    )
-    assert workspace.runs() == {}

@@ -114,29 +114,39 @@ function meaning(point, revenue) {
   return `${predicted}\nThe experiment measures ${amount(slope.estimate)} near here (${range(slope)}).`;
 }
 
-export default function ({ parentElement, data, setStateValue }) {
-  const root = parentElement.querySelector(".live");
-  const find = (id) => root.querySelector(`[data-testid="${id}"], [data-part="${id}"]`);
+// Draws all that depends on the curve alone.
+function drawScene(root, find, data) {
   const write = (id, text) => (find(id).textContent = text);
-  const { curve, revenue, people, exact, words } = data;
-  const [slider, typed] = [find("budget-slider"), find("budget-input")];
-  const [first, last] = [curve.budget[0], curve.budget.at(-1)];
-
-  // The time makes a return to an earlier budget count as a change.
-  const send = (budget) => setStateValue("moved", { budget, at: Date.now() });
-
+  const { revenue, words } = data;
+  const curve = { ...JSON.parse(data.curve), break_even: JSON.parse(data.break_even) };
   root.querySelectorAll("[data-word]").forEach((node) => (node.textContent = words[node.dataset.word]));
   find("profit-tile").hidden = find("even-key").hidden = !data.margin;
   find("band-key").hidden = !curve.extra_revenue.margin;
   find("rough-key").hidden = !data.is_rough;
-  write("cheapest", `${amount(first)}, ${words.least}`);
-  write("dearest", `${amount(last)}, ${words.most}`);
+  write("cheapest", `${amount(curve.budget[0])}, ${words.least}`);
+  write("dearest", `${amount(curve.budget.at(-1))}, ${words.most}`);
   write("extra-title", `Extra ${revenue}`);
   const markers = [
     drawCurve(find("revenue-curve"), `Extra ${revenue}`, curve.budget, curve.extra_revenue, curve.untargeted, curve.break_even),
     drawCurve(find("eom-curve"), `Total ${revenue} (EOM)`, curve.budget, curve.eom, curve.untargeted_eom),
   ];
-  const setMix = drawMix(find("offer-mix"), data.offers, people);
+  return { data, curve, markers, setMix: drawMix(find("offer-mix"), data.offers, data.people) };
+}
+
+export default function ({ parentElement, data, setStateValue }) {
+  const root = parentElement.querySelector(".live");
+  const find = (id) => root.querySelector(`[data-testid="${id}"], [data-part="${id}"]`);
+  const write = (id, text) => (find(id).textContent = text);
+  if (["curve", "break_even"].some((part) => root.scene?.data[part] !== data[part])) {
+    root.scene = drawScene(root, find, data);
+  }
+  const { revenue, people, exact, words } = data;
+  const { curve, markers, setMix } = root.scene;
+  const [slider, typed] = [find("budget-slider"), find("budget-input")];
+  const [first, last] = [curve.budget[0], curve.budget.at(-1)];
+
+  // The time makes a return to an earlier budget count as a change.
+  const send = (budget) => setStateValue("moved", { budget, at: Date.now() });
 
   function show(budget, solved) {
     const share = Math.min(1, Math.max(0, (budget - first) / (last - first || 1)));

@@ -1,7 +1,9 @@
 """The budget slider, with the figures and curves that follow it while it is dragged."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -71,9 +73,9 @@ def live_budget(
         set_budget(key, st.session_state[f"slider {key}"]["moved"]["budget"])
         on_move()
 
-    curve = vars(scene.curve) | {"break_even": scene.break_even}
     data = {
-        "curve": {name: _plain(values) for name, values in curve.items()},
+        "curve": _as_json(scene.curve),
+        "break_even": json.dumps(_plain(scene.break_even)),
         "offers": [{"label": label, "colour": colour} for label, colour in scene.groups.items()],
         **{name: getattr(scene, name) for name in ("revenue", "people", "margin", "is_rough")},
         "words": {**_WORDS, **scene.words},
@@ -89,6 +91,12 @@ def live_budget(
         isolate_styles=False,
     )
     component(key=f"slider {key}", data=data, on_moved_change=remember)
+
+
+@lru_cache(maxsize=8)
+def _as_json(curve: Curve) -> str:
+    """As text, which is made once and lets the browser see at a glance that nothing changed."""
+    return json.dumps({name: _plain(values) for name, values in vars(curve).items()})
 
 
 def _plain(values: Band | Tensor | None) -> Any:

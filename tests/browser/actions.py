@@ -7,20 +7,24 @@ from playwright.sync_api import expect
 def settle(page):
     """Wait for the rerun that the last action caused."""
     page.wait_for_timeout(300)
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    page.locator("[data-testid=stApp][data-test-script-state=notRunning]").wait_for()
 
 
 def go(page, title):
     page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
-    expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
+    page.get_by_role("heading", name=title, exact=True).wait_for()
     settle(page)
 
 
-def select(page, label, option):
+def pick(page, label, option):
     page.get_by_role("combobox", name=label).first.click()
     page.keyboard.press("ControlOrMeta+a")
     page.keyboard.type(option)
     page.get_by_role("option", name=option, exact=True).click()
+
+
+def select(page, label, option):
+    pick(page, label, option)
     settle(page)
 
 

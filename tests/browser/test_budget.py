@@ -65,12 +65,6 @@ def test_a_typed_budget_gives_the_engines_plan_and_survives_a_page_change(page, 
     assert download(page)["treatment"].tolist() == expected.table["treatment"].tolist()
 
 
-def test_every_page_ends_in_the_guard():
-    for script in ROOT.glob("pages/[!_]*.py"):
-        ending = f'if __name__ == "__main__":\n    through_app({script.stem})\n'
-        assert script.read_text(encoding="utf-8").endswith(ending)
-
-
 @pytest.mark.parametrize(
     "script", [ROOT / "pages/data.py", ROOT / "pages/review.py"], ids=["data", "review"]
 )

@@ -21,7 +21,7 @@ class Band:
         return self.estimate - margin, self.estimate, self.estimate + margin
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Curve:
     """Totals at evenly spaced budgets, from the cheapest plan to the last useful upgrade."""
 

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import os
 import re
+import zipfile
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,7 @@ _UNREADABLE = (
     csv.Error,
     CalamineError,
     zlib.error,
+    zipfile.BadZipFile,
     OSError,
     EOFError,
 )

@@ -1,7 +1,9 @@
 """A sheet of a workbook."""
 
 import csv
+import fnmatch
 import io
+import re
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +15,11 @@ from python_calamine import CalamineWorkbook
 from shadowprice.data import delimited
 from shadowprice.data.parts import one_of
 from shadowprice.data.spelling import column_key
+from shadowprice.errors import InputError
+
+MAX_CELLS = 50_000_000
+_STATED_CORNER = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 
 def open_workbook(path: Path) -> CalamineWorkbook:
@@ -22,8 +29,34 @@ def open_workbook(path: Path) -> CalamineWorkbook:
     return CalamineWorkbook.from_path(path)
 
 
+def _check_extent(path: Path) -> None:
+    """A sheet is read as one rectangle, so a single far-off cell could take all the memory."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as packed:
+        for name in fnmatch.filter(packed.namelist(), "xl/worksheets/*.xml"):
+            with packed.open(name) as sheet:
+                head = sheet.read(4_096)
+                # The stated range is quick to find, but also counts cells that are only formatted.
+                if 0 < _area(_STATED_CORNER.findall(head)) <= MAX_CELLS:
+                    continue
+                if _area(_FILLED_CELL.findall(head + sheet.read())) > MAX_CELLS:
+                    raise InputError(
+                        f"{path.name} has a sheet that spans over {MAX_CELLS:,} cells. Clear any "
+                        "far-off cell, or save the table as CSV."
+                    )
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    """From A1 to the farthest of these columns and rows."""
+    letters = max((column for column, _ in cells), key=lambda x: (len(x), x), default=b"")
+    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    return width * max((int(row) for _, row in cells), default=0)
+
+
 def read_sheet(path: Path, part: str | None) -> tuple[pa.Table, str]:
     """Through CSV, so that titles, blanks and spellings are read exactly as they are there."""
+    _check_extent(path)
     book, text = open_workbook(path), io.StringIO()
     names = [
         name for name in book.sheet_names if part is None or column_key(name) == column_key(part)

@@ -1,0 +1,157 @@
+"""Each feature through each interface. Run as a module, it times one side of one in Python."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import shadowprice
+from benchmarks.speed import peers, steps
+from benchmarks.speed.files import ROLES, Files
+from shadowprice.data.reading import read_table
+
+_OPE = {"request": "request_id", "policy": "policy", "logged": "live", "reward": "click"}
+_CVR = {"click": "click", "conversion": "conversion"}
+
+
+@dataclass(frozen=True)
+class Feature:
+    """`page` gets the browser ready, yields, and then does what is timed."""
+
+    tables: tuple[str, ...]
+    python: Callable[[Files], object]
+    command: Callable[[Files], list[object]] | None
+    page: Callable[[Any, str, Files], Iterator[None]] | None
+    peers: dict[str, Callable[[Files], peers.Work]] = field(default_factory=dict)
+
+    def prepare(self, files: Files) -> None:
+        _ = files.run, [files[name] for name in self.tables]
+        if any("S-learner" in peer for peer in self.peers):
+            peers.fitted_learner(files)
+
+
+def _flags(options: dict[str, object]) -> list[str]:
+    return [f"--{name}={value}" for name, value in options.items()]
+
+
+def _allocate(x: Files, **options: Any) -> Any:
+    return shadowprice.allocate(x.run, x["people.csv"], x.budget, out=x.out("plan.csv"), **options)
+
+
+def _allocating(x: Files, *more: object) -> list[object]:
+    return [
+        "allocate",
+        x.run,
+        x["people.csv"],
+        "--budget",
+        x.budget,
+        "--out",
+        x.out("a.csv"),
+        *more,
+    ]
+
+
+def _making(kind: str, x: Files) -> list[object]:
+    return ["--out", x.made(kind), "--overwrite"]
+
+
+FEATURES = {
+    "read": Feature(
+        ("obs.csv",),
+        lambda x: read_table(x["obs.csv"]),
+        None,
+        steps.read,
+        {"DuckDB": peers.duckdb_read},
+    ),
+    "train": Feature(
+        ("rct.csv", "obs.csv"),
+        lambda x: shadowprice.train(x["rct.csv"], x["obs.csv"], **ROLES),
+        lambda x: [
+            "train",
+            *_flags({"rct": x["rct.csv"], "obs": x["obs.csv"], **ROLES}),
+            *_making("uplift", x),
+        ],
+        steps.train,
+        {
+            "five learners": peers.learners,
+            "one learner": partial(peers.learners, names=(peers.S_LEARNER,)),
+        },
+    ),
+    "predict": Feature(
+        ("people.csv",),
+        lambda x: shadowprice.predict(x.run, x["people.csv"], out=x.out("scores.csv")),
+        lambda x: ["predict", x.run, x["people.csv"], "--out", x.out("scores.csv")],
+        None,
+        {"S-learner": peers.scoring},
+    ),
+    "allocate": Feature(
+        ("people.csv",),
+        _allocate,
+        _allocating,
+        steps.allocate,
+        {"S-learner and bisection": peers.scoring_and_bisection},
+    ),
+    "rules": Feature(
+        ("people.csv",),
+        lambda x: _allocate(x, rules=peers.rules_of(x)),
+        lambda x: _allocating(x, *(f"--rule={rule}" for rule in peers.rules_of(x))),
+        steps.rules,
+        {"HiGHS": peers.highs},
+    ),
+    "report": Feature(
+        ("people.csv",),
+        lambda x: shadowprice.report(_allocate(x)),
+        lambda x: _allocating(x, "--report", x.out("plan.html")),
+        steps.report,
+    ),
+    "compare": Feature(
+        ("rct.csv",),
+        lambda x: shadowprice.compare(x["rct.csv"], **ROLES, methods=["bi-dfcl"], seeds=1),
+        lambda x: [
+            "compare",
+            *_flags(
+                {
+                    "rct": x["rct.csv"],
+                    **ROLES,
+                    "method": "bi-dfcl",
+                    "seeds": 1,
+                    "out": x.out("league"),
+                }
+            ),
+        ],
+        steps.compare,
+    ),
+    "conversion": Feature(
+        ("shown.parquet",),
+        lambda x: shadowprice.audit(shadowprice.cvr(x["shown.parquet"], **_CVR)),
+        lambda x: ["cvr", x["shown.parquet"], *_flags(_CVR), *_making("conversion", x)],
+        partial(steps.job, "conversion", "Impressions", "my shown.parquet", "Start training"),
+        {"LightGBM": peers.click_and_conversion_trees},
+    ),
+    "offline": Feature(
+        ("requests.parquet",),
+        lambda x: shadowprice.ope(x["requests.parquet"], **_OPE),
+        lambda x: ["ope", x["requests.parquet"], *_flags(_OPE), *_making("evaluation", x)],
+        partial(steps.job, "overlap", "Log", "my requests.parquet", "Start evaluating"),
+        {"LightGBM": peers.direct_method},
+    ),
+    "bidding": Feature(
+        ("bids.parquet",),
+        lambda x: shadowprice.bid_train(x["bids.parquet"], user="user_id"),
+        lambda x: ["bid", "train", x["bids.parquet"], "--user=user_id", *_making("bidding", x)],
+        partial(steps.job, "bidding", "Auction log", "my bids.parquet", "Start training"),
+    ),
+}
+
+if __name__ == "__main__":
+    name, side, root, size = sys.argv[1:]
+    feature, files = FEATURES[name], Files(Path(root), size)
+    import_module("shadowprice.api.background")
+    work = partial(feature.python, files) if side == "ours" else feature.peers[side](files)
+    started = time.perf_counter()
+    work()
+    print(time.perf_counter() - started)

@@ -1,0 +1,88 @@
+"""The simulated files and runs of one size, each made when it is first asked for."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+import shadowprice
+from benchmarks.impression_worlds import draw_impressions
+from benchmarks.wide import draw_wide
+from shadowprice.bidding.sample import simulate_auctions
+from shadowprice.data.writing import write_table
+from shadowprice.offline_eval.simulator import RANKERS, Ranker, simulate_requests
+
+SEED, N_FEATURES = 200, 20
+SIZES = {"small": 0.1, "usual": 1, "large": 10}
+ROLES = {"treatment": "offer", "control": "offer 0", "revenue": "revenue", "cost": "cost"}
+_RANKERS = RANKERS | {f"other {n}": Ranker(fit=0.1 * n, cheap=0.5) for n in range(3)}
+
+
+def _world(source: str) -> Callable[[int], pd.DataFrame]:
+    return lambda n_rows: draw_wide(source, n_rows, N_FEATURES, SEED).table
+
+
+# Each file's rows at the usual size, and how it is drawn.
+_TABLES: dict[str, tuple[int, Callable[[int], pd.DataFrame]]] = {
+    "rct.csv": (20_000, _world("experiment")),
+    "obs.csv": (300_000, _world("log")),
+    "people.csv": (100_000, _world("audience")),
+    "shown.parquet": (100_000, lambda n: draw_impressions("smooth", SEED, n, n_numbers=28).table),
+    "requests.parquet": (
+        100_000,
+        lambda n: simulate_requests(n, SEED, _RANKERS).table.drop(columns="propensity"),
+    ),
+    "bids.parquet": (100_000, lambda n: simulate_auctions(n // 6, SEED)),
+}
+
+
+@dataclass(frozen=True)
+class Files:
+    root: Path
+    size: str
+
+    def __getitem__(self, name: str) -> Path:
+        if not (path := self.root / self.size / name).exists():
+            n_rows, draw = _TABLES[name]
+            write_table(draw(round(n_rows * SIZES[self.size])), path)
+        return path
+
+    @property
+    def usual(self) -> "Files":
+        return Files(self.root, "usual")
+
+    @property
+    def run(self) -> Path:
+        """Audiences of every size are planned by the run of the usual size."""
+        if not (path := self.root / "run").exists():
+            shadowprice.train(self.usual["rct.csv"], self.usual["obs.csv"], **ROLES, out=path)
+        return path
+
+    @property
+    def budget(self) -> float:
+        return 20_000 * SIZES[self.size]
+
+    def out(self, name: str) -> Path:
+        """A place where nothing is."""
+        shutil.rmtree(self.root / "out", ignore_errors=True)
+        return self.root / "out" / name
+
+    def made(self, kind: str) -> Path:
+        """Where the command leaves its run, for the pages to be timed on."""
+        return self.root / self.size / "made" / kind
+
+    def workspace(self) -> Path:
+        """A new one with these files, and a small run of each kind in place of the samples."""
+        folder, stored = self.root / "workspace", Path(__file__).parents[2] / "tests" / "format_1"
+        shutil.rmtree(folder, ignore_errors=True)
+        for kind in ("conversion", "evaluation", "bidding", "simulation"):
+            shutil.copytree(stored / kind, folder / "runs" / kind)
+        shutil.copytree(stored / "comparison", folder / "comparisons" / "first")
+        shutil.copytree(self.run, folder / "runs" / "spring")
+        (folder / "files").mkdir()
+        for name in _TABLES:
+            if (path := self.root / self.size / name).exists():
+                (folder / "files" / f"my {name}").hardlink_to(path)
+        return folder

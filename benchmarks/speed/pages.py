@@ -1,0 +1,130 @@
+"""The dashboard's start, its page changes, and many browsers at once."""
+
+import shutil
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+from playwright.sync_api import Browser, Page
+
+from benchmarks.browser import chromium, serving
+from benchmarks.speed.files import Files
+from tests.browser.actions import go, select
+
+N_BROWSERS = 20
+TITLES = ("Budget", "Data", "Train", "Compare", "Gates", "Conversion", "Overlap", "Bidding")
+TITLES += ("Review", "Workspace")
+# Times a move of the slider: the handler, and the layout that it causes.
+_DRAG = """slider => Array.from({length: 300}, (_, step) => {
+    const started = performance.now();
+    slider.value = +slider.min + (slider.max - slider.min) * step / 300;
+    slider.dispatchEvent(new Event("input", {bubbles: true}));
+    document.body.getBoundingClientRect();
+    return performance.now() - started;
+})"""
+# Seconds from a click until the page has its title and its script has ended.
+_UNTIL_DRAWN = """(link, title) => new Promise(done => {
+    const started = performance.now(), app = document.querySelector("[data-testid=stApp]");
+    const isDrawn = () => app.dataset.testScriptState === "notRunning"
+        && document.querySelector("h1")?.textContent.trim() === title;
+    const look = () => isDrawn() ? done((performance.now() - started) / 1000) : setTimeout(look, 5);
+    link.click();
+    look();
+})"""
+# Releases the slider at these moments, and notes the seconds until each exact plan is shown.
+_RELEASES = """(slider, moments) => { window.replies = (async () => {
+    const meaning = document.querySelector("[data-testid=shadow-price-meaning]"), seconds = [];
+    for (const moment of moments) {
+        await new Promise(done => setTimeout(done, moment - Date.now()));
+        slider.value = +slider.min + (slider.max - slider.min) * (0.1 + 0.7 * Math.random());
+        const started = performance.now();
+        for (const kind of ["input", "change"]) slider.dispatchEvent(new Event(kind));
+        await new Promise(done => {
+            const look = () => meaning.textContent.includes("measures") && done();
+            new MutationObserver(look).observe(meaning, {childList: true});
+            look();
+        });
+        seconds.push((performance.now() - started) / 1000);
+    }
+    return seconds;
+})() }"""
+
+
+def server_at(address: str) -> psutil.Process:
+    flag = f"--port={address.rpartition(':')[2]}"
+    return next(x for x in psutil.Process().children() if flag in x.cmdline())
+
+
+def starts(browser: Browser) -> None:
+    seconds = []
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(4):
+            page, started = browser.new_page(), time.perf_counter()
+            with serving(Path(folder)) as address:
+                page.goto(address)
+                page.get_by_test_id("budget-slider").wait_for(timeout=180_000)
+                seconds.append(f"{time.perf_counter() - started:.1f}")
+            page.close()
+    print(f"slider on screen, at the first start and three more: {', '.join(seconds)} s")
+
+
+def on_the_audience(browser: Browser, address: str) -> Page:
+    page = browser.new_page()
+    page.set_default_timeout(180_000)
+    page.goto(address)
+    select(page, "Run", "spring")
+    select(page, "Audience", "my people.csv")
+    return page
+
+
+def changes(page: Page) -> None:
+    go(page, "Data")
+    for label, choice in (
+        ("Experiment", "my rct.csv"),
+        ("Control", "offer 0"),
+        ("Historical", "my obs.csv"),
+    ):
+        select(page, label, choice)
+    seconds: dict[str, list[float]] = {title: [] for title in TITLES}
+    for title in TITLES * 4:
+        link = page.get_by_test_id("stSidebarNav").get_by_role("link", name=title)
+        seconds[title].append(link.evaluate(_UNTIL_DRAWN, title))
+        page.wait_for_timeout(1_000)
+    medians = (f"{title} {statistics.median(x[1:]):.2f}" for title, x in seconds.items())
+    print(f"a warm page change, in seconds: {', '.join(medians)}", flush=True)
+
+
+def crowd(browser: Browser, address: str, server: psutil.Process) -> None:
+    """Each browser releases its slider at a random moment of every few seconds, or all at once."""
+    pages, rng = [on_the_audience(browser, address)], np.random.default_rng(0)
+    alone = server.memory_info().rss
+    pages += [on_the_audience(browser, address) for _ in range(N_BROWSERS - 1)]
+    for name, spread in (("each in its own time", 3_000), ("all in the same instant", 0)):
+        first = 1_000 * time.time() + 3_000
+        for page in pages:
+            moments = first + (spread or 5_000) * np.arange(8) + spread * rng.random(8)
+            page.get_by_test_id("budget-slider").evaluate(_RELEASES, moments.tolist())
+        seconds = np.concatenate([page.evaluate("window.replies") for page in pages])
+        middle, high = np.quantile(seconds, [0.5, 0.95])
+        print(f"{N_BROWSERS} browsers, {name}: median {middle:.2f} s, 95th percentile {high:.2f} s")
+    print(f"the server: {alone / 1e9:.2f} GB for one, {server.memory_info().rss / 1e9:.2f} for all")
+
+
+def main(files: Files) -> None:
+    """On the runs that the commands made at this size, where they did."""
+    _ = [files[name] for name in ("rct.csv", "obs.csv", "people.csv")]
+    workspace = files.workspace()
+    for run in files.made("").glob("*"):
+        shutil.copytree(run, workspace / "runs" / f"{files.size} {run.name}").touch()
+    with chromium() as browser:
+        starts(browser)
+        with serving(workspace) as address:
+            page = on_the_audience(browser, address)
+            times = page.get_by_test_id("budget-slider").evaluate(_DRAG)
+            print(f"a drag update: {np.median(times):.1f} ms, at most {max(times):.1f}")
+            changes(page)
+            page.close()
+            crowd(browser, address, server_at(address))

@@ -1,0 +1,105 @@
+"""What users would run instead. Each sets itself up, and returns the work that is timed."""
+
+import pickle
+from collections.abc import Callable
+
+import cloudpickle
+import duckdb
+import numpy as np
+import pandas as pd
+
+import shadowprice
+from benchmarks.peers import PEERS, boost, fit_peer
+from benchmarks.speed.files import Files
+
+Work = Callable[[], object]
+S_LEARNER = "S Poisson, pooled"
+RULES = ("count of offer 4 <= {:.0f}", "spend <= {} where tier = gold", "no offers where x0 > 1.5")
+
+
+def _read(files: Files, name: str) -> pd.DataFrame:
+    return pd.read_csv(files[name], engine="pyarrow").drop(columns="customer_id")
+
+
+def duckdb_read(files: Files) -> Work:
+    return lambda: duckdb.read_csv(str(files["obs.csv"])).to_arrow_table()
+
+
+def learners(files: Files, names: tuple[str, ...] = tuple(PEERS)) -> Work:
+    """Their fitting alone."""
+    experiment = _read(files, "rct.csv")
+    pooled = pd.concat([experiment, _read(files, "obs.csv")])
+    return lambda: [
+        fit_peer(x, pooled if pools else experiment) for x, pools in map(PEERS.get, names)
+    ]
+
+
+def fitted_learner(files: Files) -> Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]:
+    if not (path := files.root / "s-learner.pickle").exists():
+        path.write_bytes(cloudpickle.dumps(learners(files.usual, (S_LEARNER,))()[0]))
+    return pickle.loads(path.read_bytes())
+
+
+def scoring(files: Files) -> Work:
+    predict = fitted_learner(files)
+    return lambda: predict(_read(files, "people.csv"))
+
+
+def bisect(revenue: np.ndarray, cost: np.ndarray, budget: float) -> np.ndarray:
+    low, high = 0.0, 100.0
+    for _ in range(30):
+        arm = (revenue - (middle := (low + high) / 2) * cost).argmax(1)
+        is_over = np.take_along_axis(cost, arm[:, None], 1).sum() > budget
+        low, high = (middle, high) if is_over else (low, middle)
+    return arm
+
+
+def scoring_and_bisection(files: Files) -> Work:
+    score = scoring(files)
+    return lambda: bisect(*score(), files.budget)
+
+
+def rules_of(files: Files) -> list[str]:
+    return [rule.format(files.budget / 5) for rule in RULES]
+
+
+def highs(files: Files) -> Work:
+    """The relaxation alone, on Shadowprice's own scores."""
+    from benchmarks import constrained
+    from shadowprice.allocation.rules import Rule
+
+    audience = shadowprice.allocate(files.run, files["people.csv"], 0).campaign.audience
+    rules, labels = [*map(Rule.parse, rules_of(files))], audience.run.record.labels
+    written = constrained.linear_programme(
+        audience.predictions, audience.table, rules, files.budget, labels
+    )
+    return lambda: constrained.highs(audience.predictions, *written)
+
+
+def _numbers(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(dict.fromkeys(table.select_dtypes("str"), "category"))
+
+
+def click_and_conversion_trees(files: Files) -> Work:
+    table = _numbers(pd.read_parquet(files["shown.parquet"]))
+    x, click, bought = (
+        table.drop(columns=["click", "conversion"]),
+        table["click"],
+        table["conversion"],
+    )
+    return lambda: (
+        boost(x, click.to_numpy(float), "binary"),
+        boost(x[click == 1], bought[click == 1].to_numpy(float), "binary"),
+    )
+
+
+def direct_method(files: Files) -> Work:
+    """A reward model and its mean for each policy, with no weights and no interval."""
+    table = _numbers(pd.read_parquet(files["requests.parquet"]))
+    x, is_live = table.drop(columns=["request_id", "policy", "click"]), table["policy"] == "live"
+
+    def work() -> pd.Series:
+        model = boost(x[is_live], table["click"][is_live].to_numpy(float), "binary")
+        return pd.Series(model.predict(x)).groupby(table["policy"]).mean()
+
+    return work

@@ -1,0 +1,108 @@
+"""Each feature on its page. What comes before the `yield` is not timed."""
+
+from collections.abc import Iterator
+
+from playwright.sync_api import Page
+
+import shadowprice
+from benchmarks.speed.files import SIZES, Files
+from benchmarks.speed.peers import rules_of
+from tests.browser.actions import go, pick, select, settle
+
+
+def _open(page: Page, address: str, title: str) -> None:
+    page.goto(f"{address}/{title.lower()}")
+    page.get_by_role("heading", name=title, exact=True).wait_for()
+    settle(page)
+
+
+def _for_everyone(page: Page, files: Files) -> None:
+    page.get_by_text(f"for {100_000 * SIZES[files.size]:,.0f} people").wait_for()
+
+
+def read(page: Page, address: str, files: Files) -> Iterator[None]:
+    """With the checks and the encoding, which the page always runs."""
+    _open(page, address, "Data")
+    select(page, "Experiment", "my obs.csv")
+    yield
+    pick(page, "Control", "offer 0")
+    page.get_by_text("Features: ").wait_for()
+
+
+def _choose_data(page: Page, address: str, has_log: bool) -> None:
+    _open(page, address, "Data")
+    select(page, "Experiment", "my rct.csv")
+    select(page, "Control", "offer 0")
+    if has_log:
+        select(page, "Historical log", "my obs.csv")
+
+
+def train(page: Page, address: str, files: Files) -> Iterator[None]:
+    _choose_data(page, address, has_log=True)
+    go(page, "Train")
+    yield
+    page.get_by_role("button", name="Start training").click()
+    page.get_by_text("is trained").wait_for()
+
+
+def compare(page: Page, address: str, files: Files) -> Iterator[None]:
+    _choose_data(page, address, has_log=False)
+    go(page, "Compare")
+    page.get_by_role("combobox", name="Methods").click()
+    for _ in range(2):
+        page.keyboard.press("Backspace")
+        settle(page)
+    page.get_by_role("spinbutton", name="Seeds").fill("1")
+    page.keyboard.press("Enter")
+    settle(page)
+    yield
+    page.get_by_role("button", name="Start comparing").click()
+    page.get_by_text("Measured on my rct").wait_for()
+
+
+def allocate(page: Page, address: str, files: Files) -> Iterator[None]:
+    _open(page, address, "Budget")
+    yield
+    pick(page, "Audience", "my people.csv")
+    _for_everyone(page, files)
+    _download(page, "Download the list")
+
+
+def rules(page: Page, address: str, files: Files) -> Iterator[None]:
+    plan = shadowprice.allocate(files.run, files["people.csv"], files.budget, rules=rules_of(files))
+    shadowprice.save_scenario(plan, files.root / "workspace" / "scenarios" / "ruled.json")
+    _open(page, address, "Budget")
+    yield
+    page.goto(f"{address}/?scenario=ruled")
+    page.get_by_text("Rules: ").wait_for()
+
+
+def report(page: Page, address: str, files: Files) -> Iterator[None]:
+    """Of a plan that is already on the page."""
+    _open(page, address, "Budget")
+    select(page, "Audience", "my people.csv")
+    _for_everyone(page, files)
+    page.get_by_role("button", name="More", exact=True).click()
+    yield
+    _download(page, "The report")
+
+
+def job(
+    link: str, label: str, file: str, button: str, page: Page, address: str, files: Files
+) -> Iterator[None]:
+    _open(page, address, link.title())
+    if link == "bidding":
+        page.get_by_text("An auction log").click()
+        settle(page)
+    select(page, label, file)
+    name = page.get_by_label("Run name").input_value()
+    yield
+    page.get_by_role("button", name=button).click()
+    page.locator(f"input[role=combobox][value='{name}']").wait_for()
+    settle(page)
+
+
+def _download(page: Page, button: str) -> None:
+    with page.expect_download() as started:
+        page.get_by_role("button", name=button).click()
+    started.value.path()
