@@ -1,6 +1,5 @@
 """A real Ray cluster of two workers, on this machine's loopback address."""
 
-import os
 import signal
 import threading
 import time
@@ -46,12 +45,16 @@ def processes(title):
     return found
 
 
+def addresses_listened_on():
+    family = psutil.Process().children(recursive=True)
+    hosts = {x.laddr.ip for p in family for x in p.net_connections() if x.status == "LISTEN"}
+    return {host.removeprefix("::ffff:") for host in hosts} - {"::1"}
+
+
 def test_it_listens_on_loopback_and_sends_no_statistics():
     from ray._common.usage.usage_lib import usage_stats_enabled
 
-    family = psutil.Process(), *processes("ray::"), *processes(os.path.dirname(ray.__file__))  # noqa: PTH120
-    hosts = {x.laddr.ip for p in family for x in p.net_connections() if x.status == "LISTEN"}
-    assert hosts and hosts <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert addresses_listened_on() == {"127.0.0.1"}
     assert not usage_stats_enabled()
 
 
@@ -107,6 +110,7 @@ def test_two_workers_train_one_model_though_one_is_killed():
     def kill_a_worker_once(progress):
         if progress.rows_per_second and not teams:
             teams.append(processes("ray::RayTrainWorker"))
+            assert addresses_listened_on() == {"127.0.0.1"}
             teams[0][-1].send_signal(signal.SIGKILL)
 
     tables = toy(2_000), toy(4_000, 1)

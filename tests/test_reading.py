@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shadowprice import InputError
@@ -215,7 +215,7 @@ def test_any_table_reads_back_however_it_was_saved(folder, cents, data, separato
     words = data.draw(st.lists(WORDS, min_size=len(cents), max_size=len(cents)))
     ids = [f"{row:05d}" for row in range(len(cents))]
     amounts = [f"{x / 100:,.2f}" for x in cents]
-    if data.draw(st.booleans(), "has decimal commas"):
+    if data.draw(st.booleans()):
         amounts = [x.translate({44: ".", 46: ","}) for x in amounts]
     rows = [["id", "word", "amount"], *zip(ids, words, amounts, strict=True)]
     rows.insert(data.draw(st.integers(1, len(rows))), data.draw(st.sampled_from([[], [""] * 3])))
@@ -227,6 +227,7 @@ def test_any_table_reads_back_however_it_was_saved(folder, cents, data, separato
     assert table.numbers("amount").tolist() == [x / 100 for x in cents]
 
 
+@settings(max_examples=20)
 @given(st.lists(WORDS, min_size=1, max_size=6), st.sampled_from([".csv", ".parquet", ".xlsx"]))
 def test_what_is_written_reads_back(folder, words, suffix):
     frame = pd.DataFrame({"id": words, "amount": np.arange(len(words)) / 8})

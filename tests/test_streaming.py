@@ -1,5 +1,7 @@
 """Data that is mapped from disk, in pieces, gives what data in memory gives."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,7 +65,7 @@ def test_an_audience_in_pieces_on_disk_gets_the_plan_of_the_whole(
     assert plan.summary() == in_memory.summary() | {"notices": plan.summary()["notices"]}
     listed = pd.read_csv(tmp_path / "plan.csv")
     assert listed["customer_id"].tolist() == people["customer_id"].tolist()
-    assert listed["treatment"].value_counts().to_dict() == plan.mix
+    assert Counter(listed["treatment"]) == Counter(plan.mix)
     assert 39_999 < listed["expected_cost"].sum() <= 40_000.000_1
     whole = Knapsack.of(plan.campaign.planner.predictions).plan(40_000)
     assert (whole.arm != plan.plan.arm).sum() <= 3

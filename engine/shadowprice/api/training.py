@@ -101,6 +101,7 @@ def train_run(
         text = "Training went on from the checkpoint of an earlier try."
         study = replace(study, notices=(*study.notices, Notice("info", text)))
     if ray:
+        progress(Progress("Joining the cluster"))
         connect(ray)
         from shadowprice.cluster.training import fit_together
 

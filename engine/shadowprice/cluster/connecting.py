@@ -1,6 +1,7 @@
 """Join a Ray cluster, or start one on this machine."""
 
 import os
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,12 +10,11 @@ from shadowprice.data.reading import Source, read_lazily, read_table
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 
-_QUIET = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "300",
+# Ray reads the first as: listen on the loopback address alone, as it does on a laptop.
+_LOOPBACK = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
 }
-# Ray reads this as: listen on the loopback address alone, as it does on a laptop.
-_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 def people_and_workers(
@@ -35,7 +35,7 @@ def connect(address: str, gpus_a_task: int = 0) -> Workers:
             "--ray needs Ray, which is not installed. In Shadowprice's folder, run: "
             "pip install '.[ray]'"
         )
-    os.environ.update(_QUIET | (_LOOPBACK if address == "local" else {}))
+    os.environ.update({"RAY_USAGE_STATS_ENABLED": "0"} | (_LOOPBACK if address == "local" else {}))
     from shadowprice.cluster.tasks import RayWorkers, start
 
     start(address)

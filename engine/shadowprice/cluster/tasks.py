@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import ray
+from ray._private import ray_constants
 from ray.exceptions import RayError, RayTaskError
 
 from shadowprice.allocation.workers import Workers
@@ -18,7 +19,10 @@ T = TypeVar("T")
 def start(address: str) -> None:
     if ray.is_initialized():
         return
-    options: dict[str, Any] = {"include_dashboard": False} if address == "local" else {}
+    options: dict[str, Any] = {}
+    if address == "local":
+        options["include_dashboard"] = False
+        ray_constants.ENABLE_RAY_CLUSTER = False  # Read on import, which may have come earlier.
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
     except (ConnectionError, ValueError, RuntimeError) as error:

@@ -1,6 +1,7 @@
 """Data-parallel training with Ray Train. Every worker runs the single machine's `fit_method`."""
 
 import logging
+import socket
 import tempfile
 import threading
 from collections.abc import Callable
@@ -10,8 +11,10 @@ from typing import Any
 
 import ray
 from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError, get_context
-from ray.train.torch import TorchTrainer
+from ray.train.collective import broadcast_from_rank_zero
+from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from torch import distributed
 
 from shadowprice.data.dataset import Study
 from shadowprice.errors import InputError
@@ -70,7 +73,7 @@ def fit_together(
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as beside:
         relaying = beside.submit(relay)
         try:
-            TorchTrainer(
+            DataParallelTrainer(
                 _work,
                 train_loop_config={"study": ray.put(study), "settings": settings, "to": mailbox},
                 scaling_config=_team(settings),
@@ -93,7 +96,9 @@ def fit_together(
 def _team(settings: Settings) -> ScalingConfig:
     """One worker for each GPU; or else the cluster's cores, shared among a few."""
     resources = ray.cluster_resources()
-    if settings.device == "cuda" and resources.get("GPU"):
+    if settings.device == "cuda":
+        if not resources.get("GPU"):
+            raise InputError("The cluster has no GPU. Use --device cpu.")
         return ScalingConfig(num_workers=int(resources["GPU"]), use_gpu=True)
     cores = [int(x["Resources"].get("CPU", 0)) for x in ray.nodes() if x["Alive"]]
     each = max(1, min(sum(cores) // _MOST_WORKERS, *filter(None, cores)))
@@ -108,6 +113,7 @@ def _work(config: dict[str, Any]) -> None:
         if is_first:
             ray.get(mailbox.post.remote(kind, content))
 
+    _join_team("nccl" if config["settings"].device == "cuda" else "gloo")
     saved = ray.get(mailbox.checkpoint.remote())
     checkpoint = Checkpoint(saved, partial(post, "checkpoint"))
     try:
@@ -115,3 +121,14 @@ def _work(config: dict[str, Any]) -> None:
         post("fit", fit_method(study, config["settings"], report, checkpoint))
     except InputError as error:  # Trying again would not help.
         post("refusal", error)
+
+
+def _join_team(backend: str) -> None:
+    """On the node's own address. Left to itself, torch would listen on every one."""
+    rank, size = get_context().get_world_rank(), get_context().get_world_size()
+    listener = socket.create_server((ray.util.get_node_ip_address(), 0)) if rank == 0 else None
+    host, port = broadcast_from_rank_zero(listener and listener.getsockname())
+    store = distributed.TCPStore(
+        host, port, size, is_master=rank == 0, master_listen_fd=listener and listener.detach()
+    )
+    distributed.init_process_group(backend, store=store, rank=rank, world_size=size)

@@ -64,7 +64,7 @@ def decode(content: bytes, encoding: str | None, name: str) -> str:
 
 def read_text(text: str, name: str) -> tuple[pa.Table, str]:
     """The cells, all as text, and the separator."""
-    text = re.sub(r"\n[ ,;\t|]+(?=\n|$)", "\n", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = _without_empty_rows(text.replace("\r\n", "\n").replace("\r", "\n"))
     header = _find_header(text[:_HEAD_CHARACTERS], name)
     with tempfile.TemporaryDirectory() as folder:
         # Blank lines stand in for the header, so that DuckDB's errors count the user's lines.
@@ -72,6 +72,18 @@ def read_text(text: str, name: str) -> tuple[pa.Table, str]:
         copy.write_bytes(("\n" * text.count("\n", 0, header.end) + text[header.end :]).encode())
         del text
         return _read_body(copy, header, skips_header=False), header.separator
+
+
+def _without_empty_rows(text: str) -> str:
+    """Lines of nothing but separators become blank, unless they are inside a quoted cell."""
+    are_quotes_paired, n_quotes, counted_to = text.count('"') % 2 == 0, 0, 0
+
+    def blank(line: re.Match[str]) -> str:
+        nonlocal n_quotes, counted_to
+        n_quotes, counted_to = n_quotes + text.count('"', counted_to, line.start()), line.start()
+        return line[0] if are_quotes_paired and n_quotes % 2 else "\n"
+
+    return re.sub(r"\n[ ,;\t|]+(?=\n|$)", blank, text)
 
 
 def _read_body(path: Path, header: _Header, skips_header: bool) -> pa.Table:
@@ -103,7 +115,9 @@ def _find_header(head: str, name: str) -> _Header:
         return [(row, lines.tell()) for row in rows if any(cell.strip() for cell in row)]
 
     def usual_width(separator: str) -> tuple[bool, int, int]:
-        widths = Counter(len(row) for row, _ in split(separator))
+        widths = Counter[int]()
+        with suppress(csv.Error):  # Under the wrong separator, a long line is one vast cell.
+            widths.update(len(row) for row, _ in split(separator))
         count, width = max(((n, width) for width, n in widths.items()), default=(0, 0))
         return width > 1, count, width
 

@@ -73,14 +73,21 @@ def _write_workbook(cells: pa.Table, path: Path) -> None:
         is_exact = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)
         return None if pd.isna(value) else value if is_exact else str(value)
 
+    rows = zip(*(values.to_pylist() for values in cells.columns), strict=True)
     options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
-        sheet = book.add_worksheet()
-        # Otherwise '{=1+1}' would still be taken for a formula.
-        sheet.add_write_handler(str, type(sheet).write_string)
-        rows = zip(*(values.to_pylist() for values in cells.columns), strict=True)
-        for number, row in enumerate(chain([cells.column_names], rows)):
-            sheet.write_row(number, 0, map(cell, row))
+    try:
+        with (
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+            path.open("wb") as file,
+            xlsxwriter.Workbook(file, options | {"tmpdir": scratch}) as book,
+        ):
+            sheet = book.add_worksheet()
+            # Otherwise '{=1+1}' would still be taken for a formula.
+            sheet.add_write_handler(str, type(sheet).write_string)
+            for number, row in enumerate(chain([cells.column_names], rows)):
+                sheet.write_row(number, 0, map(cell, row))
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from error
 
 
 def _without_formulas(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
