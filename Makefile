@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint browser
+.PHONY: run test delivery lint browser
 
 run: .venv/installed
 	$(BIN)/shadowprice app $(ARGS)
 
 test: lint browser
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# Installs into a clean environment, and runs the manual's examples.
+delivery: browser
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/delivery/*.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -24,7 +24,7 @@ def review() -> None:
     show_progress("evaluation", SAMPLE_EVALUATION)
     for name, path in workspace().scenarios().items():
         with st.container(border=True), showing_bad_input():
-            cards.append(plan_card(name, Scenario.read(path).judgement))
+            cards.append(plan_card(name, Scenario.read_file(path).judgement))
             show_card(cards[-1])
             scenario_link(name, "Open this plan")
     for name, path in workspace().runs("evaluation").items():

@@ -168,7 +168,7 @@ def test_an_edited_run_is_refused(shop_run, tmp_path):
 @pytest.mark.parametrize("what", ["run", "scenario"])
 def test_of_several_who_save_under_one_name_at_once_one_wins_and_the_rest_are_told(tmp_path, what):
     runs = [shadowprice.load(STORED / name) for name in ("uplift", "trees")] * 3
-    scenario, start = Scenario.read(STORED / "scenario.json"), Barrier(len(runs))
+    scenario, start = Scenario.read_file(STORED / "scenario.json"), Barrier(len(runs))
 
     def save(place):
         start.wait()
@@ -185,7 +185,7 @@ def test_of_several_who_save_under_one_name_at_once_one_wins_and_the_rest_are_to
     if what == "run":
         assert shadowprice.load(tmp_path / "ours").record == runs[winner].record
     else:
-        assert Scenario.read(tmp_path / "ours.json").budget == winner
+        assert Scenario.read_file(tmp_path / "ours.json").budget == winner
 
 
 def test_a_model_that_diverged_unnoticed_is_an_error_and_no_run(tmp_path, monkeypatch):

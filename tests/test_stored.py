@@ -32,7 +32,7 @@ def trees():
 
 def scenario():
     files = [STORED / "scenario.json"]
-    saved = Scenario.read(files[0])
+    saved = Scenario.read_file(files[0])
     plan = shadowprice.allocate(STORED / "uplift", PEOPLE, saved.budget, rules=saved.terms.rules)
     return {"judgement": asdict(saved.judgement), "mix": plan.mix, "margin": asdict(saved.margin)}
 

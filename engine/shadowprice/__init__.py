@@ -11,13 +11,13 @@ from shadowprice.errors import InputError as InputError
 if TYPE_CHECKING:
     from shadowprice.api.bidding import bid_replay as bid_replay
     from shadowprice.api.bidding import bid_score as bid_score
-    from shadowprice.api.bidding import bid_train as bid_train
     from shadowprice.api.building import build_log as build_log
     from shadowprice.api.comparing import compare as compare
     from shadowprice.api.converting import audit as audit
     from shadowprice.api.converting import cvr as cvr
     from shadowprice.api.evaluating import evaluate as evaluate
     from shadowprice.api.explaining import explain as explain
+    from shadowprice.api.learning_bids import bid_train as bid_train
     from shadowprice.api.loading import load as load
     from shadowprice.api.looping import results as results
     from shadowprice.api.offline import ope as ope
@@ -33,12 +33,13 @@ if TYPE_CHECKING:
     from shadowprice.api.training import train as train
 
 _VERBS = {
-    "bidding": ("bid_replay", "bid_score", "bid_train"),
+    "bidding": ("bid_replay", "bid_score"),
     "building": ("build_log",),
     "comparing": ("compare",),
     "converting": ("audit", "cvr"),
     "evaluating": ("evaluate",),
     "explaining": ("explain",),
+    "learning_bids": ("bid_train",),
     "loading": ("load",),
     "looping": ("results",),
     "offline": ("ope",),

@@ -4,9 +4,9 @@ The pieces may be in memory, on disk or on other machines. Only their summaries 
 over the sum of those finds the one shadow price, and with it each piece's part of the budget.
 """
 
-from collections.abc import Callable
-from functools import cached_property, partial
-from operator import attrgetter, methodcaller
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial, reduce
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -83,14 +83,14 @@ class Knapsack:
         last = torch.full((len(budgets), 1), -(2**31))
         for shift in range(32 - bits, -1, -bits):
             keys = (last + (torch.arange(2**bits) << shift)).clamp(max=0)
-            fits = sum(self._spends(keys)) <= with_rounding(budgets)[:, None]
+            fits = reduce(torch.add, self._spends(keys)) <= with_rounding(budgets)[:, None]
             last = keys.gather(1, (fits.sum(1, keepdim=True) - 1).clamp(min=0))
         below, above = torch.stack([*self._spends(torch.cat([last, last + 1], 1))]).unbind(2)
         share = ((budgets - below.sum(0)) / (above - below).sum(0)).nan_to_num(0).clamp(0, 1)
         return below + share * (above - below)
 
-    def _spends(self, keys: Tensor) -> Any:
-        return self.workers.ask(methodcaller("spend_through", keys.int()), self.ledgers)
+    def _spends(self, keys: Tensor) -> Iterator[Tensor]:
+        return self.workers.ask(partial(Ledger.spend_through, keys=keys.int()), self.ledgers)
 
 
 def _spend_remainder(people: Predictions, arm: Tensor, remainder: float) -> Tensor:

@@ -102,9 +102,9 @@ def ids_of(table: Table, column: str | None) -> pa.Array:
 
 
 def as_frame(cells: pa.Table) -> pd.DataFrame:
-    """The ids, which come first, keep their own type."""
-    frame = cells.select(range(1, cells.num_columns)).to_pandas()
-    frame.insert(0, cells.column_names[0], cells[0].to_pandas(types_mapper=pd.ArrowDtype))
+    """The user's ids, which come first, keep their own type."""
+    frame, name = cells.select(range(1, cells.num_columns)).to_pandas(), cells.column_names[0]
+    frame.insert(0, name, cells[0].to_pandas(types_mapper=None if name == ROW else pd.ArrowDtype))
     return frame
 
 

@@ -1,6 +1,5 @@
 """Long work in background jobs."""
 
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from shadowprice.data.roles import Roles
 from shadowprice.errors import InputError
 from shadowprice.runs.jobs import Job, Kind
 from shadowprice.runs.records import COMMANDS
-from shadowprice.runs.workspace import Workspace
+from shadowprice.runs.workspace import Workspace, first_free
 from shadowprice.training.progress import Reporter
 from shadowprice.uplift.registry import resolve
 from shadowprice.uplift.settings import Settings
@@ -114,10 +113,7 @@ def start_again(workspace: Workspace, job: Job) -> Job:
 
 
 def free_name(workspace: Workspace, kind: Kind, stem: str, first: int = 1) -> str:
-    """The stem with the first number that is not taken; from 0, the stem itself comes first."""
-    taken = _taken_names(workspace, kind)
-    names = (f"{stem} {n}" if n else stem for n in count(first))
-    return next(name for name in names if name.casefold() not in taken)
+    return first_free(stem, _taken_names(workspace, kind), first)
 
 
 def perform(request: str, report: Reporter) -> None:

@@ -1,22 +1,25 @@
-"""Learn bids from an auction log, write them for new requests, and replay them."""
+"""Write bids for new requests, and replay them on logged ones."""
 
 import math
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import torch
 
-from shadowprice.api.arguments import names_of
 from shadowprice.api.loading import FilePath, RunSource, load_as
-from shadowprice.bidding.auctions import AuctionRoles, Sequences, read_amounts, read_times
+from shadowprice.api.summaries import Summarised
+from shadowprice.bidding.auctions import (
+    Sequences,
+    known_prices,
+    read_amounts,
+    read_times,
+)
 from shadowprice.bidding.budgeting import Auctions, likely_prices, require_budget
-from shadowprice.bidding.log_model import Estimates, fit_log, inputs_of
+from shadowprice.bidding.log_model import Estimates, inputs_of
 from shadowprice.bidding.replay import Lots, Rules, hindsight, replay
 from shadowprice.bidding.values import Worth
 from shadowprice.data.notices import Notice
@@ -24,16 +27,11 @@ from shadowprice.data.reading import Source, read_table
 from shadowprice.data.table import Table
 from shadowprice.data.writing import check_output, write_table
 from shadowprice.errors import InputError
-from shadowprice.runs.bidding_run import BiddingRecord, BiddingRun
-from shadowprice.runs.folders import check_destination
-from shadowprice.runs.records import DataFile
-from shadowprice.training.progress import Progress, Reporter, ignore
-
-_EXAMPLE_USERS = 200
+from shadowprice.runs.bidding_run import BiddingRun
 
 
 @dataclass(frozen=True)
-class Bids:
+class Bids(Summarised):
     """`threshold` is None where nothing is bid. `table` has a row for each of the file's."""
 
     rows: int
@@ -45,10 +43,6 @@ class Bids:
     notices: list[Notice]
     table: pd.DataFrame = field(repr=False)
 
-    def summary(self) -> dict[str, Any]:
-        figures = {name: x for name, x in vars(self).items() if name != "table"}
-        return figures | {"notices": [asdict(notice) for notice in self.notices]}
-
 
 @dataclass(frozen=True)
 class Replay(Bids):
@@ -56,53 +50,6 @@ class Replay(Bids):
 
     hindsight: float
     outcome: float | None
-
-
-def bid_train(
-    file: Source,
-    *,
-    user: str = "user",
-    time: str = "time",
-    price: str = "price",
-    won: str = "won",
-    cost: str = "cost",
-    value: str = "value",
-    features: Sequence[str] | None = None,
-    seed: int = 0,
-    device: str = "auto",
-    out: FilePath | None = None,
-    overwrite: bool = False,
-    encoding: str | None = None,
-    progress: Reporter = ignore,
-) -> BiddingRun:
-    """Learn the long-term values of showing and skipping. The run is saved if `out` is given."""
-    roles = AuctionRoles(user, time, price, won, cost, value, names_of(features))
-    if out:
-        check_destination(Path(out), overwrite)
-    progress(Progress("Reading"))
-    table = read_table(file, encoding)
-    fit, log = fit_log(table, roles, seed, device, progress), Sequences.of(table, roles)
-    record = BiddingRecord(
-        roles=roles,
-        file=DataFile.of(table),
-        seed=seed,
-        encoder=fit.encoder,
-        units=fit.units,
-        n_users=len(np.unique(log.user)),
-        spend=log.cost.sum(),
-        notices=fit.notices,
-    )
-    estimates = fit.model.estimate(inputs_of(fit.encoder.encode(table)[0], log, fit.units))
-    prices = likely_prices(estimates, fit.model.misses, _known_prices(table, price, won))
-    columns = {"price": prices, "now": estimates.now, "charge": estimates.charge}
-    columns |= {"value": estimates.worth.value, "later_cost": estimates.worth.later_cost}
-    bids = pd.DataFrame({name: x.numpy()[log.order] for name, x in columns.items()})
-    bids = bids.assign(user=log.user + 1, shown=log.won)[log.user < _EXAMPLE_USERS]
-    budgets = Auctions(estimates, prices).curve(log.unsorted(log.user))
-    run = BiddingRun(record, fit.model, budgets, bids)
-    if out:
-        run.save(Path(out), overwrite)
-    return run
 
 
 def bid_score(
@@ -129,7 +76,7 @@ def bid_score(
     is_open = torch.from_numpy(np.broadcast_to(is_new | ~is_new.any(), table.n_rows).copy())
     worth = estimates.worth._replace(value=estimates.worth.value * is_open)
     estimates = replace(estimates, worth=worth)
-    known = _known_prices(table, roles.price, roles.won)
+    known = known_prices(table, roles.price, roles.won)
     prices = likely_prices(estimates, run.model.misses, known)
     if np.isnan(known[is_open.numpy()]).any():
         text = (
@@ -204,7 +151,7 @@ def bid_replay(
         )
         notices.append(Notice("warning", text))
     price = table.find(price or "price")
-    prices = _known_prices(table, price, won_column, is_zero_unknown=table.has(won_column))
+    prices = known_prices(table, price, won_column, is_zero_unknown=table.has(won_column))
     remedy = "A replay needs the price of every auction, lost ones too."
     table.refuse_rows(price, np.isnan(prices), "is blank, or 0 for a loss,", remedy)
     order = np.argsort(read_times(table, time), kind="stable") if time else np.arange(len(prices))
@@ -238,15 +185,6 @@ def _estimate(run: BiddingRun, table: Table) -> tuple[Estimates, list[Notice]]:
         sequences = Sequences.of(table, record.roles, is_log=False)
         features, notices = encoding.result()
     return run.model.estimate(inputs_of(features, sequences, record.units)), notices
-
-
-def _known_prices(table: Table, price: str, won: str, is_zero_unknown: bool = True) -> np.ndarray:
-    """NaN where there is none. A price of 0 stands for an unknown one, unless it was won."""
-    if not table.has(price):
-        return np.full(table.n_rows, np.nan)
-    prices = read_amounts(table, price, is_needed=False)
-    is_open = table.numbers(won) != 1 if table.has(won) else True
-    return np.where((prices == 0) & is_open & is_zero_unknown, np.nan, prices)
 
 
 def _require_positive(**options: float | None) -> None:

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from pydantic_core import to_jsonable_python
 
 from shadowprice.allocation.frontier import Predictions, pick
 from shadowprice.allocation.interval import Interval
@@ -15,7 +13,9 @@ from shadowprice.allocation.knapsack import Knapsack
 from shadowprice.allocation.rounding import solve
 from shadowprice.allocation.value import under
 from shadowprice.api.findings import Allocation
+from shadowprice.api.summaries import Summarised
 from shadowprice.data.chance import generator
+from shadowprice.data.describing import describe_split, feature_segments
 from shadowprice.data.notices import require_choice
 
 _SHUFFLED_ROWS, _TREE_ROWS, _MOST_LEAVES = 2_048, 20_000, 8
@@ -41,7 +41,7 @@ class Leaf:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(Summarised):
     """A feature's `drivers` entry is the share of people whose offer changes if it is shuffled.
 
     `tree_loses` is the predicted extra revenue given up by following `tree`, at the same budget.
@@ -52,9 +52,6 @@ class Explanation:
     drivers: dict[str, float]
     tree: list[Leaf]
     tree_loses: float | None
-
-    def summary(self) -> dict[str, Any]:
-        return to_jsonable_python(self)
 
 
 def explain(plan: Allocation, by: str | None = None) -> Explanation:
@@ -100,7 +97,10 @@ def _segments(plan: Allocation, by: str) -> list[Segment]:
     encoder, valuer = campaign.run.record.blueprint.encoder, planner.valuer
     feature, inputs = next(x for x in encoder.places() if x[0].name == by)
     everyone = np.r_[campaign.audience.features[:, inputs], valuer.evidence.features[:, inputs]]
-    groups, replayed = feature.segments(everyone), planner.replay(plan.plan.spend / plan.rows)
+    groups, replayed = (
+        feature_segments(feature, everyone),
+        planner.replay(plan.plan.spend / plan.rows),
+    )
     measured = [under(x - x[:, :1], replayed) for x in (valuer.extra, valuer.cost)]
     predicted = [
         pick(x, arm) for x in (planner.predictions.cost, planner.predictions.extra_revenue)
@@ -156,7 +156,7 @@ def _rule_tree(plan: Allocation) -> tuple[list[Leaf], float | None]:
         if tree.children_left[node] < 0:
             yield Leaf(conditions, _mix(plan, arm[leaf == node]))
             return
-        sides = encoder.describe_split(tree.feature[node], tree.threshold[node])
+        sides = describe_split(encoder, tree.feature[node], tree.threshold[node])
         for child, side in zip((tree.children_left, tree.children_right), sides, strict=True):
             yield from leaves(child[node], [*conditions, side])
 

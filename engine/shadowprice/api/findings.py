@@ -1,12 +1,11 @@
 """What is reported about a plan."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
-from pydantic_core import to_jsonable_python
 
 from shadowprice.allocation.goals import Advice
 from shadowprice.allocation.interval import Interval, Verdict, verdict_of
@@ -16,6 +15,7 @@ from shadowprice.allocation.plans import Plan
 from shadowprice.allocation.ruled import RuledPlanner, RulePrice
 from shadowprice.api.audiences import as_frame
 from shadowprice.api.listing import list_pieces
+from shadowprice.api.summaries import Summarised
 from shadowprice.data.notices import Notice
 from shadowprice.data.spilling import kept
 from shadowprice.reports.wording import amount, verdict_sentence
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Finding(Summarised):
     """What the experiment says about a plan.
 
     `shadow_price` is the model's opinion of what one more unit of budget earns, and
@@ -45,11 +45,6 @@ class Finding:
     verdict: Verdict
     explanation: str
     notices: list[Notice]
-
-    def summary(self) -> dict[str, Any]:
-        """The figures as plain data, as `--json` prints them."""
-        shown = {field.name: getattr(self, field.name) for field in fields(self) if field.repr}
-        return to_jsonable_python(shown)
 
 
 @dataclass(frozen=True)

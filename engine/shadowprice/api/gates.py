@@ -8,6 +8,7 @@ import pandas as pd
 
 from shadowprice.api.background import Setup
 from shadowprice.api.comparing import Contest
+from shadowprice.data.describing import segments_of
 from shadowprice.runs.comparisons import Comparison
 from shadowprice.runs.uplift_run import Record, Run
 from shadowprice.uplift.gates import FIXED_GATES, GateRecord
@@ -29,7 +30,7 @@ def gate_table(run: Run, gates: GateRecord) -> tuple[pd.DataFrame, pd.DataFrame]
     fixed = [offer.label for offer in run.record.blueprint.offers if offer.price is not None]
     table["cost_gate"] = table["cost_gate"].mask(table["offer"].isin(fixed))
     return table, pd.DataFrame(
-        run.record.blueprint.encoder.segments(gates.features.numpy()), index=range(n_people)
+        segments_of(run.record.blueprint.encoder, gates.features.numpy()), index=range(n_people)
     )
 
 

@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic_core import to_jsonable_python
 
 from shadowprice.allocation.interval import Interval
 from shadowprice.api.audiences import ROW, Audience, ids_of
 from shadowprice.api.loading import FilePath, RunSource, load_as
+from shadowprice.api.summaries import Summarised
 from shadowprice.data.assignment import read_arms
 from shadowprice.data.notices import Notice, quoted
 from shadowprice.data.preparing import read_outcomes, read_prices
@@ -27,7 +26,7 @@ _SOURCE, _PROPENSITY, _LEAST_CONTROLS = "row_source", "propensity", 20
 
 
 @dataclass(frozen=True)
-class Results:
+class Results(Summarised):
     """Totals of `revenue`, `spend` and `extra_revenue`. The last is measured on the slice.
 
     `table` and `roles` are for the next training; `roles` is None if nobody was randomised.
@@ -38,11 +37,6 @@ class Results:
     notices: list[Notice]
     table: pd.DataFrame = field(repr=False)
     roles: Roles | None = field(repr=False)
-
-    def summary(self) -> dict[str, Any]:
-        return to_jsonable_python(
-            {x: getattr(self, x) for x in ("promised", "realised", "notices")}
-        )
 
 
 def results(

@@ -1,12 +1,12 @@
 """Evaluate candidate policies on a log."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from shadowprice.api.arguments import names_of
 from shadowprice.api.loading import FilePath
+from shadowprice.api.summaries import Summarised
 from shadowprice.data.notices import Notice
 from shadowprice.data.reading import Source, read_table
 from shadowprice.errors import InputError
@@ -26,18 +26,13 @@ from shadowprice.training.progress import Progress, Reporter, ignore
 
 
 @dataclass(frozen=True)
-class OfflineEvaluation(Decision):
+class OfflineEvaluation(Decision, Summarised):
     """`estimators` has every policy's value by each estimator."""
 
     explanation: str
     estimators: dict[str, dict[str, float]]
     notices: list[Notice]
     run: EvaluationRun = field(repr=False)
-
-    def summary(self) -> dict[str, Any]:
-        decision = Decision(**{name: getattr(self, name) for name in Decision.__dataclass_fields__})
-        extras = {"explanation": self.explanation, "estimators": self.estimators}
-        return asdict(decision) | extras | {"notices": [asdict(x) for x in self.notices]}
 
 
 def ope(

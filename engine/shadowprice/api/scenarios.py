@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 import torch
-from pydantic_core import to_jsonable_python
 from torch import Tensor
 
 from shadowprice.allocation.interval import PAIRED_CRITICAL_VALUE, Interval
@@ -17,6 +16,7 @@ from shadowprice.api.campaigns import Campaign
 from shadowprice.api.findings import Allocation
 from shadowprice.api.loading import FilePath, RunSource, load_as
 from shadowprice.api.reviewing import Today, judge
+from shadowprice.api.summaries import Summarised
 from shadowprice.data.notices import Notice
 from shadowprice.data.reading import Source, read_table
 from shadowprice.errors import InputError
@@ -41,12 +41,9 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class ScenarioComparison:
+class ScenarioComparison(Summarised):
     plans: dict[str, Standing]
     notices: list[Notice]
-
-    def summary(self) -> dict[str, Any]:
-        return to_jsonable_python(self)
 
 
 class _Entry(NamedTuple):
@@ -85,7 +82,7 @@ def compare_scenarios(
     encoding: str | None = None,
 ) -> ScenarioComparison:
     """Make each saved plan for these people, and set it against today's policy or the first."""
-    saved = {Path(path).stem: Scenario.read(Path(path)) for path in scenarios}
+    saved = {Path(path).stem: Scenario.read_file(Path(path)) for path in scenarios}
     if len(saved) < len(scenarios):
         raise InputError("Two scenarios have the same name. Rename one.")
     run = load_as(Run, run)

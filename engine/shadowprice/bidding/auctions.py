@@ -138,3 +138,12 @@ def read_times(table: Table, column: str) -> np.ndarray:
         times = 86_400 * table.days(column) + parse_seconds(values)
     table.refuse_rows(column, np.isnan(times), "is blank", "Give every request its time.")
     return times
+
+
+def known_prices(table: Table, price: str, won: str, is_zero_unknown: bool = True) -> np.ndarray:
+    """NaN where there is none. A price of 0 stands for an unknown one, unless it was won."""
+    if not table.has(price):
+        return np.full(table.n_rows, np.nan)
+    prices = read_amounts(table, price, is_needed=False)
+    is_open = table.numbers(won) != 1 if table.has(won) else True
+    return np.where((prices == 0) & is_open & is_zero_unknown, np.nan, prices)

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from shadowprice.bidding.auctions import N_HISTORY, AuctionRoles, Sequences, Units, read_amounts
+from shadowprice.bidding.support import check_support
 from shadowprice.bidding.values import Heads, Worth, worth_of
 from shadowprice.data.encoding import Encoder, Kind
 from shadowprice.data.leaks import follows, groups_of, nearly_determines
@@ -24,7 +25,6 @@ from shadowprice.training.progress import Reporter
 from shadowprice.training.scoring import score_rows
 from shadowprice.training.towers import SoftSteps, Tower
 
-MIN_EVENTS = 50
 _N_MEMBERS, _WIDTHS, _STEPS, _PENALTY = 3, (32, 16), 1_500, 0.02
 # After the four long-term values: this request's own value, its price, and the share of it paid.
 _N_HEADS, _NOW, _PRICE, _CHARGE = 7, 4, 5, 6
@@ -83,6 +83,8 @@ class LogFit:
     encoder: Encoder
     units: Units
     notices: list[Notice]
+    sequences: Sequences
+    estimates: Estimates
 
 
 def inputs_of(features: np.ndarray, sequences: Sequences, units: Units) -> np.ndarray:
@@ -96,7 +98,7 @@ def fit_log(
     device, log = choose_device(device_name), Sequences.of(table, roles)
     won = log.unsorted(log.won)
     price = read_amounts(table, roles.price, is_needed=won)
-    notices = _check_support(table, roles, log, price)
+    notices = check_support(table, roles, log, price)
     hindsight = {"bid": "bid"} if table.has("bid") and roles.features is None else {}
     kinds, screened = choose_features(
         table,
@@ -128,9 +130,10 @@ def fit_log(
         )
     model.cpu().pays_the_price.fill_(np.allclose(log.unsorted(log.cost)[won], price[won], 0.01))
     model.usual_return.fill_(log.value.sum() / (log.cost.sum() or 1))
-    misses = price / model.estimate(rows).price.clamp(min=1e-12).numpy()
+    estimates = model.estimate(rows)
+    misses = price / estimates.price.clamp(min=1e-12).numpy()
     model.misses.copy_(torch.tensor(np.nanquantile(misses, np.linspace(0.005, 0.995, 101))))
-    return LogFit(model, encoder, units, notices + screened + encoded)
+    return LogFit(model, encoder, units, notices + screened + encoded, log, estimates)
 
 
 def _why_leaked(
@@ -175,47 +178,3 @@ def _train(
         return _PENALTY / len(rows) ** 0.5 * model.tower.size()
 
     cross_fit(model, losses, penalty, folds, _STEPS, 1_024, "Training", report)
-
-
-def _check_support(
-    table: Table, roles: AuctionRoles, log: Sequences, price: np.ndarray
-) -> list[Notice]:
-    for what, column, events, remedy in (
-        (
-            "skips",
-            roles.won,
-            ~log.won,
-            "Showing can only be valued against not showing: export the lost auctions too.",
-        ),
-        ("wins", roles.won, log.won, "Check the column."),
-        (
-            "users with any value",
-            roles.value,
-            np.bincount(log.user, log.value) > 0,
-            "Add more days.",
-        ),
-    ):
-        if events.sum() < MIN_EVENTS:
-            table.refuse(
-                f"column '{column}' has {events.sum() or 'no'} {what}, and the minimum is "
-                f"{MIN_EVENTS}. {remedy}"
-            )
-    notices = [
-        Notice(
-            "info",
-            "The values assume that the features explain which auctions were won. If the log's "
-            "bidder or its rivals knew more about the user, test the bids before relying on them.",
-        )
-    ]
-    if np.isnan(lost := price[~log.unsorted(log.won)]).any() or not lost.any():
-        price[~log.unsorted(log.won) & (price == 0)] = np.nan
-        text = (
-            "The log lacks the prices of lost auctions. Bids do not need them, but a budget's "
-            "threshold does: it takes them to be like the won ones, which were cheaper, so spend "
-            "will fall short of its forecast at low budgets. Pace the threshold while bidding."
-        )
-        notices.append(Notice("warning", text))
-    if len(np.unique(log.user)) == len(log.user):
-        text = f"No '{roles.user}' appears twice, so there is no long-term effect to learn."
-        notices.append(Notice("warning", text))
-    return notices

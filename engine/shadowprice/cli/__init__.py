@@ -17,6 +17,7 @@ from shadowprice.cli import (
     ope,
     predict,
     results,
+    samples,
     scenarios,
     sharing,
     train,
@@ -32,6 +33,7 @@ commands = typer.Typer(
 )
 for command in (
     app.app,
+    samples.samples,
     train.train,
     predict.predict,
     allocate.allocate,

@@ -36,13 +36,16 @@ def app(
     except OSError as error:
         raise InputError(f"{workspace} cannot be a workspace: {error}. Choose another.") from error
     os.environ["SHADOWPRICE_WORKSPACE"] = str(workspace.resolve())
-    # A checkout has the dashboard at its root; a wheel carries it inside the package.
-    package = Path(__file__).parents[1]
-    script = package / "dashboard" / "app.py"
-    script = script if script.exists() else package.parents[1] / "app.py"
+    script = dashboard_folder() / "app.py"
     # Streamlit's own command takes over this process, so that stopping one stops the other.
     sys.argv = ["streamlit", "run", str(script), *(f"--{k}={v}" for k, v in flags.items())]
     runpy.run_module("streamlit", run_name="__main__")
+
+
+def dashboard_folder() -> Path:
+    """A wheel carries the dashboard inside the package; a checkout has it at its root."""
+    package = Path(__file__).parents[1]
+    return package / "dashboard" if (package / "dashboard").exists() else package.parents[1]
 
 
 def _public_host(file: Path) -> str:

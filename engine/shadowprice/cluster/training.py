@@ -15,6 +15,7 @@ from ray.train.collective import broadcast_from_rank_zero
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from torch import distributed
+from torch.distributed import TCPStore  # type: ignore[attr-defined]
 
 from shadowprice.data.dataset import Study
 from shadowprice.errors import InputError
@@ -128,7 +129,6 @@ def _join_team(backend: str) -> None:
     rank, size = get_context().get_world_rank(), get_context().get_world_size()
     listener = socket.create_server((ray.util.get_node_ip_address(), 0)) if rank == 0 else None
     host, port = broadcast_from_rank_zero(listener and listener.getsockname())
-    store = distributed.TCPStore(
-        host, port, size, is_master=rank == 0, master_listen_fd=listener and listener.detach()
-    )
+    descriptor = listener.detach() if listener else None
+    store = TCPStore(host, port, size, is_master=rank == 0, master_listen_fd=descriptor)
     distributed.init_process_group(backend, store=store, rank=rank, world_size=size)

@@ -13,6 +13,7 @@ from shadowprice.conversion.losses import LEAST_PROPENSITY, LOSSES, Terms, pull_
 from shadowprice.conversion.network import N_FOLDS, ConversionNetwork
 from shadowprice.conversion.settings import ConversionSettings
 from shadowprice.data.chance import generator
+from shadowprice.data.describing import segments_of
 from shadowprice.training.device import choose_device, seeded
 from shadowprice.training.folds import Folds, out_of_fold
 from shadowprice.training.loop import Task, fit
@@ -136,6 +137,6 @@ def _gather_evidence(model: ConversionNetwork, data: Impressions, fold: Tensor) 
             "fold": fold.numpy()[rows],
             **dict(zip(("ctr", "factual", "counterfactual"), heads.sigmoid().numpy(), strict=True)),
             **{OWN + name: rates[rows] for name, rates in data.own.items()},
-            **{SEGMENT + name: x for name, x in data.encoder.segments(features).items()},
+            **{SEGMENT + name: x for name, x in segments_of(data.encoder, features).items()},
         }
     )

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from shadowprice.data.describing import segments_of
 from shadowprice.offline_eval.requests import Requests
 from shadowprice.offline_eval.scores import Scores
 
@@ -21,8 +22,8 @@ def cold_by_segment(requests: Requests, scores: Scores) -> pd.DataFrame:
         .groupby(_COLUMNS[:3], as_index=False)
         .agg({"share": "sum", "cold": "mean"})
         .astype({"segment": str})
-        for name, groups in requests.encoder.segments(
-            requests.features[rows].reshape(cold.size, -1)
+        for name, groups in segments_of(
+            requests.encoder, requests.features[rows].reshape(cold.size, -1)
         ).items()
     ]
     return pd.concat(found) if found else pd.DataFrame(columns=_COLUMNS)

@@ -1,28 +1,24 @@
 """A comparison's folder: every finished fit, so that none is made twice, and the result."""
 
 import hashlib
-import json
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-
-from pydantic import BaseModel
 
 from shadowprice.allocation.comparison import League
 from shadowprice.allocation.evidence import Evidence
 from shadowprice.data.files import replacing
 from shadowprice.data.notices import Notice
-from shadowprice.errors import InputError
 from shadowprice.runs import tables
-from shadowprice.runs.folders import FORMAT
+from shadowprice.runs.documents import Document
 
 RESULT = "comparison.json"
 
 
-class Comparison(BaseModel):
+class Comparison(Document):
     """`winner` is None unless the evidence names one. `training_seconds` is a mean over seeds."""
 
-    format: int = FORMAT
+    if_damaged = "cannot be read. Run the comparison again."
     created: datetime
     experiment: str
     revenue: str
@@ -34,20 +30,11 @@ class Comparison(BaseModel):
     notices: list[Notice]
 
     def save(self, folder: Path) -> None:
-        with replacing(folder / RESULT) as draft:
-            draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        self.write_file(folder / RESULT)
 
     @classmethod
     def read(cls, folder: Path) -> "Comparison":
-        try:
-            content = json.loads((folder / RESULT).read_bytes())
-            if content["format"] <= FORMAT:
-                return cls.model_validate(content)
-        except (OSError, ValueError, LookupError, TypeError) as error:
-            raise InputError(
-                f"{folder / RESULT} cannot be read. Run the comparison again."
-            ) from error
-        raise InputError(f"{folder} was saved by a newer Shadowprice. Upgrade to open it.")
+        return cls.read_file(folder / RESULT)
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,15 @@ def as_name(text: str) -> str:
     return name if _is_name(name) else f"_{name}"
 
 
+def first_free(stem: str, taken: Iterable[str], first: int = 1) -> str:
+    """The stem with the first number that is not taken; from 0, the stem itself comes first."""
+    folded, names = (
+        {*map(str.casefold, taken)},
+        (f"{stem} {n}" if n else stem for n in count(first)),
+    )
+    return next(name for name in names if name.casefold() not in folded)
+
+
 def size_of(path: Path) -> int:
     with suppress(OSError):  # Someone else may be deleting it.
         return sum(x.stat().st_size for x in (path.rglob("*") if path.is_dir() else [path]))

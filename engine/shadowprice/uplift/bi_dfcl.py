@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from shadowprice.data.notices import Notice
+from shadowprice.training.folds import weighted_mean
 from shadowprice.training.loop import Task
 from shadowprice.training.progress import Progress
 from shadowprice.training.schedule import Schedule
@@ -21,7 +22,7 @@ from shadowprice.uplift.bilevel import BiLevel
 from shadowprice.uplift.bridging import fit_bilevel, make_bridge
 from shadowprice.uplift.calibration import Calibration
 from shadowprice.uplift.decision import Rule
-from shadowprice.uplift.losses import factual_loss, masked_mean, propensity_loss
+from shadowprice.uplift.losses import factual_loss, propensity_loss
 from shadowprice.uplift.model import Blueprint, UpliftModel
 from shadowprice.uplift.networks import Towers
 from shadowprice.uplift.outcomes import Rows
@@ -98,7 +99,9 @@ def _fit_towers(
         output = towers(batch.features)
         errors = factual_loss(output.scores, batch)
         errors = errors + _PROPENSITY_WEIGHT * propensity_loss(output.log_propensity, batch)
-        return masked_mean(errors, source.masks.train[:, rows]) + penalty_weight * towers.penalty()
+        return (
+            weighted_mean(errors, source.masks.train[:, rows]) + penalty_weight * towers.penalty()
+        )
 
     bench.fit(Task(stage, towers, loss, source.validator(), len(source.rows), schedule))
 

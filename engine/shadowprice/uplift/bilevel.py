@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from shadowprice.training.adam import Adam
+from shadowprice.training.folds import weighted_mean
 from shadowprice.uplift import losses
 from shadowprice.uplift.bridges import Bridge, Pull, Reweighting
 from shadowprice.uplift.decision import Judge
@@ -40,8 +41,8 @@ class Lesson:
         )
         gap = losses.teacher_gap(output.first(n_taught), self.teacher_scores)
         pulls = losses.pseudo_label_loss(gap, self.pull.teacher)
-        factual = losses.masked_mean(self.pull.factual * errors, self.mask)
-        return factual + losses.masked_mean(pulls, self.mask[:, :n_taught])
+        factual = weighted_mean(self.pull.factual * errors, self.mask)
+        return factual + weighted_mean(pulls, self.mask[:, :n_taught])
 
 
 class BiLevel:

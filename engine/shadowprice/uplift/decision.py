@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from shadowprice.allocation.frontier import Frontier, Predictions
-from shadowprice.uplift.losses import masked_mean, pifd_loss, ppl_loss, priced
+from shadowprice.training.folds import weighted_mean
+from shadowprice.uplift.losses import pifd_loss, ppl_loss, priced
 from shadowprice.uplift.outcomes import Rows
 
 _PRICING_ROWS = 4_096
@@ -75,10 +76,10 @@ class Judge:
         guess = priced(self._guess.index_select(3, rows), prices) / self._unit
         if rule.loss == "pifd":
             value = (observed - guess.mean(2, keepdim=True)) / probability
-            return masked_mean(pifd_loss(worth, arm, value, temperature), mask[:, rows])
+            return weighted_mean(pifd_loss(worth, arm, value, temperature), mask[:, rows])
         index = arm.expand_as(observed)
         reward = guess.scatter_add(2, index, (observed - guess.gather(2, index)) / probability)
-        return masked_mean(ppl_loss(worth, reward, temperature), mask[:, rows])
+        return weighted_mean(ppl_loss(worth, reward, temperature), mask[:, rows])
 
     def value(self, scores: Tensor, rows: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """The hard plan's EOM a head, and its doubly robust revenue less λ × cost."""
@@ -87,7 +88,7 @@ class Judge:
         observed = priced(self._observed[None, :, None, rows], self.shadow_prices)
         guess = priced(self._guess.index_select(3, rows), self.shadow_prices).gather(2, choice)
         terms = weight * self._observed[0, rows], guess + weight * (observed - guess)
-        eom, net = (masked_mean(term.mean((1, 2)), mask[:, rows]) for term in terms)
+        eom, net = (weighted_mean(term.mean((1, 2)), mask[:, rows]) for term in terms)
         return eom, net
 
     def _predicted(self, scores: Tensor) -> Tensor:

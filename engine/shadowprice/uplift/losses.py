@@ -9,11 +9,6 @@ from shadowprice.uplift.outcomes import Rows
 _LEAST_MARGIN = 0.01
 
 
-def masked_mean(losses: Tensor, mask: Tensor) -> Tensor:
-    """Each member's mean over its own rows."""
-    return (losses * mask).sum(1) / mask.sum(1).clamp(min=1)
-
-
 def factual_loss(scores: Tensor, rows: Rows) -> Tensor:
     """The error on the offer that each row really got."""
     own = rows.factual(scores)

@@ -12,10 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from shadowprice.data.dataset import Study, arm_means
+from shadowprice.training.folds import weighted_mean
 from shadowprice.training.loop import Task, UpperLevel
 from shadowprice.training.schedule import Schedule
 from shadowprice.training.scoring import score_rows
-from shadowprice.uplift.losses import factual_loss, masked_mean
+from shadowprice.uplift.losses import factual_loss
 from shadowprice.uplift.model import Blueprint, UpliftModel
 from shadowprice.uplift.networks import PaperNetwork
 from shadowprice.uplift.outcomes import Rows, Units
@@ -171,4 +172,4 @@ class Lab:
 
 
 def supervised(network: PaperNetwork) -> BatchLoss:
-    return lambda rows, mask: masked_mean(factual_loss(network(rows.features).scores, rows), mask)
+    return lambda rows, mask: weighted_mean(factual_loss(network(rows.features).scores, rows), mask)

@@ -11,12 +11,13 @@ from shadowprice.data.dataset import Dataset, Study
 from shadowprice.data.notices import Notice
 from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.training.device import largest_batch
+from shadowprice.training.folds import weighted_mean
 from shadowprice.training.loop import Model, Task, Trace, fit
 from shadowprice.training.progress import Reporter
 from shadowprice.training.schedule import Schedule, batch_size
 from shadowprice.uplift.decision import Judge, Rule
 from shadowprice.uplift.gates import GateRecord
-from shadowprice.uplift.losses import factual_loss, masked_mean
+from shadowprice.uplift.losses import factual_loss
 from shadowprice.uplift.model import Blueprint, UpliftModel
 from shadowprice.uplift.networks import Network
 from shadowprice.uplift.outcomes import Rows, Units
@@ -55,7 +56,7 @@ class Source:
     def validator(self) -> Callable[[Network], Tensor]:
         """A network's prediction error on the validation rows."""
         rows, mask = self.held_out()
-        return lambda network: masked_mean(factual_loss(network.score(rows.features), rows), mask)
+        return lambda network: weighted_mean(factual_loss(network.score(rows.features), rows), mask)
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """Save plans, reopen them by link, and compare them."""
 
 from contextlib import suppress
-from itertools import count
 
 import streamlit as st
 
@@ -16,6 +15,7 @@ from shadowprice.errors import InputError
 from shadowprice.reports.plans import moves_table, standings_table
 from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.uplift_run import Record
+from shadowprice.runs.workspace import first_free
 
 
 def open_linked_scenario() -> None:
@@ -23,7 +23,7 @@ def open_linked_scenario() -> None:
         return
     if name not in (saved := workspace().scenarios()):
         raise InputError(f"There is no scenario '{name}' in this workspace.")
-    scenario, folder = Scenario.read(saved[name]), None
+    scenario, folder = Scenario.read_file(saved[name]), None
     for path in workspace().runs().values():
         with suppress(InputError):
             folder = path if Record.read(path).created == scenario.trained else folder
@@ -59,7 +59,7 @@ def scenarios_panel(desk: Desk, plan: Allocation | None) -> None:
             placeholder="No column",
             help="The audience's column that holds the offer that each person gets today.",
         )
-        free = next(name for n in count(1) if (name := f"Plan {n}") not in saved)
+        free = first_free("Plan", saved)
         name = st.text_input("Scenario name", free).strip()
         is_saved = st.button("Save this plan", type="primary", disabled=plan is None)
     if current != before:
@@ -84,5 +84,5 @@ def scenarios_panel(desk: Desk, plan: Allocation | None) -> None:
 
 @st.cache_resource(max_entries=8, show_spinner="Comparing")
 def _compared(desk: Desk, saved: tuple[Stamped, ...], current: str | None) -> ScenarioComparison:
-    scenarios = {file.path.stem: Scenario.read(file.path) for file in saved}
+    scenarios = {file.path.stem: Scenario.read_file(file.path) for file in saved}
     return compare_saved(desk.run, desk.audience, scenarios, current)

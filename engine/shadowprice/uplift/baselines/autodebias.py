@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from shadowprice.training.folds import weighted_mean
 from shadowprice.training.layers import Linear
 from shadowprice.uplift.baselines.meta import MetaLearner
-from shadowprice.uplift.losses import factual_loss, masked_mean, squared_gap
+from shadowprice.uplift.losses import factual_loss, squared_gap
 from shadowprice.uplift.model import UpliftModel
 from shadowprice.uplift.outcomes import Rows
 from shadowprice.uplift.plain import Lab
@@ -53,7 +54,7 @@ def fit_autodebias(bench: Workbench) -> UpliftModel:
     def loss(rows: Rows, mask: Tensor) -> Tensor:
         def lower(scores: Tensor, own: Tensor, every: Tensor, labels: Tensor) -> Tensor:
             imputed = (every * squared_gap(scores, labels, rows)).mean(1)
-            return masked_mean(own * factual_loss(scores, rows) + _IMPUTED_WEIGHT * imputed, mask)
+            return weighted_mean(own * factual_loss(scores, rows) + _IMPUTED_WEIGHT * imputed, mask)
 
         taught = debiaser(rows)
         meta.step(lambda network: lower(network(rows.features).scores, *taught))

@@ -6,8 +6,9 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from shadowprice.training.folds import weighted_mean
 from shadowprice.training.loop import UpperLevel
-from shadowprice.uplift.losses import factual_loss, masked_mean
+from shadowprice.uplift.losses import factual_loss
 from shadowprice.uplift.model import UpliftModel
 from shadowprice.uplift.networks import PaperNetwork
 from shadowprice.uplift.outcomes import Rows
@@ -36,7 +37,7 @@ def fit_dfcl(loss: Literal["ppl", "pifd"], is_dual: bool, bench: Workbench) -> U
 
     def batch_loss(rows: Rows, mask: Tensor) -> Tensor:
         scores = network(rows.features).scores
-        prediction = masked_mean(factual_loss(scores, rows) * balance[rows.index], mask)
+        prediction = weighted_mean(factual_loss(scores, rows) * balance[rows.index], mask)
         return prediction + _DECISION_WEIGHTS[loss] * judge.loss(
             scores, rows.index, source.masks.train
         )

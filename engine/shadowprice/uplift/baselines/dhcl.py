@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from shadowprice.data.dataset import arm_means
-from shadowprice.uplift.losses import masked_mean
+from shadowprice.training.folds import weighted_mean
 from shadowprice.uplift.model import Blueprint, UpliftModel
 from shadowprice.uplift.networks import PaperNetwork
 from shadowprice.uplift.outcomes import Rows
@@ -76,9 +76,9 @@ def fit_dhcl(bench: Workbench) -> UpliftModel:
     held, held_mask = source.held_out()
 
     def validate(candidate: PaperNetwork) -> Tensor:
-        return masked_mean(errors(candidate.score(held.features), held), held_mask)
+        return weighted_mean(errors(candidate.score(held.features), held), held_mask)
 
     def loss(rows: Rows, mask: Tensor) -> Tensor:
-        return masked_mean(errors(lab.network(rows.features).scores, rows), mask)
+        return weighted_mean(errors(lab.network(rows.features).scores, rows), mask)
 
     return lab.train(source, loss, validate=validate)

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from shadowprice.training.adam import Adam
+from shadowprice.training.folds import weighted_mean
 from shadowprice.training.loop import UpperLevel
 from shadowprice.uplift.implicit import Loss, Scorer, explicit
-from shadowprice.uplift.losses import factual_loss, masked_mean
+from shadowprice.uplift.losses import factual_loss
 from shadowprice.uplift.plain import Lab
 
 _BATCH_SIZE = 1_024
@@ -25,7 +26,7 @@ class MetaLearner:
         rows, mask = experiment.rows.take(chosen), experiment.masks.train[:, chosen]
 
         def upper(network: Scorer) -> Tensor:
-            return masked_mean(factual_loss(network(rows.features).scores, rows), mask)
+            return weighted_mean(factual_loss(network(rows.features).scores, rows), mask)
 
         ahead = explicit(self._lab.network, lower, upper, _LOOK_AHEAD)
         self._optimiser.step(ahead + penalty, self._learning_rate)

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from shadowprice.training.folds import weighted_mean
 from shadowprice.training.layers import Linear
-from shadowprice.uplift.losses import factual_loss, masked_mean, propensity_loss
+from shadowprice.uplift.losses import factual_loss, propensity_loss
 from shadowprice.uplift.model import UpliftModel
 from shadowprice.uplift.networks import PAPER_WIDTHS
 from shadowprice.uplift.outcomes import Rows
@@ -62,7 +63,7 @@ def fit_cfr(measure: Imbalance, weight: float, bench: Workbench) -> UpliftModel:
             measure, output.hidden[..., few], rows.arm[few], mask[:, few], lab.n_arms
         )
         return (
-            masked_mean(factual_loss(output.scores, rows) * balance[rows.arm], mask)
+            weighted_mean(factual_loss(output.scores, rows) * balance[rows.arm], mask)
             + weight * apart
         )
 
@@ -80,6 +81,6 @@ def fit_dragonnet(bench: Workbench) -> UpliftModel:
         targeted = output.scores + nudge[0] / log_propensity.exp().clamp(min=0.01)[:, None]
         errors = factual_loss(output.scores, rows) + factual_loss(targeted, rows)
         # The squared errors carry a half, so the cross-entropy does too.
-        return masked_mean(errors + propensity_loss(log_propensity, rows) / 2, mask)
+        return weighted_mean(errors + propensity_loss(log_propensity, rows) / 2, mask)
 
     return lab.train(lab.table(), loss, propensity_head, nudge)

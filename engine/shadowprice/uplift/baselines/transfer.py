@@ -4,8 +4,9 @@ distillation of labels or features (Liu et al., 2020)."""
 import torch
 from torch import Tensor
 
+from shadowprice.training.folds import weighted_mean
 from shadowprice.training.layers import Linear
-from shadowprice.uplift.losses import factual_loss, masked_mean, squared_gap
+from shadowprice.uplift.losses import factual_loss, squared_gap
 from shadowprice.uplift.model import UpliftModel
 from shadowprice.uplift.networks import PAPER_WIDTHS
 from shadowprice.uplift.outcomes import Rows
@@ -28,7 +29,7 @@ def fit_cause(bench: Workbench) -> UpliftModel:
         errors = factual_loss(torch.where(is_experiment, theirs, output.scores), rows)
         pairs = zip(own_head.parameters(), experiment_head.parameters(), strict=True)
         apart = torch.cat([ours - fixed.detach() for ours, fixed in pairs], 2).abs().mean((1, 2))
-        by_source = masked_mean(errors, mask & is_experiment) + masked_mean(
+        by_source = weighted_mean(errors, mask & is_experiment) + weighted_mean(
             errors, mask & ~is_experiment
         )
         return by_source + _HEAD_PULL * apart
@@ -43,7 +44,7 @@ def fit_kd_label(bench: Workbench) -> UpliftModel:
     def loss(rows: Rows, mask: Tensor) -> Tensor:
         scores = lab.network(rows.features).scores
         apart = squared_gap(scores, teacher(rows.features).scores, rows).mean(1)
-        return masked_mean(factual_loss(scores, rows) + _LABEL_PULL * apart, mask)
+        return weighted_mean(factual_loss(scores, rows) + _LABEL_PULL * apart, mask)
 
     return lab.train(lab.table("log"), loss, validate=lab.experiment.validator())
 
@@ -58,6 +59,6 @@ def fit_kd_feature(bench: Workbench) -> UpliftModel:
         apart = (mapping(output.hidden.float()) - teacher(rows.features).hidden).square().mean(
             1
         ) / 2
-        return masked_mean(factual_loss(output.scores, rows) + _FEATURE_PULL * apart, mask)
+        return weighted_mean(factual_loss(output.scores, rows) + _FEATURE_PULL * apart, mask)
 
     return lab.train(lab.table("log"), loss, mapping, validate=lab.experiment.validator())

@@ -5,8 +5,9 @@ import copy
 from torch import Tensor
 
 from shadowprice.data.notices import Notice
+from shadowprice.training.folds import weighted_mean
 from shadowprice.uplift.baselines.meta import MetaLearner
-from shadowprice.uplift.losses import factual_loss, masked_mean, propensity_loss, squared_gap
+from shadowprice.uplift.losses import factual_loss, propensity_loss, squared_gap
 from shadowprice.uplift.model import UpliftModel
 from shadowprice.uplift.networks import PaperNetwork
 from shadowprice.uplift.outcomes import Rows
@@ -87,7 +88,7 @@ def _fit_propensities(lab: Lab, source: Source) -> PaperNetwork:
     network, (held, held_mask) = lab.new_network(), source.held_out()
 
     def errors(scores: Tensor, rows: Rows, mask: Tensor) -> Tensor:
-        return masked_mean(propensity_loss(scores[:, 0].log_softmax(1), rows), mask)
+        return weighted_mean(propensity_loss(scores[:, 0].log_softmax(1), rows), mask)
 
     lab.warm_up(
         "Propensities",
@@ -124,10 +125,10 @@ def _warm_imputer(lab: Lab, source: Source, chances: Tensor) -> PaperNetwork:
 
 
 def _ips_loss(scores: Tensor, rows: Rows, mask: Tensor, chance: Tensor) -> Tensor:
-    return masked_mean(factual_loss(scores, rows), mask / chance)
+    return weighted_mean(factual_loss(scores, rows), mask / chance)
 
 
 def _dr_loss(scores: Tensor, imputed: Tensor, rows: Rows, mask: Tensor, chance: Tensor) -> Tensor:
     guessed = squared_gap(scores, imputed, rows)
     correction = (factual_loss(scores, rows) - rows.factual(guessed)) / chance
-    return masked_mean(guessed.sum(1) + correction, mask) / scores.shape[2]
+    return weighted_mean(guessed.sum(1) + correction, mask) / scores.shape[2]

@@ -1,0 +1,53 @@
+"""Whether an auction log holds enough to learn from."""
+
+import numpy as np
+
+from shadowprice.bidding.auctions import AuctionRoles, Sequences
+from shadowprice.data.notices import Notice
+from shadowprice.data.table import Table
+
+MIN_EVENTS = 50
+
+
+def check_support(
+    table: Table, roles: AuctionRoles, log: Sequences, price: np.ndarray
+) -> list[Notice]:
+    for what, column, events, remedy in (
+        (
+            "skips",
+            roles.won,
+            ~log.won,
+            "Showing can only be valued against not showing: export the lost auctions too.",
+        ),
+        ("wins", roles.won, log.won, "Check the column."),
+        (
+            "users with any value",
+            roles.value,
+            np.bincount(log.user, log.value) > 0,
+            "Add more days.",
+        ),
+    ):
+        if events.sum() < MIN_EVENTS:
+            table.refuse(
+                f"column '{column}' has {events.sum() or 'no'} {what}, and the minimum is "
+                f"{MIN_EVENTS}. {remedy}"
+            )
+    notices = [
+        Notice(
+            "info",
+            "The values assume that the features explain which auctions were won. If the log's "
+            "bidder or its rivals knew more about the user, test the bids before relying on them.",
+        )
+    ]
+    if np.isnan(lost := price[~log.unsorted(log.won)]).any() or not lost.any():
+        price[~log.unsorted(log.won) & (price == 0)] = np.nan
+        text = (
+            "The log lacks the prices of lost auctions. Bids do not need them, but a budget's "
+            "threshold does: it takes them to be like the won ones, which were cheaper, so spend "
+            "will fall short of its forecast at low budgets. Pace the threshold while bidding."
+        )
+        notices.append(Notice("warning", text))
+    if len(np.unique(log.user)) == len(log.user):
+        text = f"No '{roles.user}' appears twice, so there is no long-term effect to learn."
+        notices.append(Notice("warning", text))
+    return notices
