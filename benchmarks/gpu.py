@@ -34,22 +34,19 @@ from shadowprice.uplift.settings import Settings
 N_FEATURES, EXPERIMENT_ROWS, PIECE_ROWS = 192, 200_000, 250_000
 LAST_LAYER = "bi-dfcl-ppl hypergradient=last-layer"
 _TRAINING = "shadowprice.training"
+_SMALL_BATCHES = patch("shadowprice.uplift.workbench.largest_batch", lambda device: 8_192)
 # What is timed: an entry, and a change to how it runs.
 CASES = {
     "tsm-sl": ("tsm-sl learn-from=log", nullcontext()),
+    "tsm-sl, batches of 8,192": ("tsm-sl learn-from=log", _SMALL_BATCHES),
     "last-layer": (LAST_LAYER, nullcontext()),
-    "last-layer, batches of 8,192": (
-        LAST_LAYER,
-        patch("shadowprice.uplift.workbench.largest_batch", lambda device: 8_192),
-    ),
+    "last-layer, batches of 8,192": (LAST_LAYER, _SMALL_BATCHES),
     "last-layer, no graphs": (LAST_LAYER, patch(f"{_TRAINING}.graphs._EAGER_CALLS", 10**9)),
     "last-layer, pinned": (LAST_LAYER, patch(f"{_TRAINING}.residence.SHARE_OF_FREE_MEMORY", 0)),
     "cg": ("bi-dfcl-ppl hypergradient=cg", nullcontext()),
+    "bi-dfcl, gates shut": ("bi-dfcl gate=0", nullcontext()),
+    "bi-dfcl, batches of 8,192": ("bi-dfcl", _SMALL_BATCHES),
     "bi-dfcl": ("bi-dfcl", nullcontext()),
-    "bi-dfcl, batches of 8,192": (
-        "bi-dfcl",
-        patch("shadowprice.uplift.workbench.largest_batch", lambda device: 8_192),
-    ),
 }
 
 

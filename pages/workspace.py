@@ -10,6 +10,7 @@ from pages.widgets.messages import plain, showing_bad_input
 from pages.widgets.store import forget, workspace
 from shadowprice.api.background import free_name
 from shadowprice.api.sharing import delete_run, exported, import_bytes
+from shadowprice.data.files import delete
 from shadowprice.runs.archives import LOST_WITHOUT_ROWS
 from shadowprice.runs.workspace import as_name, kind_or_default, size_of
 
@@ -47,7 +48,7 @@ def workspace_page() -> None:
             st.subheader(title)
         for name, path in entries.items():
             with _row(name, _size(path)):
-                _delete(f"{title} {name}", name, partial(space.delete, path))
+                _delete(f"{title} {name}", name, partial(delete, path))
 
 
 def _row(name: str, facts: str) -> st.delta_generator.DeltaGenerator:
@@ -79,11 +80,11 @@ def _export(name: str, path: Path, kind: str) -> None:
         )
 
 
-def _delete(key: str, name: str, delete: Callable[[], None]) -> None:
+def _delete(key: str, name: str, act: Callable[[], None]) -> None:
     with st.popover("Delete", icon=":material/delete:", key=f"ask {key}"), showing_bad_input():
         st.write(plain(f"'{name}' will be gone for everyone, for good."))
         if st.button("Delete it", key=f"delete {key}", type="primary"):
-            delete()
+            act()
             forget()
             st.rerun()
 

@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Barrier
+from types import SimpleNamespace
 
 import duckdb
 import pytest
@@ -16,7 +17,10 @@ import torch
 import shadowprice
 from shadowprice import InputError
 from shadowprice.data import spilling
+from shadowprice.data.files import draft_beside
+from shadowprice.runs.checkpoints import CheckpointFile
 from shadowprice.runs.scenarios import Scenario
+from shadowprice.runs.workspace import Workspace
 from shadowprice.training import checkpoint
 from shadowprice.uplift.plain import NetworkModel
 from tests.helpers import TOY, TOY_PRICES, said, toy
@@ -81,8 +85,6 @@ def test_a_killed_fit_goes_on_to_the_very_same_model(tmp_path, monkeypatch, meth
 
 
 def test_another_fits_checkpoint_or_a_cut_one_is_not_taken_up(tmp_path):
-    from shadowprice.runs.checkpoints import CheckpointFile
-
     ours, theirs = (CheckpointFile(tmp_path / "run", recipe) for recipe in ("a", "b"))
     ours.write(b"state")
     assert (ours.read(), theirs.read()) == (b"state", None)
@@ -152,6 +154,22 @@ def test_running_out_of_memory_is_said_plainly(command, monkeypatch, exhaust):
     monkeypatch.setattr("shadowprice.data.reading._read_cells", lambda *source: exhaust())
     code, _, _ = command(f"predict {STORED / 'uplift'} {PEOPLE} --out scores.csv")
     assert code.startswith("Error: There is not enough memory")
+
+
+def test_rules_for_more_people_than_memory_holds_are_refused_beforehand(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1_000))
+    with pytest.raises(InputError, match="rules or a slice for 40 people needs about"):
+        shadowprice.allocate(STORED / "uplift", PEOPLE, 60, rules="count <= 5")
+
+
+def test_only_our_own_old_drafts_are_swept(tmp_path):
+    (tmp_path / "runs").mkdir()
+    old, fresh = (draft_beside(tmp_path / "runs" / "spring") for _ in range(2))
+    for path in (old, fresh, theirs := tmp_path / ".notes.tmp"):
+        path.touch()
+        os.utime(path, None if path == fresh else (0, 0))
+    Workspace(tmp_path).sweep()
+    assert [x.exists() for x in (old, fresh, theirs)] == [False, True, True]
 
 
 def test_an_edited_run_is_refused(shop_run, tmp_path):

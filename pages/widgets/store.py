@@ -95,4 +95,4 @@ def _opened(folder: Stamped) -> Saved:
 def cached_audience(folder: Stamped, file: Stamped | None) -> Audience:
     """With no file, the audience is the experiment's own people."""
     run = cached(Run, folder)
-    return Audience.of_table(run, read_table(file.path)) if file else Audience.of_experiment(run)
+    return Audience.of_table(run, cached_table(file)) if file else Audience.of_experiment(run)

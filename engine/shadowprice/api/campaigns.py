@@ -25,12 +25,14 @@ from shadowprice.api.findings import Allocation, Exploration, Finding, describe_
 from shadowprice.data.chance import generator
 from shadowprice.data.notices import Notice
 from shadowprice.data.shift import Shift, measure_shift
+from shadowprice.data.spilling import require_memory
 from shadowprice.data.twins import twin_labels
 from shadowprice.errors import InputError
 from shadowprice.reports.wording import NEW_PRICES, NO_ROWS, advice_sentence
 from shadowprice.runs.uplift_run import Run
 
 _STEPS_TO_A_GOAL = (2, 8, 32, 128)
+_BYTES_A_RULED_CHOICE = 100
 
 
 class Campaign:
@@ -145,6 +147,11 @@ class Campaign:
         terms, record = self.terms, self.run.record
         if not (terms.rules or terms.explore):
             return None
+        require_memory(
+            _BYTES_A_RULED_CHOICE * len(self) * len(record.labels),
+            f"A plan with rules or a slice for {len(self):,} people",
+            "Go without them, split the audience, or use a larger machine.",
+        )
         # Each cycle learns from another experiment, and so draws other lots.
         rng = generator(f"slice {record.experiment.sha256}", record.settings.seed)
         return RuleBook.of(

@@ -18,6 +18,7 @@ from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 from shadowprice.runs.checkpoints import CheckpointFile
 from shadowprice.runs.folders import check_destination
+from shadowprice.runs.records import DataFile
 from shadowprice.runs.uplift_run import Run
 from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.training.progress import Progress, Reporter, ignore
@@ -97,6 +98,8 @@ def train_run(
     study = prepare_study(experiment, log, roles)
     file = out and CheckpointFile(out, recipe_of(experiment, log, roles, resolved))
     saved, keep = (file.read(), file.write) if file else (None, None)
+    log_file = DataFile.of(log) if log else None
+    del log  # Its memory is better spent on training.
     if saved:
         text = "Training went on from the checkpoint of an earlier try."
         study = replace(study, notices=(*study.notices, Notice("info", text)))
@@ -108,7 +111,7 @@ def train_run(
         fit = fit_together(study, resolved, progress, saved, keep)
     else:
         fit = fit_method(study, settings, progress, Checkpoint(saved, keep))
-    run = Run.of(fit, study, experiment, log)
+    run = Run.of(fit, study, experiment, log_file)
     if file:
         progress(Progress("Saving"))
         run.save(file.run, overwrite)

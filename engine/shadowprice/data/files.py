@@ -1,6 +1,7 @@
 """A file appears whole or not at all."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,11 +9,11 @@ from pathlib import Path
 
 from shadowprice.errors import InputError
 
-DRAFTS = ".*.tmp"
+DRAFTS = f".{'[0-9a-f]' * 32}.tmp"
 
 
 def draft_beside(path: Path) -> Path:
-    return path.with_name(DRAFTS.replace("*", uuid.uuid4().hex))
+    return path.with_name(f".{uuid.uuid4().hex}.tmp")
 
 
 @contextmanager
@@ -29,6 +30,18 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def delete(path: Path) -> None:
+    """A file or a folder goes at once, never in part. Of a link, only the link goes."""
+    try:
+        doomed = path.rename(draft_beside(path))
+        if doomed.is_dir() and not doomed.is_symlink():
+            shutil.rmtree(doomed)
+        else:
+            doomed.unlink()
+    except OSError as error:
+        raise InputError(f"'{path.name}' cannot be deleted: {error.strerror}.") from error
 
 
 def flush_to_disk(path: Path) -> None:

@@ -20,6 +20,7 @@ from shadowprice.data.people import number_people
 from shadowprice.data.roles import Roles, guess_id
 from shadowprice.data.screening import Screen, choose_features
 from shadowprice.data.spelling import label_key
+from shadowprice.data.spilling import kept
 from shadowprice.data.table import Table
 
 MIN_LOG_ROWS = 100
@@ -88,7 +89,7 @@ def _add_log(
     if any(feature.kind == "date" for feature in study.encoder.features):
         table.find(str(roles.time))
     features, notices = study.encoder.encode(table)
-    log = Dataset(features, arm, revenue, cost, person)
+    log = Dataset(features, *kept([arm, revenue, cost, person]))
     log = log if is_kept.all() else log[is_kept]
     notices += log_checks.check_offers(table, roles.treatment, labels, arm)
     notices += log_checks.check_period(experiment, table, roles.time)

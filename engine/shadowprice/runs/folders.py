@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from shadowprice.data.files import draft_beside, flush_to_disk, unwritable
+from shadowprice.data.files import delete, draft_beside, flush_to_disk, unwritable
 from shadowprice.errors import InputError
 
 FORMAT = 1
@@ -72,11 +72,7 @@ def delete_folder(path: Path) -> None:
     """A damaged run can be deleted too."""
     _require_run(path)
     _refuse_strangers(path)
-    path = path.resolve()
-    try:
-        shutil.rmtree(path.rename(draft_beside(path)))
-    except OSError as error:
-        raise InputError(f"{path} cannot be deleted: {error.strerror}.") from error
+    delete(path if path.is_symlink() else path.resolve())
 
 
 def read_manifest(path: Path) -> dict[str, Any]:

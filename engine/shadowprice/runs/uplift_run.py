@@ -56,12 +56,12 @@ class Run:
     gates: GateRecord | None
 
     @classmethod
-    def of(cls, fit: Fit, study: Study, experiment: Table, log: Table | None) -> "Run":
+    def of(cls, fit: Fit, study: Study, experiment: Table, log: DataFile | None) -> "Run":
         record = Record(
             settings=fit.settings,
             roles=study.roles,
             experiment=DataFile.of(experiment),
-            log=DataFile.of(log) if log and fit.settings.learn_from != "experiment" else None,
+            log=log if fit.settings.learn_from != "experiment" else None,
             effort=fit.effort,
             notices=[*study.notices, *fit.notices],
             blueprint=fit.blueprint,

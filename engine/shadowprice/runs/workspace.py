@@ -2,7 +2,6 @@
 
 import filecmp
 import re
-import shutil
 import threading
 import time
 from collections.abc import Iterable
@@ -12,7 +11,7 @@ from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
-from shadowprice.data.files import DRAFTS, draft_beside, replacing
+from shadowprice.data.files import DRAFTS, delete, replacing
 from shadowprice.data.reading import TABLE_SUFFIXES, parts_of
 from shadowprice.errors import InputError
 from shadowprice.runs.comparisons import RESULT
@@ -80,20 +79,13 @@ class Workspace:
                 path.rename(next(x for x in spare if not x.exists()))
         return next((x for x in self.files() if x.partition(":")[0] == path.name), path.name)
 
-    def delete(self, path: Path) -> None:
-        """One of the uploads, scenarios or comparisons."""
-        try:
-            _remove(path.rename(draft_beside(path)))
-        except OSError as error:
-            raise InputError(f"'{path.name}' cannot be deleted: {error.strerror}.") from error
-
     def sweep(self) -> None:
         """Remove the drafts of writers that were killed, which may hold customer rows."""
         for depth in ("", "*/", "*/*/"):
             for draft in self.root.glob(depth + DRAFTS):
                 if time.time_ns() - _modified(draft) > _DRAFT_LIFE_NS:
-                    with suppress(OSError):
-                        _remove(draft)
+                    with suppress(InputError):
+                        delete(draft)
 
 
 def as_name(text: str) -> str:
@@ -146,13 +138,6 @@ def _checked(name: str, what: str) -> str:
     if not _is_name(name):
         raise InputError(f"'{name}' cannot name a {what}. Use letters, digits, spaces and dashes.")
     return name
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink()
 
 
 def _modified(path: Path) -> int:

@@ -25,8 +25,10 @@ class Schedule:
 
     def lasting(self, steps: int, n_rows: int, least_epochs: int = 1) -> "Schedule":
         """About this many steps, whatever the table's size."""
-        epochs = round(steps / self.batches(n_rows))
-        return replace(self, epochs=max(least_epochs, epochs), memory=max(30, steps // 10))
+        epochs = max(least_epochs, round(steps / self.batches(n_rows)))
+        # A large table takes more steps than were asked for, whose noise wants a longer average.
+        taken = max(steps, least_epochs * self.batches(n_rows))
+        return replace(self, epochs=epochs, memory=max(30, taken // 10))
 
     def exactly(self, epochs: int | None) -> "Schedule":
         return self if epochs is None else replace(self, epochs=epochs, patience=None)
