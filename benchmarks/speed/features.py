@@ -12,6 +12,7 @@ from typing import Any
 import shadowprice
 from benchmarks.speed import peers, steps
 from benchmarks.speed.files import ROLES, Files
+from benchmarks.speed.peers import Work
 from shadowprice.data.reading import read_table
 
 _OPE = {"request": "request_id", "policy": "policy", "logged": "live", "reward": "click"}
@@ -26,7 +27,7 @@ class Feature:
     python: Callable[[Files], object]
     command: Callable[[Files], list[object]] | None
     page: Callable[[Any, str, Files], Iterator[None]] | None
-    peers: dict[str, Callable[[Files], peers.Work]] = field(default_factory=dict)
+    peers: dict[str, Callable[[Files], Work]] = field(default_factory=dict)
 
     def prepare(self, files: Files) -> None:
         _ = files.run, [files[name] for name in self.tables]
