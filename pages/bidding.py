@@ -43,23 +43,8 @@ def bidding() -> None:
 
 def _simulation() -> None:
     if folder := run_or_sample("simulation", _SAMPLE_SIMULATION, "Simulation"):
-        run = cached(SimulationRun, folder)
-        record, tables = run.record, run.tables
-        st.info(figures.contest_sentence(record.methods))
-        _slider(folder, tables["budgets"], record.n_users, record.budget, "Simulated")
-        left, right = st.columns(2)
-        with left:
-            chart(
-                "Learning curves",
-                figures.learning_figure(tables["learning"], record.methods, record.optimum),
-            )
-        with right:
-            if (pacing := tables.get("pacing")) is not None:
-                used = pacing["spend"].sum() / pacing["plan"].sum()
-                caption = f"With new users in every period, spend ends at {used:.1%} of the budget."
-                chart("Pacing against plan", figures.pacing_figure(pacing), caption)
-        _one_user(tables["bids"], "At the simulation's own budget.")
-        st.dataframe(figures.scores_table(record.methods))
+        with showing_bad_input():
+            _show_simulation(folder)
     st.subheader("New simulation")
     with st.container(border=True):
         with st.container(horizontal=True):
@@ -73,14 +58,8 @@ def _simulation() -> None:
 
 def _own_log() -> None:
     if folder := run_or_sample("bidding", {"file": SAMPLES[SAMPLE_AUCTIONS], **vars(ROLES)}):
-        run = cached(BiddingRun, folder)
-        budget = _slider(folder, run.budgets, run.record.n_users, run.record.spend / 2, "Predicted")
-        show_notices(run.record.notices)
-        if run.bids is not None:
-            bids = bids_at(run.bids, run.budgets, budget, float(run.model.usual_return))
-            _one_user(bids, "At the budget above. What was shown is as in the log.")
-        with st.expander("Bid on new requests"), showing_bad_input():
-            _score(run)
+        with showing_bad_input():
+            _show_bidder(folder)
     st.subheader("New model")
     with st.container(border=True):
         path = choose_file("Auction log", "auctions", SAMPLE_AUCTIONS) or SAMPLES[SAMPLE_AUCTIONS]
@@ -89,6 +68,37 @@ def _own_log() -> None:
             with place:
                 roles[role] = column(f"{role.title()} column", names)
         start_button("bidding", "Start training", path, roles if all(roles.values()) else None)
+
+
+def _show_simulation(folder: Stamped) -> None:
+    run = cached(SimulationRun, folder)
+    record, tables = run.record, run.tables
+    st.info(figures.contest_sentence(record.methods))
+    _slider(folder, tables["budgets"], record.n_users, record.budget, "Simulated")
+    left, right = st.columns(2)
+    with left:
+        chart(
+            "Learning curves",
+            figures.learning_figure(tables["learning"], record.methods, record.optimum),
+        )
+    with right:
+        if (pacing := tables.get("pacing")) is not None:
+            used = pacing["spend"].sum() / pacing["plan"].sum()
+            caption = f"With new users in every period, spend ends at {used:.1%} of the budget."
+            chart("Pacing against plan", figures.pacing_figure(pacing), caption)
+    _one_user(tables["bids"], "At the simulation's own budget.")
+    st.dataframe(figures.scores_table(record.methods))
+
+
+def _show_bidder(folder: Stamped) -> None:
+    run = cached(BiddingRun, folder)
+    budget = _slider(folder, run.budgets, run.record.n_users, run.record.spend / 2, "Predicted")
+    show_notices(run.record.notices)
+    if run.bids is not None:
+        bids = bids_at(run.bids, run.budgets, budget, float(run.model.usual_return))
+        _one_user(bids, "At the budget above. What was shown is as in the log.")
+    with st.expander("Bid on new requests"), showing_bad_input():
+        _score(run)
 
 
 def _slider(

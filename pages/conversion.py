@@ -31,7 +31,7 @@ from shadowprice.conversion.audit import (
 from shadowprice.conversion.settings import METHODS
 from shadowprice.conversion.simulator import ROLES
 from shadowprice.reports import conversion_figures as figures
-from shadowprice.reports.conversion import calibration_sentences
+from shadowprice.reports.conversion import calibration_sentences, is_vague
 from shadowprice.runs.conversion_run import ConversionRun
 
 _THIS_RUN = "This run's rates"
@@ -57,7 +57,9 @@ def _show_run(folder: Stamped) -> None:
     rates = run.own[own] if own else run.served
     for result, sentence in zip(found.values(), calibration_sentences(found), strict=True):
         is_right = result.verdict == "calibrated" and not result.misses
-        (st.success if is_right else st.warning)(plain(sentence))
+        (st.warning if not is_right else st.info if is_vague(result) else st.success)(
+            plain(sentence)
+        )
     effective, too_rare = rates.coverage()
     tiles = st.columns(3, border=True)
     tiles[0].metric("Clicks", f"{run.evidence['click'].sum():,}")

@@ -22,7 +22,7 @@ from shadowprice.runs.jobs import Job
 from shadowprice.runs.uplift_run import Record, Run
 
 _ALONE = "No other run"
-_PAGE_WIDTH = 860
+_PAGE_WIDTH = 760  # What is left of a laptop's screen; linked charts cannot stretch.
 
 
 def gates() -> None:

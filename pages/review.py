@@ -44,7 +44,8 @@ def review() -> None:
             "test-first": "to test first",
             "do-not-ship": "not to ship",
         }
-        answer.write(", ".join(f"{calls[x]} {words[x]}" for x in words if calls[x]) + ".")
+        counts = ", ".join(f"{calls[x]} {words[x]}" for x in words if calls[x])
+        answer.write(f"{len(cards)} decision{'s' * (len(cards) > 1)}: {counts}.")
         page = partial(render, "Review", cards)
         header.download_button(
             "Download this page", page, "review.html", icon=":material/download:", on_click="ignore"

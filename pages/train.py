@@ -19,6 +19,7 @@ from shadowprice.uplift.registry import METHODS
 from shadowprice.uplift.settings import Settings
 
 _BUDGET_PERCENTS = range(5, 101, 5)
+_METHOD_HELP = "If in doubt, keep bi-dfcl. The Compare page shows which does best on your data."
 
 
 def train() -> None:
@@ -27,10 +28,10 @@ def train() -> None:
         _form(setup)
     jobs = Job.all(workspace().jobs, "training")
     show_jobs(jobs)
-    if jobs and (latest := jobs[0].status()).state == "done":
+    runs = workspace().runs()
+    if jobs and (latest := jobs[0].status()).state == "done" and latest.name in runs:
         st.success(plain(f"'{latest.name}' is trained. Open it below."))
     st.subheader("Runs")
-    runs = workspace().runs()
     for name, path in runs.items():
         _run_row(name, path)
     if not runs:
@@ -46,7 +47,7 @@ def _form(setup: Setup) -> None:
     with st.container(border=True):
         left, middle, right, last = st.columns([3, 2, 2, 4])
         name = left.text_input("Run name", free)
-        method = middle.selectbox("Method", list(METHODS))
+        method = middle.selectbox("Method", list(METHODS), help=_METHOD_HELP)
         device = right.selectbox("Device", available_devices())
         percents = last.multiselect(
             "Training budgets",

@@ -9,6 +9,7 @@ import streamlit as st
 from pages.widgets.messages import plain, showing_bad_input
 from pages.widgets.store import forget, workspace
 from shadowprice.api.background import free_name
+from shadowprice.api.loading import load
 from shadowprice.api.sharing import delete_run, exported, import_bytes
 from shadowprice.data.files import delete
 from shadowprice.runs.archives import LOST_WITHOUT_ROWS
@@ -62,7 +63,13 @@ def _size(path: Path) -> str:
 
 
 def _export(name: str, path: Path, kind: str) -> None:
-    with st.popover("Export", icon=":material/download:"):
+    popover = st.popover(
+        "Export", icon=":material/download:", key=f"ask export {name}", on_change="rerun"
+    )
+    if not popover.open:
+        return
+    with popover, showing_bad_input():
+        load(path)  # A download that fails could not say why.
         with_rows = False
         if lost := LOST_WITHOUT_ROWS.get(kind):
             with_rows = st.checkbox("Include customer rows", key=f"rows {name}")

@@ -37,7 +37,10 @@ def worker_of(job):
     return next((x for x in processes if str(job.folder) in (x.info["cmdline"] or ())), None)
 
 
-def test_a_failed_job_says_why(tmp_path):
+def test_a_failed_job_says_why_and_a_spoilt_record_stops_no_other(tmp_path):
+    (spoilt := tmp_path / "jobs" / "1-abc-training").mkdir(parents=True)
+    (spoilt / "status.json").touch()
+    assert Job(spoilt).status().state == "dead"
     workspace, job = start(tmp_path, 1, revenue="turnover")
     assert "no column 'turnover'" in wait_for(job, has_ended).message
     assert workspace.runs() == {}

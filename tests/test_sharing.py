@@ -6,9 +6,9 @@ import pytest
 import shadowprice
 from pages.server.access import read_allow_list
 from shadowprice import InputError
+from shadowprice.conversion.simulator import simulate_impressions
 from shadowprice.offline_eval.settings import Stakes
 from shadowprice.runs.workspace import Workspace
-from tests.helpers import said
 from tests.test_stored import PEOPLE, STORED
 
 AUTH = dict.fromkeys(("redirect_uri", "client_id", "client_secret", "server_metadata_url"), "x")
@@ -44,7 +44,7 @@ def test_without_rows_a_run_makes_the_same_list_and_claims_no_interval(tmp_path)
         )
         assert bare.table.equals(whole.table)
         assert (bare.extra_revenue.low, bare.verdict) == (None, "no-evidence")
-        assert "exported without" in said(bare.notices)
+        assert "exported without" in bare.explanation
         assert "exported without" in shadowprice.report(bare)
     assert shadowprice.allocate(run, PEOPLE, revenue_goal=50).extra_revenue.estimate >= 50
     for needs_rows in (lambda: shadowprice.evaluate(run, 1), lambda: shadowprice.explain(bare)):
@@ -60,6 +60,18 @@ def test_without_rows_a_conversion_run_holds_no_id(tmp_path):
     assert shadowprice.predict(run, STORED / "impressions.csv")["cvr"].between(0, 1).all()
     with pytest.raises(InputError, match="--with-rows"):
         shadowprice.audit(run)
+
+
+def test_a_few_customers_ids_are_withheld_too(tmp_path):
+    table = simulate_impressions(3_000).table.assign(
+        user_id=lambda x: "U-" + (x.index % 9).astype(str)
+    )
+    shadowprice.cvr(
+        table, click="click", conversion="conversion", features="user_id", out=tmp_path / "a"
+    )
+    shadowprice.export_run(tmp_path / "a", tmp_path / "a.zip")
+    assert b"u-1" in (tmp_path / "a" / "run.json").read_bytes()
+    assert b"u-1" not in zipfile.ZipFile(tmp_path / "a.zip").read("run.json").lower()
 
 
 def test_without_rows_an_evaluation_keeps_its_decision_and_a_bidder_its_bids(tmp_path):

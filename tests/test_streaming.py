@@ -85,6 +85,10 @@ def test_a_piece_is_read_by_the_whole_tables_spelling(tmp_path):
     first = read_table(tmp_path / "dates.csv").pieces(2)[0]
     assert first.days("sent").tolist() == [19_754] * 2
     assert first.numbers("amount").tolist() == [1.234] * 2
+    (tmp_path / "mixed.csv").write_text(
+        'id,amount,share\n1,"0,5","0,1"\n2,"0,25","0,2"\n3,1.234,"0,3"'
+    )
+    assert read_table(tmp_path / "mixed.csv").pieces(2)[1].numbers("amount").tolist() == [1_234]
 
 
 def test_pieces_read_straight_from_shards_are_the_tables_own(tmp_path):
@@ -94,6 +98,21 @@ def test_pieces_read_straight_from_shards_are_the_tables_own(tmp_path):
     for ours, theirs in zip(lazy.pieces(170), whole.pieces(170), strict=True):
         assert ours.cells.equals(theirs.cells)
     assert lazy.fingerprint == whole.fingerprint
+
+
+def test_shards_that_differ_in_their_columns_are_read_alike_in_pieces(tmp_path):
+    shards = {
+        "city=Bonn/a": {"id": [1, 2, 3], "x": [0.5, 1, 2], "file_row_number": [2, 0, 7]},
+        "city=12/b": {"ID": ["a", "b"], "X": [3, 4]},
+        "city=12/c": {"x": [5.0]},
+        "city=12/_temporary/c": {"x": [5.0]},
+    }
+    for name, columns in shards.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        pd.DataFrame(columns).to_parquet(tmp_path / f"{name}.parquet")
+    whole, lazy = (read(tmp_path) for read in (read_table, read_lazily))
+    assert whole.n_rows == 6
+    assert [x.cells for x in lazy.pieces(2)] == [x.cells for x in whole.pieces(2)]
 
 
 def test_a_large_table_is_dealt_whole_and_mixed():

@@ -1,10 +1,12 @@
 """Who may use the dashboard. It refuses to start where others could reach it without sign-in."""
 
 import re
+import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -35,8 +37,13 @@ class AllowList:
 @cache
 def allow_list() -> AllowList | None:
     """None where there is no sign-in, and so only this machine can connect."""
+    for file in filter(Path.is_file, map(Path, st.get_option("secrets.files"))):
+        try:
+            tomllib.loads(file.read_text(encoding="utf-8"))
+        except (OSError, ValueError) as error:  # Streamlit would carry on as if it were empty.
+            raise InputError(f"{file} cannot be read: {error}. {_HELP}") from error
     secrets = st.secrets.to_dict() if st.secrets.load_if_toml_exists() else {}
-    if "shadowprice" in secrets:
+    if secrets.keys() & {"auth", "shadowprice"}:
         return read_allow_list(secrets)
     hosts = {*st.get_option("server.allowedHosts")} or {"*"}
     if not {st.get_option("server.address"), *hosts} <= _THIS_MACHINE:

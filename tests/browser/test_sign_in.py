@@ -107,3 +107,12 @@ def test_it_will_not_start_for_others_without_sign_in(tmp_path, words):
     )
     assert ended.returncode == 2
     assert "needs sign-in" in ended.stderr and "Traceback" not in ended.stderr
+
+
+@pytest.mark.parametrize("text", ['[shadowprice]\nallowed = ["a.org]', "[auth]\n[shadowprise]"])
+def test_a_slip_in_the_sign_in_settings_does_not_start_it_unguarded(tmp_path, text):
+    (tmp_path / ".streamlit").mkdir()
+    (tmp_path / ".streamlit" / "secrets.toml").write_text(text)
+    line = [sys.executable, "-m", "streamlit", "run", ROOT / "app.py"]
+    ended = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert ended.returncode == 2 and "docs/deployment.md" in ended.stderr

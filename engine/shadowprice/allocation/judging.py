@@ -13,7 +13,14 @@ from shadowprice.allocation.value import under
 
 Call = Literal["ship", "test-first", "do-not-ship"]
 Cause = Literal[
-    "wins", "loses", "earns-nothing", "unclear", "unsure-to-pay", "doubted", "uncovered"
+    "wins",
+    "loses",
+    "earns-nothing",
+    "unclear",
+    "unsure-to-pay",
+    "doubted",
+    "uncovered",
+    "without-rows",
 ]
 
 

@@ -109,7 +109,11 @@ def start_comparison(
 
 def start_again(workspace: Workspace, job: Job) -> Job:
     """Training goes on from its last checkpoint, and a comparison from its finished fits."""
-    return _start(workspace, job.kind, job.status().name, job.request)
+    try:
+        name, request = job.read().name, job.request
+    except (OSError, ValueError) as error:
+        raise InputError("This job's record is lost. Dismiss it, and start it afresh.") from error
+    return _start(workspace, job.kind, name, request)
 
 
 def free_name(workspace: Workspace, kind: Kind, stem: str, first: int = 1) -> str:

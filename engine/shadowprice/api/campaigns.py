@@ -28,7 +28,7 @@ from shadowprice.data.shift import Shift, measure_shift
 from shadowprice.data.spilling import require_memory
 from shadowprice.data.twins import twin_labels
 from shadowprice.errors import InputError
-from shadowprice.reports.wording import NEW_PRICES, NO_ROWS, advice_sentence
+from shadowprice.reports.wording import NEW_PRICES, advice_sentence
 from shadowprice.runs.uplift_run import Run
 
 _STEPS_TO_A_GOAL = (2, 8, 32, 128)
@@ -48,8 +48,6 @@ class Campaign:
                 typical = self.repricing.predictions(typical)
             trial = Trial(evidence, typical, shift)
             self.notices += _describe_shift(shift, trial.is_covering)
-        else:
-            self.notices.append(Notice("warning", NO_ROWS))
         if self.repricing:
             knapsack = knapsack.changed(self.repricing.predictions)
             self.notices.append(Notice("info", NEW_PRICES))

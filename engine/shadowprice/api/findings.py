@@ -18,7 +18,7 @@ from shadowprice.api.listing import list_pieces
 from shadowprice.api.summaries import Summarised
 from shadowprice.data.notices import Notice
 from shadowprice.data.spilling import kept
-from shadowprice.reports.wording import amount, verdict_sentence
+from shadowprice.reports.wording import NO_ROWS, amount, verdict_sentence
 from shadowprice.runs.uplift_run import Run
 
 if TYPE_CHECKING:
@@ -96,13 +96,14 @@ def describe_plan(
     verdict = "no-evidence" if alarms else verdict_of(gain)
     counts = plan.tally.counts.tolist()
     per = sum(counts) if a_head else 1
+    explanation = verdict_sentence(verdict, gain, record.roles.revenue, bool(alarms))
     return Finding(
         budget=plan.budget / per,
         shadow_price=plan.shadow_price,
         mix=dict(zip(record.labels, counts, strict=True)),
         **vars(appraisal),
         verdict=verdict,
-        explanation=verdict_sentence(verdict, gain, record.roles.revenue, bool(alarms)),
+        explanation=explanation if run.has_rows or alarms else NO_ROWS,
         notices=[
             *alarms,
             *notices,

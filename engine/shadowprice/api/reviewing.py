@@ -56,6 +56,8 @@ def judge(plan: Allocation, current: str | None = None) -> Judgement:
         )
     earnings = plan.profit or plan.extra_revenue
     call, cause = call_of(gain, earnings, any(notice.level == "alarm" for notice in plan.notices))
+    if cause == "uncovered" and not campaign.run.has_rows:
+        cause = "without-rows"
     in_doubt, unit = gain, 1.0
     if cause == "unsure-to-pay":
         in_doubt, unit = earnings, plan.margin.share if plan.margin else 1

@@ -13,11 +13,14 @@ from shadowprice.data import database
 from shadowprice.errors import InputError
 
 SUFFIXES = (".parquet", ".pq")
+_SCRATCH = re.compile(r"[._][^=]*")
 
 
 def files_in(folder: Path) -> list[Path]:
     """In the order of their numbers, so that part 10 follows part 9."""
-    files = (x for x in folder.rglob("[!._]*") if x.suffix.lower() in SUFFIXES and x.is_file())
+    found = (x for x in folder.rglob("*") if x.suffix.lower() in SUFFIXES and x.is_file())
+    # Spark and notebooks keep scratch copies under such names; `_source=web` is a partition.
+    files = (x for x in found if not any(map(_SCRATCH.fullmatch, x.relative_to(folder).parts)))
     return sorted(files, key=lambda x: re.sub(r"\d+", lambda n: n[0].zfill(20), str(x)))
 
 
@@ -50,9 +53,11 @@ class Shards:
         )
         return replace(self, spans=tuple(span for span in spans if span[1]))
 
-    def columns(self) -> list[str]:
+    def types(self) -> dict[str, str]:
+        """By column, as all the files together have them."""
         with database.connect() as db:
-            return self._scan(db, [file for file, _ in self.spans]).columns
+            rows = self._scan(db, [file for file, _ in self.spans])
+            return dict(zip(rows.columns, map(str, rows.types), strict=True))
 
     def read(self) -> pa.Table:
         """Every row of every file."""
@@ -63,18 +68,21 @@ class Shards:
             database.check_packing(self.name, len(self) * len(rows.columns), n_bytes)
             return database.fetch(rows, self.name, n_bytes)
 
-    def read_spans(self, columns: list[str]) -> pa.Table:
-        """Only the rows of the spans. A column that their files lack is blank."""
+    def read_spans(self, types: dict[str, str]) -> pa.Table:
+        """These columns of the spans' rows. One that a file lacks is blank there."""
         parts = []
         with database.connect() as db:
             for file, span in self.spans:
                 rows = self._scan(db, [file])
-                wanted = [database.quoted_name(x) for x in columns if x in rows.columns] or ["NULL"]
-                rows = rows.filter(f"file_row_number BETWEEN {span[0]} AND {span[-1]}")
+                own = {name.lower(): database.quoted_name(name) for name in rows.columns}
+                if "file_row_number" in own:  # It hides DuckDB's, by which row groups are skipped.
+                    rows = rows.limit(len(span), span.start)
+                else:
+                    rows = rows.filter(f"file_row_number BETWEEN {span[0]} AND {span[-1]}")
+                sources = {x: own.get(x.lower(), "NULL") for x in types}
+                wanted = (f"{sources[x]}::{types[x]} AS {database.quoted_name(x)}" for x in types)
                 parts.append(rows.project(", ".join(wanted)).to_arrow_table())
-        cells = pa.concat_tables(parts, promote_options="permissive")
-        blank = pa.nulls(len(cells), pa.string())
-        return pa.table({x: cells[x] if x in cells.column_names else blank for x in columns})
+        return pa.concat_tables(parts)
 
     def _scan(self, db: duckdb.DuckDBPyConnection, files: list[Path]) -> duckdb.DuckDBPyRelation:
         names = [database.literal(file) for file in files]

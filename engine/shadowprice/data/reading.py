@@ -61,29 +61,31 @@ def read_lazily(path: Path) -> Table:
         if not (path.is_dir() or path.suffix.lower() in parquet.SUFFIXES):
             raise InputError(f"{path.name}: Ray reads only Parquet. Convert it, or go without.")
         shards = parquet.Shards.of(path)
-        return _LazyTable(path.resolve(), shards, shards.columns(), is_all=True)
+        return _LazyTable(path.resolve(), shards, shards.types(), is_all=True)
 
 
 class _LazyTable(Table):
     def __init__(
-        self, path: Path, shards: parquet.Shards, columns: list[str], is_all: bool = False
+        self, path: Path, shards: parquet.Shards, types: dict[str, str], is_all: bool = False
     ) -> None:
-        self._path, self._shards, self._is_all = path, shards, is_all
-        self._describe(path.name, columns, len(shards), ",")
+        self._path, self._shards, self._types, self._is_all = path, shards, types, is_all
+        self._describe(path.name, [*types], len(shards), ",")
 
     @cached_property
     def cells(self) -> pa.Table:
         with _reading(self._path):
-            return self._shards.read() if self._is_all else self._shards.read_spans(self.columns)
+            return self._shards.read() if self._is_all else self._shards.read_spans(self._types)
 
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
         return fingerprint_of(self._path)
 
     def _piece(self, start: int, stop: int, columns: list[str]) -> Table:
-        piece = _LazyTable(self._path, self._shards.between(start, stop), columns)
+        piece = _LazyTable(
+            self._path, self._shards.between(start, stop), {x: self._types[x] for x in columns}
+        )
         # The first rows settle any doubt about spelling, for every worker alike.
-        piece._whole = _LazyTable(self._path, self._shards.between(0, 2**18), self.columns)
+        piece._whole = _LazyTable(self._path, self._shards.between(0, 2**18), self._types)
         return piece
 
 

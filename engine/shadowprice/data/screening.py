@@ -67,9 +67,14 @@ def choose_features(
     return kinds, notices
 
 
+def names_a_thing(column: str) -> bool:
+    """Whether a column's name says that it holds ids, of people or of items."""
+    return is_named_like_id(column) or column_key(column) in _THINGS
+
+
 def _read(table: Table, column: str, screen: Screen) -> tuple[Kind, np.ndarray | None]:
     kind: Kind = table.kind(column)
-    is_id = screen.embeds_ids and (is_named_like_id(column) or column_key(column) in _THINGS)
+    is_id = screen.embeds_ids and names_a_thing(column)
     if kind == "text" or is_id:
         labels = table.labels(column)
         return "id" if screen.embeds_ids and len(labels.keys) > MAX_LEVELS else "text", labels.codes

@@ -44,6 +44,7 @@ class Table:
         self.name, self.columns, self.n_rows, self._separator = name, columns, n_rows, separator
         self.first_row = 0
         self._whole: Table | None = None
+        self._commas: dict[str, bool] = {}
         self._unread_dates: dict[str, np.ndarray] = {}
         self._by_key = {column_key(column): column for column in columns}
         check_width(name, len(columns))
@@ -143,7 +144,7 @@ class Table:
             numbers = parse_numbers(text, self._decimal_mark or ".")
             is_unread = np.isnan(numbers) & np.asarray(text.is_valid())
             self.refuse_rows(column, is_unread, "is not a number", "Correct it.")
-        if not _is_numeric(values) and (marks := self._doubtful_marks(values)):
+        if not _is_numeric(values) and (marks := self._doubtful_marks(column)):
             self.refuse_rows(
                 column,
                 np.asarray(pc.match_substring_regex(values, rf"\d{marks}\d").fill_null(False)),
@@ -214,14 +215,18 @@ class Table:
             counts=np.array([totals[key] for key in ranked]),
         )
 
-    def _doubtful_marks(self, values: pa.Array) -> str | None:
+    def _doubtful_marks(self, column: str) -> str | None:
         """Files with semicolons come from where a point may mark thousands; others seldom."""
         if self._separator != ",":
             return None if self._decimal_mark else "[.,]" if self._separator == ";" else ","
-        is_by_vote = (
-            self._decimal_mark == "," and not pc.any(pc.match_substring(values, ",")).as_py()
-        )
+        is_by_vote = self._decimal_mark == "," and not (self._whole or self)._has_comma(column)
         return r"\." if is_by_vote else None
+
+    def _has_comma(self, column: str) -> bool:
+        if column not in self._commas:
+            pieces = (piece.raw(column) for piece in self.pieces(_PIECE_ROWS // 16, column))
+            self._commas[column] = any(pc.any(pc.match_substring(x, ",")).as_py() for x in pieces)
+        return self._commas[column]
 
     def _plain_numbers(self, values: pa.Array) -> np.ndarray | None:
         """One cast reads a clean column; None where the spelling needs a closer look."""

@@ -76,6 +76,8 @@ def plan_card(title: str, plan: Judgement) -> Card:
         "unsure-to-pay": f"It beats {rival}, but may bring no {earned}.",
         "doubted": "The experiment failed a check, and may be biased.",
         "uncovered": "The experiment held almost nobody like many of these people.",
+        "without-rows": "The run was exported without its experiment's rows, so nothing here is "
+        "measured. Ask for an export with them.",
     }
     facts = {
         "Expected gain": f"Spending {amount(plan.spend.estimate)} on {plan.people:,} people brings "

@@ -14,6 +14,11 @@ def calibration_sentences(audits: Mapping[str, Calibration]) -> list[str]:
     return [f"{_SPACES[space]} {_judgement(found)}" for space, found in audits.items()]
 
 
+def is_vague(found: Calibration) -> bool:
+    """Whether the rates could still be off by a quarter."""
+    return not 0.8 < (found.ratio.low or 0) < (found.ratio.high or 0) < 1.25
+
+
 def _judgement(found: Calibration) -> str:
     error, low, high = (x - 1 for x in vars(found.ratio).values())
     verdict = {
@@ -21,6 +26,8 @@ def _judgement(found: Calibration) -> str:
         "too-high": f"too high by {error:.0%}",
         "too-low": f"too low by {-error:.0%}",
     }[found.verdict]
+    if found.verdict == "calibrated" and is_vague(found):
+        verdict = "not shown to be off, but conversions are too few to be sure"
     text = (
         f"the rates are {verdict}: {found.predicted:.2%} predicted and {found.observed:.2%} "
         f"measured (95% interval of the error: {low:+.0%} to {high:+.0%})."

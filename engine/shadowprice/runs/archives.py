@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shadowprice.data.database import MAX_UNPACKED_BYTES
+from shadowprice.data.screening import names_a_thing
 from shadowprice.errors import InputError
 from shadowprice.runs import folders
 
@@ -55,6 +56,8 @@ def unpack(content: bytes, name: str, folder: Path) -> None:
 def _without_customers(manifest: dict[str, Any]) -> dict[str, Any]:
     """Notes quote rare values, and a table of embeddings lists ids."""
     for feature in manifest.get("encoder", {}).get("features", ()):
-        if feature["kind"] == "id":
-            feature["levels"] = [f"Withheld {n}" for n in range(len(feature["levels"]))]
+        is_id = feature["kind"] == "id" or names_a_thing(feature["name"])
+        if is_id and manifest["kind"] == "conversion":
+            unknown = [f"Withheld {n}" for n in range(len(feature["levels"]))]
+            feature |= {"levels": unknown, "level_names": unknown[: len(feature["level_names"])]}
     return manifest | {"notices": [x for x in manifest["notices"] if x["level"] != "info"]}

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from shadowprice.data.files import replacing, unwritable
 from shadowprice.training.progress import Progress
@@ -87,6 +87,12 @@ class Job:
         return (self.folder / "dismissed").exists()
 
     def status(self) -> Status:
+        try:
+            return self._status()
+        except (OSError, ValidationError):  # Someone removed its folder, or the disk spoilt it.
+            return Status(name="A job whose record is lost", state="dead")
+
+    def _status(self) -> Status:
         status = self.read()
         if not status.is_active:
             return status
@@ -111,15 +117,19 @@ class Job:
 
     def read(self) -> Status:
         """The worker's own last word."""
-        return Status.model_validate_json((self.folder / "status.json").read_bytes())
+        with self._looking():
+            return Status.model_validate_json((self.folder / "status.json").read_bytes())
 
     def write(self, status: Status) -> None:
-        with replacing(self.folder / "status.json") as draft:
+        with self._looking(), replacing(self.folder / "status.json") as draft:
             draft.write_text(status.model_dump_json(), encoding="utf-8")
 
+    def _looking(self) -> FileLock:
+        """Windows cannot replace an open file, and no looker must pass for the worker."""
+        return FileLock(self.folder.parent / "look.lock", poll_interval=0.005)
+
     def _is_alive(self) -> bool:
-        # Lookers take turns, or one would mistake the other's look for the worker.
-        with FileLock(self.folder / "look.lock"):
+        with self._looking():
             try:
                 with FileLock(self.life_sign, timeout=0):
                     return False

@@ -78,7 +78,7 @@ class _Worker:
     def _report(self, progress: Progress) -> None:
         if self._job.is_cancelled:
             raise _Cancelled
-        # Progress is not worth failing for, as when Windows has the file open for a reader.
+        # Progress is not worth failing for.
         with suppress(InputError):
             if not progress.snapshot:
                 self._job.write(Status(name=self._name, state="running", progress=progress))
