@@ -7,7 +7,7 @@ import streamlit as st
 
 from pages.widgets.first_run import require_a_run
 from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
-from pages.widgets.messages import plain, show_notices, showing_bad_input, stopping_on_bad_input
+from pages.widgets.messages import plain, show_error, show_notices, showing_bad_input
 from pages.widgets.pickers import choose_file, choose_run
 from pages.widgets.planning import explain, goal, loop, prices, rules, scenarios
 from pages.widgets.planning.desk import Desk
@@ -23,6 +23,7 @@ from pages.widgets.text_table import text_table
 from shadowprice.api.findings import Allocation
 from shadowprice.api.reporting import report
 from shadowprice.data.writing import MAX_SHEET_ROWS, table_bytes
+from shadowprice.errors import InputError
 from shadowprice.reports.colours import offer_colour
 from shadowprice.reports.plans import outcomes_table, slice_sentence
 from shadowprice.reports.wording import amount, log_sentence
@@ -45,22 +46,34 @@ _PANELS = {
 
 def budget() -> None:
     require_a_run()
-    header, answer = st.container(horizontal=True, vertical_alignment="center"), st.container()
-    header.title("Budget", width="stretch")
-    with answer, showing_bad_input():
+    with showing_bad_input():
         scenarios.open_linked_scenario()
     folder = choose_run()
-    with stopping_on_bad_input():
-        record = cached(Run, folder).record
+    try:
+        run = cached(Run, folder)
         with st.sidebar:
             key = f"audience {folder.path.name}"
-            path = choose_file("Audience", key, _usual_audience(record), OWN_PEOPLE)
-        if not (path or cached(Run, folder).has_rows):
-            st.info("This run came without customer rows. Choose or upload an audience.")
-            return
+            path = choose_file("Audience", key, _usual_audience(run.record), OWN_PEOPLE)
+        if not (path or run.has_rows):
+            raise InputError("This run came without customer rows. Choose or upload an audience.")
         desk = Desk(folder, Stamped.of(path) if path else None)
         _ = desk.audience
+    except InputError as error:
+        st.title("Budget")
+        show_error(error)
+        return
+    _planning(desk)
+    with st.expander("What the checks said about this run's data"):
+        show_notices(run.record.notices)
+        if not run.record.notices:
+            st.write("They found nothing to report.")
 
+
+@st.fragment
+def _planning(desk: Desk) -> None:
+    """All that follows the slider. A release draws only this again."""
+    header, answer = st.container(horizontal=True, vertical_alignment="center"), st.container()
+    header.title("Budget", width="stretch")
     plan = None
     with answer, showing_bad_input():
         plan = _show_plan(desk)
@@ -76,10 +89,6 @@ def budget() -> None:
             if rows.open:
                 st.caption("Expected revenue and cost are the model's predictions.")
                 st.dataframe(plan.head(100), hide_index=True)
-    with st.expander("What the checks said about this run's data"):
-        show_notices(record.notices)
-        if not record.notices:
-            st.write("They found nothing to report.")
 
 
 def _show_plan(desk: Desk) -> Allocation | None:

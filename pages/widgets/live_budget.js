@@ -114,11 +114,13 @@ function meaning(point, revenue) {
   return `${predicted}\nThe experiment measures ${amount(slope.estimate)} near here (${range(slope)}).`;
 }
 
+let lastCurve;
+
 // Draws all that depends on the curve alone.
 function drawScene(root, find, data) {
   const write = (id, text) => (find(id).textContent = text);
   const { revenue, words } = data;
-  const curve = { ...JSON.parse(data.curve), break_even: JSON.parse(data.break_even) };
+  const curve = { ...JSON.parse(lastCurve), break_even: JSON.parse(data.break_even) };
   root.querySelectorAll("[data-word]").forEach((node) => (node.textContent = words[node.dataset.word]));
   find("profit-tile").hidden = find("even-key").hidden = !data.margin;
   find("band-key").hidden = !curve.extra_revenue.margin;
@@ -137,7 +139,8 @@ export default function ({ parentElement, data, setStateValue }) {
   const root = parentElement.querySelector(".live");
   const find = (id) => root.querySelector(`[data-testid="${id}"], [data-part="${id}"]`);
   const write = (id, text) => (find(id).textContent = text);
-  if (["curve", "break_even"].some((part) => root.scene?.data[part] !== data[part])) {
+  lastCurve = data.curve ?? lastCurve;
+  if (["curve_id", "break_even"].some((part) => root.scene?.data[part] !== data[part])) {
     root.scene = drawScene(root, find, data);
   }
   const { revenue, people, exact, words } = data;
@@ -146,7 +149,7 @@ export default function ({ parentElement, data, setStateValue }) {
   const [first, last] = [curve.budget[0], curve.budget.at(-1)];
 
   // The time makes a return to an earlier budget count as a change.
-  const send = (budget) => setStateValue("moved", { budget, at: Date.now() });
+  const send = (budget) => setStateValue("moved", { budget, curve_id: data.curve_id, at: Date.now() });
 
   function show(budget, solved) {
     const share = Math.min(1, Math.max(0, (budget - first) / (last - first || 1)));

@@ -70,11 +70,16 @@ def live_budget(
     """
 
     def remember() -> None:
-        set_budget(key, st.session_state[f"slider {key}"]["moved"]["budget"])
+        moved = st.session_state[f"slider {key}"]["moved"]
+        set_budget(key, moved["budget"])
+        st.session_state[f"has curve {key}"] = moved["curve_id"]
         on_move()
 
+    curve_id, curve = _as_json(scene.curve)
     data = {
-        "curve": _as_json(scene.curve),
+        "curve_id": curve_id,
+        # The answer to a release need not bring the curve that the browser has just named.
+        "curve": None if st.session_state.pop(f"has curve {key}", None) == curve_id else curve,
         "break_even": json.dumps(_plain(scene.break_even)),
         "offers": [{"label": label, "colour": colour} for label, colour in scene.groups.items()],
         **{name: getattr(scene, name) for name in ("revenue", "people", "margin", "is_rough")},
@@ -94,9 +99,10 @@ def live_budget(
 
 
 @lru_cache(maxsize=8)
-def _as_json(curve: Curve) -> str:
-    """As text, which is made once and lets the browser see at a glance that nothing changed."""
-    return json.dumps({name: _plain(values) for name, values in vars(curve).items()})
+def _as_json(curve: Curve) -> tuple[str, str]:
+    """A name for the curve, and the curve itself."""
+    text = json.dumps({name: _plain(values) for name, values in vars(curve).items()})
+    return f"{hash(text):x}", text
 
 
 def _plain(values: Band | Tensor | None) -> Any:

@@ -1,6 +1,7 @@
 """Who works on the pieces of an audience: this machine's threads, unless a cluster stands in."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import torch
@@ -17,13 +18,8 @@ class Workers:
     def map(self, function: Callable[..., T], *columns: Iterable[Any]) -> Iterator[T]:
         """One thread for each piece is nearly twice as fast as all threads on each small kernel."""
         n_threads = torch.get_num_threads()
-        if n_threads == 1:
-            yield from map(function, *columns)
-            return
-        try:
-            yield from in_threads(function, *columns, n_threads=n_threads, prepare=_go_alone)
-        finally:
-            torch.set_num_threads(n_threads)  # Threads that start later inherit the last setting.
+        with single_threaded():
+            yield from in_threads(function, *columns, n_threads=n_threads)
 
     def keep(
         self, function: Callable[..., tuple[Any, T]], *columns: Iterable[Any]
@@ -43,6 +39,14 @@ class Workers:
         return map(function, *columns)
 
 
-def _go_alone() -> None:
-    torch.get_num_threads()  # A thread's first call would undo an earlier setting.
-    torch.set_num_threads(1)
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """For torch in this thread, and in any that starts meanwhile."""
+    n_threads = torch.get_num_threads()
+    if n_threads > 1:
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        if n_threads > 1:
+            torch.set_num_threads(n_threads)

@@ -1,6 +1,7 @@
 """A run, an audience and the user's terms, solved for any budget or goal."""
 
 from bisect import bisect_left
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -20,6 +21,7 @@ from shadowprice.allocation.rulebook import SLICE, RuleBook
 from shadowprice.allocation.ruled import RuledPlanner, RulePrice
 from shadowprice.allocation.terms import Terms
 from shadowprice.allocation.trial import Trial
+from shadowprice.allocation.workers import single_threaded
 from shadowprice.api.audiences import Audience
 from shadowprice.api.findings import Allocation, Exploration, Finding, describe_plan
 from shadowprice.data.chance import generator
@@ -72,6 +74,11 @@ class Campaign:
         )
 
     def allocate(self, budget: float, margin: Margin | None = None) -> Allocation:
+        # Without rules every step is small, and threads would only get in each other's way.
+        with nullcontext() if self.book else single_threaded():
+            return self._allocate(budget, margin)
+
+    def _allocate(self, budget: float, margin: Margin | None) -> Allocation:
         planner, plan = self.planner, self.planner.plan(budget)
         finding = describe_plan(self.run, planner, plan, self.notices)
         rules = planner.rule_prices(plan) if isinstance(planner, RuledPlanner) else []

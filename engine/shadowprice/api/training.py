@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Unpack
 
+import pyarrow as pa
+
 from shadowprice.api.arguments import RoleArguments, roles_of
 from shadowprice.cluster.connecting import connect
 from shadowprice.data.notices import Notice
@@ -100,6 +102,7 @@ def train_run(
     saved, keep = (file.read(), file.write) if file else (None, None)
     log_file = DataFile.of(log) if log else None
     del log  # Its memory is better spent on training.
+    pa.default_memory_pool().release_unused()
     if saved:
         text = "Training went on from the checkpoint of an earlier try."
         study = replace(study, notices=(*study.notices, Notice("info", text)))

@@ -8,14 +8,9 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-def in_threads(
-    function: Callable[..., T],
-    *columns: Iterable[Any],
-    n_threads: int,
-    prepare: Callable[[], object] | None = None,
-) -> Iterator[T]:
+def in_threads(function: Callable[..., T], *columns: Iterable[Any], n_threads: int) -> Iterator[T]:
     """Like `map`. It works only a little ahead, so that results cannot pile up in memory."""
-    with ThreadPoolExecutor(n_threads, initializer=prepare) as pool:
+    with ThreadPoolExecutor(n_threads) as pool:
         started: deque[Future[T]] = deque()
         for arguments in zip(*columns, strict=True):
             started.append(pool.submit(function, *arguments))

@@ -18,6 +18,7 @@ def own_stream(device: torch.device) -> Iterator[None]:
         yield
         return
     torch.cuda.synchronize(device)
+    torch.cuda.empty_cache()  # What an earlier fit's stream has cached cannot serve this one.
     with torch.cuda.stream(torch.cuda.Stream(device)):
         yield
     torch.cuda.synchronize(device)
@@ -37,6 +38,7 @@ def replayed(step: Callable[[Tensor], None]) -> Callable[[Tensor], None]:
             return step(rows)
         if recording is None:
             recording = graph, slot = torch.cuda.CUDAGraph(), rows.clone()
+            torch.cuda.empty_cache()  # Nothing can be given back while recording.
             graph.capture_begin(capture_error_mode="thread_local")
             try:
                 step(slot)

@@ -59,7 +59,7 @@ class Splits:
         is_open, is_own_half = (fold != member // 2)[:, index], (half == member % 2)[:, index]
 
         logged = np.zeros(0, int) if study.log is None else study.log.person
-        fold_of = np.full(max(people.max(), logged.max(initial=0)) + 1, -1)
+        fold_of = np.full(max(people.max(), logged.max(initial=0)) + 1, -1, np.int8)
         fold_of[people] = fold
         arrays = (fold[index], is_open & is_own_half, is_open & ~is_own_half, fold_of[logged])
         folds, train, validate, log_fold = (torch.from_numpy(x).to(device) for x in arrays)
@@ -83,11 +83,11 @@ class Splits:
 
     def log(self, n_members: int) -> Masks:
         """Masks for all members, or for one pair that every fold can share."""
-        member = torch.arange(n_members, device=self.fold.device)[:, None]
+        member = torch.arange(n_members, dtype=torch.int8, device=self.fold.device)[:, None]
         is_open = self.log_fold != member // 2 if n_members == N_MEMBERS else self.log_fold < 0
         n_rows = len(self.log_draw)
         share = min(0.2, np.clip(_LOG_VALIDATION_SHARE * n_rows, *_LOG_VALIDATION_ROWS) / n_rows)
-        is_held = (self.log_draw / share).long() == member % 2
+        is_held = (self.log_draw / share).clamp_(max=2).to(member) == member % 2
         return Masks((~is_held).logical_and_(is_open), is_held.logical_and_(is_open))
 
 
