@@ -3,13 +3,7 @@
 import streamlit as st
 
 from pages.widgets.first_run import require_a_run
-from pages.widgets.gate_views import (
-    choose_outcome,
-    show_live,
-    show_people,
-    show_training,
-    show_verdict,
-)
+from pages.widgets.gate_views import choose_outcome, show_gates, show_live, show_verdict
 from pages.widgets.job_progress import show_jobs, watch
 from pages.widgets.league import show_league_table
 from pages.widgets.messages import showing_bad_input
@@ -22,7 +16,6 @@ from shadowprice.runs.jobs import Job
 from shadowprice.runs.uplift_run import Record, Run
 
 _ALONE = "No other run"
-_PAGE_WIDTH = 760  # What is left of a laptop's screen; linked charts cannot stretch.
 
 
 def gates() -> None:
@@ -55,12 +48,8 @@ def _inspect(folder: Stamped, n_runs: int) -> None:
     show_verdict(run.gates.snapshots)
     if run.record.settings.gate is None:
         _fixed_gate_test(name, run.record)
-    offers = run.record.blueprint.offers
-    outcome = choose_outcome(offers, f"outcome {name}")
-    show_people(
-        run, run.gates, outcome, f"segment {name}", _PAGE_WIDTH // n_runs - 50 * (n_runs - 1)
-    )
-    show_training(run.gates.snapshots, offers, outcome, n_columns=4 // n_runs)
+    outcome = choose_outcome(run.record.blueprint.offers, f"outcome {name}")
+    show_gates(folder, run.gates, outcome, n_runs)
 
 
 def _fixed_gate_test(run_name: str, record: Record) -> None:

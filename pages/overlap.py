@@ -13,7 +13,7 @@ from pages.widgets.store import SAMPLE_POLICIES, SAMPLES, Stamped, cached, colum
 from pages.widgets.tasks import SAMPLE_EVALUATION, column_chooser, run_or_sample, start_button
 from shadowprice.data.roles import guess_column
 from shadowprice.offline_eval.requests import MAX_POLICIES, PROPENSITY_NAMES, USER_NAMES
-from shadowprice.offline_eval.routing import Decision
+from shadowprice.offline_eval.routing import Candidate, Decision
 from shadowprice.reports import overlap_figures as figures
 from shadowprice.reports.cards import evaluation_card
 from shadowprice.reports.wording import amount
@@ -56,26 +56,14 @@ def _show_evaluation(folder: Stamped) -> None:
 
 @st.fragment
 def _show_candidate(run: EvaluationRun, decision: Decision, folder: Stamped) -> None:
-    names, scores = run.record.policies, run.scores
+    names = run.record.policies
     name = str(choose("Candidate", names[1:], names[1], f"candidate {folder.path}"))
     place = names.index(name)
     candidate = decision.candidates[place - 1]
-    left, right = st.columns(2)
-    with left:
-        chart(
-            "Whose impression is it?",
-            figures.classifier_distributions(scores, place),
-            "A candidate's impression is a cold start when this chance is under 10%.",
-        )
-        chart(
-            "Estimators side by side",
-            figures.estimators_figure(scores, place, candidate, run.record.clip),
-            "The band is the candidate's 95% interval, and the dashed line the live policy.",
-        )
-    with right:
-        caption = "How much likelier an impression is under the candidate than in the log."
-        chart("Weights", figures.weight_distributions(scores, place), caption)
-        chart("Sensitivity to the clip", figures.clip_figure(scores, place))
+    drawn = _figures(folder, place, candidate).items()
+    for column, (title, (figure, caption)) in zip(st.columns(2) * 2, drawn, strict=True):
+        with column:
+            chart(title, figure, caption)
     if candidate.cold_start < 0.001:
         st.write(plain(f"The log covers all that '{name}' would show."))
     else:
@@ -83,6 +71,27 @@ def _show_candidate(run: EvaluationRun, decision: Decision, folder: Stamped) -> 
         chart(
             "Where cold starts come from", figures.cold_segments_figure(run.segments, name), caption
         )
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _figures(folder: Stamped, place: int, candidate: Candidate) -> dict[str, tuple[Any, str]]:
+    """By title, with their captions. They read every request."""
+    run = cached(EvaluationRun, folder)
+    return {
+        "Whose impression is it?": (
+            figures.classifier_distributions(run.scores, place),
+            "A candidate's impression is a cold start when this chance is under 10%.",
+        ),
+        "Weights": (
+            figures.weight_distributions(run.scores, place),
+            "How much likelier an impression is under the candidate than in the log.",
+        ),
+        "Estimators side by side": (
+            figures.estimators_figure(run.scores, place, candidate, run.record.clip),
+            "The band is the candidate's 95% interval, and the dashed line the live policy.",
+        ),
+        "Sensitivity to the clip": (figures.clip_figure(run.scores, place), ""),
+    }
 
 
 def _form() -> None:

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.widgets.messages import plain
+from pages.widgets.store import Stamped, cached
 from shadowprice.api.gates import gate_table
 from shadowprice.data.dataset import Offer
 from shadowprice.reports.gates import READINGS, TRACES, people_chart, trace_chart, training_chart
@@ -14,6 +15,7 @@ from shadowprice.runs.uplift_run import Run
 from shadowprice.uplift.gates import GateRecord, Snapshot, gate_verdict
 
 _OUTCOMES = ("Revenue gates", "Cost gates")
+_PAGE_WIDTH = 760  # What is left of a laptop's screen; linked charts cannot stretch.
 
 
 def show_verdict(snapshots: list[Snapshot]) -> None:
@@ -45,14 +47,25 @@ def show_training(
         columns[place % n_columns].altair_chart(trace_chart(snapshots, name))
 
 
-def show_people(run: Run, gates: GateRecord, outcome: int, key: str, width: int) -> None:
-    table, segments = gate_table(run, gates)
+def show_gates(folder: Stamped, gates: GateRecord, outcome: int, n_runs: int) -> None:
+    features = list(gate_table(cached(Run, folder), gates)[1])
     st.subheader("Who gets which gate, and where Teacher and Target disagree")
     st.caption("Drag across the gates or click a segment, and the other views follow.")
-    feature = st.selectbox("Segment by", segments.columns, key=key, width=300)
+    feature = st.selectbox("Segment by", features, key=f"segment {folder.path.name}", width=300)
+    _draw(folder, gates, outcome, feature, n_runs)
+
+
+@st.cache_data(max_entries=16, show_spinner=False)
+def _draw(
+    folder: Stamped, _gates: GateRecord, outcome: int, feature: str | None, n_runs: int
+) -> None:
+    """Altair is slow to build these charts, so the cache replays them."""
+    run, width = cached(Run, folder), _PAGE_WIDTH // n_runs - 50 * (n_runs - 1)
+    table, segments = gate_table(run, _gates)
     groups = segments[feature] if feature else pd.Series("Everyone", segments.index, "category")
     gate = ("revenue_gate", "cost_gate")[outcome]
     st.altair_chart(people_chart(table, groups, run.record.labels, gate, width), width="content")
+    show_training(_gates.snapshots, run.record.blueprint.offers, outcome, n_columns=4 // n_runs)
 
 
 @st.fragment(run_every=1)
