@@ -4,6 +4,7 @@ import shutil
 import statistics
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -34,19 +35,32 @@ _UNTIL_DRAWN = """(link, title) => new Promise(done => {
     link.click();
     look();
 })"""
-# Releases the slider at these moments, and notes the seconds until each exact plan is shown.
-_RELEASES = """(slider, moments) => { window.replies = (async () => {
+# While `window.onReply` is set, the server's messages go to it, and the page draws none of them.
+_TAP = """window.WebSocket = class extends WebSocket {
+    constructor(...given) {
+        super(...given);
+        this.addEventListener("message", event => {
+            if (!window.onReply) return;
+            event.stopImmediatePropagation();
+            window.onReply(new TextDecoder().decode(event.data));
+        });
+    }
+}"""
+# Releases the slider at these moments, and notes the seconds until each exact plan is there.
+_RELEASES = """(slider, [moments, isDrawn]) => { window.replies = (async () => {
     const meaning = document.querySelector("[data-testid=shadow-price-meaning]"), seconds = [];
+    const drawn = done => {
+        const look = () => meaning.textContent.includes("measures") && done();
+        new MutationObserver(look).observe(meaning, {childList: true});
+        look();
+    };
+    const received = done => window.onReply = text => text.includes("marginal_return") && done();
     for (const moment of moments) {
         await new Promise(done => setTimeout(done, moment - Date.now()));
         slider.value = +slider.min + (slider.max - slider.min) * (0.1 + 0.7 * Math.random());
         const started = performance.now();
         for (const kind of ["input", "change"]) slider.dispatchEvent(new Event(kind));
-        await new Promise(done => {
-            const look = () => meaning.textContent.includes("measures") && done();
-            new MutationObserver(look).observe(meaning, {childList: true});
-            look();
-        });
+        await new Promise(isDrawn ? drawn : received);
         seconds.push((performance.now() - started) / 1000);
     }
     return seconds;
@@ -74,6 +88,7 @@ def starts(browser: Browser) -> None:
 def on_the_audience(browser: Browser, address: str) -> Page:
     page = browser.new_page()
     page.set_default_timeout(180_000)
+    page.add_init_script(_TAP)
     page.goto(address)
     select(page, "Run", "spring")
     select(page, "Audience", "my people.csv")
@@ -98,15 +113,19 @@ def changes(page: Page) -> None:
 
 
 def crowd(browser: Browser, address: str, server: psutil.Process) -> None:
-    """Each browser releases its slider at a random moment of every few seconds, or all at once."""
+    """Each browser releases its slider at a random moment of every few seconds, or all at once.
+
+    Here the browsers take the server's own cores, so the replies are also timed without drawing.
+    """
     pages, rng = [on_the_audience(browser, address)], np.random.default_rng(0)
     alone = server.memory_info().rss
     pages += [on_the_audience(browser, address) for _ in range(N_BROWSERS - 1)]
-    for name, spread in (("each in its own time", 3_000), ("all in the same instant", 0)):
+    for is_drawn, spread in product((True, False), (3_000, 0)):
+        name = f"{'apart' if spread else 'at once'}, until {'drawn' if is_drawn else 'received'}"
         first = 1_000 * time.time() + 3_000
         for page in pages:
             moments = first + (spread or 5_000) * np.arange(8) + spread * rng.random(8)
-            page.get_by_test_id("budget-slider").evaluate(_RELEASES, moments.tolist())
+            page.get_by_test_id("budget-slider").evaluate(_RELEASES, [moments.tolist(), is_drawn])
         seconds = np.concatenate([page.evaluate("window.replies") for page in pages])
         middle, high = np.quantile(seconds, [0.5, 0.95])
         print(f"{N_BROWSERS} browsers, {name}: median {middle:.2f} s, 95th percentile {high:.2f} s")

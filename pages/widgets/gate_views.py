@@ -9,7 +9,7 @@ from pages.widgets.messages import plain
 from pages.widgets.store import Stamped, cached
 from shadowprice.api.gates import gate_table
 from shadowprice.data.dataset import Offer
-from shadowprice.reports.gates import READINGS, TRACES, people_chart, trace_chart, training_chart
+from shadowprice.reports.gates import READINGS, people_chart, traces_chart, training_chart
 from shadowprice.runs.jobs import Job
 from shadowprice.runs.uplift_run import Run
 from shadowprice.uplift.gates import GateRecord, Snapshot, gate_verdict
@@ -36,15 +36,13 @@ def choose_outcome(offers: Sequence[Offer], key: str) -> int:
 
 
 def show_training(
-    snapshots: list[Snapshot], offers: Sequence[Offer], outcome: int, n_columns: int
+    snapshots: list[Snapshot], offers: Sequence[Offer], outcome: int, width: int
 ) -> None:
     st.subheader("Through training")
     st.caption("Each offer's median gate, inside the range of nine in ten people.")
     shown = [offer.label for offer in offers if outcome == 0 or offer.price is None]
     st.altair_chart(training_chart(snapshots, [offer.label for offer in offers], outcome, shown))
-    columns = st.columns(n_columns)
-    for place, name in enumerate(name for name in TRACES if name in snapshots[-1]):
-        columns[place % n_columns].altair_chart(trace_chart(snapshots, name))
+    st.altair_chart(traces_chart(snapshots, width), width="content")
 
 
 def show_gates(folder: Stamped, gates: GateRecord, outcome: int, n_runs: int) -> None:
@@ -65,7 +63,7 @@ def _draw(
     groups = segments[feature] if feature else pd.Series("Everyone", segments.index, "category")
     gate = ("revenue_gate", "cost_gate")[outcome]
     st.altair_chart(people_chart(table, groups, run.record.labels, gate, width), width="content")
-    show_training(_gates.snapshots, run.record.blueprint.offers, outcome, n_columns=4 // n_runs)
+    show_training(_gates.snapshots, run.record.blueprint.offers, outcome, width)
 
 
 @st.fragment(run_every=1)
@@ -76,4 +74,4 @@ def show_live(job: Job) -> None:
     offers = [Offer(**offer) for offer in snapshots[0]["offers"]]
     st.write(f"So far, after {snapshots[-1]['step']:,} steps:")
     show_verdict(snapshots)
-    show_training(snapshots, offers, choose_outcome(offers, f"live {job.folder.name}"), n_columns=4)
+    show_training(snapshots, offers, choose_outcome(offers, f"live {job.folder.name}"), _PAGE_WIDTH)

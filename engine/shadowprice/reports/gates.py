@@ -18,7 +18,7 @@ TRACES = {
     "cg_residual": "CG residual",
     "curvature": "Least pᵀHp / pᵀp",
     "solution_norm": "‖v‖",
-    "negative_curvature": "Share of solves that met negative curvature",
+    "negative_curvature": "Negative curvature (share of solves)",
 }
 
 
@@ -126,7 +126,7 @@ def people_chart(
     apart = (
         lifts.transform_filter(brush)
         .transform_filter(picked)
-        .mark_circle(size=12, opacity=0.45)
+        .mark_circle(size=12, opacity=0.45, aria=False)
         .encode(
             alt.X(
                 "teacher_lift:Q", title="The Teacher's predicted lift", axis=alt.Axis(tickCount=8)
@@ -135,15 +135,27 @@ def people_chart(
             _colour(labels),
         )
     )
-    agreement = lifts.mark_line(color=NEUTRAL, strokeDash=[5, 4]).encode(
-        x="teacher_lift:Q", y="teacher_lift:Q"
+    agreement = (
+        lifts.transform_aggregate(low="min(teacher_lift)", high="max(teacher_lift)")
+        .mark_rule(color=NEUTRAL, strokeDash=[5, 4])
+        .encode(x="low:Q", y="low:Q", x2="high", y2="high")
     )
     views = (view.properties(width=width) for view in (spread, by_segment, apart + agreement))
     return alt.vconcat(*views)
 
 
-def trace_chart(snapshots: list[Snapshot], name: str) -> alt.Chart:
-    rows = pd.DataFrame([{"step": x["step"], "value": x[name]} for x in snapshots if name in x])
+def traces_chart(snapshots: list[Snapshot], width: int) -> alt.FacetChart:
+    """One chart with a panel for each, which a browser draws much sooner than many charts."""
+    rows = [
+        {"trace": title, "step": snapshot["step"], "value": snapshot[name]}
+        for name, title in TRACES.items()
+        for snapshot in snapshots
+        if name in snapshot
+    ]
+    n_columns = max(1, width // 240)
     value = alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(format=".3~g"))
-    chart = alt.Chart(rows, height=210, title=alt.Title(TRACES[name], fontSize=13))
-    return chart.mark_line(color=ACCENT).encode(alt.X("step:Q", title="Step"), value)
+    panel = alt.Chart(pd.DataFrame(rows), width=width // n_columns - 60, height=110)
+    header = alt.Header(labelFontSize=13, labelFontWeight="bold")
+    facet = alt.Facet("trace:N", sort=list(TRACES.values()), title=None, header=header)
+    line = panel.mark_line(color=ACCENT).encode(alt.X("step:Q", title="Step"), value)
+    return line.facet(facet, columns=n_columns).resolve_scale(x="independent", y="independent")
