@@ -52,11 +52,13 @@ def compare(page: Page, address: str, files: Files) -> Iterator[None]:
     for _ in range(2):
         page.keyboard.press("Backspace")
         settle(page)
+    page.keyboard.press("Escape")
     page.get_by_role("spinbutton", name="Seeds").fill("1")
     page.keyboard.press("Enter")
     settle(page)
     yield
     page.get_by_role("button", name="Start comparing").click()
+    page.get_by_role("button", name="Cancel").wait_for(timeout=30_000)
     page.get_by_text("Measured on my rct").wait_for()
 
 
