@@ -6,11 +6,11 @@ from unittest.mock import patch
 import pandas as pd
 import typer
 
+import shadowprice
 from benchmarks.contest import FIRST_SEED, our_regrets, peer_regrets, run_regret, tables
 from benchmarks.results import mean_with_margin, run_all
 from benchmarks.worlds import FAMILIES, ROLES
-from shadowprice.api.training import train_run
-from shadowprice.uplift.settings import Settings
+from shadowprice.options.training import TrainingSettings
 
 _UPLIFT = "shadowprice.uplift"
 WITHOUT = {
@@ -26,8 +26,10 @@ WITHOUT = {
 def regret_without(piece: str, family: str, seed: int) -> float:
     experiment, log, audience = tables(family, seed, 1)
     with WITHOUT[piece]:
-        settings = Settings(gate=0 if piece in ("the Bridge", "centring") else None)
-        return run_regret(train_run(experiment, log, ROLES, settings), audience)
+        settings = TrainingSettings(gate=0 if piece in ("the Bridge", "centring") else None)
+        return run_regret(
+            shadowprice.train(experiment, log, **ROLES.keywords(), **settings.keywords()), audience
+        )
 
 
 def main(seeds: int = 1) -> None:

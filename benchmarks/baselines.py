@@ -15,7 +15,7 @@ from benchmarks.results import run_all
 from benchmarks.scale import ROLES
 from benchmarks.truth import untargeted_regret
 from benchmarks.worlds import draw_world
-from shadowprice.data.writing import write_table
+from shadowprice.data.io.writing import write_table
 from shadowprice.uplift.registry import METHODS
 
 WORLD = "doses", FIRST_SEED

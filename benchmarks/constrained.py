@@ -9,11 +9,12 @@ import torch
 from scipy import sparse
 from scipy.optimize import linprog
 
-from shadowprice.allocation.frontier import Predictions, pick
-from shadowprice.allocation.rounding import solve
-from shadowprice.allocation.rulebook import RuleBook
-from shadowprice.allocation.rules import Rule
-from shadowprice.data.reading import read_table
+from shadowprice.allocation.constraints.conditions import offers_of, rows_where
+from shadowprice.allocation.constraints.constraint_set import ConstraintSet
+from shadowprice.allocation.solver.frontier import Predictions, pick
+from shadowprice.allocation.solver.rounding import solve
+from shadowprice.data.io.reading import read_table
+from shadowprice.options.rules import Rule
 
 LABELS = [f"offer {arm}" for arm in range(8)]
 # Amounts are for each person in the audience.
@@ -48,7 +49,9 @@ def draw(
 def ours(
     predictions: Predictions, people: pd.DataFrame, rules: list[Rule], budget: float
 ) -> torch.Tensor:
-    book = RuleBook.of(rules, LABELS, read_table(people), len(people), 0, np.random.default_rng())
+    book = ConstraintSet.of(
+        rules, LABELS, read_table(people), len(people), 0, np.random.default_rng()
+    )
     arm, _ = solve(book.with_budget(budget, len(LABELS)).problem(predictions, book.group))
     return arm
 
@@ -65,7 +68,8 @@ def linear_programme(
     rows, bounds, allowed = [cost.ravel()], [budget], np.ones(cost.shape, bool)
     for rule in rules:
         cells = np.outer(
-            rule.where.holds(table) if rule.where else cost[:, 0] < np.inf, rule.offers(labels)
+            rows_where(rule.where, table) if rule.where else cost[:, 0] < np.inf,
+            offers_of(rule, labels),
         )
         if rule.kind == "no":
             allowed &= ~cells

@@ -7,17 +7,16 @@ import pandas as pd
 import torch
 import typer
 
+import shadowprice
 from benchmarks.peers import PEERS, fit_peer
 from benchmarks.results import run_all
 from benchmarks.truth import regret
 from benchmarks.worlds import FAMILIES, ROLES, draw_world
-from shadowprice.allocation.frontier import pick
-from shadowprice.api.audiences import Audience
-from shadowprice.api.training import train_run
-from shadowprice.data.reading import read_table
+from shadowprice.allocation.solver.frontier import pick
+from shadowprice.data.io.reading import read_table
 from shadowprice.data.simulator import Simulated
-from shadowprice.runs.uplift_run import Run
-from shadowprice.uplift.settings import Settings
+from shadowprice.planning.audience import Audience
+from shadowprice.runs.uplift_run import UpliftRun
 
 FIRST_SEED = 100
 
@@ -28,7 +27,7 @@ def tables(family: str, seed: int, scale: float) -> tuple[pd.DataFrame, pd.DataF
     return experiment.table, log.table, draw_world(family, seed, "audience", 30_000)
 
 
-def run_regret(run: Run, audience: Simulated) -> float:
+def run_regret(run: UpliftRun, audience: Simulated) -> float:
     predictions = Audience.of_table(run, read_table(audience.table)).predictions
     return regret(predictions.revenue.numpy(), predictions.cost.numpy(), audience)
 
@@ -45,7 +44,7 @@ def peer_regrets(family: str, seed: int, scale: float) -> dict[str, float]:
 def our_regrets(family: str, seed: int, scale: float) -> dict[str, float]:
     """With the log and without; and the true spend over a budget at 30% of the slider."""
     experiment, log, audience = tables(family, seed, scale)
-    run, alone = (train_run(experiment, obs, ROLES, Settings()) for obs in (log, None))
+    run, alone = (shadowprice.train(experiment, obs, **ROLES.keywords()) for obs in (log, None))
     knapsack = Audience.of_table(run, read_table(audience.table)).knapsack
     plan = knapsack.plan(0.3 * knapsack.dearest)
     return {

@@ -11,8 +11,8 @@ import shadowprice
 from benchmarks.impression_worlds import FAMILIES, draw_impressions
 from benchmarks.peers import boost
 from benchmarks.results import run_all
-from shadowprice.conversion.settings import METHODS
 from shadowprice.conversion.simulator import SimulatedImpressions
+from shadowprice.options.conversion import METHODS
 
 FIRST_SEED, N_ROWS, N_UNSEEN = 100, 400_000, 100_000
 COLUMNS = {"click": "click", "conversion": "conversion"}

@@ -21,20 +21,20 @@ from benchmarks.eager import paper_loop
 from benchmarks.truth import regret
 from benchmarks.wide import draw_wide
 from benchmarks.worlds import N_NUMBERS, ROLES
-from shadowprice.allocation.frontier import Frontier, Predictions
-from shadowprice.data.assignment import read_arms
+from shadowprice.allocation.solver.frontier import Frontier, Predictions
+from shadowprice.data.checks.assignment import read_arms
 from shadowprice.data.dataset import Dataset, Study
 from shadowprice.data.encoding import Encoder
-from shadowprice.data.preparing import prepare_study
-from shadowprice.data.reading import read_table
-from shadowprice.training.progress import ignore
+from shadowprice.data.io.reading import read_table
+from shadowprice.data.preparation import prepare_study
+from shadowprice.options.training import TrainingSettings
+from shadowprice.progress import ignore
 from shadowprice.uplift.fitting import fit_method
-from shadowprice.uplift.settings import Settings
 
 N_FEATURES, EXPERIMENT_ROWS, PIECE_ROWS = 192, 200_000, 250_000
 LAST_LAYER = "bi-dfcl-ppl hypergradient=last-layer"
 _TRAINING = "shadowprice.training"
-_SMALL_BATCHES = patch("shadowprice.uplift.workbench.largest_batch", lambda device: 8_192)
+_SMALL_BATCHES = patch("shadowprice.uplift.core.context.largest_batch", lambda device: 8_192)
 # What is timed: an entry, and a change to how it runs.
 CASES = {
     "tsm-sl": ("tsm-sl learn-from=log", nullcontext()),
@@ -114,7 +114,7 @@ def main(rows: int = 36_000_000, seed: int = 200, cases: str = ";".join(CASES)) 
         entry, change = CASES[name]
         started = time.perf_counter()
         with change:
-            fit = fit_method(study, Settings(device="cuda", epochs=2).varied(entry), ignore)
+            fit = fit_method(study, TrainingSettings(device="cuda", epochs=2).varied(entry), ignore)
         speed, whole = (
             fit.effort.rows_seen / fit.effort.training_seconds,
             time.perf_counter() - started,

@@ -11,14 +11,12 @@ import typer
 import shadowprice
 from benchmarks.results import run_all
 from benchmarks.worlds import FAMILIES, ROLES, draw_world
-from shadowprice.allocation.frontier import pick
+from shadowprice.allocation.evaluation.untargeted import Untargeted
 from shadowprice.allocation.planner import SLOPE_WINDOW
-from shadowprice.allocation.untargeted import Untargeted
-from shadowprice.api.audiences import Audience
-from shadowprice.api.campaigns import Campaign
-from shadowprice.api.training import train_run
-from shadowprice.data.reading import read_table
-from shadowprice.uplift.settings import Settings
+from shadowprice.allocation.solver.frontier import pick
+from shadowprice.data.io.reading import read_table
+from shadowprice.planning.audience import Audience
+from shadowprice.planning.campaign import Campaign
 
 # Seeds from 1,000 set the intervals' widening, so they are not reported on.
 FIRST_SEED = 2_000
@@ -32,7 +30,7 @@ def intervals(seed: int) -> dict[str, float | None]:
     experiment = draw_world(family, seed, "experiment", EXPERIMENT_ROWS).table
     log = draw_world(family, seed, "log", LOG_ROWS).table if seed % 2 else None
     audience = draw_world(family, seed, "audience", 10_000)
-    run = train_run(experiment, log, ROLES, Settings(seed=seed))
+    run = shadowprice.train(experiment, log, **ROLES.keywords(), seed=seed)
     campaign = Campaign(run, Audience.of_table(run, read_table(audience.table)))
     knapsack = campaign.planner.knapsack
     budget = knapsack.dearest * np.random.default_rng(seed).choice([0.2, 0.4, 0.6])
@@ -95,9 +93,8 @@ def verdict(effects: str, seed: int) -> dict[str, object]:
         return pd.DataFrame(x).assign(offer=offer, cost=arm, revenue=draws[seed % 3] * 1.0)
 
     experiment = table(4_000, is_log=False)
-    run = train_run(
-        experiment, table(12_000, True) if seed % 4 == 0 else None, ROLES, Settings(seed=seed)
-    )
+    log = table(12_000, True) if seed % 4 == 0 else None
+    run = shadowprice.train(experiment, log, **ROLES.keywords(), seed=seed)
     found = shadowprice.evaluate(run, 0.4)
     return {"verdict": found.verdict, "funded": 1 - found.mix["offer 0"] / len(experiment)}
 

@@ -13,17 +13,17 @@ import typer
 import shadowprice
 from benchmarks.ad_ranking import World
 from benchmarks.results import run_all
-from shadowprice.data.reading import read_table
-from shadowprice.offline_eval.blindness import check_sight
+from shadowprice.data.io.reading import read_table
+from shadowprice.offline_eval.classifier_check import check_sight
+from shadowprice.offline_eval.decision import Decision, decide
 from shadowprice.offline_eval.estimators import estimates
-from shadowprice.offline_eval.models import N_FOLDS, Learner
+from shadowprice.offline_eval.models import N_FOLDS, OfflineModels
 from shadowprice.offline_eval.requests import prepare_requests
-from shadowprice.offline_eval.routing import Decision, decide
 from shadowprice.offline_eval.scores import Scores
-from shadowprice.offline_eval.settings import RequestRoles, Stakes
 from shadowprice.offline_eval.simulator import RANKERS, Ranker, simulate_requests
+from shadowprice.options.offline_eval import RequestRoles, Stakes
+from shadowprice.progress import ignore
 from shadowprice.training.folds import Folds
-from shadowprice.training.progress import ignore
 
 FIRST_SEED, N_REQUESTS, PAPER_CLIP = 100, 60_000, 100
 OVERLAPS = {"low": (0.25, 0.35), "middle": (0.45, 0.55, 0.65), "high": (0.75, 0.85)}
@@ -50,10 +50,10 @@ def in_paper_setting(seed: int) -> list[dict[str, object]]:
     world, found = World(seed), []
     for overlap, targets in OVERLAPS.items():
         table, values = world.draw(targets[seed % len(targets)], N_REQUESTS)
-        roles = RequestRoles("p0", "click", "request", "policy")
+        roles = RequestRoles(logged="p0", reward="click", request="request", policy="policy")
         requests = prepare_requests(read_table(table.drop(columns="rate")), roles)
         folds = Folds.deal(requests.user, N_FOLDS, seed, torch.device("cpu"))
-        learner = Learner(requests.encoder, torch.tensor(requests.features), folds, ignore)
+        learner = OfflineModels(requests.encoder, torch.tensor(requests.features), folds, ignore)
         ratios = learner.ratios()
         shared = ratios.logged[:, 1:].mean(1).clip(1e-3, PAPER_CLIP)
         for labels in ("rate", "click"):

@@ -13,29 +13,35 @@ import pandas as pd
 import torch
 import typer
 
+import shadowprice
 from benchmarks import hillstrom as emails
 from benchmarks.contest import FIRST_SEED
 from benchmarks.results import mean_with_margin, run_all
 from benchmarks.truth import earned_at
 from benchmarks.worlds import FAMILIES, ROLES, draw_world
-from shadowprice.allocation.metrics import aucc
-from shadowprice.api.audiences import Audience
-from shadowprice.api.building import EXPLORE, split_tables
-from shadowprice.api.comparing import REFERENCE
-from shadowprice.api.training import train_run
-from shadowprice.data.preparing import prepare_study
-from shadowprice.data.reading import read_table
-from shadowprice.data.roles import Roles
+from shadowprice.allocation.evaluation.metrics import aucc
+from shadowprice.data.io.reading import read_table
+from shadowprice.data.preparation import prepare_study
 from shadowprice.data.table import Table
-from shadowprice.training.progress import ignore
+from shadowprice.options.comparison import EXPLORE, REFERENCE
+from shadowprice.options.roles import ColumnRoles
+from shadowprice.options.training import TrainingSettings
+from shadowprice.planning.audience import Audience
+from shadowprice.progress import ignore
+from shadowprice.uplift.built_log import split_tables
 from shadowprice.uplift.registry import METHODS
-from shadowprice.uplift.settings import Settings
 
 BUDGET_SHARES = (0.1, 0.2, 0.35, 0.5)
 REAL_ROLES = {
-    "hillstrom": Roles("segment", emails.CONTROL, "visit", arm_costs=emails.PRICES),
-    "criteo": Roles(
-        "treatment", "0", "conversion", "visit", features=tuple(f"f{i}" for i in range(12))
+    "hillstrom": ColumnRoles(
+        treatment="segment", control=emails.CONTROL, revenue="visit", arm_cost=emails.PRICES
+    ),
+    "criteo": ColumnRoles(
+        treatment="treatment",
+        control="0",
+        revenue="conversion",
+        cost="visit",
+        features=tuple(f"f{i}" for i in range(12)),
     ),
 }
 # Each row of a study is an entry, and the share of the training experiment that it gets.
@@ -76,7 +82,7 @@ class Draw:
 
     experiment: Table
     log: Table
-    roles: Roles
+    roles: ColumnRoles
     test: Table
     revenue: np.ndarray
     cost: np.ndarray
@@ -112,7 +118,12 @@ def load_draw(name: str, seed: int, file: str) -> Draw:
 def paper_figures(name: str, seed: int, file: str, entry: str, share: float) -> dict[str, float]:
     draw = load_draw(name, seed, file)
     experiment = draw.experiment.part(name, np.arange(round(share * draw.experiment.n_rows)))
-    run = train_run(experiment, draw.log, draw.roles, Settings(seed=seed).varied(entry))
+    run = shadowprice.train(
+        experiment,
+        draw.log,
+        **draw.roles.keywords(),
+        **TrainingSettings(seed=seed).varied(entry).keywords(),
+    )
     predictions = Audience.of_table(run, draw.test).predictions
     cheapest, dearest = np.quantile(draw.cost.sum(0), [0, 1])
     budgets = cheapest + (dearest - cheapest) * np.array(BUDGET_SHARES)

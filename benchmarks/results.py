@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from shadowprice.data.files import replacing
+from shadowprice.data.io.files import replacing
 
 FOLDER = Path(__file__).with_name(".results")
 

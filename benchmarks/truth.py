@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from shadowprice.allocation.frontier import Frontier, Predictions
+from shadowprice.allocation.solver.frontier import Frontier, Predictions
 from shadowprice.data.simulator import Simulated
 
 BUDGET_SHARES = (0.15, 0.3, 0.5)

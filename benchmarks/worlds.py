@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from shadowprice.data.roles import Roles
 from shadowprice.data.simulator import Simulated
+from shadowprice.options.roles import ColumnRoles
 
 Rng = np.random.Generator
 N_NUMBERS = 18
@@ -148,7 +148,7 @@ def personas(people: People, rng: Rng) -> Laws:
 
 
 FAMILIES = {family.__name__: family for family in (doses, segments, rules, narrow_log, personas)}
-ROLES = Roles(treatment="offer", control="offer 0", revenue="revenue", cost="cost")
+ROLES = ColumnRoles(treatment="offer", control="offer 0", revenue="revenue", cost="cost")
 
 
 def draw_world(family: str, seed: int, source: str, n_rows: int, sample: int = 0) -> Simulated:

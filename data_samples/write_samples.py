@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from shadowprice.bidding.sample import simulate_auctions
+from shadowprice.bidding.simulator import simulate_auctions
 from shadowprice.conversion.simulator import simulate_impressions
+from shadowprice.data.io.writing import write_table
 from shadowprice.data.simulator import simulate
-from shadowprice.data.writing import write_table
 from shadowprice.offline_eval.simulator import simulate_requests
 
 if __name__ == "__main__":

@@ -1,32 +1,36 @@
 """What does a bidding budget buy, and how does bidding for the long term differ?"""
 
+from functools import partial
+from itertools import cycle
+
 import pandas as pd
 import streamlit as st
 
+from pages.state.store import SAMPLE_AUCTIONS, SAMPLES, Stamped, cached, columns_of
 from pages.widgets.charts import chart
 from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
 from pages.widgets.messages import show_notices, showing_bad_input
+from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose_file
-from pages.widgets.store import SAMPLE_AUCTIONS, SAMPLES, Stamped, cached
-from pages.widgets.tasks import column_chooser, run_or_sample, start_button
-from shadowprice.api.bidding import bid_score
-from shadowprice.bidding.budgeting import as_curve, bids_at
-from shadowprice.bidding.sample import ROLES
-from shadowprice.data.writing import table_bytes
+from pages.widgets.tasks import run_or_sample, start_button
+from shadowprice.api.bid_score import bid_score
+from shadowprice.bidding.simulator import ROLES
+from shadowprice.bidding.threshold import as_curve, bids_at
+from shadowprice.data.io.writing import table_bytes
+from shadowprice.options.bidding import (
+    AuctionRoles,
+    BidScoreOptions,
+    BidSimulateOptions,
+    BidTrainOptions,
+    SimulationSettings,
+)
 from shadowprice.reports import bidding as figures
 from shadowprice.reports.colours import ACCENT, NEUTRAL
 from shadowprice.runs.bidding_run import BiddingRun
 from shadowprice.runs.simulation_run import SimulationRun
 
-_SAMPLE_SIMULATION = {"users": 500, "passes": 120}
-_GUESSES = {
-    "user": "user|user_id|customer_id|uid",
-    "time": "time|timestamp|date",
-    "price": "price|market_price",
-    "won": "won|win|shown",
-    "cost": "cost|paid|spend",
-    "value": "value|revenue",
-}
+_SAMPLE_SIMULATION = BidSimulateOptions(users=500, passes=120)
+_SAMPLE_LOG = BidTrainOptions(file=SAMPLES[SAMPLE_AUCTIONS], **ROLES.keywords())
 
 
 def bidding() -> None:
@@ -47,27 +51,30 @@ def _simulation() -> None:
             _show_simulation(folder)
     st.subheader("New simulation")
     with st.container(border=True):
+        form = OptionForm(SimulationSettings)
         with st.container(horizontal=True):
-            options = {
-                "users": st.number_input("Users", 50, 10_000, 1_000),
-                "passes": st.number_input("Passes", 10, 5_000, 400),
-                "seed": st.number_input("Seed", 0, 1_000_000),
-            }
-        start_button("simulation", "Start simulating", None, options)
+            form.ask_the_rest(without=["methods"])
+        start_button(
+            "simulation", "Start simulating", None, partial(BidSimulateOptions, **form.given)
+        )
 
 
 def _own_log() -> None:
-    if folder := run_or_sample("bidding", {"file": SAMPLES[SAMPLE_AUCTIONS], **vars(ROLES)}):
+    if folder := run_or_sample("bidding", _SAMPLE_LOG):
         with showing_bad_input():
             _show_bidder(folder)
     st.subheader("New model")
     with st.container(border=True):
         path = choose_file("Auction log", "auctions", SAMPLE_AUCTIONS) or SAMPLES[SAMPLE_AUCTIONS]
-        column, places, roles = column_chooser(Stamped.of(path), "bidding"), st.columns(3) * 2, {}
-        for (role, names), place in zip(_GUESSES.items(), places, strict=True):
+        form = OptionForm(AuctionRoles, f"bidding {path}", columns=columns_of(Stamped.of(path)))
+        needed = [name for name, option in AuctionRoles.declared().items() if option.default]
+        for name, place in zip(needed, cycle(st.columns(3))):
             with place:
-                roles[role] = column(f"{role.title()} column", names)
-        start_button("bidding", "Start training", path, roles if all(roles.values()) else None)
+                form.ask(name)
+        is_ready = all(form.values.values())
+        form.ask_the_rest()
+        options = partial(BidTrainOptions, file=path, **form.given)
+        start_button("bidding", "Start training", path, options if is_ready else None)
 
 
 def _show_simulation(folder: Stamped) -> None:
@@ -133,7 +140,7 @@ def _one_user(bids: pd.DataFrame, caption: str) -> None:
 
 def _score(run: BiddingRun) -> None:
     path = choose_file("Requests", "requests", "No file", "No file")
-    budget = st.number_input("Budget for these requests", min_value=0.0, value=None, format="%g")
+    budget = OptionForm(BidScoreOptions).ask("budget")
     if path and budget is not None:
         bids = bid_score(run, path, budget)
         st.write(f"Predicted: {figures.bids_sentence(**bids.summary())}")

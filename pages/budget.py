@@ -5,13 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from pages.widgets.first_run import require_a_run
-from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
-from pages.widgets.messages import plain, show_error, show_notices, showing_bad_input
-from pages.widgets.pickers import choose_file, choose_run
-from pages.widgets.planning import explain, goal, loop, prices, rules, scenarios
-from pages.widgets.planning.desk import Desk
-from pages.widgets.store import (
+from pages.state.plan_state import PlanState
+from pages.state.store import (
     OWN_PEOPLE,
     SAMPLE_AUDIENCE,
     Stamped,
@@ -19,15 +14,20 @@ from pages.widgets.store import (
     files,
     sample_fingerprint,
 )
+from pages.widgets.first_run import require_a_run
+from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
+from pages.widgets.messages import plain, show_error, show_notices, showing_bad_input
+from pages.widgets.pickers import choose_file, choose_run
+from pages.widgets.planning import explain, goal, next_round, prices, rules, scenarios
 from pages.widgets.text_table import text_table
-from shadowprice.api.findings import Allocation
-from shadowprice.api.reporting import report
-from shadowprice.data.writing import MAX_SHEET_ROWS, table_bytes
+from shadowprice.api.report import report
+from shadowprice.data.io.writing import MAX_SHEET_ROWS, table_bytes
 from shadowprice.errors import InputError
+from shadowprice.planning.allocation import Allocation
+from shadowprice.planning.wording import amount, log_sentence
 from shadowprice.reports.colours import offer_colour
 from shadowprice.reports.plans import outcomes_table, slice_sentence
-from shadowprice.reports.wording import amount, log_sentence
-from shadowprice.runs.uplift_run import Record, Run
+from shadowprice.runs.uplift_run import UpliftRecord, UpliftRun
 
 _VERDICT_BOXES = {
     "targeting-helps": st.success,
@@ -40,7 +40,7 @@ _PANELS = {
     "Prices": prices.prices_panel,
     "Scenarios": scenarios.scenarios_panel,
     "Explain": explain.explain_panel,
-    "Close the loop": loop.loop_panel,
+    "Close the loop": next_round.next_round_panel,
 }
 
 
@@ -50,19 +50,19 @@ def budget() -> None:
         scenarios.open_linked_scenario()
     folder = choose_run()
     try:
-        run = cached(Run, folder)
+        run = cached(UpliftRun, folder)
         with st.sidebar:
             key = f"audience {folder.path.name}"
             path = choose_file("Audience", key, _usual_audience(run.record), OWN_PEOPLE)
         if not (path or run.has_rows):
             raise InputError("This run came without customer rows. Choose or upload an audience.")
-        desk = Desk(folder, Stamped.of(path) if path else None)
-        _ = desk.audience
+        state = PlanState(folder, Stamped.of(path) if path else None)
+        _ = state.audience
     except InputError as error:
         st.title("Budget")
         show_error(error)
         return
-    _planning(desk)
+    _planning(state)
     with st.expander("What the checks said about this run's data"):
         show_notices(run.record.notices)
         if not run.record.notices:
@@ -70,20 +70,22 @@ def budget() -> None:
 
 
 @st.fragment
-def _planning(desk: Desk) -> None:
+def _planning(state: PlanState) -> None:
     """All that follows the slider. A release draws only this again."""
     header, answer = st.container(horizontal=True, vertical_alignment="center"), st.container()
     header.title("Budget", width="stretch")
     plan = None
     with answer, showing_bad_input():
-        plan = _show_plan(desk)
+        plan = _show_plan(state)
     if plan:
         with header:
-            _downloads(plan, desk.choices.current if desk.choices.current in desk.columns else None)
+            _downloads(
+                plan, state.choices.current if state.choices.current in state.columns else None
+            )
     panel = st.pills("Go further", list(_PANELS), key="panel", persist_state="session")
     with st.container(), showing_bad_input():
         if panel:
-            _PANELS[panel](desk, plan)
+            _PANELS[panel](state, plan)
     if plan:
         with st.expander("The first rows of the list", key="first rows", on_change="rerun") as rows:
             if rows.open:
@@ -91,12 +93,12 @@ def _planning(desk: Desk) -> None:
                 st.dataframe(plan.head(100), hide_index=True)
 
 
-def _show_plan(desk: Desk) -> Allocation | None:
-    campaign, choices, record = desk.campaign(), desk.choices, desk.record
-    plan, revenue, total = None, record.roles.revenue, chosen_budget(desk.key, campaign.curve)
+def _show_plan(state: PlanState) -> Allocation | None:
+    campaign, choices, record = state.campaign(), state.choices, state.record
+    plan, revenue, total = None, record.roles.revenue, chosen_budget(state.key, campaign.curve)
     with st.container(), showing_bad_input():
-        plan = desk.plan(total)
-        total = set_budget(desk.key, plan.budget)
+        plan = state.plan(total)
+        total = set_budget(state.key, plan.budget)
     scene = Scene(
         curve=campaign.curve,
         groups={label: offer_colour(arm) for arm, label in enumerate(record.labels)},
@@ -106,7 +108,7 @@ def _show_plan(desk: Desk) -> Allocation | None:
         break_even=campaign.break_even_line(choices.margin) if choices.margin else None,
         is_rough=campaign.book is not None,
     )
-    live_budget(desk.key, scene, total, plan, choices.edits, desk.drop_goal)
+    live_budget(state.key, scene, total, plan, choices.edits, state.drop_goal)
     if plan:
         notices = plan.notices
         if plan.advice:
@@ -124,7 +126,7 @@ def _show_plan(desk: Desk) -> Allocation | None:
     return plan
 
 
-def _usual_audience(record: Record) -> str:
+def _usual_audience(record: UpliftRecord) -> str:
     """The sample's audience for the sample, and otherwise the file that the run learnt from."""
     if record.experiment.sha256 == sample_fingerprint():
         return SAMPLE_AUDIENCE

@@ -4,21 +4,24 @@ from contextlib import suppress
 
 import streamlit as st
 
+from pages.state.setup import SAMPLE_SETUP, Setup, current_setup
+from pages.state.store import workspace
 from pages.widgets.first_run import SAMPLE_RUN
 from pages.widgets.job_progress import show_jobs
 from pages.widgets.league import show_league_table
 from pages.widgets.messages import plain, show_notices, showing_bad_input
+from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose_file
-from pages.widgets.setup import SAMPLE_SETUP, current_setup
-from pages.widgets.store import workspace
-from shadowprice.api.background import NameTaken, Setup, start_comparison
-from shadowprice.api.comparing import USUAL_METHODS, Contest
+from shadowprice.jobs.job import Job
+from shadowprice.jobs.queue import NameTaken, start_job
+from shadowprice.options.comparison import USUAL_METHODS, CompareOptions, ComparisonSettings
 from shadowprice.reports.league import curves_figure, gains_figure
 from shadowprice.runs.comparisons import Comparison
-from shadowprice.runs.jobs import Job
 from shadowprice.uplift.registry import METHODS
 
 _NO_FILE = "None"
+# These have a place of their own on the page, or keep their defaults.
+_ELSEWHERE = ("build_log", "predictions", "reference", "budget_per_head", "settings", "device")
 
 
 def compare() -> None:
@@ -26,7 +29,8 @@ def compare() -> None:
     saved = workspace().comparisons()
     if not saved and not Job.all(workspace().jobs, "comparison"):
         with suppress(NameTaken):  # Another browser started it first.
-            start_comparison(workspace(), SAMPLE_RUN, SAMPLE_SETUP, Contest(USUAL_METHODS, seeds=1))
+            sample = CompareOptions(**SAMPLE_SETUP.keywords, seeds=1)
+            start_job(workspace(), "comparison", SAMPLE_RUN, sample)
     show_jobs(Job.all(workspace().jobs, "comparison"))
     if saved:
         name = st.sidebar.selectbox("Comparison", list(saved))
@@ -49,12 +53,13 @@ def _result(comparison: Comparison) -> None:
 
 def _form(setup: Setup) -> None:
     with st.container(border=True):
-        entries = st.multiselect(
-            "Methods",
+        form, declared = OptionForm(ComparisonSettings), ComparisonSettings.declared()
+        form.values["methods"] = st.multiselect(
+            declared["methods"].label,
             list(METHODS),
             USUAL_METHODS,
             accept_new_options=True,
-            help="You can also type one with options, such as `ips learn-from=both`.",
+            help=declared["methods"].help,
             key="compared methods",
             persist_state="session",
         )
@@ -65,19 +70,21 @@ def _form(setup: Setup) -> None:
                 setup.experiment.stem[:60],
                 help="Under an earlier name, finished fits are reused and the result is replaced.",
             )
-            seeds = st.number_input("Seeds", 1, 20, Contest.seeds)
-            builds_log = not setup.has_log and st.checkbox(
-                "Build a biased log from part of the experiment"
-            )
+            if not setup.has_log:
+                form.ask("build_log")
+            form.ask_the_rest(without=_ELSEWHERE)
         with right:
-            own = choose_file(
-                "Your own predictions (optional)", "own predictions", _NO_FILE, _NO_FILE
-            )
+            if own := choose_file(
+                declared["predictions"].label, "own predictions", _NO_FILE, _NO_FILE
+            ):
+                form.values["predictions"] = {own.name: own}
         if st.button("Start comparing", type="primary"):
             with showing_bad_input():
-                contest = Contest(tuple(entries), seeds, builds_log=builds_log)
-                start_comparison(
-                    workspace(), name.strip(), setup, contest, {own.name: own} if own else None
+                start_job(
+                    workspace(),
+                    "comparison",
+                    name.strip(),
+                    CompareOptions(**setup.keywords, **form.given),
                 )
                 st.rerun()
 

@@ -1,15 +1,12 @@
 """Can the conversion rates be trusted, over all impressions too?"""
 
-from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from pages.widgets.charts import chart
-from pages.widgets.messages import plain, show_notices, showing_bad_input
-from pages.widgets.pickers import choose, choose_file
-from pages.widgets.store import (
+from pages.state.store import (
     SAMPLE_IMPRESSIONS,
     SAMPLES,
     Stamped,
@@ -18,20 +15,25 @@ from pages.widgets.store import (
     files,
     workspace,
 )
-from pages.widgets.tasks import column_chooser, run_or_sample, start_button
-from shadowprice.api.background import start_run
-from shadowprice.api.converting import audit, runs_on_file, side_by_side
+from pages.widgets.charts import chart
+from pages.widgets.messages import plain, show_notices, showing_bad_input
+from pages.widgets.option_form import OptionForm
+from pages.widgets.pickers import choose, choose_file
+from pages.widgets.tasks import run_or_sample, start_button
+from shadowprice.api.audit import audit
 from shadowprice.conversion.audit import (
     BY_PROPENSITY,
     Audit,
-    Calibration,
+    CalibrationReport,
     Space,
     hidden_driver_factors,
 )
-from shadowprice.conversion.settings import METHODS
 from shadowprice.conversion.simulator import ROLES
+from shadowprice.jobs.queue import start_job
+from shadowprice.options.conversion import METHODS, ConversionRoles, ConversionSettings, CvrOptions
 from shadowprice.reports import conversion_figures as figures
 from shadowprice.reports.conversion import calibration_sentences, is_vague
+from shadowprice.reports.conversion_runs import runs_on_file, side_by_side
 from shadowprice.runs.conversion_run import ConversionRun
 
 _THIS_RUN = "This run's rates"
@@ -39,7 +41,9 @@ _THIS_RUN = "This run's rates"
 
 def conversion() -> None:
     st.title("Conversion")
-    folder = run_or_sample("conversion", {"file": SAMPLES[SAMPLE_IMPRESSIONS], **asdict(ROLES)})
+    folder = run_or_sample(
+        "conversion", CvrOptions(file=SAMPLES[SAMPLE_IMPRESSIONS], **ROLES.keywords())
+    )
     if folder:
         with showing_bad_input():
             _show_run(folder)
@@ -86,7 +90,7 @@ def _show_run(folder: Stamped) -> None:
 @st.cache_resource(max_entries=8, show_spinner="Auditing")
 def _audited(
     folder: Stamped, own: str | None
-) -> tuple[dict[str, Calibration], dict[str, tuple[Any, str]]]:
+) -> tuple[dict[str, CalibrationReport], dict[str, tuple[Any, str]]]:
     """The verdicts; and by title, the main figures with their captions."""
     run = cached(ConversionRun, folder)
     found, before = audit(run, own), run.own[own] if own else run.uncalibrated
@@ -125,10 +129,12 @@ def _methods(run: ConversionRun, folder: Stamped) -> None:
     missing = [x for x in METHODS if x not in {r.settings.method for r in others.values()}]
     if missing and st.button("Train the other methods"):
         file = run.record.file.among(files().values())
-        arguments = {"file": file, **asdict(run.record.roles), **asdict(run.record.settings)}
+        options = CvrOptions(
+            file=file, **run.record.roles.keywords(), **run.record.settings.keywords()
+        )
         for method in missing:
             name = f"{folder.path.name[:100]} {method}"
-            start_run(workspace(), "conversion", name, arguments | {"method": method})
+            start_job(workspace(), "conversion", name, options.replace(method=method))
         st.rerun()
 
 
@@ -142,21 +148,27 @@ def _side_by_side(folder: Stamped, others: tuple[Stamped, ...]) -> pd.DataFrame:
 def _form() -> None:
     path = choose_file("Impressions", "impressions", SAMPLE_IMPRESSIONS)
     file = Stamped.of(path or SAMPLES[SAMPLE_IMPRESSIONS])
-    column, columns = column_chooser(file, "conversion"), columns_of(file)
+    roles, settings = (
+        OptionForm(model, f"conversion {file.path}", columns=columns_of(file))
+        for model in (ConversionRoles, ConversionSettings)
+    )
     left, middle, right = st.columns(3)
     with left:
-        click = column("Click column", "click|clicked|is_click|visit")
-        features = st.multiselect("Features", columns, placeholder="Every usable column")
+        click = roles.ask("click")
+        roles.ask("features")
     with middle:
-        converted = column("Conversion column", "conversion|converted|purchase|bought")
-        own = st.multiselect("Your own predicted rates", columns, placeholder="None")
+        converted = roles.ask("conversion")
+        roles.ask("own")
     with right:
-        id = column("Id column", "impression_id|id", is_optional=True)
-        method = st.selectbox("Method", METHODS)
-    arguments = {"click": click, "conversion": converted, "id": id, "features": features or None}
-    is_ready = click and converted
-    options = arguments | {"own": own, "method": method} if is_ready else None
-    start_button("conversion", "Start training", file.path, options)
+        roles.ask("id")
+        settings.ask("method")
+    with st.expander("More options"), st.container(horizontal=True):
+        roles.ask_the_rest()
+        settings.ask_the_rest()
+    options = partial(CvrOptions, file=file.path, **roles.given, **settings.given)
+    start_button(
+        "conversion", "Start training", file.path, options if click and converted else None
+    )
 
 
 if __name__ == "__main__":

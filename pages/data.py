@@ -4,16 +4,15 @@ import pyarrow as pa
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from pages.state.setup import SAMPLE_SETUP, Setup, set_setup
+from pages.state.store import SAMPLE_EXPERIMENT, SAMPLE_LOG, Stamped, cached_table
 from pages.widgets.messages import plain, show_notices, stopping_on_bad_input
 from pages.widgets.offer_table import offer_table
 from pages.widgets.pickers import choose_file
 from pages.widgets.role_form import role_form
-from pages.widgets.setup import SAMPLE_SETUP, set_setup
-from pages.widgets.store import SAMPLE_EXPERIMENT, SAMPLE_LOG, Stamped, cached_table
-from shadowprice.api.background import Setup
-from shadowprice.api.checking import Checkup, check_data
-from shadowprice.data.notices import quoted
-from shadowprice.data.roles import Roles
+from shadowprice.data.checks.checkup import Checkup, check_data
+from shadowprice.errors import quoted
+from shadowprice.options.roles import ColumnRoles
 
 _NO_LOG = "No log"
 
@@ -56,7 +55,7 @@ def _first_rows(file: Stamped) -> pa.Table:
 
 
 @st.cache_data(max_entries=16, show_spinner="Checking")
-def _checkup(experiment: Stamped, log: Stamped | None, roles: Roles) -> Checkup:
+def _checkup(experiment: Stamped, log: Stamped | None, roles: ColumnRoles) -> Checkup:
     return check_data(cached_table(experiment), cached_table(log) if log else None, roles)
 
 

@@ -2,18 +2,19 @@
 
 import streamlit as st
 
+from pages.state.store import Stamped, cached, files, workspace
 from pages.widgets.first_run import require_a_run
 from pages.widgets.gate_views import choose_outcome, show_gates, show_live, show_verdict
 from pages.widgets.job_progress import show_jobs, watch
 from pages.widgets.league import show_league_table
 from pages.widgets.messages import showing_bad_input
 from pages.widgets.pickers import choose, choose_run
-from pages.widgets.store import Stamped, cached, files, workspace
-from shadowprice.api.background import start_comparison
-from shadowprice.api.gates import better_fixed_gate, fixed_gate_contest, setup_of, why_no_gates
+from shadowprice.jobs.job import Job
+from shadowprice.jobs.queue import start_job
+from shadowprice.planning.fixed_gates import better_fixed_gate, fixed_gate_comparison
+from shadowprice.reports.gate_table import why_no_gates
 from shadowprice.runs.comparisons import Comparison
-from shadowprice.runs.jobs import Job
-from shadowprice.runs.uplift_run import Record, Run
+from shadowprice.runs.uplift_run import UpliftRecord, UpliftRun
 
 _ALONE = "No other run"
 
@@ -39,7 +40,7 @@ def gates() -> None:
 
 
 def _inspect(folder: Stamped, n_runs: int) -> None:
-    run, name = cached(Run, folder), folder.path.name
+    run, name = cached(UpliftRun, folder), folder.path.name
     if n_runs > 1:
         st.text(name)
     if run.gates is None:
@@ -52,7 +53,7 @@ def _inspect(folder: Stamped, n_runs: int) -> None:
     show_gates(folder, run.gates, outcome, n_runs)
 
 
-def _fixed_gate_test(run_name: str, record: Record) -> None:
+def _fixed_gate_test(run_name: str, record: UpliftRecord) -> None:
     """A collapse can be right, so only a fixed gate that does better shows harm."""
     name = f"Fixed gates for {run_name[:80]} ({record.created:%Y-%m-%d %H.%M.%S})"
     if folder := workspace().comparisons().get(name):
@@ -73,8 +74,8 @@ def _fixed_gate_test(run_name: str, record: Record) -> None:
         "Test fixed gates", key=name, help=help
     ):
         with showing_bad_input():
-            setup = setup_of(record, list(files().values()))
-            start_comparison(workspace(), name, setup, fixed_gate_contest(record))
+            options = fixed_gate_comparison(record, list(files().values()))
+            start_job(workspace(), "comparison", name, options)
             st.rerun()
 
 

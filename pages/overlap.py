@@ -1,27 +1,33 @@
 """Does the log cover each candidate, and what is each worth?"""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from pages.state.store import SAMPLE_POLICIES, SAMPLES, Stamped, cached, columns_of, labels_of
 from pages.widgets.cards import ADVICE_BOXES
 from pages.widgets.charts import chart
 from pages.widgets.messages import plain, show_notices, showing_bad_input
+from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose, choose_file
 from pages.widgets.stakes import chosen_decision
-from pages.widgets.store import SAMPLE_POLICIES, SAMPLES, Stamped, cached, columns_of, labels_of
-from pages.widgets.tasks import SAMPLE_EVALUATION, column_chooser, run_or_sample, start_button
+from pages.widgets.tasks import SAMPLE_EVALUATION, run_or_sample, start_button
 from shadowprice.data.roles import guess_column
-from shadowprice.offline_eval.requests import MAX_POLICIES, PROPENSITY_NAMES, USER_NAMES
-from shadowprice.offline_eval.routing import Candidate, Decision
+from shadowprice.offline_eval.decision import Candidate, Decision
+from shadowprice.offline_eval.requests import MAX_POLICIES
+from shadowprice.options.offline_eval import (
+    OfflineSettings,
+    OpeOptions,
+    RequestRoles,
+)
+from shadowprice.planning.wording import amount
 from shadowprice.reports import overlap_figures as figures
 from shadowprice.reports.cards import evaluation_card
-from shadowprice.reports.wording import amount
 from shadowprice.runs.evaluation_run import EvaluationRun
 
 _LONG, _WIDE = "One row for each request and policy", "One row for each request"
 _NO_FILE = "No item table"
-_LIVE_NAMES = "live|logged|log|production|prod|current|control"
 
 
 def overlap() -> None:
@@ -96,28 +102,39 @@ def _figures(folder: Stamped, place: int, candidate: Candidate) -> dict[str, tup
 
 def _form() -> None:
     file = Stamped.of(choose_file("Log", "policies", SAMPLE_POLICIES) or SAMPLES[SAMPLE_POLICIES])
-    columns, column = columns_of(file), column_chooser(file, "evaluation")
-    options: dict[str, Any] = {}
+    columns, declared = columns_of(file), OpeOptions.declared()
+    roles = OptionForm(RequestRoles, f"evaluation {file.path}", columns=columns)
+    settings = OptionForm(OfflineSettings, f"evaluation {file.path}", {"controls": True})
+    items = None
     left, middle, right = st.columns(3)
     with left:
-        usual = _LONG if guess_column(columns, "policy|ranker|model") else _WIDE
+        usual = _LONG if guess_column(columns, declared["policy"].hint.guess) else _WIDE
         shape = choose("The file has", [_LONG, _WIDE], usual, f"shape {file.path}")
-        options["reward"] = column("Reward column", "click|reward|clicked|conversion|revenue")
+        roles.ask("reward")
     with middle:
         if shape == _LONG:
-            options["request"] = column("Request column", "request_id|request|id")
-            options["policy"] = policy = column("Policy column", "policy|ranker|model")
+            roles.ask("request", is_needed=True)
+            policy = roles.ask("policy", is_needed=True)
             names = labels_of(file, policy)[:MAX_POLICIES] if policy else []
         else:
-            options["choices"] = names = st.multiselect("Each policy's column", columns)
-            options["items"] = choose_file("Item table", "items", _NO_FILE, _NO_FILE)
-        live = guess_column(names, _LIVE_NAMES)
-        options["logged"] = choose("Live policy", names, live, f"live {file.path}")
-    is_ready = all(value for name, value in options.items() if name != "items")
+            names = roles.ask("choices")
+            items = choose_file(declared["items"].label, "items", _NO_FILE, _NO_FILE)
+        roles.ask_among("logged", names, guess_column(names, declared["logged"].hint.guess))
+    is_ready = all(roles.values.values())
     with right:
-        options["user"] = column("User column", USER_NAMES, is_optional=True)
-        options["propensity"] = column("Propensity column", PROPENSITY_NAMES, is_optional=True)
-    options |= {"controls": True, "ignore_propensities": not options["propensity"]}
+        roles.ask("user")
+        propensity = roles.ask("propensity")
+    with st.expander("More options"), st.container(horizontal=True):
+        roles.ask_the_rest(without=("request", "policy", "choices"))
+        settings.ask_the_rest()
+    options = partial(
+        OpeOptions,
+        file=file.path,
+        items=items,
+        ignore_propensities=not propensity,
+        **roles.given,
+        **settings.given,
+    )
     start_button("evaluation", "Start evaluating", file.path, options if is_ready else None)
 
 

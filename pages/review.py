@@ -5,11 +5,11 @@ from functools import partial
 
 import streamlit as st
 
+from pages.state.store import Stamped, workspace
 from pages.widgets.cards import show_card
 from pages.widgets.messages import showing_bad_input
 from pages.widgets.planning.scenarios import scenario_link
 from pages.widgets.stakes import chosen_decision
-from pages.widgets.store import Stamped, workspace
 from pages.widgets.tasks import SAMPLE_EVALUATION, show_progress
 from shadowprice.reports.cards import Card, evaluation_card, plan_card
 from shadowprice.reports.html import render

@@ -4,22 +4,21 @@ from pathlib import Path
 
 import streamlit as st
 
+from pages.state.setup import Setup, current_setup
+from pages.state.store import workspace
 from pages.widgets.job_progress import show_jobs
 from pages.widgets.messages import plain, showing_bad_input
-from pages.widgets.method_options import method_options
-from pages.widgets.setup import current_setup
-from pages.widgets.store import workspace
-from shadowprice.api.background import Setup, free_name, start_training
+from pages.widgets.option_form import OptionForm
 from shadowprice.errors import InputError
-from shadowprice.runs.jobs import Job
-from shadowprice.runs.uplift_run import Record
+from shadowprice.jobs.job import Job
+from shadowprice.jobs.queue import free_name, start_job
+from shadowprice.options.training import TrainingSettings, TrainOptions
+from shadowprice.runs.uplift_run import UpliftRecord
 from shadowprice.runs.workspace import as_name
 from shadowprice.training.device import available_devices
 from shadowprice.uplift.registry import METHODS
-from shadowprice.uplift.settings import Settings
 
 _BUDGET_PERCENTS = range(5, 101, 5)
-_METHOD_HELP = "If in doubt, keep bi-dfcl. The Compare page shows which does best on your data."
 
 
 def train() -> None:
@@ -45,33 +44,49 @@ def _form(setup: Setup) -> None:
     )
     free = free_name(workspace(), "training", as_name(setup.experiment.stem[:60]))
     with st.container(border=True):
+        form = OptionForm(TrainingSettings)
         left, middle, right, last = st.columns([3, 2, 2, 4])
         name = left.text_input("Run name", free)
-        method = middle.selectbox("Method", list(METHODS), help=_METHOD_HELP)
-        device = right.selectbox("Device", available_devices())
-        percents = last.multiselect(
-            "Training budgets",
-            _BUDGET_PERCENTS,
-            [round(100 * share) for share in Settings.budgets],
-            format_func="{}%".format,
-            help="Places along the budget slider where decisions are judged in training.",
-            disabled="budgets" not in METHODS[method].options,
-        )
-        options = method_options(method, has_log=setup.has_log)
-        if "budgets" in METHODS[method].options:
-            options["budgets"] = tuple(percent / 100 for percent in sorted(percents))
+        with middle:
+            method = METHODS[form.ask_among("method", list(METHODS), TrainingSettings().method)]
+        with right:
+            form.ask_among("device", available_devices(), "auto")
+        with last:
+            budgets = _training_budgets(is_heeded=method.heeds("train_budget"))
+        form.usual, form.values["train_budget"] = method.defaults, budgets
+        with st.expander("More options"), st.container(horizontal=True):
+            if setup.has_log and len(method.sources) > 1:
+                form.ask_among("learn_from", method.sources, method.sources[0])
+            unheeded = [x for x in TrainingSettings.declared() if not method.heeds(x)]
+            form.ask_the_rest(without=("learn_from", "hyperparameters", *unheeded))
         if st.button("Start training", type="primary"):
             with showing_bad_input():
-                start_training(
-                    workspace(), name.strip(), setup, Settings(method, device=device, **options)
+                start_job(
+                    workspace(),
+                    "training",
+                    name.strip(),
+                    TrainOptions(**setup.keywords, **form.given),
                 )
                 st.rerun()
+
+
+def _training_budgets(is_heeded: bool) -> list[float] | None:
+    option = TrainingSettings.declared()["train_budget"]
+    percents = st.multiselect(
+        option.label,
+        _BUDGET_PERCENTS,
+        [round(100 * share) for share in option.default],
+        format_func="{}%".format,
+        help=option.help,
+        disabled=not is_heeded,
+    )
+    return [percent / 100 for percent in percents] if is_heeded else None
 
 
 def _run_row(name: str, path: Path) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         try:
-            record = Record.read(path)
+            record = UpliftRecord.read(path)
         except InputError as error:
             st.error(plain(str(error)))
             return

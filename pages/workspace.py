@@ -6,22 +6,16 @@ from pathlib import Path
 
 import streamlit as st
 
+from pages.state.store import forget, workspace
 from pages.widgets.messages import plain, showing_bad_input
-from pages.widgets.store import forget, workspace
-from shadowprice.api.background import free_name
-from shadowprice.api.loading import load
-from shadowprice.api.sharing import delete_run, exported, import_bytes
-from shadowprice.data.files import delete
-from shadowprice.runs.archives import LOST_WITHOUT_ROWS
+from shadowprice.api.delete_run import delete_run
+from shadowprice.api.load import load
+from shadowprice.data.io.files import delete
+from shadowprice.jobs.queue import free_name
+from shadowprice.options.sharing import ExportOptions
+from shadowprice.runs.kinds import RUN_KINDS, RunKind
+from shadowprice.runs.sharing import exported, import_bytes
 from shadowprice.runs.workspace import as_name, kind_or_default, size_of
-
-_KINDS = {
-    "uplift": "Offers",
-    "conversion": "Conversion rates",
-    "evaluation": "Offline evaluation",
-    "bidding": "Bids",
-    "simulation": "Simulated market",
-}
 
 
 def workspace_page() -> None:
@@ -39,8 +33,8 @@ def workspace_page() -> None:
 
     st.subheader("Runs")
     for name, path in runs.items():
-        kind = kind_or_default(path)
-        with _row(name, f"{_KINDS[kind]} · {_size(path)}"):
+        kind = RUN_KINDS[kind_or_default(path)]
+        with _row(name, f"{kind.title} · {_size(path)}"):
             _export(name, path, kind)
             _delete(f"run {name}", name, partial(delete_run, path))
     _import()
@@ -62,7 +56,7 @@ def _size(path: Path) -> str:
     return f"{max(size_of(path) / 1e6, 0.1):,.1f} MB"
 
 
-def _export(name: str, path: Path, kind: str) -> None:
+def _export(name: str, path: Path, kind: RunKind) -> None:
     popover = st.popover(
         "Export", icon=":material/download:", key=f"ask export {name}", on_change="rerun"
     )
@@ -71,8 +65,8 @@ def _export(name: str, path: Path, kind: str) -> None:
     with popover, showing_bad_input():
         load(path)  # A download that fails could not say why.
         with_rows = False
-        if lost := LOST_WITHOUT_ROWS.get(kind):
-            with_rows = st.checkbox("Include customer rows", key=f"rows {name}")
+        if lost := kind.lost_without_rows:
+            with_rows = st.checkbox(ExportOptions.declared()["with_rows"].label, key=f"rows {name}")
             st.caption(
                 "It holds customers' features and outcomes. Share it as you would their data."
                 if with_rows

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 
-from shadowprice.data.preparing import prepare_study
-from shadowprice.data.reading import read_table
-from shadowprice.data.roles import Roles
+from shadowprice.data.io.reading import read_table
+from shadowprice.data.preparation import prepare_study
+from shadowprice.options.roles import ColumnRoles
 
 SHOP = {
     "treatment": "offer",
@@ -35,9 +35,9 @@ def toy(n=1_500, seed=0, shares=(1 / 3, 1 / 3, 1 / 3), gain=lambda x: 2 + 2 * x)
 
 def study_of(experiment, log=None, **roles):
     if "cost" not in roles:
-        roles.setdefault("arm_costs", TOY_PRICES)
+        roles.setdefault("arm_cost", TOY_PRICES)
     log = None if log is None else read_table(log)
-    return prepare_study(read_table(experiment), log, Roles(**TOY | roles))
+    return prepare_study(read_table(experiment), log, ColumnRoles(**TOY | roles))
 
 
 def said(notices):

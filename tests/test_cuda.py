@@ -5,15 +5,15 @@ import pytest
 import torch
 
 import shadowprice
-from shadowprice.allocation.frontier import Frontier, Predictions
-from shadowprice.bidding.sample import simulate_auctions
+from shadowprice.allocation.solver.frontier import Frontier, Predictions
+from shadowprice.bidding.simulator import simulate_auctions
 from shadowprice.conversion.simulator import simulate_impressions
 from shadowprice.offline_eval.simulator import simulate_requests
+from shadowprice.options.training import TrainingSettings
+from shadowprice.progress import ignore
 from shadowprice.training import checkpoint, graphs, residence
-from shadowprice.training.progress import ignore
 from shadowprice.uplift.fitting import fit_method
 from shadowprice.uplift.registry import METHODS
-from shadowprice.uplift.settings import Settings
 from tests.helpers import TOY, TOY_PRICES, study_of, toy
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -33,7 +33,7 @@ def study():
 
 
 def fit(study, entry, device="cuda", kept=None):
-    settings = Settings(device=device, epochs=2, cg_steps=10).varied(entry)
+    settings = TrainingSettings(device=device, epochs=2, cg_steps=10).varied(entry)
     return fit_method(study, settings, ignore, kept)
 
 

@@ -13,7 +13,7 @@ import shadowprice
 from benchmarks.speed import peers, steps
 from benchmarks.speed.files import ROLES, Files
 from benchmarks.speed.peers import Work
-from shadowprice.data.reading import read_table
+from shadowprice.data.io.reading import read_table
 
 _OPE = {"request": "request_id", "policy": "policy", "logged": "live", "reward": "click"}
 _CVR = {"click": "click", "conversion": "conversion"}
@@ -151,7 +151,7 @@ FEATURES = {
 if __name__ == "__main__":
     name, side, root, size = sys.argv[1:]
     feature, files = FEATURES[name], Files(Path(root), size)
-    import_module("shadowprice.api.background")
+    import_module("shadowprice.jobs.queue")
     work = partial(feature.python, files) if side == "ours" else feature.peers[side](files)
     started = time.perf_counter()
     work()

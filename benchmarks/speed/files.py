@@ -10,8 +10,8 @@ import pandas as pd
 import shadowprice
 from benchmarks.impression_worlds import draw_impressions
 from benchmarks.wide import draw_wide
-from shadowprice.bidding.sample import simulate_auctions
-from shadowprice.data.writing import write_table
+from shadowprice.bidding.simulator import simulate_auctions
+from shadowprice.data.io.writing import write_table
 from shadowprice.offline_eval.simulator import RANKERS, Ranker, simulate_requests
 
 SEED, N_FEATURES = 200, 20

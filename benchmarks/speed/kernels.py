@@ -13,12 +13,12 @@ from benchmarks.speed.peers import bisect
 from benchmarks.truth import regret
 from benchmarks.wide import draw_wide
 from benchmarks.worlds import ROLES
-from shadowprice.allocation.frontier import Frontier, Predictions
-from shadowprice.data.preparing import prepare_study
-from shadowprice.data.reading import read_table
-from shadowprice.training.progress import ignore
+from shadowprice.allocation.solver.frontier import Frontier, Predictions
+from shadowprice.data.io.reading import read_table
+from shadowprice.data.preparation import prepare_study
+from shadowprice.options.training import TrainingSettings
+from shadowprice.progress import ignore
 from shadowprice.uplift.fitting import fit_method
-from shadowprice.uplift.settings import Settings
 
 _LOOPS = ("tsm-sl", *(f"bi-dfcl-ppl hypergradient={x}" for x in ("last-layer", "cg")))
 
@@ -48,7 +48,7 @@ def loops() -> None:
         f"the paper's loop in eager torch: {paper_loop(study, torch.device('cpu'), 20):,.0f} rows/s"
     )
     for entry in _LOOPS:
-        fit = fit_method(study, Settings(device="cpu", epochs=2).varied(entry), ignore)
+        fit = fit_method(study, TrainingSettings(device="cpu", epochs=2).varied(entry), ignore)
         lost = regret(*(x.numpy() for x in vars(fit.model.predict(features)).values()), audience)
         speed = fit.effort.rows_seen / fit.effort.training_seconds
         print(f"{entry}: {speed:,.0f} rows/s, regret {lost:.3f}", flush=True)

@@ -13,7 +13,7 @@ from playwright.sync_api import Browser, Page
 
 from benchmarks.browser import chromium, serving
 from benchmarks.speed.files import Files
-from tests.browser.actions import go, select
+from tests.pages.actions import go, select
 
 N_BROWSERS = 20
 TITLES = ("Budget", "Data", "Train", "Compare", "Gates", "Conversion", "Overlap", "Bidding")

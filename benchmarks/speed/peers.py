@@ -66,7 +66,7 @@ def rules_of(files: Files) -> list[str]:
 def highs(files: Files) -> Work:
     """The relaxation alone, on Shadowprice's own scores."""
     from benchmarks import constrained
-    from shadowprice.allocation.rules import Rule
+    from shadowprice.options.rules import Rule
 
     audience = shadowprice.allocate(files.run, files["people.csv"], 0).campaign.audience
     rules, labels = [*map(Rule.parse, rules_of(files))], audience.run.record.labels

@@ -7,7 +7,7 @@ from playwright.sync_api import Page
 import shadowprice
 from benchmarks.speed.files import SIZES, Files
 from benchmarks.speed.peers import rules_of
-from tests.browser.actions import go, pick, select, settle
+from tests.pages.actions import go, pick, select, settle
 
 
 def _open(page: Page, address: str, title: str) -> None:

@@ -1,5 +1,7 @@
 """The errors that users are meant to see."""
 
+from collections.abc import Iterable
+
 
 class InputError(ValueError):
     """A file, column or setting that cannot be used. The message names the cause and the remedy."""
@@ -31,3 +33,15 @@ def withheld() -> InputError:
         "This needs the rows that the run learnt from, and it was exported without them. Ask for "
         "an export with customer rows (--with-rows)."
     )
+
+
+def quoted(names: Iterable[str], most: int = 20) -> str:
+    """List the user's names inside a message."""
+    shown = [f"'{name}'" for name in names]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
+
+
+def require_choice(what: str, value: str, choices: Iterable[str]) -> None:
+    if value not in choices:
+        raise InputError(f"There is no {what} '{value}'. Choose one of {quoted(choices, 40)}.")

@@ -4,12 +4,12 @@ from contextlib import suppress
 
 import streamlit as st
 
+from pages.state.setup import SAMPLE_SETUP
+from pages.state.store import workspace
 from pages.widgets.job_progress import show_jobs
-from pages.widgets.setup import SAMPLE_SETUP
-from pages.widgets.store import workspace
-from shadowprice.api.background import NameTaken, start_training
-from shadowprice.runs.jobs import Job
-from shadowprice.uplift.settings import Settings
+from shadowprice.jobs.job import Job
+from shadowprice.jobs.queue import NameTaken, start_job
+from shadowprice.options.training import TrainOptions
 
 SAMPLE_RUN = "Sample (simulated)"
 
@@ -36,4 +36,4 @@ def require_a_run() -> None:
 
 def _start_sample() -> None:
     with suppress(NameTaken):  # Another browser started it first.
-        start_training(workspace(), SAMPLE_RUN, SAMPLE_SETUP, Settings())
+        start_job(workspace(), "training", SAMPLE_RUN, TrainOptions(**SAMPLE_SETUP.keywords))

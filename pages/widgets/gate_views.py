@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
+from pages.state.store import Stamped, cached
 from pages.widgets.messages import plain
-from pages.widgets.store import Stamped, cached
-from shadowprice.api.gates import gate_table
 from shadowprice.data.dataset import Offer
+from shadowprice.jobs.job import Job
+from shadowprice.reports.gate_table import gate_table
 from shadowprice.reports.gates import READINGS, people_chart, traces_chart, training_chart
-from shadowprice.runs.jobs import Job
-from shadowprice.runs.uplift_run import Run
-from shadowprice.uplift.gates import GateRecord, Snapshot, gate_verdict
+from shadowprice.runs.uplift_run import UpliftRun
+from shadowprice.uplift.bilevel.gates import GateRecord, Snapshot, gate_verdict
 
 _OUTCOMES = ("Revenue gates", "Cost gates")
 _PAGE_WIDTH = 760  # What is left of a laptop's screen; linked charts cannot stretch.
@@ -46,7 +46,7 @@ def show_training(
 
 
 def show_gates(folder: Stamped, gates: GateRecord, outcome: int, n_runs: int) -> None:
-    features = list(gate_table(cached(Run, folder), gates)[1])
+    features = list(gate_table(cached(UpliftRun, folder), gates)[1])
     st.subheader("Who gets which gate, and where Teacher and Target disagree")
     st.caption("Drag across the gates or click a segment, and the other views follow.")
     feature = st.selectbox("Segment by", features, key=f"segment {folder.path.name}", width=300)
@@ -58,7 +58,7 @@ def _draw(
     folder: Stamped, _gates: GateRecord, outcome: int, feature: str | None, n_runs: int
 ) -> None:
     """Altair is slow to build these charts, so the cache replays them."""
-    run, width = cached(Run, folder), _PAGE_WIDTH // n_runs - 50 * (n_runs - 1)
+    run, width = cached(UpliftRun, folder), _PAGE_WIDTH // n_runs - 50 * (n_runs - 1)
     table, segments = gate_table(run, _gates)
     groups = segments[feature] if feature else pd.Series("Everyone", segments.index, "category")
     gate = ("revenue_gate", "cost_gate")[outcome]

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
+from pages.state.store import workspace
 from pages.widgets.messages import plain, showing_bad_input
-from pages.widgets.store import workspace
-from shadowprice.api.background import start_again
-from shadowprice.runs.jobs import Job
+from shadowprice.jobs.job import Job
+from shadowprice.jobs.queue import start_again
 
 
 @st.fragment(run_every=0.5)

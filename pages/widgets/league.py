@@ -3,8 +3,8 @@
 import streamlit as st
 
 from pages.widgets.messages import plain
+from shadowprice.planning.wording import amount
 from shadowprice.reports.league import league_table
-from shadowprice.reports.wording import amount
 from shadowprice.runs.comparisons import Comparison
 
 

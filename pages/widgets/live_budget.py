@@ -10,8 +10,8 @@ from typing import Any
 import streamlit as st
 from torch import Tensor
 
-from shadowprice.allocation.curve import Band, Curve
-from shadowprice.api.findings import Allocation
+from shadowprice.allocation.evaluation.curve import Band, Curve
+from shadowprice.planning.allocation import Allocation
 
 _SOURCES = {
     kind: Path(__file__).with_suffix(f".{kind}").read_text(encoding="utf-8")

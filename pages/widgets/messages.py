@@ -9,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from shadowprice.data.notices import Notice
 from shadowprice.errors import InputError
+from shadowprice.options.model import OptionError
 
 
 def plain(text: str) -> str:
@@ -19,7 +20,8 @@ def plain(text: str) -> str:
 
 
 def show_error(error: InputError, place: DeltaGenerator | None = None) -> None:
-    (place or st).error(plain(str(error)), icon=":material/error:")
+    text = f"'{error.label}' {error.problem}" if isinstance(error, OptionError) else str(error)
+    (place or st).error(plain(text), icon=":material/error:")
 
 
 @contextmanager

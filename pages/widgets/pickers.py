@@ -5,9 +5,9 @@ from pathlib import Path
 
 import streamlit as st
 
+from pages.state.store import Stamped, files, workspace
 from pages.widgets.messages import plain, stopping_on_bad_input
-from pages.widgets.store import Stamped, files, workspace
-from shadowprice.data.reading import TABLE_SUFFIXES
+from shadowprice.data.io.reading import TABLE_SUFFIXES
 
 
 def choose(

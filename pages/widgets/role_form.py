@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from pages.widgets.messages import plain
+from pages.state.store import Stamped, cached_table, columns_of, labels_of
+from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose
-from pages.widgets.store import Stamped, cached_table, columns_of, labels_of
-from shadowprice.data.roles import MAX_OFFERS, Roles, guess_columns, guess_control
+from shadowprice.data.roles import MAX_OFFERS, guess_columns, guess_control
 from shadowprice.errors import InputError
+from shadowprice.options.roles import ColumnRoles
 
-_NONE = "(none)"
 _COST_COLUMN, _PRICE, _PRICE_IF_REDEEMED = _COST_MODES = (
     "A column",
     "A price for each person",
@@ -21,88 +21,50 @@ def _guesses(file: Stamped) -> dict[str, str | None]:
     return guess_columns(cached_table(file))
 
 
-def role_form(file: Stamped) -> Roles | str:
+def role_form(file: Stamped) -> ColumnRoles | str:
     """The roles or, while the form is unfinished, what it still needs. Choices go by file name."""
-    columns, guesses, scope = columns_of(file), _guesses(file), file.path
-
-    def column(role: str, label: str, help: str, is_optional: bool = False) -> str | None:
-        options = [_NONE, *columns] if is_optional else columns
-        name = choose(label, options, guesses.get(role) or _NONE, f"{scope} {role}", help)
-        return None if name == _NONE else name
-
+    guesses = _guesses(file)
+    form = OptionForm(ColumnRoles, str(file.path), guesses, columns_of(file))
     offer, outcome, price = st.columns(3, border=True)
     with offer:
-        treatment = column("treatment", "Offer column", "The offer that each row got.")
-        labels = _offers(file, treatment)
-        control = choose(
-            "Control", labels, guess_control(labels), f"{scope} control", "Doing nothing."
-        )
-        revenue = column("revenue", "Revenue column", "What to raise: sales, orders, visits.")
+        form.labels = _offers(file, form.ask("treatment"))
+        control = form.ask_among("control", form.labels, guess_control(form.labels))
+        form.ask("revenue")
     with outcome:
-        id = column(
-            "id", "Id column", "It comes back in the list. With none, one is guessed.", True
-        )
-        time = column("time", "Send date column", "Other dates count back from it.", True)
-        propensity = column(
-            "propensity", "Probability column", "Each row's chance of the offer that it got.", True
-        )
+        for name in ("id", "time", "propensity"):
+            form.ask(name)
     with price:
         usual = _COST_COLUMN if guesses["cost"] else _PRICE
-        mode = choose("Cost is", _COST_MODES, usual, f"{scope} cost mode")
-        cost = redeemed = None
-        prices: dict[str, float | None] = {}
+        mode = choose("Cost is", _COST_MODES, usual, f"{file.path} cost mode")
         if mode == _COST_COLUMN:
-            cost = column("cost", "Cost column", "What each row cost.")
-        else:
-            if mode == _PRICE_IF_REDEEMED:
-                redeemed = column(
-                    "redeemed", "Redeemed column", "Yes, or above 0, where it was paid."
-                )
-            prices = _amounts("Price of", labels, f"{scope} price {control}", free=control)
-
+            form.ask("cost", is_needed=True)
+        if mode == _PRICE_IF_REDEEMED:
+            form.ask("redeemed", is_needed=True)
+        if mode != _COST_COLUMN:
+            # Another control is another form, in which that offer starts as the free one.
+            prices = OptionForm(
+                ColumnRoles,
+                f"{file.path} {control}",
+                {"arm_cost": {control: 0}},
+                labels=form.labels,
+            )
+            form.values["arm_cost"] = prices.ask("arm_cost")
     with st.expander("Features, other outcomes and planned shares"):
-        features = st.multiselect(
-            "Features",
-            columns,
-            placeholder="Every usable column",
-            key=f"{scope} features",
-            persist_state="session",
-        )
-        outcomes = st.multiselect(
-            "Other outcomes",
-            columns,
-            placeholder="Such as unsubscribes or refunds",
-            key=f"{scope} outcomes",
-            persist_state="session",
-        )
-        source = column("source", "Source column", "Marks experiment and log rows.", True)
-        st.caption("With the shares that you planned for, the sample ratio is checked too.")
-        with st.container(horizontal=True):
-            shares = _amounts("Planned share of", labels, f"{scope} share")
+        form.ask_the_rest(without=("cost", "redeemed", "arm_cost"))
 
-    if not (treatment and control and revenue):
+    given = form.given
+    if not {"treatment", "control", "revenue"} <= given.keys():
         return "Choose the offer column, the control and the revenue column."
-    if mode == _COST_COLUMN and not cost:
-        return "Choose the cost column, or give a price for each offer."
-    if None in prices.values() or (mode == _PRICE_IF_REDEEMED and not redeemed):
+    if mode == _COST_COLUMN:
+        if "cost" not in given:
+            return "Choose the cost column, or give a price for each offer."
+    elif len(given["arm_cost"]) < len(form.labels) or (
+        mode == _PRICE_IF_REDEEMED and "redeemed" not in given
+    ):
         return (
             "Give each offer's price and, if it is paid on redemption, the column that shows that."
         )
-    return Roles(
-        treatment=treatment,
-        control=control,
-        revenue=revenue,
-        cost=cost,
-        arm_costs=_given(prices),
-        redeemed=redeemed,
-        id=id,
-        time=time,
-        propensity=propensity,
-        arm_shares=_given(shares),
-        features=tuple(features) or None,
-        source=source,
-        outcomes=tuple(outcomes),
-    )
+    return ColumnRoles(**given)
 
 
 def _offers(file: Stamped, column: str | None) -> list[str]:
@@ -112,22 +74,3 @@ def _offers(file: Stamped, column: str | None) -> list[str]:
             f"'{column}' has {len(labels):,} different values. Choose the offer column."
         )
     return labels
-
-
-def _amounts(
-    what: str, labels: list[str], scope: str, free: str | None = None
-) -> dict[str, float | None]:
-    return {
-        label: st.number_input(
-            plain(f"{what} {label}"),
-            value=0.0 if label == free else None,
-            format="%g",
-            key=f"{scope} {label}",
-            persist_state="session",
-        )
-        for label in labels
-    }
-
-
-def _given(amounts: dict[str, float | None]) -> dict[str, float]:
-    return {label: value for label, value in amounts.items() if value is not None}

@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from pages.widgets.store import Stamped, cached
-from shadowprice.offline_eval.routing import Decision
-from shadowprice.offline_eval.settings import Stakes
+from pages.state.store import Stamped, cached
+from pages.widgets.option_form import OptionForm
+from shadowprice.offline_eval.decision import Decision
+from shadowprice.options.offline_eval import Stakes
 from shadowprice.runs.evaluation_run import EvaluationRun
 
 
@@ -13,18 +14,9 @@ def chosen_decision(folder: Stamped) -> Decision:
     if not cached(EvaluationRun, folder).has_rows:
         st.caption("This run was exported without customer rows, so its stakes are fixed.")
         return _decision(folder, None)
-
-    def number(label: str, value: float | None, help: str) -> float:
-        key = f"{label} {folder}"
-        start = float(f"{value:.3g}")
-        return st.number_input(
-            label, value=start, format="%g", help=help, key=key, persist_state="session"
-        )
-
-    percent = number("Loss you can accept, %", 100 * usual.tolerance, "Of today's value.")
-    ceiling = number("Reward ceiling", usual.ceiling, "The most an impression earns on average.")
-    daily = number("Requests a day", usual.daily_requests, "The traffic for an A/B test.")
-    return _decision(folder, Stakes(percent / 100, ceiling, daily))
+    form = OptionForm(Stakes, f"stakes {folder}", {name: float(f"{x:.3g}") for name, x in usual})
+    form.ask_the_rest()
+    return _decision(folder, Stakes(**form.given))
 
 
 @st.cache_data(max_entries=64, show_spinner=False)

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 
 import shadowprice
 from shadowprice.cli import commands
@@ -56,5 +55,5 @@ def test_every_page_is_listed_and_every_link_leads_somewhere():
 
 
 def test_the_reference_names_every_command_and_verb():
-    reference, names = text_of("docs/commands.md"), typer.main.get_command(commands).commands
+    reference, names = text_of("docs/commands.md"), commands.list_commands(None)
     assert [x for x in (*names, *dir(shadowprice)) if not re.search(rf"[`.]{x}\b", reference)] == []

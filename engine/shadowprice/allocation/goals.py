@@ -1,16 +1,22 @@
 """The question the other way round: what budget does a goal call for?"""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import scipy
 
-from shadowprice.allocation.curve import Band, Curve
-from shadowprice.errors import InputError
+from shadowprice.allocation.evaluation.curve import Band, Curve
+from shadowprice.options.planning import BudgetOrGoal
 
 Aim = Literal["revenue", "average-return", "marginal-return", "profit"]
+# By the option that asks for each.
+AIMS: dict[str, Aim] = {
+    "average_return": "average-return",
+    "marginal_return": "marginal-return",
+    "revenue_goal": "revenue",
+    "most_profit": "profit",
+}
 
 
 @dataclass(frozen=True)
@@ -20,9 +26,12 @@ class Goal:
     aim: Aim
     target: float
 
-    def __post_init__(self) -> None:
-        if not 0 <= self.target < math.inf:
-            raise InputError(f"The target is {self.target:g}. Give 0 or more.")
+    @classmethod
+    def of(cls, options: BudgetOrGoal) -> "Goal":
+        for name, aim in AIMS.items():
+            if (target := getattr(options, name)) is not None and aim != "profit":
+                return cls(aim, target)
+        return cls("profit", 0)
 
 
 @dataclass(frozen=True)

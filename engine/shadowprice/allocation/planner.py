@@ -7,14 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shadowprice.allocation.curve import CURVE_POINTS, Band, Curve
-from shadowprice.allocation.frontier import Predictions, pick
-from shadowprice.allocation.interval import CRITICAL_VALUE, PAIRED_CRITICAL_VALUE, Interval
-from shadowprice.allocation.knapsack import Knapsack
-from shadowprice.allocation.plans import Plan
-from shadowprice.allocation.trial import Trial
-from shadowprice.allocation.untargeted import Untargeted
-from shadowprice.allocation.value import Measure, Valuer, under
+from shadowprice.allocation.evaluation.curve import CURVE_POINTS, Band, Curve
+from shadowprice.allocation.evaluation.interval import (
+    CRITICAL_VALUE,
+    PAIRED_CRITICAL_VALUE,
+    Interval,
+)
+from shadowprice.allocation.evaluation.policy_value import Measure, PolicyValueEstimator, under
+from shadowprice.allocation.evaluation.reweighting import ReweightedExperiment
+from shadowprice.allocation.evaluation.untargeted import Untargeted
+from shadowprice.allocation.solver.frontier import Predictions, pick
+from shadowprice.allocation.solver.knapsack import Knapsack
+from shadowprice.allocation.solver.plan import Plan
 from shadowprice.errors import withheld
 
 COARSE_POINTS = 21
@@ -22,7 +26,7 @@ SLOPE_WINDOW = 0.15
 
 
 @dataclass(frozen=True)
-class Appraisal:
+class PlanValue:
     """A plan's totals. The last two are None where the experiment cannot measure them."""
 
     spend: Interval
@@ -41,19 +45,19 @@ class Planner:
     are the model's predictions alone, with no interval.
     """
 
-    def __init__(self, knapsack: Knapsack, trial: Trial | None) -> None:
+    def __init__(self, knapsack: Knapsack, trial: ReweightedExperiment | None) -> None:
         self.knapsack, self._trial, self._size = knapsack, trial, len(knapsack)
         self.is_covered = trial is not None and trial.is_covering
         self._own_means = knapsack.mean_extra, knapsack.mean_cost
 
     @property
-    def trial(self) -> Trial:
+    def trial(self) -> ReweightedExperiment:
         if self._trial is None:
             raise withheld()
         return self._trial
 
     @property
-    def valuer(self) -> Valuer:
+    def valuer(self) -> PolicyValueEstimator:
         return self.trial.valuer
 
     @property
@@ -75,14 +79,14 @@ class Planner:
     def budgets(self) -> Tensor:
         return torch.linspace(*self.ends, CURVE_POINTS, dtype=torch.float64)
 
-    def appraise(self, plan: Plan, a_head: bool = False) -> Appraisal:
+    def appraise(self, plan: Plan, a_head: bool = False) -> PlanValue:
         """Totals for these people or, with `a_head`, means in the experiment's population."""
         size, each = 1 if a_head else self._size, plan.spend / self._size
         spend, rival = each if a_head else plan.spend, self._predicted_rival(each)
         predicted = plan.tally.extra / self._size
         if not self.is_covered:
             earned, gained = (Interval(size * float(x)) for x in (predicted, predicted - rival))
-            return Appraisal(Interval(spend), earned, gained, None, None)
+            return PlanValue(Interval(spend), earned, gained, None, None)
 
         value = self.valuer.value(self.replay(each), self._measured_rival)
         from_log = self._gain_from_log(plan)
@@ -102,7 +106,7 @@ class Planner:
             mean, variance = size * float(measure.mean), size**2 * float(measure.variance)
             return Interval.around(offset + mean, variance, critical)
 
-        return Appraisal(
+        return PlanValue(
             spend=total(value.overspend, offset=spend),
             extra_revenue=total(revenue),
             gain_over_untargeted=total(gain, PAIRED_CRITICAL_VALUE),

@@ -1,1 +1,1 @@
-"""The public verbs, which the commands and the pages call."""
+"""The public verbs, one module each. They read, call the layers below, and save."""

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor, nn
 
-from shadowprice.allocation.frontier import Frontier, Predictions
+from shadowprice.allocation.solver.frontier import Frontier, Predictions
 from shadowprice.bidding.market import ITEM_PRICE, MAX_BID, N_REQUESTS, Episode, Request
 from shadowprice.bidding.values import Heads, worth_of
 

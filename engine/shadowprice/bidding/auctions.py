@@ -7,32 +7,13 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from shadowprice.data.people import number_people
-from shadowprice.data.roles import require_distinct
-from shadowprice.data.spelling import parse_seconds
+from shadowprice.data.ids import number_people
+from shadowprice.data.parsing import parse_seconds
 from shadowprice.data.table import Table
+from shadowprice.options.bidding import AuctionRoles
 
 N_HISTORY = 5
 _LONG_AGO = 20.0
-
-
-@dataclass(frozen=True)
-class AuctionRoles:
-    """`price` is the market price, `cost` what was paid, and `value` what was earned."""
-
-    user: str
-    time: str
-    price: str
-    won: str
-    cost: str
-    value: str
-    features: tuple[str, ...] | None = None
-
-    def __post_init__(self) -> None:
-        require_distinct(self.columns())
-
-    def columns(self) -> dict[str, str]:
-        return {role: column for role, column in vars(self).items() if role != "features"}
 
 
 @dataclass(frozen=True)
@@ -88,7 +69,7 @@ class Sequences:
         later = np.bincount(self.user, values)[self.user] - self.before(values)
         return np.where(later > 1e-9 * values.max(), later, 0)
 
-    def history(self, units: "Units") -> np.ndarray:
+    def history(self, units: "AuctionUnits") -> np.ndarray:
         """Requests, displays, cost and value so far, and the time since the last request."""
         history = np.empty((N_HISTORY, len(self.user)), np.float32)
         history[0], history[1] = np.arange(len(self.user)) - self._first, self.before(self.won)
@@ -105,7 +86,7 @@ class Sequences:
 
 
 @dataclass(frozen=True)
-class Units:
+class AuctionUnits:
     """The log's typical value, price and wait, so that the network sees numbers near 1."""
 
     value: float

@@ -9,9 +9,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.pacing import Controller
 from shadowprice.bidding.agents import Agent
 from shadowprice.bidding.market import N_REQUESTS, Bidder, Episode, Market
-from shadowprice.bidding.pacing import Controller
 from shadowprice.training.adam import Adam
 
 FIRST_THRESHOLD = 6.0

@@ -11,17 +11,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from shadowprice.bidding.auctions import N_HISTORY, AuctionRoles, Sequences, Units, read_amounts
+from shadowprice.bidding.auctions import N_HISTORY, AuctionUnits, Sequences, read_amounts
 from shadowprice.bidding.support import check_support
 from shadowprice.bidding.values import Heads, Worth, worth_of
+from shadowprice.data.checks.features import Screen, choose_features
+from shadowprice.data.checks.leaks import follows, groups_of, nearly_determines
 from shadowprice.data.encoding import Encoder, Kind
-from shadowprice.data.leaks import follows, groups_of, nearly_determines
 from shadowprice.data.notices import Notice
-from shadowprice.data.screening import Screen, choose_features
 from shadowprice.data.table import Table
+from shadowprice.options.bidding import AuctionRoles
+from shadowprice.progress import Reporter
 from shadowprice.training.device import choose_device, mixed_precision, seeded
 from shadowprice.training.folds import Folds, cross_fit
-from shadowprice.training.progress import Reporter
 from shadowprice.training.scoring import score_rows
 from shadowprice.training.towers import SoftSteps, Tower
 
@@ -81,13 +82,13 @@ class ValueNetwork(nn.Module):
 class LogFit:
     model: ValueNetwork
     encoder: Encoder
-    units: Units
+    units: AuctionUnits
     notices: list[Notice]
     sequences: Sequences
     estimates: Estimates
 
 
-def inputs_of(features: np.ndarray, sequences: Sequences, units: Units) -> np.ndarray:
+def inputs_of(features: np.ndarray, sequences: Sequences, units: AuctionUnits) -> np.ndarray:
     """In the file's own order."""
     return np.concatenate([features, sequences.unsorted(sequences.history(units))], axis=1)
 
@@ -112,7 +113,7 @@ def fit_log(
     encoder = Encoder.fit(kinds, None, table)
     features, encoded = encoder.encode(table)
     gaps = np.diff(log.time)[np.diff(log.user) == 0]
-    units = Units(
+    units = AuctionUnits(
         value=float(log.value[log.value > 0].mean()),
         price=float(np.nanmean(price)) or 1.0,
         top_price=float(np.nanmax(price)),

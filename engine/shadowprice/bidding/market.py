@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from shadowprice.bidding.pacing import hard_stop
+from shadowprice.allocation.pacing import hard_stop
 
 N_REQUESTS, N_TOPICS, N_CHANNELS = 7, 10, 4
 ITEM_PRICE, MAX_BID, BUDGET_A_USER = 128.0, 30.0, 12.0

@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from shadowprice.allocation.frontier import Predictions, pick
-from shadowprice.allocation.knapsack import Knapsack
+from shadowprice.allocation.solver.frontier import Predictions, pick
+from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.bidding.market import N_REQUESTS, Market
 
 _PLANS_KEPT = 10_000

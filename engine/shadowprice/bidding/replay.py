@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from shadowprice.bidding.pacing import Controller, hard_stop, pace
+from shadowprice.allocation.pacing import Controller, hard_stop, pace
 from shadowprice.bidding.values import Worth
 
 _AUCTIONS_A_TICK, _MOST_TICKS, _TICKS_AN_UPDATE = 10, 4_000, 25
@@ -14,7 +14,7 @@ _FIRST_WIN_RATE = 0.1
 
 
 @dataclass(frozen=True)
-class Lots:
+class LoggedAuctions:
     """For each auction, in order."""
 
     price: np.ndarray
@@ -23,7 +23,7 @@ class Lots:
 
 
 @dataclass(frozen=True)
-class Rules:
+class ReplaySettings:
     """Each `period` of auctions has `budget`, and nothing carries over."""
 
     budget: float
@@ -32,7 +32,9 @@ class Rules:
     whole_bids: bool = False
 
 
-def replay(lots: Lots, rules: Rules, threshold: float | None = None) -> pd.DataFrame:
+def replay(
+    lots: LoggedAuctions, rules: ReplaySettings, threshold: float | None = None
+) -> pd.DataFrame:
     """Each auction's threshold, bid, result and cost.
 
     With no first `threshold`, the first bids would spend the budget if one in ten won.
@@ -63,7 +65,7 @@ def replay(lots: Lots, rules: Rules, threshold: float | None = None) -> pd.DataF
     return pd.DataFrame({"threshold": thresholds, "bid": bids, "won": won, "cost": paid * won})
 
 
-def hindsight(lots: Lots, rules: Rules) -> float:
+def hindsight(lots: LoggedAuctions, rules: ReplaySettings) -> float:
     """The value of taking each period's auctions by value for cost, knowing every price."""
     total, paid = 0.0, lots.price * lots.charge
     for start in range(0, len(paid), rules.period):

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from shadowprice.bidding.auctions import AuctionRoles, Sequences
+from shadowprice.bidding.auctions import Sequences
 from shadowprice.data.notices import Notice
 from shadowprice.data.table import Table
+from shadowprice.options.bidding import AuctionRoles
 
 MIN_EVENTS = 50
 

@@ -1,55 +1,76 @@
-"""The `shadowprice` command. Commands import the engine only when they run, so --help is quick."""
+"""The `shadowprice` command.
+
+A command's module is imported when it is called, and the engine when it runs, so --help is quick.
+"""
 
 import gc
 import os
 import sys
+from importlib import import_module
 
-import typer
+import click
 
-from shadowprice.cli import (
-    allocate,
-    app,
-    bid,
-    build_log,
-    compare,
-    cvr,
-    evaluate,
-    ope,
-    predict,
-    results,
-    samples,
-    scenarios,
-    sharing,
-    train,
-)
 from shadowprice.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 
-commands = typer.Typer(
-    help="Who should get which offer for a given budget, and how far to trust the answer.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+
+class _LazyGroup(click.Group):
+    """Each entry is a group, or a command's module and what that command does."""
+
+    def __init__(self, help: str, entries: dict[str, "tuple[str, str] | _LazyGroup"]) -> None:
+        super().__init__(help=help)
+        self._entries = entries
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(self._entries)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        entry = self._entries.get(name)
+        if not isinstance(entry, tuple):
+            return entry
+        module, help = entry
+        command: click.Command = import_module(f"shadowprice.cli.{module}").command
+        command.name, command.help = name, help
+        return command
+
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = [
+            (name, entry[1] if isinstance(entry, tuple) else entry.help or "")
+            for name, entry in self._entries.items()
+        ]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
+
+_BID = _LazyGroup(
+    "Bid for each user's long-term value, under a budget.",
+    {
+        "train": ("bid_train", "Learn the long-term values of showing and skipping from a log."),
+        "score": ("bid_score", "Write bids for new requests at a budget."),
+        "replay": ("bid_replay", "Run the paced bidder over logged auctions, with no look-ahead."),
+        "simulate": ("bid_simulate", "Set MSBCB against its baselines, in a simulated market."),
+    },
 )
-for command in (
-    app.app,
-    samples.samples,
-    train.train,
-    predict.predict,
-    allocate.allocate,
-    evaluate.evaluate,
-    scenarios.scenarios,
-    results.results,
-    compare.compare,
-    build_log.build_log,
-    cvr.cvr,
-    ope.ope,
-    sharing.export,
-    sharing.import_,
-    sharing.delete,
-):
-    commands.command(command.__name__.strip("_").replace("_", "-"))(command)
-commands.add_typer(bid.bid, name="bid")
+commands = _LazyGroup(
+    "Who should get which offer for a given budget, and how far to trust the answer.",
+    {
+        "app": ("app", "Open the dashboard. By default, only this machine can connect."),
+        "samples": ("samples", "Copy the simulated sample files into a folder."),
+        "train": ("train", "Learn who responds to which offer, from an experiment and a log."),
+        "predict": ("predict", "Write revenue and cost under every offer, or conversion rates."),
+        "allocate": ("allocate", "Write who gets which offer, and say what that will earn."),
+        "evaluate": ("evaluate", "Measure a run's plan on rows that its model never saw."),
+        "scenarios": ("scenarios", "Compare saved plans with today's policy, or with the first."),
+        "results": ("results", "Compare what a list promised with what came of it."),
+        "compare": ("compare", "Measure several methods on the same held-out rows."),
+        "build-log": ("build_log", "Split an experiment into a smaller one and a biased log."),
+        "cvr": ("cvr", "Learn conversion rates that hold over all impressions."),
+        "ope": ("ope", "Value candidate policies on a log: trust it, or A/B test?"),
+        "export": ("export_run", "Write a run as one file, by default with no customer rows."),
+        "import": ("import_run", "Check an exported run, and unpack it."),
+        "delete": ("delete_run", "Delete a run for good."),
+        "bid": _BID,
+    },
+)
 
 
 def main() -> None:

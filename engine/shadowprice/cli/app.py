@@ -8,27 +8,37 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from typer import Option
+from pydantic import Field
 
+from shadowprice.cli.flags import command_of
 from shadowprice.errors import InputError
+from shadowprice.options.model import Options
+from shadowprice.options.option import Hint
 
 
-def app(
-    workspace: Annotated[
-        Path, Option(metavar="DIR", help="Where uploads and runs are kept.")
-    ] = Path("workspace"),
-    port: Annotated[int, Option(metavar="N", min=1, max=65535)] = 8501,
-    address: Annotated[
-        str, Option(metavar="IP", help="Where to listen. Any other needs --sign-in.")
-    ] = "127.0.0.1",
-    sign_in: Annotated[
-        Path | None, Option(metavar="FILE", help="OIDC settings; see docs/deployment.md.")
-    ] = None,
-) -> None:
-    """Open the dashboard. By default, only this machine can connect to it."""
+class _Options(Options):
+    workspace: Annotated[Path, Hint(metavar="DIR")] = Field(
+        default=Path("workspace"), description="Where uploads and runs are kept."
+    )
+    port: int = Field(default=8501, ge=1, le=65535, description="The port to listen on.")
+    address: Annotated[str, Hint(metavar="IP")] = Field(
+        default="127.0.0.1", description="Where to listen. Any other needs --sign-in."
+    )
+    sign_in: Annotated[Path | None, Hint(metavar="FILE")] = Field(
+        default=None, description="OIDC settings; see docs/deployment.md."
+    )
+
+
+@command_of(_Options, has_json=False)
+def command(options: _Options, as_json: bool) -> None:
+    workspace, sign_in = options.workspace, options.sign_in
     has_no_screen = sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}
     # Flags outrank the environment, which could otherwise open the server to the network.
-    flags = {"server.address": address, "server.port": port, "server.headless": has_no_screen}
+    flags = {
+        "server.address": options.address,
+        "server.port": options.port,
+        "server.headless": has_no_screen,
+    }
     if sign_in:
         flags |= {"secrets.files": sign_in.resolve(), "server.allowedHosts": _public_host(sign_in)}
     try:

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from shadowprice.training.progress import Progress, Reporter
+from shadowprice.progress import Progress, Reporter
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from shadowprice.api.findings import Finding
     from shadowprice.data.notices import Notice
+    from shadowprice.planning.allocation import PlanFigures
 
 
 @contextmanager
@@ -61,8 +61,8 @@ def table_lines(*tables: pd.DataFrame) -> list[str]:
     return [f"\n{table.to_string(index=False)}" for table in tables if len(table)]
 
 
-def finding_lines(finding: Finding, unit: str = "") -> list[str]:
-    from shadowprice.reports.wording import amount, with_range
+def finding_lines(finding: PlanFigures, unit: str = "") -> list[str]:
+    from shadowprice.planning.wording import amount, with_range
 
     slope = finding.marginal_return
     figures = {

@@ -2,23 +2,20 @@
 
 from dataclasses import asdict
 
-from shadowprice.cli.options import AsJson, Device, Encoding, OutFile, People, Ray, RunFolder
+from shadowprice.cli.flags import command_of
 from shadowprice.cli.output import progress_bars, show
+from shadowprice.options.planning import PredictOptions
 
 
-def predict(
-    run: RunFolder,
-    people: People,
-    out: OutFile,
-    device: Device = "auto",
-    ray: Ray = None,
-    encoding: Encoding = None,
-    as_json: AsJson = False,
-) -> None:
-    """Write predicted revenue and cost under every offer, or click and conversion rates."""
+@command_of(PredictOptions, required=["out"])
+def command(options: PredictOptions, as_json: bool) -> None:
     with progress_bars("Scoring"):
-        from shadowprice.api.predicting import predict_cells
+        from shadowprice.planning.scoring import score_people
 
-        table, notices = predict_cells(run, people, out, device, ray, encoding)
-    data = {"rows": len(table), "out": str(out), "notices": [asdict(notice) for notice in notices]}
-    show(as_json, data, [f"Wrote predictions for {len(table):,} people to {out}."], notices)
+        table, notices = score_people(options)  # The verb's data frame might not fit in memory.
+    data = {
+        "rows": len(table),
+        "out": options.out,
+        "notices": [asdict(notice) for notice in notices],
+    }
+    show(as_json, data, [f"Wrote predictions for {len(table):,} people to {options.out}."], notices)

@@ -3,19 +3,26 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from pydantic import Field
 
 from shadowprice.cli.app import dashboard_folder
-from shadowprice.cli.options import AsJson
+from shadowprice.cli.flags import command_of
 from shadowprice.cli.output import show
-from shadowprice.data.files import replacing
+from shadowprice.data.io.files import replacing
 from shadowprice.errors import InputError
+from shadowprice.options.model import Options
+from shadowprice.options.option import Hint
 
 
-def samples(
-    out: Annotated[Path, Option(metavar="DIR")] = Path("data_samples"), as_json: AsJson = False
-) -> None:
-    """Copy the simulated sample files into a folder."""
+class _Options(Options):
+    out: Annotated[Path, Hint(metavar="DIR")] = Field(
+        default=Path("data_samples"), description="The folder to copy them into."
+    )
+
+
+@command_of(_Options)
+def command(options: _Options, as_json: bool) -> None:
+    out = options.out
     found = sorted((dashboard_folder() / "data_samples").iterdir())
     files = {x.name: x.read_bytes() for x in found if x.suffix in (".csv", ".parquet")}
     for name, content in files.items():

@@ -1,28 +1,15 @@
 """shadowprice scenarios"""
 
-from pathlib import Path
-from typing import Annotated
-
-from typer import Argument
-
 import shadowprice
-from shadowprice.cli.options import AsJson, Current, Encoding, People, RunFolder
+from shadowprice.cli.flags import command_of
 from shadowprice.cli.output import progress_bars, show, table_lines
+from shadowprice.options.planning import ScenariosOptions
 
 
-def scenarios(
-    run: RunFolder,
-    people: People,
-    saved: Annotated[list[Path], Argument(metavar="SCENARIO...", help="From allocate --save.")],
-    current: Current = None,
-    encoding: Encoding = None,
-    as_json: AsJson = False,
-) -> None:
-    """Compare saved plans with today's policy, or else with the first of them."""
+@command_of(ScenariosOptions)
+def command(options: ScenariosOptions, as_json: bool) -> None:
     with progress_bars("Comparing"):
-        found = shadowprice.compare_scenarios(
-            run, people, saved, current=current, encoding=encoding
-        )
+        found = shadowprice.compare_scenarios(**options.keywords())
     from shadowprice.reports.plans import moves_table, standings_table
 
     show(

@@ -10,7 +10,7 @@ import ray
 from ray._private import ray_constants
 from ray.exceptions import RayError, RayTaskError
 
-from shadowprice.allocation.workers import Workers
+from shadowprice.allocation.solver.workers import Workers
 from shadowprice.errors import InputError
 
 T = TypeVar("T")

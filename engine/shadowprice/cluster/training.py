@@ -19,10 +19,10 @@ from torch.distributed import TCPStore  # type: ignore[attr-defined]
 
 from shadowprice.data.dataset import Study
 from shadowprice.errors import InputError
+from shadowprice.options.training import TrainingSettings
+from shadowprice.progress import Reporter
 from shadowprice.training.checkpoint import Checkpoint
-from shadowprice.training.progress import Reporter
 from shadowprice.uplift.fitting import Fit, fit_method
-from shadowprice.uplift.settings import Settings
 
 _MOST_WORKERS, _MOST_FAILURES = 8, 3
 _SECONDS_BETWEEN_LOOKS = 0.3
@@ -49,7 +49,7 @@ class _Mailbox:
 
 def fit_together(
     study: Study,
-    settings: Settings,
+    settings: TrainingSettings,
     report: Reporter,
     saved: bytes | None,
     keep: Callable[[bytes], object] | None,
@@ -94,7 +94,7 @@ def fit_together(
     return fit
 
 
-def _team(settings: Settings) -> ScalingConfig:
+def _team(settings: TrainingSettings) -> ScalingConfig:
     """One worker for each GPU; or else the cluster's cores, shared among a few."""
     resources = ray.cluster_resources()
     if settings.device == "cuda":

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from shadowprice.allocation.interval import Interval
+from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.conversion.calibration import calibrate
 from shadowprice.conversion.fitting import SEGMENT
 from shadowprice.conversion.losses import LEAST_PROPENSITY
@@ -31,7 +31,7 @@ class Miss:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class CalibrationReport:
     """`ratio` is the predicted rate over the observed one. `misses` has the clearest first."""
 
     verdict: Literal["calibrated", "too-high", "too-low"]
@@ -98,14 +98,14 @@ class Audit:
         ).assign(observed=observed, error=np.sqrt(variance) / size)
         return table[table["clicks"] > 0]
 
-    def calibration(self, space: Space) -> Calibration:
+    def calibration(self, space: Space) -> CalibrationReport:
         overall = self.table(space).iloc[0]
         predicted, observed = float(overall["predicted"]), float(overall["observed"])
         ratio, reach = predicted / observed, float(np.exp(1.96 * overall["error"] / observed))
         is_off = abs(np.log(ratio)) > max(np.log(reach), _NEGLIGIBLE)
         verdict: Literal["too-high", "too-low"] = "too-high" if ratio > 1 else "too-low"
         interval = Interval(ratio, ratio / reach, ratio * reach)
-        return Calibration(
+        return CalibrationReport(
             verdict if is_off else "calibrated", predicted, observed, interval, self._misses(space)
         )
 

@@ -9,15 +9,20 @@ from torch import Tensor
 
 from shadowprice.conversion.calibration import calibrate
 from shadowprice.conversion.impressions import Impressions
-from shadowprice.conversion.losses import LEAST_PROPENSITY, LOSSES, Terms, pull_on_conversion
+from shadowprice.conversion.losses import (
+    LEAST_PROPENSITY,
+    LOSSES,
+    ConversionLosses,
+    pull_on_conversion,
+)
 from shadowprice.conversion.network import N_FOLDS, ConversionNetwork
-from shadowprice.conversion.settings import ConversionSettings
-from shadowprice.data.chance import generator
-from shadowprice.data.describing import segments_of
+from shadowprice.data.sampling import generator
+from shadowprice.data.segments import segments_of
+from shadowprice.options.conversion import ConversionSettings
+from shadowprice.progress import Progress, Reporter
 from shadowprice.training.device import choose_device, seeded
 from shadowprice.training.folds import Folds, out_of_fold
 from shadowprice.training.loop import Task, fit
-from shadowprice.training.progress import Progress, Reporter
 from shadowprice.training.schedule import Schedule
 
 OWN, SEGMENT = "own:", "segment:"
@@ -89,12 +94,12 @@ def _train(
     batch_size = int(np.clip(n_clicks // 16, 64, _CLICKS_A_BATCH))
     steps, step = int(np.clip(20 * n_clicks // batch_size, *_STEPS)), click.new_zeros(())
 
-    def terms(network: ConversionNetwork, drawn: list[Tensor], mask: Tensor) -> Terms:
+    def terms(network: ConversionNetwork, drawn: list[Tensor], mask: Tensor) -> ConversionLosses:
         rows = torch.cat(drawn)
         clicked, unclicked = (len(a) / max(1, len(b)) for a, b in zip(kinds, drawn, strict=True))
         weight = torch.where(click[rows] == 1, clicked, unclicked)
         outcomes = click[rows], conversion[rows], weight * mask[:, rows]
-        return Terms(network(features[rows]), *outcomes, settings.regulariser, clip)
+        return ConversionLosses(network(features[rows]), *outcomes, settings.regulariser, clip)
 
     # Each penalty follows the noise in its tower's gradient.
     pull = pull_on_conversion(settings.method, click_rate)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shadowprice.conversion.settings import ConversionRoles
+from shadowprice.data.checks.features import Screen, choose_features
+from shadowprice.data.checks.leaks import follows, groups_of, nearly_determines
 from shadowprice.data.encoding import Encoder, Kind
-from shadowprice.data.leaks import follows, groups_of, nearly_determines
+from shadowprice.data.ids import number_people
 from shadowprice.data.notices import Notice
-from shadowprice.data.people import number_people
-from shadowprice.data.screening import Screen, choose_features
 from shadowprice.data.table import Table
+from shadowprice.errors import require_choice
+from shadowprice.options.conversion import ConversionRoles, ConversionSettings
 
 MIN_EVENTS = 20
 _SCREENED_ROWS = 200_000
@@ -74,3 +75,13 @@ def _rates(table: Table, column: str) -> np.ndarray:
     rates, remedy = table.numbers(column), "Give every row's predicted rate, from 0 to 1."
     table.refuse_rows(column, ~((rates >= 0) & (rates <= 1)), "is not a rate", remedy)
     return rates
+
+
+def with_hidden_found(
+    settings: ConversionSettings, table: Table, data: Impressions
+) -> ConversionSettings:
+    """With the hidden features spelt as the table spells them."""
+    hidden = [table.find(column) for column in settings.hidden]
+    for column in hidden:
+        require_choice("feature", column, [feature.name for feature in data.encoder.features])
+    return settings.replace(hidden=hidden)

@@ -19,7 +19,7 @@ def log_loss(label: Tensor | float, logit: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Terms:
+class ConversionLosses:
     """`weight` is how many impressions each row stands for; 0 where a member may not see it."""
 
     logits: Logits
@@ -67,7 +67,7 @@ class Terms:
         return weighted_mean(log_loss(self.conversion, logit), weight)
 
 
-LOSSES: dict[str, Callable[[Terms], Tensor]] = {
+LOSSES: dict[str, Callable[[ConversionLosses], Tensor]] = {
     "dcmt": lambda t: t.ctr() + t.factual() + t.counterfactual() + t.regulariser() + t.ctcvr(),
     "click-only": lambda t: t.ctr() + t.on_clicks(),
     "esmm": lambda t: t.ctr() + t.ctcvr(),

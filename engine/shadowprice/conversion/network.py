@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from shadowprice.conversion.jumps import Jumps
-from shadowprice.conversion.settings import ConversionSettings
 from shadowprice.data.encoding import Encoder
+from shadowprice.options.conversion import ConversionSettings
 from shadowprice.training.device import mixed_precision
 from shadowprice.training.layers import Linear
 from shadowprice.training.towers import Embeddings, Tower

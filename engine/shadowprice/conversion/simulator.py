@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from shadowprice.conversion.settings import ConversionRoles
+from shadowprice.options.conversion import ConversionRoles
 
-ROLES = ConversionRoles("click", "conversion", "impression_id", own=("current_model",))
+ROLES = ConversionRoles(
+    click="click", conversion="conversion", id="impression_id", own=("current_model",)
+)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from shadowprice.data.encoding import Encoder
+from shadowprice.data.io.spilling import joined
 from shadowprice.data.notices import Notice
-from shadowprice.data.roles import Roles
-from shadowprice.data.spilling import joined
+from shadowprice.options.roles import ColumnRoles
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Study:
     other outcomes.
     """
 
-    roles: Roles
+    roles: ColumnRoles
     offers: tuple[Offer, ...]
     encoder: Encoder
     experiment: Dataset

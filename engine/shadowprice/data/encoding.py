@@ -10,12 +10,12 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
+from shadowprice.data.checks.oddities import MOST_EXAMPLES, Oddities
+from shadowprice.data.io.spilling import joined
 from shadowprice.data.notices import Notice
-from shadowprice.data.oddities import MOST_EXAMPLES, Oddities
-from shadowprice.data.spelling import BLANKS
-from shadowprice.data.spilling import joined
+from shadowprice.data.parallel import in_threads
+from shadowprice.data.parsing import BLANKS
 from shadowprice.data.table import Labels, Table
-from shadowprice.data.threads import in_threads
 
 Kind = Literal["number", "date", "text", "id"]
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from shadowprice.data.roles import Roles
+from shadowprice.options.roles import ColumnRoles
 
 OFFERS = ("No offer", "Free shipping", "10% off", "20% off")
-ROLES = Roles(
+ROLES = ColumnRoles(
     treatment="offer",
     control=OFFERS[0],
     revenue="revenue",

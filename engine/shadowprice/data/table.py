@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shadowprice.data.database import check_width
-from shadowprice.data.notices import quoted
-from shadowprice.data.spelling import column_key, label_key, parse_days, parse_numbers, tidy
-from shadowprice.data.spilling import kept
-from shadowprice.errors import InputError
+from shadowprice.data.io.database import check_width
+from shadowprice.data.io.spilling import kept
+from shadowprice.data.parsing import parse_days, parse_numbers, tidy
+from shadowprice.errors import InputError, quoted
+from shadowprice.names import column_key, label_key
 
 Kind = Literal["number", "date", "text"]
 

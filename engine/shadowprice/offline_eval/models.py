@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from shadowprice.data.encoding import Encoder
+from shadowprice.progress import Reporter
 from shadowprice.training.device import mixed_precision
 from shadowprice.training.folds import Folds, cross_fit, out_of_fold
-from shadowprice.training.progress import Reporter
 from shadowprice.training.towers import Embeddings, Tower
 
 N_FOLDS = 3
@@ -52,7 +52,7 @@ class Ratios:
 
 
 @dataclass(frozen=True)
-class Learner:
+class OfflineModels:
     """`features` is requests × policies × inputs."""
 
     encoder: Encoder

@@ -7,19 +7,18 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from shadowprice.data.checks.features import Screen, choose_features
+from shadowprice.data.checks.leaks import follows, groups_of, nearly_determines
 from shadowprice.data.encoding import Encoder, Kind
-from shadowprice.data.leaks import follows, groups_of, nearly_determines
-from shadowprice.data.notices import Notice, quoted
-from shadowprice.data.people import number_people
+from shadowprice.data.ids import number_people
+from shadowprice.data.notices import Notice
 from shadowprice.data.roles import guess_column
-from shadowprice.data.screening import Screen, choose_features
-from shadowprice.data.spelling import column_key, label_key
 from shadowprice.data.table import Table
-from shadowprice.offline_eval.settings import RequestRoles
+from shadowprice.errors import quoted
+from shadowprice.names import column_key, label_key
+from shadowprice.options.offline_eval import PROPENSITY_NAMES, USER_NAMES, RequestRoles
 
 MAX_POLICIES, MIN_REQUESTS = 64, 200
-PROPENSITY_NAMES = "propensity|propensity_score|pscore|logging_probability"
-USER_NAMES = "user_id|userid|customer_id|visitor_id"
 _ITEM_NAMES = r"(^|_)(item|ad|product|creative|sku)(_?id)?$"
 _SCREENED_ROWS, _LEAST_USERS = 300_000, 10
 
@@ -50,8 +49,7 @@ class Requests:
 def with_guesses(table: Table, roles: RequestRoles) -> RequestRoles:
     """Columns of propensities and of users are used whenever the table has them."""
     free = [x for x in table.columns if x not in map(table.find, roles.columns().values())]
-    return replace(
-        roles,
+    return roles.replace(
         propensity=roles.propensity or guess_column(free, PROPENSITY_NAMES),
         user=roles.user or guess_column(free, USER_NAMES),
     )
@@ -107,7 +105,7 @@ def _arrange(table: Table, roles: RequestRoles) -> tuple[list[str], np.ndarray]:
     if "" in labels.keys:
         is_blank = labels.codes == labels.keys.index("")
         table.refuse_rows(column, is_blank, "is blank", "Name each row's policy.")
-    found, logged = quoted(labels.names), label_key(roles.logged)
+    found, logged = quoted(labels.names), label_key(str(roles.logged))
     if logged not in labels.keys:
         table.refuse(
             f"the logged policy '{roles.logged}' is not in '{column}'. Use one of {found}."

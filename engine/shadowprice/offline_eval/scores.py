@@ -6,14 +6,15 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from shadowprice.offline_eval.models import N_FOLDS, Learner
+from shadowprice.data.notices import Notice
+from shadowprice.offline_eval.models import N_FOLDS, OfflineModels
 from shadowprice.offline_eval.requests import Requests
+from shadowprice.options.offline_eval import OfflineSettings
+from shadowprice.progress import Reporter
 from shadowprice.training.device import choose_device, seeded
 from shadowprice.training.folds import Folds
-from shadowprice.training.progress import Reporter
 
 COLD_RATIO = 9
-CLIP = 20.0
 _LEAST_PROPENSITY = 1e-3
 
 
@@ -64,19 +65,17 @@ class Scores:
         return np.sqrt((centred**2).sum(0)).reshape(terms.shape[1:]) / len(terms)
 
 
-def learn_scores(
-    requests: Requests, clip: float, controls: bool, seed: int, device_name: str, report: Reporter
-) -> Scores:
-    device = choose_device(device_name)
+def learn_scores(requests: Requests, settings: OfflineSettings, report: Reporter) -> Scores:
+    clip, seed, device = settings.clip, settings.seed, choose_device(settings.device)
     features = requests.features if requests.is_seen.all() else requests.features * requests.is_seen
     folds = Folds.deal(requests.user, N_FOLDS, seed, device)
-    learner = Learner(requests.encoder, torch.from_numpy(features).to(device), folds, report)
+    learner = OfflineModels(requests.encoder, torch.from_numpy(features).to(device), folds, report)
     with seeded(seed, device):
         ratios = learner.ratios()
         shared = ratios.logged[:, 1:].mean(1).clip(1e-3, clip)
         [predicted] = learner.rewards(requests.reward, shared[None])
         optional = _from_propensities(requests)
-        if controls:
+        if settings.controls:
             # Model 0 has the live policy's weights, which are all 1.
             each = learner.rewards(requests.reward, ratios.logged.T.clip(1e-3, clip))
             lifts = each.diagonal(axis1=0, axis2=2) - each[..., 0].T
@@ -106,3 +105,14 @@ def _from_propensities(requests: Requests) -> dict[str, np.ndarray]:
     if (np.abs(shortfall - cold.mean(0)) > 4 * noise + 0.02).any() or not weight[:, 1:].any():
         return {}
     return {"known_weight": weight.astype("f4"), "known_cold": cold.astype("f4")}
+
+
+def describe_weights(requests: Requests, scores: Scores, column: str | None) -> list[Notice]:
+    """Whether the logged propensities in `column` were used."""
+    if scores.known_weight is not None:
+        return [Notice("info", f"The weights are from the logged '{column}'.")]
+    if requests.propensity is not None:
+        return [
+            Notice("warning", f"'{column}' does not fit the policies' choices, so it is not used.")
+        ]
+    return []

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from shadowprice.data.describing import segments_of
+from shadowprice.data.segments import segments_of
 from shadowprice.offline_eval.requests import Requests
 from shadowprice.offline_eval.scores import Scores
 

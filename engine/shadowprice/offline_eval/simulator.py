@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from shadowprice.offline_eval.settings import RequestRoles
+from shadowprice.options.offline_eval import RequestRoles
 
-ROLES = RequestRoles("live", "click", "request_id", "policy")
+ROLES = RequestRoles(logged="live", reward="click", request="request_id", policy="policy")
 N_PRODUCTS = 40
 
 

@@ -1,24 +1,32 @@
 """One row for each request becomes one row for each request and policy."""
 
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 
-from shadowprice.data.notices import quoted
 from shadowprice.data.roles import guess_column, guess_id
-from shadowprice.data.spelling import column_key
 from shadowprice.data.table import Table
-from shadowprice.offline_eval.settings import RequestRoles
+from shadowprice.errors import quoted
+from shadowprice.names import column_key
+from shadowprice.offline_eval.requests import Requests, prepare_requests
+from shadowprice.options.offline_eval import RequestRoles
 
 _POLICY, _REQUEST, _CHOICE = "(policy)", "(request)", "chosen_item_id"
+
+
+def requests_of(
+    table: Table, roles: RequestRoles, items: Table | None, item: str | None
+) -> Requests:
+    """From a table of either shape."""
+    if roles.choices:
+        table, roles = lengthen(table, roles, items, item)
+    return prepare_requests(table, roles)
 
 
 def lengthen(
     table: Table, roles: RequestRoles, items: Table | None, item: str | None
 ) -> tuple[Table, RequestRoles]:
     """`item` is the column of ids in `items`, whose other columns are joined to each choice."""
-    policies = list(dict.fromkeys(map(table.find, (roles.logged, *roles.choices))))
+    policies = list(dict.fromkeys(map(table.find, (str(roles.logged), *roles.choices))))
     for column in policies:
         labels = table.labels(column)
         is_blank = np.array([key == "" for key in labels.keys])[labels.codes]
@@ -42,8 +50,8 @@ def lengthen(
         long = table.with_columns(columns | _item_columns(long, items, item))
     features = roles.features and (*roles.features, _CHOICE)
     request_column = roles.request or _REQUEST
-    return long, replace(
-        roles, request=request_column, policy=_POLICY, choices=(), features=features
+    return long, roles.replace(
+        request=request_column, policy=_POLICY, choices=(), features=features
     )
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from shadowprice.bidding.contest import METHODS, Score
+from shadowprice.bidding.simulation import METHODS, Score
+from shadowprice.planning.wording import amount
 from shadowprice.reports.colours import ACCENT, NEUTRAL, series_colour
 from shadowprice.reports.figures import DASHED, styled
-from shadowprice.reports.wording import amount
 
 
 def bids_sentence(

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from shadowprice.allocation.interval import Interval
-from shadowprice.allocation.judging import Call, Judgement
-from shadowprice.data.notices import quoted
-from shadowprice.offline_eval.routing import Decision
-from shadowprice.reports.wording import amount
+from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.allocation.evaluation.recommendation import Call, Recommendation
+from shadowprice.errors import quoted
+from shadowprice.offline_eval.decision import Decision
+from shadowprice.planning.wording import amount
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
     return Card(title, "ship", f"Ship '{best}'.", facts)
 
 
-def plan_card(title: str, plan: Judgement) -> Card:
+def plan_card(title: str, plan: Recommendation) -> Card:
     rival = f"today's policy ('{plan.current}')" if plan.current else "giving out offers by lot"
     earned = "profit" if plan.profit else f"extra {plan.revenue}"
     earnings, gain = plan.profit or plan.extra_revenue, plan.gain

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from shadowprice.conversion.audit import Calibration
+from shadowprice.conversion.audit import CalibrationReport
 
 _SPACES = {
     "clicks": "On clicks, where conversions are observed,",
@@ -10,16 +10,16 @@ _SPACES = {
 }
 
 
-def calibration_sentences(audits: Mapping[str, Calibration]) -> list[str]:
+def calibration_sentences(audits: Mapping[str, CalibrationReport]) -> list[str]:
     return [f"{_SPACES[space]} {_judgement(found)}" for space, found in audits.items()]
 
 
-def is_vague(found: Calibration) -> bool:
+def is_vague(found: CalibrationReport) -> bool:
     """Whether the rates could still be off by a quarter."""
     return not 0.8 < (found.ratio.low or 0) < (found.ratio.high or 0) < 1.25
 
 
-def _judgement(found: Calibration) -> str:
+def _judgement(found: CalibrationReport) -> str:
     error, low, high = (x - 1 for x in vars(found.ratio).values())
     verdict = {
         "calibrated": "calibrated on average" if found.misses else "calibrated",

@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from shadowprice.conversion.audit import BY_RATE, Audit, Calibration, Space, hidden_driver_factors
+from shadowprice.conversion.audit import (
+    BY_RATE,
+    Audit,
+    CalibrationReport,
+    Space,
+    hidden_driver_factors,
+)
 from shadowprice.reports.colours import ACCENT, NEUTRAL, series_colour
 from shadowprice.reports.figures import DASHED, histograms, styled
 
@@ -46,7 +52,7 @@ def group_figure(audit: Audit, space: Space, grouping: str) -> go.Figure:
     return styled(figure, escape(grouping), "Rate", xaxis={"type": "category"}, yaxis=_PERCENT)
 
 
-def hidden_driver_figure(found: Calibration) -> go.Figure:
+def hidden_driver_figure(found: CalibrationReport) -> go.Figure:
     figure, strengths = go.Figure(), np.linspace(1, 4, 31)
     lower, higher = found.observed * np.array([hidden_driver_factors(x) for x in strengths]).T
     for place, (name, rates) in enumerate((("If it deters", higher), ("If it helps", lower)), 1):

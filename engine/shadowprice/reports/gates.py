@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 
 from shadowprice.reports.colours import ACCENT, NEUTRAL, offer_colour
-from shadowprice.uplift.gates import GateVerdict, Snapshot
+from shadowprice.uplift.bilevel.gates import GateVerdict, Snapshot
 
 _HEIGHT = 170
 _UNIT = alt.Scale(domain=[0, 1])

@@ -9,9 +9,9 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 from torch import Tensor
 
-from shadowprice.allocation.curve import Curve
+from shadowprice.allocation.evaluation.curve import Curve
+from shadowprice.planning.wording import amount
 from shadowprice.reports.cards import Card
-from shadowprice.reports.wording import amount
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 690, 10, 250
 

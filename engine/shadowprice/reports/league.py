@@ -6,10 +6,10 @@ from html import escape
 import pandas as pd
 import plotly.graph_objects as go
 
-from shadowprice.allocation.comparison import League
-from shadowprice.allocation.interval import Interval
+from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.allocation.evaluation.league import League
+from shadowprice.planning.wording import amount
 from shadowprice.reports.colours import NEUTRAL, series_colour
-from shadowprice.reports.wording import amount
 
 
 def league_table(league: League, seconds: Mapping[str, float]) -> pd.DataFrame:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from shadowprice.offline_eval.decision import Candidate, Decision
 from shadowprice.offline_eval.estimators import estimates
-from shadowprice.offline_eval.routing import Candidate, Decision
 from shadowprice.offline_eval.scores import Scores
+from shadowprice.planning.wording import amount
 from shadowprice.reports.colours import ACCENT, series_colour
 from shadowprice.reports.figures import DASHED, histograms, styled
-from shadowprice.reports.wording import amount
 
 _CLIPS = (1, 2, 5, 10, 20, 50, 100)
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from shadowprice.allocation.interval import Interval
-from shadowprice.reports.wording import amount, with_range
+from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.planning.wording import amount, with_range
 
 if TYPE_CHECKING:
-    from shadowprice.api.explaining import Explanation
-    from shadowprice.api.findings import Allocation, Exploration
-    from shadowprice.api.looping import Results
-    from shadowprice.api.scenarios import ScenarioComparison
+    from shadowprice.planning.allocation import Allocation, Exploration
+    from shadowprice.planning.explanation import Explanation
+    from shadowprice.planning.results import Results
+    from shadowprice.planning.scenarios import ScenarioComparison
 
 
 def _brief(interval: Interval | None) -> str:

@@ -6,27 +6,20 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from shadowprice.data.database import MAX_UNPACKED_BYTES
-from shadowprice.data.screening import names_a_thing
+from shadowprice.data.checks.features import names_a_thing
+from shadowprice.data.io.database import MAX_UNPACKED_BYTES
 from shadowprice.errors import InputError
 from shadowprice.runs import folders
+from shadowprice.runs.kinds import kind_of
 
-# The files that describe single customers, and what a run cannot give without them.
+# The files that describe single customers.
 _ROW_FILES = {"evidence.parquet", "gates.safetensors", "scores.safetensors", "bids.parquet"}
-LOST_WITHOUT_ROWS = {
-    "uplift": "It scores and plans, but gives no interval, verdict, marginal return, gain from the "
-    "log, evaluation, explanation, scenario comparison or gate view.",
-    "conversion": "It predicts, with every id scored as unknown, but gives no audit.",
-    "evaluation": "It keeps its values and verdict, but gives no overlap chart, and no verdict for "
-    "other stakes.",
-    "bidding": "It bids and replays, but shows no user's own requests.",
-}
 
 
 def pack(run: Path, with_rows: bool, added: dict[str, bytes]) -> bytes:
     """`added` are files that stand in for the rows."""
     manifest, files = folders.read_manifest(run), folders.read_files(run)
-    if not with_rows and manifest["kind"] in LOST_WITHOUT_ROWS:
+    if not with_rows and kind_of(run).lost_without_rows:
         files = {name: x for name, x in files.items() if name not in _ROW_FILES} | added
         manifest = _without_customers(manifest)
     packed = io.BytesIO()

@@ -6,9 +6,11 @@ from typing import Literal
 
 import pandas as pd
 
-from shadowprice.bidding.auctions import AuctionRoles, Units
+from shadowprice.bidding.auctions import AuctionUnits
+from shadowprice.bidding.bids import Bidder
 from shadowprice.bidding.log_model import ValueNetwork
 from shadowprice.data.encoding import Encoder
+from shadowprice.options.bidding import AuctionRoles
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, weights_file
 
 
@@ -18,7 +20,7 @@ class BiddingRecord(BaseRecord):
     file: DataFile
     seed: int
     encoder: Encoder
-    units: Units
+    units: AuctionUnits
     n_users: int
     spend: float
 
@@ -35,6 +37,10 @@ class BiddingRun:
     @property
     def has_rows(self) -> bool:
         return self.bids is not None
+
+    @property
+    def bidder(self) -> Bidder:
+        return Bidder(self.record.roles, self.record.encoder, self.record.units, self.model)
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         files = frame_files(budgets=self.budgets, bids=self.bids)

@@ -2,9 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
-from shadowprice.data.files import replacing
+from shadowprice.data.io.files import replacing
+from shadowprice.data.table import Table
+from shadowprice.options.roles import ColumnRoles
+from shadowprice.options.training import TrainingSettings
 
 
 @dataclass(frozen=True)
@@ -34,3 +38,11 @@ class CheckpointFile:
 
     def _seal(self, state: bytes) -> bytes:
         return hashlib.sha256(self.recipe.encode() + state).digest()
+
+
+def recipe_of(
+    experiment: Table, log: Table | None, roles: ColumnRoles, settings: TrainingSettings
+) -> str:
+    """All that a fit depends on."""
+    data = version("shadowprice"), experiment.fingerprint, log and log.fingerprint, roles
+    return repr((data, settings))

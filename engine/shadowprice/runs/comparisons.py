@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from shadowprice.allocation.comparison import League
-from shadowprice.allocation.evidence import Evidence
-from shadowprice.data.files import replacing
+from shadowprice.allocation.evaluation.evidence import Evidence
+from shadowprice.allocation.evaluation.league import League
+from shadowprice.data.io.files import replacing
 from shadowprice.data.notices import Notice
 from shadowprice.runs import tables
 from shadowprice.runs.documents import Document

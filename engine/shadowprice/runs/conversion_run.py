@@ -10,8 +10,8 @@ import pandas as pd
 from shadowprice.conversion.audit import Audit
 from shadowprice.conversion.fitting import OWN
 from shadowprice.conversion.network import ConversionNetwork
-from shadowprice.conversion.settings import ConversionRoles, ConversionSettings
 from shadowprice.data.encoding import Encoder
+from shadowprice.options.conversion import ConversionRoles, ConversionSettings
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held, weights_file
 
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from pydantic import BaseModel
 
-from shadowprice.data.files import replacing
+from shadowprice.data.io.files import replacing
 from shadowprice.errors import InputError
 from shadowprice.runs.folders import FORMAT
 

@@ -9,9 +9,9 @@ import pandas as pd
 import safetensors.numpy
 from pydantic import TypeAdapter
 
-from shadowprice.offline_eval.routing import Decision, decide
+from shadowprice.offline_eval.decision import Decision, decide
 from shadowprice.offline_eval.scores import Scores
-from shadowprice.offline_eval.settings import RequestRoles, Stakes
+from shadowprice.options.offline_eval import RequestRoles, Stakes
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held
 
 

@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from shadowprice.data.files import delete, draft_beside, flush_to_disk, unwritable
+from shadowprice.data.io.files import delete, draft_beside, flush_to_disk, unwritable
 from shadowprice.errors import InputError
+from shadowprice.options.types import FilePath
 
 FORMAT = 1
 MANIFEST = "run.json"
@@ -21,6 +22,14 @@ FILES = {
     *(f"{x}.parquet" for x in ("evidence", "history", "segments")),
     *(f"{x}.parquet" for x in ("bids", "budgets", "learning", "pacing")),
 }
+
+
+def destination(out: FilePath | None, overwrite: bool) -> Path | None:
+    """Where a verb will save its run, checked before any work starts."""
+    if not out:
+        return None
+    check_destination(Path(out), overwrite)
+    return Path(out)
 
 
 def check_destination(path: Path, overwrite: bool) -> None:

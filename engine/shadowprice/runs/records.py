@@ -12,22 +12,15 @@ import safetensors.torch
 from pydantic import BaseModel, Field, ValidationError
 from torch import nn
 
+from shadowprice.data.io.reading import fingerprint_of
 from shadowprice.data.notices import Notice
-from shadowprice.data.reading import fingerprint_of
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, withheld
 from shadowprice.runs import folders
+from shadowprice.runs.kinds import RUN_KINDS, kind_of
 
 Model = TypeVar("Model", bound=nn.Module)
 T = TypeVar("T")
-
-COMMANDS = {
-    "uplift": "train",
-    "conversion": "cvr",
-    "evaluation": "ope",
-    "bidding": "bid train",
-    "simulation": "bid simulate",
-}
 
 
 class DataFile(BaseModel):
@@ -59,26 +52,19 @@ class BaseRecord(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        manifest, wanted = folders.read_manifest(path), cls.model_fields["kind"].default
-        if (kind := kind_of(path)) != wanted:
+        kind, wanted = kind_of(path), RUN_KINDS[cls.model_fields["kind"].default]
+        if kind != wanted:
             raise InputError(
-                f"{path} is a run from `shadowprice {COMMANDS[kind]}`, and this needs one from "
-                f"`shadowprice {COMMANDS[wanted]}`."
+                f"{path} is a run from `{kind.command}`, and this needs one from "
+                f"`{wanted.command}`."
             )
         try:
-            return cls.model_validate(manifest)
+            return cls.model_validate(folders.read_manifest(path))
         except ValidationError as error:
             raise folders.damaged(path, folders.MANIFEST) from error
 
     def write(self, path: Path, files: dict[str, bytes], overwrite: bool) -> None:
         folders.write_folder(path, self.model_dump(mode="json"), files, overwrite)
-
-
-def kind_of(path: Path) -> str:
-    kind = str(folders.read_manifest(path).get("kind"))
-    if kind not in COMMANDS:
-        raise folders.damaged(path, folders.MANIFEST)
-    return kind
 
 
 class Parts(dict[str, bytes]):

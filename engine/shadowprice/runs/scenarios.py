@@ -1,16 +1,18 @@
 """A saved plan: all that is needed to make it again, and the judgement that it got."""
 
 import threading
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import Field
 
-from shadowprice.allocation.judging import Judgement
-from shadowprice.allocation.money import Margin
-from shadowprice.allocation.terms import Terms
-from shadowprice.data.writing import check_output
+from shadowprice.allocation.evaluation.profit import Margin
+from shadowprice.allocation.evaluation.recommendation import Recommendation
+from shadowprice.data.io.writing import check_output
 from shadowprice.errors import InputError
+from shadowprice.options.planning import PlanTerms
+from shadowprice.options.types import FilePath
 from shadowprice.runs.documents import Document
 from shadowprice.runs.records import DataFile
 
@@ -26,9 +28,9 @@ class Scenario(Document):
     trained: datetime
     audience: DataFile | None
     budget: float
-    terms: Terms
+    terms: PlanTerms
     margin: Margin | None
-    judgement: Judgement
+    judgement: Recommendation
 
     @staticmethod
     def check_destination(path: Path, overwrite: bool = False) -> None:
@@ -40,3 +42,11 @@ class Scenario(Document):
         with _SAVING:
             self.check_destination(path, overwrite)
             self.write_file(path)
+
+
+def read_scenarios(paths: Sequence[FilePath]) -> dict[str, Scenario]:
+    """By the names of their files."""
+    saved = {Path(path).stem: Scenario.read_file(Path(path)) for path in paths}
+    if len(saved) < len(paths):
+        raise InputError("Two scenarios have the same name. Rename one.")
+    return saved

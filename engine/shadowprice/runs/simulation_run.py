@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from shadowprice.bidding.contest import Score
+from shadowprice.bidding.simulation import Score
 from shadowprice.runs.records import BaseRecord, Parts, frame_files
 
 

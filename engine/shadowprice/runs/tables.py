@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import torch
 from torch import Tensor
 
-from shadowprice.allocation.evidence import Evidence
-from shadowprice.allocation.frontier import Predictions
+from shadowprice.allocation.evaluation.evidence import Evidence
+from shadowprice.allocation.solver.frontier import Predictions
 
 _PREDICTIONS = ("predictions", "without_log")
 

@@ -10,26 +10,26 @@ from typing import Literal
 import pandas as pd
 import safetensors.torch
 
-from shadowprice.allocation.evidence import Evidence
-from shadowprice.allocation.frontier import Predictions
+from shadowprice.allocation.evaluation.evidence import Evidence
+from shadowprice.allocation.solver.frontier import Predictions
+from shadowprice.data.checks.log import last_sent
 from shadowprice.data.dataset import Study
-from shadowprice.data.log_checks import last_sent
-from shadowprice.data.roles import Roles
 from shadowprice.data.table import Table
+from shadowprice.options.roles import ColumnRoles
+from shadowprice.options.training import TrainingSettings
 from shadowprice.runs import folders, tables
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held, weights_file
 from shadowprice.training.device import placed
+from shadowprice.uplift.bilevel.gates import GateRecord
+from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.fitting import Effort, Fit
-from shadowprice.uplift.gates import GateRecord
-from shadowprice.uplift.model import Blueprint, UpliftModel
 from shadowprice.uplift.registry import METHODS
-from shadowprice.uplift.settings import Settings
 
 
-class Record(BaseRecord):
+class UpliftRecord(BaseRecord):
     kind: Literal["uplift"] = "uplift"
-    settings: Settings
-    roles: Roles
+    settings: TrainingSettings
+    roles: ColumnRoles
     experiment: DataFile
     log: DataFile | None
     effort: Effort
@@ -46,18 +46,18 @@ class Record(BaseRecord):
 
 
 @dataclass(frozen=True)
-class Run:
+class UpliftRun:
     """A run that was exported without customer rows holds no evidence, and no gates."""
 
-    record: Record
+    record: UpliftRecord
     model: UpliftModel
     held_evidence: Evidence | None
     history: pd.DataFrame
     gates: GateRecord | None
 
     @classmethod
-    def of(cls, fit: Fit, study: Study, experiment: Table, log: DataFile | None) -> "Run":
-        record = Record(
+    def of(cls, fit: Fit, study: Study, experiment: Table, log: DataFile | None) -> "UpliftRun":
+        record = UpliftRecord(
             settings=fit.settings,
             roles=study.roles,
             experiment=DataFile.of(experiment),
@@ -97,8 +97,8 @@ class Run:
         self.record.write(path, files, overwrite)
 
     @classmethod
-    def load(cls, path: Path) -> "Run":
-        record, parts = Record.read(path), Parts(path)
+    def load(cls, path: Path) -> "UpliftRun":
+        record, parts = UpliftRecord.read(path), Parts(path)
         if record.settings.method not in METHODS:
             raise folders.damaged(path, folders.MANIFEST)
         model = parts.weights(METHODS[record.settings.method].build(record.blueprint))

@@ -11,12 +11,12 @@ from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
-from shadowprice.data.files import DRAFTS, delete, replacing
-from shadowprice.data.reading import TABLE_SUFFIXES, parts_of
+from shadowprice.data.io.files import DRAFTS, delete, replacing
+from shadowprice.data.io.reading import TABLE_SUFFIXES, parts_of
 from shadowprice.errors import InputError
 from shadowprice.runs.comparisons import RESULT
 from shadowprice.runs.folders import MANIFEST
-from shadowprice.runs.records import kind_of
+from shadowprice.runs.kinds import kind_of
 
 _UPLOADING = threading.Lock()
 _DRAFT_LIFE_NS = 3_600 * 10**9
@@ -123,7 +123,7 @@ def kind_or_default(run: Path) -> str:
 @lru_cache(maxsize=1_024)
 def _kind(run: Path, modified: int) -> str:
     try:
-        return kind_of(run)
+        return kind_of(run).name
     except InputError:
         return "uplift"
 

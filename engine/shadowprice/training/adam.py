@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from shadowprice.training import team
+from shadowprice.training import data_parallel
 
 
 class Adam:
@@ -19,7 +19,7 @@ class Adam:
 
     def step(self, loss: Tensor, learning_rate: Tensor | float, clip: bool = False) -> None:
         """With `clip`, each member's gradient is cut to length 1."""
-        gradients = team.averaged(
+        gradients = data_parallel.averaged(
             torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         )
         with torch.no_grad():

@@ -26,6 +26,7 @@ class Checkpoint:
         self._facts: dict[str, Any] = {}
         if saved:
             self._facts = json.loads(self._tensors.pop("facts").numpy().tobytes())
+        self.is_resumed = bool(saved)
         self._keep, self._kept_at = keep, time.monotonic()
         self.seconds_before: float = sum(x["trace"]["seconds"] for x in self._facts.values())
 

@@ -5,28 +5,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 import torch
 from torch import Tensor, nn
 
-from shadowprice.data.notices import require_choice
 from shadowprice.errors import InputError
-from shadowprice.training import team
+from shadowprice.options.types import Device
+from shadowprice.training import data_parallel
 
 Model = TypeVar("Model", bound=nn.Module)
 
-DEVICES = ("auto", "cpu", "cuda")
 
 _is_exact = ContextVar("is_exact", default=False)
 
 
 def available_devices() -> list[str]:
-    return [name for name in DEVICES if name != "cuda" or torch.cuda.is_available()]
+    return [name for name in get_args(Device) if name != "cuda" or torch.cuda.is_available()]
 
 
 def choose_device(name: str) -> torch.device:
-    require_choice("--device", name, DEVICES)
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda" and not torch.cuda.is_available():
@@ -53,7 +51,7 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def largest_batch(device: torch.device) -> int:
     """Beyond this a processor gains nothing, since the activations outgrow its cache."""
-    return team.size() * (65_536 if device.type == "cuda" else 4_096)
+    return data_parallel.n_workers() * (65_536 if device.type == "cuda" else 4_096)
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
@@ -75,8 +73,6 @@ def full_precision() -> Iterator[None]:
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Leaves the caller's own random numbers as they were."""
-    if not 0 <= seed < 2**31:
-        raise InputError(f"The seed is {seed}. Give a whole number from 0 to 2147483647.")
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.manual_seed(seed)
         yield

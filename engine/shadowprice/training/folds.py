@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shadowprice.data.chance import generator
+from shadowprice.data.sampling import generator
+from shadowprice.progress import Reporter
 from shadowprice.training.loop import Model, Task, Trace, fit
-from shadowprice.training.progress import Reporter
 from shadowprice.training.schedule import Schedule
 from shadowprice.training.scoring import score_rows
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
-from shadowprice.training import team
+from shadowprice.training import data_parallel
 
 _EAGER_CALLS = 2
 
@@ -34,7 +34,7 @@ def replayed(step: Callable[[Tensor], None]) -> Callable[[Tensor], None]:
     def call(rows: Tensor) -> None:
         nonlocal n_calls, recording
         n_calls += 1
-        if not rows.is_cuda or team.size() > 1 or n_calls <= _EAGER_CALLS:
+        if not rows.is_cuda or data_parallel.n_workers() > 1 or n_calls <= _EAGER_CALLS:
             return step(rows)
         if recording is None:
             recording = graph, slot = torch.cuda.CUDAGraph(), rows.clone()

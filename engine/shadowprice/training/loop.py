@@ -11,12 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from shadowprice.errors import InputError
-from shadowprice.training import team
+from shadowprice.progress import Progress, Reporter
+from shadowprice.training import data_parallel
 from shadowprice.training.adam import Adam
 from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.training.device import describe, random_state, set_random_state
 from shadowprice.training.graphs import own_stream, replayed
-from shadowprice.training.progress import Progress, Reporter
 from shadowprice.training.schedule import Schedule
 from shadowprice.training.stopping import BestWeights
 
@@ -106,7 +106,7 @@ class _Loop(Generic[Model]):
             while len(trace.epochs) < schedule.epochs and not self._best.have_all_stopped:
                 n_done = trace.steps - len(trace.epochs) * self._n_batches
                 set_random_state(self._device, before_dealing)
-                batches = team.own_share(schedule.deal(trace.n_rows, self._device))
+                batches = data_parallel.own_share(schedule.deal(trace.n_rows, self._device))
                 if n_done:
                     set_random_state(self._device, now)
                 for rows in batches[n_done:]:
@@ -140,7 +140,9 @@ class _Loop(Generic[Model]):
 
     @torch.no_grad()
     def _end_epoch(self) -> None:
-        score, total = team.averaged([self._task.validate(self._averaged), self._total_loss])
+        score, total = data_parallel.averaged(
+            [self._task.validate(self._averaged), self._total_loss]
+        )
         if not (total + score.sum()).isfinite():
             raise diverged(self._task.stage)
         epochs, loss = self._trace.epochs, float(total) / self._n_batches

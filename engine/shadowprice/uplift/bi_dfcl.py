@@ -14,20 +14,20 @@ import torch
 from torch import Tensor
 
 from shadowprice.data.notices import Notice
+from shadowprice.progress import Progress
 from shadowprice.training.folds import weighted_mean
 from shadowprice.training.loop import Task
-from shadowprice.training.progress import Progress
 from shadowprice.training.schedule import Schedule
-from shadowprice.uplift.bilevel import BiLevel
-from shadowprice.uplift.bridging import fit_bilevel, make_bridge
-from shadowprice.uplift.calibration import Calibration
-from shadowprice.uplift.decision import Rule
-from shadowprice.uplift.losses import factual_loss, propensity_loss
-from shadowprice.uplift.model import Blueprint, UpliftModel
-from shadowprice.uplift.networks import Towers
-from shadowprice.uplift.outcomes import Rows
-from shadowprice.uplift.splits import N_FOLDS, N_MEMBERS, by_fold, held_out
-from shadowprice.uplift.workbench import MAX_JUDGING_ROWS, Source, Workbench
+from shadowprice.uplift.bilevel.stage import fit_bilevel, make_bridge
+from shadowprice.uplift.bilevel.step import BiLevel
+from shadowprice.uplift.calibration import Calibrator
+from shadowprice.uplift.core.context import MAX_JUDGING_ROWS, FitContext, Source
+from shadowprice.uplift.core.decision import DecisionSettings
+from shadowprice.uplift.core.losses import factual_loss, propensity_loss
+from shadowprice.uplift.core.model import Blueprint, UpliftModel
+from shadowprice.uplift.core.networks import Towers
+from shadowprice.uplift.core.outcomes import Rows
+from shadowprice.uplift.core.splits import N_FOLDS, N_MEMBERS, by_fold, held_out
 
 _TEACHER_PENALTY = 0.03
 _TARGET_PENALTY = 0.008
@@ -50,15 +50,15 @@ class CalibratedTowers(UpliftModel):
             self.target = Towers(encoder, n_arms, blueprint.n_log_members)
             self.target.branch(N_MEMBERS)
         n_sources, n_inputs = len(self.sources), self.teacher.steps.width
-        self.revenue = Calibration(n_sources, n_arms, n_inputs)
+        self.revenue = Calibrator(n_sources, n_arms, n_inputs)
         # Costs often follow purchases, so calibrated revenue is one more source for them.
-        self.cost = Calibration(n_sources + 1, n_arms, n_inputs)
+        self.cost = Calibrator(n_sources + 1, n_arms, n_inputs)
 
     @property
     def sources(self) -> list[Towers]:
         return [self.teacher] if self.target is None else [self.target, self.teacher]
 
-    def log_chances(self, features: Tensor) -> Tensor | None:
+    def log_propensities(self, features: Tensor) -> Tensor | None:
         return self.target.chances(features) if self.target else None
 
     def forward(self, features: Tensor) -> Tensor:
@@ -69,27 +69,34 @@ class CalibratedTowers(UpliftModel):
         return self.units.means(torch.stack([revenue, cost], 1))
 
 
-def fit_bi_dfcl(bench: Workbench) -> UpliftModel:
-    study = bench.study
-    model = CalibratedTowers(bench.blueprint).to(bench.device)
-    model.units = bench.units(study.experiment)
-    experiment = Rows.of(study.experiment, model.units, bench.device)
+def fit_bi_dfcl(context: FitContext) -> UpliftModel:
+    study = context.study
+    model = CalibratedTowers(context.blueprint).to(context.device)
+    model.units = context.units(study.experiment)
+    experiment = Rows.of(study.experiment, model.units, context.device)
 
-    tamed = Source(experiment.tamed(), bench.splits.experiment)
-    schedule = bench.schedule(tamed, 0.01, patience=3).lasting(300, len(experiment), least_epochs=4)
+    tamed = Source(experiment.tamed(), context.splits.experiment)
+    schedule = context.schedule(tamed, 0.01, patience=3).lasting(
+        300, len(experiment), least_epochs=4
+    )
     if study.log is None:
-        schedule = schedule.exactly(bench.settings.epochs)
-    _fit_towers(bench, "Teacher", model.teacher, tamed, schedule, _TEACHER_PENALTY)
+        schedule = schedule.exactly(context.settings.epochs)
+    _fit_towers(context, "Teacher", model.teacher, tamed, schedule, _TEACHER_PENALTY)
     if study.log is not None:
-        model.target = _fit_target(bench, model.teacher, experiment)
-        alone = CalibratedTowers(replace(bench.blueprint, n_log_members=0)).to(bench.device)
+        model.target = _fit_target(context, model.teacher, experiment)
+        alone = CalibratedTowers(replace(context.blueprint, n_log_members=0)).to(context.device)
         alone.teacher, alone.units = model.teacher, model.units
-        bench.without_log = _calibrate(bench, alone, experiment)
-    return _calibrate(bench, model, experiment)
+        context.without_log = _calibrate(context, alone, experiment)
+    return _calibrate(context, model, experiment)
 
 
 def _fit_towers(
-    bench: Workbench, stage: str, towers: Towers, source: Source, schedule: Schedule, penalty: float
+    context: FitContext,
+    stage: str,
+    towers: Towers,
+    source: Source,
+    schedule: Schedule,
+    penalty: float,
 ) -> None:
     towers.start_at(source.rows.average_scores())
     penalty_weight = penalty * source.penalty_weight
@@ -103,34 +110,34 @@ def _fit_towers(
             weighted_mean(errors, source.masks.train[:, rows]) + penalty_weight * towers.penalty()
         )
 
-    bench.fit(Task(stage, towers, loss, source.validator(), len(source.rows), schedule))
+    context.fit(Task(stage, towers, loss, source.validator(), len(source.rows), schedule))
 
 
-def _fit_target(bench: Workbench, teacher: Towers, experiment: Rows) -> Towers:
-    study, settings, splits = bench.study, bench.settings, bench.splits
+def _fit_target(context: FitContext, teacher: Towers, experiment: Rows) -> Towers:
+    study, settings, splits = context.study, context.settings, context.splits
     # The log is scaled by its own outcomes, so its units do not matter.
-    rows = Rows.of(bench.log, bench.units(bench.log), bench.device, is_large=True).tamed()
-    target = Towers(study.encoder, len(study.offers), splits.n_log_members).to(bench.device)
+    rows = Rows.of(context.log, context.units(context.log), context.device, is_large=True).tamed()
+    target = Towers(study.encoder, len(study.offers), splits.n_log_members).to(context.device)
     warm = Source(rows, splits.log(splits.n_log_members))
-    schedule = bench.schedule(warm, 0.006, patience=3).lasting(_WARM_STEPS, len(rows), 2)
-    _fit_towers(bench, "Warm start", target, warm, schedule, _TARGET_PENALTY)
-    bench.notices += _check_overlap(target, rows)
+    schedule = context.schedule(warm, 0.006, patience=3).lasting(_WARM_STEPS, len(rows), 2)
+    _fit_towers(context, "Warm start", target, warm, schedule, _TARGET_PENALTY)
+    context.notices += _check_overlap(target, rows)
 
     target.branch(N_MEMBERS)
     temperature, is_priced = settings.temperature or _TEMPERATURE, settings.reward == "priced"
-    rule = Rule("ppl", settings.budgets, temperature, is_priced, is_relative=True)
+    rule = DecisionSettings("ppl", settings.train_budget, temperature, is_priced, is_relative=True)
     every = len(experiment) // MAX_JUDGING_ROWS + 1
     judge, judged = (
-        bench.judge(experiment, target, rule, every),
+        context.judge(experiment, target, rule, every),
         splits.experiment.validate[:, ::every],
     )
-    bridge = make_bridge(bench, N_MEMBERS, hidden=(8,), start=_FIRST_GATE)
+    bridge = make_bridge(context, N_MEMBERS, hidden=(8,), start=_FIRST_GATE)
     bilevel = BiLevel(target, teacher, bridge, judge, judged, settings, _BRIDGE_LEARNING_RATE)
     log = Source(rows, splits.log(N_MEMBERS))
     weight = _TARGET_PENALTY * log.penalty_weight
-    schedule = bench.schedule(log, 0.003, patience=1).lasting(150, len(rows))
+    schedule = context.schedule(log, 0.003, patience=1).lasting(150, len(rows))
     fit_bilevel(
-        bench, bilevel, log, schedule, lambda: weight * target.penalty(), sets_bias_aside=True
+        context, bilevel, log, schedule, lambda: weight * target.penalty(), sets_bias_aside=True
     )
     return target
 
@@ -147,16 +154,16 @@ def _check_overlap(target: Towers, log: Rows) -> list[Notice]:
     return [Notice("warning", text)]
 
 
-def _calibrate(bench: Workbench, model: CalibratedTowers, experiment: Rows) -> CalibratedTowers:
-    splits = bench.splits
+def _calibrate(context: FitContext, model: CalibratedTowers, experiment: Rows) -> CalibratedTowers:
+    splits = context.splits
     scores = [
         held_out(towers.score(experiment.features), splits.experiment) for towers in model.sources
     ]
     inputs = model.teacher.steps(experiment.features)
-    is_open = splits.fold != torch.arange(N_FOLDS, device=bench.device)[:, None]
+    is_open = splits.fold != torch.arange(N_FOLDS, device=context.device)[:, None]
 
     def fit(outcome: int, sources: list[Tensor], prior_trust: list[float]) -> None:
-        bench.report(Progress("Calibration", outcome / 2))
+        context.report(Progress("Calibration", outcome / 2))
         mask, link = is_open & (experiment.weight[outcome] > 0), model.units.links[outcome]
         calibration = (model.revenue, model.cost)[outcome]
         calibration.fit(

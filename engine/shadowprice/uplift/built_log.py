@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from shadowprice.allocation.knapsack import Knapsack
-from shadowprice.data.chance import generator
+from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.data.dataset import Study, arm_means
+from shadowprice.data.preparation import prepare_study
+from shadowprice.data.sampling import generator
+from shadowprice.data.table import Table
 from shadowprice.errors import InputError
-from shadowprice.training.progress import Reporter
+from shadowprice.options.roles import ColumnRoles
+from shadowprice.options.training import TrainingSettings
+from shadowprice.progress import Reporter
 from shadowprice.uplift.fitting import fit_method
-from shadowprice.uplift.settings import Settings
 
 _POLICY_SHARE, _CANDIDATE_SHARE = 0.05, 0.5
 _LEAST_ROWS_AN_OFFER = 1_000
@@ -26,8 +29,6 @@ def split_off_log(
     `explore` of people. With `explore` 0 the log has no overlap, like the paper's.
     """
     rows, n_arms, rng = study.experiment, len(study.offers), generator("log", seed)
-    if not 0 <= explore <= 1:
-        raise InputError(f"--explore is {explore}. Give a share from 0 to 1.")
     if np.bincount(rows.arm).min() < _LEAST_ROWS_AN_OFFER:
         raise InputError(
             f"Building a log needs {_LEAST_ROWS_AN_OFFER:,} experiment rows for each offer. "
@@ -40,7 +41,7 @@ def split_off_log(
     taught = replace(
         study, experiment=rows[is_taught], probability=study.probability[is_taught], log=None
     )
-    model = fit_method(taught, Settings("tsm-sl", seed), report).model
+    model = fit_method(taught, TrainingSettings(method="tsm-sl", seed=seed), report).model
     knapsack = Knapsack.of(model.predict(rows.features[candidates]))
     half_of_dearest = arm_means(rows.cost, rows.arm, n_arms).max() / 2 * len(candidates)
     chosen = knapsack.plan(max(half_of_dearest, knapsack.cheapest)).arm.numpy()
@@ -50,3 +51,10 @@ def split_off_log(
     return np.flatnonzero(draw >= _POLICY_SHARE + _CANDIDATE_SHARE), candidates[
         rng.random(len(keep)) < keep
     ]
+
+
+def split_tables(
+    table: Table, roles: ColumnRoles, explore: float, seed: int, progress: Reporter
+) -> tuple[Table, Table]:
+    kept, logged = split_off_log(prepare_study(table, None, roles), explore, seed, progress)
+    return table.part(table.name, kept), table.part(f"the log built from {table.name}", logged)

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from shadowprice.training.kernels import affine
-from shadowprice.uplift.links import Link
-from shadowprice.uplift.splits import N_FOLDS
+from shadowprice.uplift.core.links import Link
+from shadowprice.uplift.core.splits import N_FOLDS
 
 _N_EFFECTS = 12
 _N_SWEEPS = 5
@@ -22,7 +22,7 @@ _ODDS_OF_NOTHING = 0.3
 _TRUST_SPREAD = 0.4
 
 
-class Calibration(nn.Module):
+class Calibrator(nn.Module):
     """One outcome's calibrated scores, folds × offers × rows, from several sources of scores."""
 
     intercept: Tensor

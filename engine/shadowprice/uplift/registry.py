@@ -1,31 +1,31 @@
 """The methods by name. To add one, write its `fit` and give it a line here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from shadowprice.data.notices import Notice, quoted, require_choice
-from shadowprice.errors import InputError
+from shadowprice.data.notices import Notice
+from shadowprice.errors import InputError, quoted, require_choice
+from shadowprice.options.training import TrainingSettings
 from shadowprice.training.device import choose_device
 from shadowprice.uplift.baselines import boosting, representation, transfer, weighting
 from shadowprice.uplift.baselines.autodebias import fit_autodebias
 from shadowprice.uplift.baselines.causal_forest import CausalForest
 from shadowprice.uplift.baselines.dfcl import fit_dfcl
 from shadowprice.uplift.baselines.dhcl import StepReturns, fit_dhcl
-from shadowprice.uplift.baselines.trees import Learner, TreeModel, fit_trees
+from shadowprice.uplift.baselines.published import fit_published
+from shadowprice.uplift.baselines.trees import TreeLearner, TreeModel, fit_trees
 from shadowprice.uplift.baselines.two_stage import fit_tsm_sl
 from shadowprice.uplift.bi_dfcl import CalibratedTowers, fit_bi_dfcl
-from shadowprice.uplift.model import Blueprint, UpliftModel
-from shadowprice.uplift.plain import NetworkModel
-from shadowprice.uplift.published import fit_published
-from shadowprice.uplift.settings import Settings, flag
-from shadowprice.uplift.workbench import Workbench
+from shadowprice.uplift.core.context import FitContext
+from shadowprice.uplift.core.model import Blueprint, UpliftModel
+from shadowprice.uplift.core.paper_trainer import NetworkModel
 
 _EXPERIMENT, _BOTH = ("experiment",), ("both",)
 _ANY, _LOG_FIRST = ("both", "experiment", "log"), ("log", "both", "experiment")
-_DECISION = ("budgets", "reward", "temperature")
+_DECISION = ("train_budget", "reward", "temperature")
 _BRIDGE = (*_DECISION, "hypergradient", "bridge", "gate", "inner_steps", "cg_steps")
 
 
@@ -38,7 +38,7 @@ class Method:
     in `options`.
     """
 
-    fit: Callable[[Workbench], UpliftModel]
+    fit: Callable[[FitContext], UpliftModel]
     sources: tuple[str, ...]
     build: Callable[[Blueprint], UpliftModel] = NetworkModel
     options: tuple[str, ...] = ()
@@ -49,13 +49,21 @@ class Method:
     predicts_revenue: bool = True
     extra: str | None = None
 
+    def heeds(self, setting: str) -> bool:
+        """A setting that no method lists among its `options` is for all of them."""
+        if setting == "epochs":
+            return not self.is_trees
+        return setting in self.options or not any(setting in x.options for x in METHODS.values())
 
-def _trees(learner: Learner, sources: tuple[str, ...] = _ANY, extra: str | None = None) -> Method:
+
+def _trees(
+    learner: TreeLearner, sources: tuple[str, ...] = _ANY, extra: str | None = None
+) -> Method:
     fit, build = partial(fit_trees, learner), partial(TreeModel, learner)
     return Method(fit, sources, build, manages_alone=True, is_trees=True, extra=extra)
 
 
-def _published(fit: Callable[[Workbench], UpliftModel]) -> Method:
+def _published(fit: Callable[[FitContext], UpliftModel]) -> Method:
     return Method(fit, _BOTH, options=_BRIDGE, defaults={"hypergradient": "cg"})
 
 
@@ -97,7 +105,9 @@ METHODS = {
 }
 
 
-def resolve(settings: Settings, has_log: bool) -> tuple[Settings, list[Notice]]:
+def resolve(
+    settings: TrainingSettings, has_log: bool, on_ray: bool = False
+) -> tuple[TrainingSettings, list[Notice]]:
     """Fill in the method's defaults, and refuse what cannot run, before any work starts."""
     name = settings.method
     require_choice("method", name, tuple(METHODS))
@@ -107,6 +117,8 @@ def resolve(settings: Settings, has_log: bool) -> tuple[Settings, list[Notice]]:
             f"The method '{name}' needs {method.extra}, which is not installed. "
             f"In Shadowprice's folder, run: pip install '.[{method.extra}]'"
         )
+    if on_ray and method.is_trees:
+        raise InputError(f"The method '{name}' trains on one machine. Go without --ray.")
     usual = "experiment" if method.manages_alone and not has_log else method.sources[0]
     source = settings.learn_from or usual
     if source not in method.sources:
@@ -114,13 +126,11 @@ def resolve(settings: Settings, has_log: bool) -> tuple[Settings, list[Notice]]:
     if source != "experiment" and not has_log:
         raise InputError(f"The method '{name}' needs a log. Give one (--obs), or choose another.")
 
-    heeded = {"method", "seed", "device", "learn_from", *method.options}
-    heeded |= set() if method.is_trees else {"epochs"}
     notices = [
-        Notice("warning", f"{flag(option)} has no effect on the method '{name}'.")
+        Notice("warning", f"{option.flag} has no effect on the method '{name}'.")
         for option in settings.chosen()
-        if option not in heeded
+        if not method.heeds(option.name)
     ]
     unset = {key: value for key, value in method.defaults.items() if getattr(settings, key) is None}
     place = "cpu" if method.is_trees else device.type
-    return replace(settings, learn_from=source, device=place, **unset), notices
+    return settings.replace(learn_from=source, device=place, **unset), notices

@@ -2,32 +2,22 @@
 
 import streamlit as st
 
-from pages.widgets.messages import plain
-from pages.widgets.planning.desk import Desk
-from shadowprice.api.findings import Allocation
-from shadowprice.reports.wording import NEW_PRICES
+from pages.state.plan_state import PlanState
+from pages.widgets.option_form import OptionForm
+from shadowprice.options.planning import PlanTerms
+from shadowprice.planning.allocation import Allocation
+from shadowprice.planning.wording import NEW_PRICES
 
 
-def prices_panel(desk: Desk, plan: Allocation | None) -> None:
-    terms, extras, shares = desk.choices.terms, {}, {}
+def prices_panel(state: PlanState, plan: Allocation | None) -> None:
+    form = OptionForm(PlanTerms, usual=state.choices.terms.keywords(), labels=state.record.labels)
+    # Rules and the slice have panels of their own.
+    names = [name for name in PlanTerms.declared() if name not in ("rules", "explore")]
     st.caption(NEW_PRICES)
     with st.form("prices"):
-        for label in desk.record.labels:
-            left, right = st.columns(2)
-            extra, share = (
-                dict(terms.extra_cost).get(label, 0.0),
-                dict(terms.cost_share).get(label, 1.0),
-            )
-            extras[label] = left.number_input(
-                plain(f"Added cost a person for {label}"), value=extra, format="%g"
-            )
-            percent = right.number_input(
-                plain(f"Percent that we pay of {label}"), 0.0, value=100 * share, format="%g"
-            )
-            shares[label] = percent / 100
+        for name, column in zip(names, st.columns(len(names)), strict=True):
+            with column:
+                form.ask(name)
         if st.form_submit_button("Plan at these prices", type="primary"):
-            desk.set_terms(
-                extra_cost=tuple(pair for pair in extras.items() if pair[1]),
-                cost_share=tuple(pair for pair in shares.items() if pair[1] != 1),
-            )
+            state.set_terms(**form.given)
             st.rerun()

@@ -4,11 +4,11 @@ from typing import Literal
 
 import streamlit as st
 
+from pages.state.plan_state import PlanState
 from pages.widgets.messages import plain
-from pages.widgets.planning.desk import Desk
-from shadowprice.allocation.rules import COMPARISONS, Condition, Rule
-from shadowprice.api.findings import Allocation
-from shadowprice.reports.wording import amount
+from shadowprice.options.rules import COMPARISONS, Condition, Rule
+from shadowprice.planning.allocation import Allocation
+from shadowprice.planning.wording import amount
 
 _KINDS: dict[str, tuple[Literal["count", "spend", "no"], bool]] = {
     "At most this many people": ("count", False),
@@ -20,8 +20,11 @@ _KINDS: dict[str, tuple[Literal["count", "spend", "no"], bool]] = {
 _LISTED_VALUES = 200
 
 
-def rules_panel(desk: Desk, plan: Allocation | None) -> None:
-    rules, prices = desk.choices.terms.rules, {x.rule: x for x in plan.rules} if plan else {}
+def rules_panel(state: PlanState, plan: Allocation | None) -> None:
+    rules, prices = (
+        state.choices.terms.parsed_rules,
+        {x.rule: x for x in plan.rules} if plan else {},
+    )
     for rule in rules:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{plain(str(rule))}**", width="stretch")
@@ -31,30 +34,30 @@ def rules_panel(desk: Desk, plan: Allocation | None) -> None:
                     if found.shadow_price is None
                     else f" · shadow price {amount(found.shadow_price)}"
                 )
-                revenue = f"{amount(found.revenue_lost)} {desk.record.roles.revenue}"
+                revenue = f"{amount(found.revenue_lost)} {state.record.roles.revenue}"
                 st.caption(plain(f"Predicted to cost {revenue}{price}"), width="content")
             rest = tuple(other for other in rules if other != rule)
             st.button(
-                "Remove", key=f"remove {rule}", on_click=desk.set_terms, kwargs={"rules": rest}
+                "Remove", key=f"remove {rule}", on_click=state.set_terms, kwargs={"rules": rest}
             )
     with st.container(border=True):
-        new = _new_rule(desk)
+        new = _new_rule(state)
         if st.button("Add the rule", type="primary", disabled=new is None or new in rules):
-            desk.set_terms(rules=(*rules, new))
+            state.set_terms(rules=(*rules, new))
             st.rerun()
 
 
-def _new_rule(desk: Desk) -> Rule | None:
+def _new_rule(state: PlanState) -> Rule | None:
     """None while the form is unfinished."""
     left, middle, right = st.columns(3)
     kind, is_floor = _KINDS[left.selectbox("Rule", list(_KINDS))]
-    offer = middle.selectbox("Offer", desk.record.labels, None, placeholder="Any offer")
+    offer = middle.selectbox("Offer", state.record.labels, None, placeholder="Any offer")
     limit = right.number_input(
         "Amount", min_value=0.0, value=None, format="%g", disabled=kind == "no"
     )
     left, middle, right = st.columns(3)
-    column = left.selectbox("Only where", desk.columns, None, placeholder="Everyone")
-    where, table = None, desk.audience.table
+    column = left.selectbox("Only where", state.columns, None, placeholder="Everyone")
+    where, table = None, state.audience.table
     if column and table:
         labels = table.labels(column)
         comparison = middle.selectbox(

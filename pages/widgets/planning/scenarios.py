@@ -4,17 +4,19 @@ from contextlib import suppress
 
 import streamlit as st
 
+from pages.state.plan_state import PlanState
+from pages.state.store import OWN_PEOPLE, Stamped, files, workspace
 from pages.widgets.live_budget import set_budget
 from pages.widgets.messages import plain, show_notices
-from pages.widgets.planning.desk import Desk
-from pages.widgets.store import OWN_PEOPLE, Stamped, files, workspace
 from pages.widgets.text_table import text_table
-from shadowprice.api.findings import Allocation
-from shadowprice.api.scenarios import ScenarioComparison, compare_saved, save_scenario
+from shadowprice.api.save_scenario import save_scenario
 from shadowprice.errors import InputError
+from shadowprice.options.shared import WithCurrentPolicy
+from shadowprice.planning.allocation import Allocation
+from shadowprice.planning.scenarios import ScenarioComparison, compare_saved
 from shadowprice.reports.plans import moves_table, standings_table
 from shadowprice.runs.scenarios import Scenario
-from shadowprice.runs.uplift_run import Record
+from shadowprice.runs.uplift_run import UpliftRecord
 from shadowprice.runs.workspace import first_free
 
 
@@ -26,18 +28,18 @@ def open_linked_scenario() -> None:
     scenario, folder = Scenario.read_file(saved[name]), None
     for path in workspace().runs().values():
         with suppress(InputError):
-            folder = path if Record.read(path).created == scenario.trained else folder
+            folder = path if UpliftRecord.read(path).created == scenario.trained else folder
     if folder is None:
         raise InputError(f"The run that '{name}' was made with is no longer in the workspace.")
     names = {path: label for label, path in files().items()}
     file = scenario.audience and scenario.audience.among(names)
     st.session_state["uplift run"] = folder.name
     st.session_state[f"audience {folder.name}"] = names[file] if file else OWN_PEOPLE
-    desk = Desk(Stamped.of(folder), Stamped.of(file) if file else None)
-    desk.choose(
+    state = PlanState(Stamped.of(folder), Stamped.of(file) if file else None)
+    state.choose(
         terms=scenario.terms, margin=scenario.margin, goal=None, current=scenario.judgement.current
     )
-    set_budget(desk.key, scenario.budget)
+    set_budget(state.key, scenario.budget)
 
 
 def scenario_link(name: str, label: str) -> None:
@@ -49,21 +51,22 @@ def scenario_link(name: str, label: str) -> None:
     )
 
 
-def scenarios_panel(desk: Desk, plan: Allocation | None) -> None:
-    saved, before = workspace().scenarios(), desk.choices.current
+def scenarios_panel(state: PlanState, plan: Allocation | None) -> None:
+    saved, before = workspace().scenarios(), state.choices.current
     with st.container(horizontal=True, vertical_alignment="bottom"):
+        option = WithCurrentPolicy.declared()["current"]
         current = st.selectbox(
-            "Today's policy",
-            desk.columns,
-            desk.columns.index(before) if before in desk.columns else None,
-            placeholder="No column",
-            help="The audience's column that holds the offer that each person gets today.",
+            option.label,
+            state.columns,
+            state.columns.index(before) if before in state.columns else None,
+            placeholder=option.hint.placeholder,
+            help=option.help,
         )
         free = first_free("Plan", saved)
         name = st.text_input("Scenario name", free).strip()
         is_saved = st.button("Save this plan", type="primary", disabled=plan is None)
     if current != before:
-        desk.choose(current=current)
+        state.choose(current=current)
         st.rerun()
     if is_saved and plan:
         save_scenario(plan, workspace().scenario_path(name), current=current)
@@ -75,7 +78,7 @@ def scenarios_panel(desk: Desk, plan: Allocation | None) -> None:
             scenario_link(name, name)
     chosen = st.multiselect("Compare", list(saved), list(saved)[:2][::-1], max_selections=6)
     if len(chosen) + bool(current) > 1:
-        found = _compared(desk, tuple(Stamped.of(saved[name]) for name in chosen), current)
+        found = _compared(state, tuple(Stamped.of(saved[name]) for name in chosen), current)
         text_table(standings_table(found), "Changes are from the first row, with 95% intervals.")
         st.markdown("**Who moves**")
         text_table(moves_table(found))
@@ -83,6 +86,8 @@ def scenarios_panel(desk: Desk, plan: Allocation | None) -> None:
 
 
 @st.cache_resource(max_entries=8, show_spinner="Comparing")
-def _compared(desk: Desk, saved: tuple[Stamped, ...], current: str | None) -> ScenarioComparison:
+def _compared(
+    state: PlanState, saved: tuple[Stamped, ...], current: str | None
+) -> ScenarioComparison:
     scenarios = {file.path.stem: Scenario.read_file(file.path) for file in saved}
-    return compare_saved(desk.run, desk.audience, scenarios, current)
+    return compare_saved(state.run, state.audience, scenarios, current)

@@ -1,1 +1,1 @@
-"""The methods that Bi-DFCL is compared with. Each is a loss over the shared `Lab`, or trees."""
+"""The methods that Bi-DFCL is compared with. Each is a loss for `PaperTrainer`, or trees."""

@@ -6,12 +6,12 @@ from torch import Tensor, nn
 from shadowprice.training.folds import weighted_mean
 from shadowprice.training.layers import Linear
 from shadowprice.uplift.baselines.meta import MetaLearner
-from shadowprice.uplift.losses import factual_loss, squared_gap
-from shadowprice.uplift.model import UpliftModel
-from shadowprice.uplift.outcomes import Rows
-from shadowprice.uplift.plain import Lab
-from shadowprice.uplift.splits import N_FOLDS
-from shadowprice.uplift.workbench import Source, Workbench
+from shadowprice.uplift.core.context import FitContext, Source
+from shadowprice.uplift.core.losses import factual_loss, squared_gap
+from shadowprice.uplift.core.model import UpliftModel
+from shadowprice.uplift.core.outcomes import Rows
+from shadowprice.uplift.core.paper_trainer import PaperTrainer
+from shadowprice.uplift.core.splits import N_FOLDS
 
 _IMPUTED_WEIGHT, _META_LEARNING_RATE = 0.5, 0.01
 
@@ -44,12 +44,12 @@ class _Debiaser(nn.Module):
         return (own / 5).exp(), (linear[:, 1] / 5).exp(), linear[:, 2:]
 
 
-def fit_autodebias(bench: Workbench) -> UpliftModel:
-    lab = Lab(bench)
-    log = lab.table("log")
-    lab.warm_up("Warm start", lab.network, log)
-    debiaser = _Debiaser(lab.experiment, lab.n_arms).to(bench.device)
-    meta = MetaLearner(lab, debiaser, _META_LEARNING_RATE)
+def fit_autodebias(context: FitContext) -> UpliftModel:
+    trainer = PaperTrainer(context)
+    log = trainer.table("log")
+    trainer.warm_up("Warm start", trainer.network, log)
+    debiaser = _Debiaser(trainer.experiment, trainer.n_arms).to(context.device)
+    meta = MetaLearner(trainer, debiaser, _META_LEARNING_RATE)
 
     def loss(rows: Rows, mask: Tensor) -> Tensor:
         def lower(scores: Tensor, own: Tensor, every: Tensor, labels: Tensor) -> Tensor:
@@ -58,6 +58,6 @@ def fit_autodebias(bench: Workbench) -> UpliftModel:
 
         taught = debiaser(rows)
         meta.step(lambda network: lower(network(rows.features).scores, *taught))
-        return lower(lab.network(rows.features).scores, *(x.detach() for x in taught))
+        return lower(trainer.network(rows.features).scores, *(x.detach() for x in taught))
 
-    return lab.train(log, loss, validate=lab.experiment.validator(), upper=meta.level)
+    return trainer.train(log, loss, validate=trainer.experiment.validator(), upper=meta.level)

@@ -12,11 +12,11 @@ from torch import Tensor
 
 from shadowprice.data.dataset import arm_means
 from shadowprice.training.folds import weighted_mean
-from shadowprice.uplift.model import Blueprint, UpliftModel
-from shadowprice.uplift.networks import PaperNetwork
-from shadowprice.uplift.outcomes import Rows
-from shadowprice.uplift.plain import Lab, NetworkModel
-from shadowprice.uplift.workbench import Workbench
+from shadowprice.uplift.core.context import FitContext
+from shadowprice.uplift.core.model import Blueprint, UpliftModel
+from shadowprice.uplift.core.networks import PaperNetwork
+from shadowprice.uplift.core.outcomes import Rows
+from shadowprice.uplift.core.paper_trainer import NetworkModel, PaperTrainer
 
 _RANKING_WEIGHT = 0.2
 _WIDEST_RETURN = 10
@@ -48,20 +48,20 @@ def _step_returns(scores: Tensor) -> Tensor:
     return 1 + _WIDEST_RETURN * (scores[:, 0, 1:] / _WIDEST_RETURN).tanh()
 
 
-def fit_dhcl(bench: Workbench) -> UpliftModel:
-    lab, data = Lab(bench, StepReturns), bench.study.experiment
-    source, model = lab.experiment, lab.model
-    revenue, cost = (arm_means(x, data.arm, lab.n_arms) for x in (data.revenue, data.cost))
+def fit_dhcl(context: FitContext) -> UpliftModel:
+    trainer, data = PaperTrainer(context, StepReturns), context.study.experiment
+    source, model = trainer.experiment, trainer.model
+    revenue, cost = (arm_means(x, data.arm, trainer.n_arms) for x in (data.revenue, data.cost))
     order = np.argsort(cost, kind="stable")
     reach = np.ptp(revenue) + data.revenue.std() / len(data) ** 0.5
     usual_return = reach / (np.ptp(cost) or 1)
     model.order, model.usual_return, model.level = (
-        torch.tensor(x, device=bench.device)
+        torch.tensor(x, device=context.device)
         for x in (order, np.float32(usual_return), np.float32(revenue[0]))
     )
     # Row weights: +1/p on the step's upper offer and −1/p on its lower one.
     sign = (data.arm == order[1:, None]) * 1.0 - (data.arm == order[:-1, None])
-    step_weight = torch.tensor(sign / bench.study.probability).to(source.rows.outcome)
+    step_weight = torch.tensor(sign / context.study.probability).to(source.rows.outcome)
     price = torch.tensor(data.cost * usual_return / 2 / data.revenue.std()).to(step_weight)
 
     def errors(scores: Tensor, rows: Rows) -> Tensor:
@@ -79,6 +79,6 @@ def fit_dhcl(bench: Workbench) -> UpliftModel:
         return weighted_mean(errors(candidate.score(held.features), held), held_mask)
 
     def loss(rows: Rows, mask: Tensor) -> Tensor:
-        return weighted_mean(errors(lab.network(rows.features).scores, rows), mask)
+        return weighted_mean(errors(trainer.network(rows.features).scores, rows), mask)
 
-    return lab.train(source, loss, validate=validate)
+    return trainer.train(source, loss, validate=validate)

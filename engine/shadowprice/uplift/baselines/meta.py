@@ -6,23 +6,27 @@ from torch import Tensor, nn
 from shadowprice.training.adam import Adam
 from shadowprice.training.folds import weighted_mean
 from shadowprice.training.loop import UpperLevel
-from shadowprice.uplift.implicit import Loss, Scorer, explicit
-from shadowprice.uplift.losses import factual_loss
-from shadowprice.uplift.plain import Lab
+from shadowprice.uplift.bilevel.implicit import Loss, Scorer, explicit
+from shadowprice.uplift.core.losses import factual_loss
+from shadowprice.uplift.core.paper_trainer import PaperTrainer
 
 _BATCH_SIZE = 1_024
 _LOOK_AHEAD = 0.05
 
 
 class MetaLearner:
-    def __init__(self, lab: Lab, taught: nn.Module, learning_rate: float = 0.001) -> None:
-        self._lab, self._learning_rate = lab, learning_rate
+    def __init__(
+        self, trainer: PaperTrainer, taught: nn.Module, learning_rate: float = 0.001
+    ) -> None:
+        self._lab, self._learning_rate = trainer, learning_rate
         self._optimiser = Adam(taught.parameters())
         self.level = UpperLevel([*taught.parameters(), *self._optimiser.state])
 
     def step(self, lower: Loss, penalty: Tensor | float = 0) -> None:
         experiment = self._lab.experiment
-        chosen = torch.randint(len(experiment.rows), (_BATCH_SIZE,), device=self._lab.bench.device)
+        chosen = torch.randint(
+            len(experiment.rows), (_BATCH_SIZE,), device=self._lab.context.device
+        )
         rows, mask = experiment.rows.take(chosen), experiment.masks.train[:, chosen]
 
         def upper(network: Scorer) -> Tensor:

@@ -8,13 +8,13 @@ from torch.nn.functional import normalize
 
 from shadowprice.training.folds import weighted_mean
 from shadowprice.training.layers import Linear
-from shadowprice.uplift.losses import factual_loss, propensity_loss
-from shadowprice.uplift.model import UpliftModel
-from shadowprice.uplift.networks import PAPER_WIDTHS
-from shadowprice.uplift.outcomes import Rows
-from shadowprice.uplift.plain import Lab
-from shadowprice.uplift.splits import N_FOLDS
-from shadowprice.uplift.workbench import Workbench
+from shadowprice.uplift.core.context import FitContext
+from shadowprice.uplift.core.losses import factual_loss, propensity_loss
+from shadowprice.uplift.core.model import UpliftModel
+from shadowprice.uplift.core.networks import PAPER_WIDTHS
+from shadowprice.uplift.core.outcomes import Rows
+from shadowprice.uplift.core.paper_trainer import PaperTrainer
+from shadowprice.uplift.core.splits import N_FOLDS
 
 # Distances between rows (members × rows × rows), and each offer's and the batch's shares of them.
 Imbalance = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -52,35 +52,37 @@ def imbalance_of(
     return (measure(distance, of_offer, of_batch) * (members.sum(2) > 1)).mean(1)
 
 
-def fit_cfr(measure: Imbalance, weight: float, bench: Workbench) -> UpliftModel:
-    lab = Lab(bench)
-    source = lab.table()
-    balance = len(source.rows) / (lab.n_arms * source.rows.arm.bincount(minlength=lab.n_arms))
+def fit_cfr(measure: Imbalance, weight: float, context: FitContext) -> UpliftModel:
+    trainer = PaperTrainer(context)
+    source = trainer.table()
+    balance = len(source.rows) / (
+        trainer.n_arms * source.rows.arm.bincount(minlength=trainer.n_arms)
+    )
 
     def loss(rows: Rows, mask: Tensor) -> Tensor:
-        output, few = lab.network(rows.features), slice(_BALANCED_ROWS)
+        output, few = trainer.network(rows.features), slice(_BALANCED_ROWS)
         apart = imbalance_of(
-            measure, output.hidden[..., few], rows.arm[few], mask[:, few], lab.n_arms
+            measure, output.hidden[..., few], rows.arm[few], mask[:, few], trainer.n_arms
         )
         return (
             weighted_mean(factual_loss(output.scores, rows) * balance[rows.arm], mask)
             + weight * apart
         )
 
-    return lab.train(source, loss)
+    return trainer.train(source, loss)
 
 
-def fit_dragonnet(bench: Workbench) -> UpliftModel:
-    lab = Lab(bench)
-    propensity_head = Linear(N_FOLDS, PAPER_WIDTHS[-1], lab.n_arms, gain=0.1)
-    nudge = nn.ParameterList([torch.zeros(N_FOLDS, 2, lab.n_arms, 1)])
+def fit_dragonnet(context: FitContext) -> UpliftModel:
+    trainer = PaperTrainer(context)
+    propensity_head = Linear(N_FOLDS, PAPER_WIDTHS[-1], trainer.n_arms, gain=0.1)
+    nudge = nn.ParameterList([torch.zeros(N_FOLDS, 2, trainer.n_arms, 1)])
 
     def loss(rows: Rows, mask: Tensor) -> Tensor:
-        output = lab.network(rows.features)
+        output = trainer.network(rows.features)
         log_propensity = propensity_head(output.hidden.float()).log_softmax(1)
         targeted = output.scores + nudge[0] / log_propensity.exp().clamp(min=0.01)[:, None]
         errors = factual_loss(output.scores, rows) + factual_loss(targeted, rows)
         # The squared errors carry a half, so the cross-entropy does too.
         return weighted_mean(errors + propensity_loss(log_propensity, rows) / 2, mask)
 
-    return lab.train(lab.table(), loss, propensity_head, nudge)
+    return trainer.train(trainer.table(), loss, propensity_head, nudge)

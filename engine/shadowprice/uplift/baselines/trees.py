@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from shadowprice.progress import Progress
 from shadowprice.training.loop import Trace
-from shadowprice.training.progress import Progress
-from shadowprice.uplift.model import Blueprint, UpliftModel
-from shadowprice.uplift.plain import PlainModel
-from shadowprice.uplift.splits import N_FOLDS
-from shadowprice.uplift.workbench import Workbench
+from shadowprice.uplift.core.context import FitContext
+from shadowprice.uplift.core.model import Blueprint, UpliftModel
+from shadowprice.uplift.core.paper_trainer import PlainModel
+from shadowprice.uplift.core.splits import N_FOLDS
 
 Arrays = dict[str, np.ndarray]
 
@@ -31,7 +31,7 @@ class Sample:
     seed: int
 
 
-class Learner(Protocol):
+class TreeLearner(Protocol):
     def fit(self, sample: Sample) -> Arrays: ...
 
     def restore(self, arrays: Arrays, n_arms: int) -> Callable[[np.ndarray], np.ndarray]:
@@ -39,7 +39,7 @@ class Learner(Protocol):
 
 
 class TreeModel(PlainModel):
-    def __init__(self, learner: Learner, blueprint: Blueprint) -> None:
+    def __init__(self, learner: TreeLearner, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
         self._learner, self._n_arms = learner, len(blueprint.offers)
         self._predictors: dict[tuple[int, int], Callable[[np.ndarray], np.ndarray]] = {}
@@ -67,25 +67,25 @@ class TreeModel(PlainModel):
         return torch.from_numpy(outcomes)
 
 
-def fit_trees(learner: Learner, bench: Workbench) -> UpliftModel:
-    study, choice, started = bench.study, bench.settings.learn_from, time.perf_counter()
+def fit_trees(learner: TreeLearner, context: FitContext) -> UpliftModel:
+    study, choice, started = context.study, context.settings.learn_from, time.perf_counter()
     is_logged = {"experiment": [False], "log": [True]}.get(str(choice), [False, True])
-    tables = [bench.log if is_log else study.experiment for is_log in is_logged]
+    tables = [context.log if is_log else study.experiment for is_log in is_logged]
     features, arm, *outcomes = (
         np.concatenate([getattr(table, name) for table in tables])
         for name in ("features", "arm", "revenue", "cost")
     )
-    masks = [bench.splits.by_fold(is_log) for is_log in is_logged]
+    masks = [context.splits.by_fold(is_log) for is_log in is_logged]
     train, held = (
         torch.cat([getattr(x, name) for x in masks], 1).numpy() for name in ("train", "validate")
     )
 
-    model, n_arms = TreeModel(learner, bench.blueprint), len(study.offers)
+    model, n_arms = TreeModel(learner, context.blueprint), len(study.offers)
     has_cost_to_learn = any(offer.price is None for offer in study.offers)
     for fold, is_open in enumerate(train | held):
         for outcome, values in enumerate(outcomes[: 1 + has_cost_to_learn]):
             speed = fold * len(arm) / (time.perf_counter() - started)
-            bench.report(Progress("Training", (fold + outcome / 2) / N_FOLDS, speed, "CPU"))
+            context.report(Progress("Training", (fold + outcome / 2) / N_FOLDS, speed, "CPU"))
             model.adopt(
                 fold,
                 outcome,
@@ -96,9 +96,9 @@ def fit_trees(learner: Learner, bench: Workbench) -> UpliftModel:
                         values[is_open],
                         held[fold, is_open],
                         n_arms,
-                        bench.settings.seed,
+                        context.settings.seed,
                     )
                 ),
             )
-    bench.traces["Training"] = Trace(len(arm), len(arm), time.perf_counter() - started)
-    return model.match_costs(study, bench.splits.fold)
+    context.traces["Training"] = Trace(len(arm), len(arm), time.perf_counter() - started)
+    return model.match_costs(study, context.splits.fold)

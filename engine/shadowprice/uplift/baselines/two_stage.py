@@ -1,10 +1,10 @@
 """TSM-SL: predict the outcomes, then allocate."""
 
-from shadowprice.uplift.model import UpliftModel
-from shadowprice.uplift.plain import Lab, supervised
-from shadowprice.uplift.workbench import Workbench
+from shadowprice.uplift.core.context import FitContext
+from shadowprice.uplift.core.model import UpliftModel
+from shadowprice.uplift.core.paper_trainer import PaperTrainer, supervised
 
 
-def fit_tsm_sl(bench: Workbench) -> UpliftModel:
-    lab = Lab(bench)
-    return lab.train(lab.table(), supervised(lab.network))
+def fit_tsm_sl(context: FitContext) -> UpliftModel:
+    trainer = PaperTrainer(context)
+    return trainer.train(trainer.table(), supervised(trainer.network))

@@ -7,56 +7,56 @@ from torch import Tensor
 from shadowprice.data.notices import Notice
 from shadowprice.training.folds import weighted_mean
 from shadowprice.uplift.baselines.meta import MetaLearner
-from shadowprice.uplift.losses import factual_loss, propensity_loss, squared_gap
-from shadowprice.uplift.model import UpliftModel
-from shadowprice.uplift.networks import PaperNetwork
-from shadowprice.uplift.outcomes import Rows
-from shadowprice.uplift.plain import BatchLoss, Lab
-from shadowprice.uplift.workbench import Source, Workbench
+from shadowprice.uplift.core.context import FitContext, Source
+from shadowprice.uplift.core.losses import factual_loss, propensity_loss, squared_gap
+from shadowprice.uplift.core.model import UpliftModel
+from shadowprice.uplift.core.networks import PaperNetwork
+from shadowprice.uplift.core.outcomes import Rows
+from shadowprice.uplift.core.paper_trainer import BatchLoss, PaperTrainer
 
 _LEAST_PROPENSITY = 0.01
 _VARIANCE_PENALTY = 0.1
 
 
-def fit_ips(bench: Workbench) -> UpliftModel:
-    lab = Lab(bench)
-    source = lab.table()
-    chances = _own_chances(_fit_propensities(lab, source), source.rows)
+def fit_ips(context: FitContext) -> UpliftModel:
+    trainer = PaperTrainer(context)
+    source = trainer.table()
+    chances = _own_chances(_fit_propensities(trainer, source), source.rows)
     held, held_mask = source.held_out()
 
     def validate(candidate: PaperNetwork) -> Tensor:
         return _ips_loss(candidate.score(held.features), held, held_mask, chances[:, held.index])
 
-    return lab.train(source, _weighted(lab.network, chances), validate=validate)
+    return trainer.train(source, _weighted(trainer.network, chances), validate=validate)
 
 
-def fit_dr_jt(bench: Workbench) -> UpliftModel:
+def fit_dr_jt(context: FitContext) -> UpliftModel:
     """The imputer learns the outcomes by IPS, alongside.
 
     Matching imputed to real squared *errors*, as the paper does for ratings, would push each
     imputation away from its prediction by the size of the noise.
     """
-    lab = Lab(bench)
-    source = lab.table()
-    chances = _own_chances(_fit_propensities(lab, source), source.rows)
-    imputer = _warm_imputer(lab, source, chances)
+    trainer = PaperTrainer(context)
+    source = trainer.table()
+    chances = _own_chances(_fit_propensities(trainer, source), source.rows)
+    imputer = _warm_imputer(trainer, source, chances)
 
     def loss(rows: Rows, mask: Tensor) -> Tensor:
-        scores, imputed = lab.network(rows.features).scores, imputer(rows.features).scores
+        scores, imputed = trainer.network(rows.features).scores, imputer(rows.features).scores
         chance = chances[:, rows.index]
         own = _dr_loss(scores, imputed.detach(), rows, mask, chance)
         return own + _ips_loss(imputed, rows, mask, chance)
 
-    return lab.train(source, loss, imputer)
+    return trainer.train(source, loss, imputer)
 
 
-def fit_ltd(is_doubly_robust: bool, bench: Workbench) -> UpliftModel:
+def fit_ltd(is_doubly_robust: bool, context: FitContext) -> UpliftModel:
     """The experiment's prediction error, one step ahead, keeps training the propensities."""
-    lab = Lab(bench)
-    log = lab.table("log")
-    propensities = _fit_propensities(lab, log)
-    imputer = _warm_imputer(lab, log, _own_chances(propensities, log.rows))
-    meta = MetaLearner(lab, propensities)
+    trainer = PaperTrainer(context)
+    log = trainer.table("log")
+    propensities = _fit_propensities(trainer, log)
+    imputer = _warm_imputer(trainer, log, _own_chances(propensities, log.rows))
+    meta = MetaLearner(trainer, propensities)
 
     def loss(rows: Rows, mask: Tensor) -> Tensor:
         chance = _chance(propensities(rows.features).scores, rows)
@@ -69,28 +69,28 @@ def fit_ltd(is_doubly_robust: bool, bench: Workbench) -> UpliftModel:
 
         steadiness = _VARIANCE_PENALTY * chance.var(1).sum()
         meta.step(lambda network: lower(network(rows.features).scores, chance), steadiness)
-        scores, chance = lab.network(rows.features).scores, chance.detach()
+        scores, chance = trainer.network(rows.features).scores, chance.detach()
         if imputed is None:
             return lower(scores, chance)
         return lower(scores, chance) + _ips_loss(imputed, rows, mask, chance)
 
-    return lab.train(
+    return trainer.train(
         log,
         loss,
         *[imputer] * is_doubly_robust,
-        validate=lab.experiment.validator(),
+        validate=trainer.experiment.validator(),
         upper=meta.level,
     )
 
 
-def _fit_propensities(lab: Lab, source: Source) -> PaperNetwork:
+def _fit_propensities(trainer: PaperTrainer, source: Source) -> PaperNetwork:
     """The paper's network, whose revenue outputs serve as the offers' logits."""
-    network, (held, held_mask) = lab.new_network(), source.held_out()
+    network, (held, held_mask) = trainer.new_network(), source.held_out()
 
     def errors(scores: Tensor, rows: Rows, mask: Tensor) -> Tensor:
         return weighted_mean(propensity_loss(scores[:, 0].log_softmax(1), rows), mask)
 
-    lab.warm_up(
+    trainer.warm_up(
         "Propensities",
         network,
         source,
@@ -99,7 +99,7 @@ def _fit_propensities(lab: Lab, source: Source) -> PaperNetwork:
     )
     floored = (_own_chances(network, held) <= _LEAST_PROPENSITY).float().mean()
     text = f"{floored:.1%} of the rows had their propensity raised to {_LEAST_PROPENSITY}."
-    lab.bench.notices.append(Notice("info", text))
+    trainer.context.notices.append(Notice("info", text))
     return network
 
 
@@ -117,10 +117,10 @@ def _weighted(network: PaperNetwork, chances: Tensor) -> BatchLoss:
     )
 
 
-def _warm_imputer(lab: Lab, source: Source, chances: Tensor) -> PaperNetwork:
+def _warm_imputer(trainer: PaperTrainer, source: Source, chances: Tensor) -> PaperNetwork:
     """Warm the main network up by IPS, and start the imputer as its copy."""
     return copy.deepcopy(
-        lab.warm_up("Warm start", lab.network, source, _weighted(lab.network, chances))
+        trainer.warm_up("Warm start", trainer.network, source, _weighted(trainer.network, chances))
     )
 
 

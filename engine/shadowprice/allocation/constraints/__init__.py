@@ -1,0 +1,1 @@
+"""Business rules, the randomised slice and new prices, in the solver's terms."""

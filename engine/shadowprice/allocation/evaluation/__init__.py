@@ -1,0 +1,1 @@
+"""What the experiment says that a plan is worth."""

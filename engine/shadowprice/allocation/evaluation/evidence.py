@@ -1,0 +1,51 @@
+"""The experiment's rows, each scored by a model that never saw it."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from shadowprice.allocation.solver.frontier import Predictions, pick
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One person's rows share a `fold`, and were scored by the model that left that fold out.
+
+    `without_log` holds the scores that the same method gave from the experiment alone, and
+    `others` any other outcomes, rows × columns.
+    """
+
+    predictions: Predictions
+    features: Tensor
+    arm: Tensor
+    revenue: Tensor
+    cost: Tensor
+    probability: Tensor
+    person: Tensor
+    fold: Tensor
+    without_log: Predictions | None = None
+    others: Tensor | None = None
+
+    def __len__(self) -> int:
+        return len(self.arm)
+
+    def doubly_robust(self) -> Predictions:
+        """Unbiased scores of every offer for every row; the predictions only remove noise."""
+        return self._scores(self.predictions)
+
+    def inverse_weighted(self) -> Predictions:
+        """The scores behind the paper's EOM: the outcome over its probability, on the row's arm."""
+        nothing = torch.zeros_like(self.predictions.revenue)
+        return self._scores(Predictions(nothing, nothing))
+
+    def _scores(self, guess: Predictions) -> Predictions:
+        return Predictions(
+            doubly_robust(guess.revenue.double(), self.revenue, self.arm, self.probability),
+            doubly_robust(guess.cost.double(), self.cost, self.arm, self.probability),
+        )
+
+
+def doubly_robust(guess: Tensor, observed: Tensor, arm: Tensor, probability: Tensor) -> Tensor:
+    correction = (observed - pick(guess, arm)) / probability
+    return guess.scatter_add(1, arm[:, None], correction[:, None])

@@ -1,0 +1,67 @@
+"""The measures that papers report: EOM, AUCC and Qini."""
+
+import torch
+from torch import Tensor
+
+from shadowprice.allocation.evaluation.evidence import Evidence
+from shadowprice.allocation.evaluation.policy_value import PolicyValueEstimator
+
+
+def eom(valuer: PolicyValueEstimator, budget: float, useful_spends: Tensor) -> float | None:
+    """Inverse-weighted revenue a head, of the dearest plan whose observed cost fits the budget."""
+    scores = valuer.evidence.inverse_weighted()
+    revenue, cost = (valuer.trace(x, useful_spends).mean for x in (scores.revenue, scores.cost))
+    fits = cost <= budget + 1e-9 * abs(budget)
+    return float(revenue[fits][-1]) if fits.any() else None
+
+
+def ranking_metrics(evidence: Evidence) -> tuple[float | None, float]:
+    """AUCC and Qini of a two-arm experiment, ranking within each fold."""
+    predictions = evidence.predictions
+    lift, price = (x[:, 1] - x[:, 0] for x in (predictions.revenue, predictions.cost))
+    is_treated, weight = evidence.arm == 1, 1 / evidence.probability
+    by_return, by_lift = (_fold_ranks(x, evidence.fold) for x in (lift / price.clamp(1e-6), lift))
+    # Weights with mean 1 in each arm leave the usual Qini unchanged under fixed probabilities.
+    relative = weight / torch.where(
+        is_treated, weight[is_treated].mean(), weight[~is_treated].mean()
+    )
+    return (
+        aucc(by_return, is_treated, evidence.revenue * weight, evidence.cost * weight),
+        qini(by_lift, is_treated, evidence.revenue, relative),
+    )
+
+
+def aucc(score: Tensor, is_treated: Tensor, revenue: Tensor, cost: Tensor) -> float | None:
+    """Area under extra revenue against extra cost, of outcomes already divided by probability.
+
+    A random order gives about 0.5. It is undefined unless the offer adds both revenue and cost.
+    """
+    sign = 2 * is_treated.double() - 1
+    y, x = _running_by_score(score, sign * revenue, sign * cost)
+    return float(torch.trapezoid(y, x) / (x[-1] * y[-1])) if x[-1] > 0 and y[-1] > 0 else None
+
+
+def qini(score: Tensor, is_treated: Tensor, revenue: Tensor, weight: Tensor) -> float:
+    """Area between the Qini curve and its chord, over the number of rows squared."""
+    treated, control = weight * is_treated, weight * ~is_treated
+    n1, n0, s1, s0 = _running_by_score(
+        score, treated, control, treated * revenue, control * revenue
+    )
+    curve, rows = s1 - s0 * (n1 / n0).nan_to_num(0, 0), n1 + n0
+    return float((torch.trapezoid(curve, rows) - curve[-1] * rows[-1] / 2) / rows[-1] ** 2)
+
+
+def _running_by_score(score: Tensor, *columns: Tensor) -> Tensor:
+    """Running sums from 0, best score first, with one point after each group of ties."""
+    group = torch.unique(-score, return_inverse=True)[1] + 1
+    return torch.stack([torch.bincount(group, column.double()).cumsum(0) for column in columns])
+
+
+def _fold_ranks(score: Tensor, fold: Tensor) -> Tensor:
+    ranks = torch.empty_like(score)
+    for index in fold.unique():
+        own = score[fold == index]
+        ordered = own.sort().values
+        both_ends = torch.searchsorted(ordered, own) + torch.searchsorted(ordered, own, right=True)
+        ranks[fold == index] = (both_ends / len(own)).to(ranks)
+    return ranks

@@ -1,0 +1,1 @@
+"""The multiple-choice knapsack, with one limit or several."""

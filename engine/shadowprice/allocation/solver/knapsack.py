@@ -1,0 +1,116 @@
+"""The plan for a whole audience, from the frontiers of its pieces.
+
+The pieces may be in memory, on disk or on other machines. Only their summaries meet: a search
+over the sum of those finds the one shadow price, and with it each piece's part of the budget.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial, reduce
+from operator import attrgetter
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from shadowprice.allocation.solver.frontier import Predictions, pick, returns_of, with_rounding
+from shadowprice.allocation.solver.piece import SolvedPiece
+from shadowprice.allocation.solver.plan import Plan, Tally, require_finite
+from shadowprice.allocation.solver.workers import Workers
+from shadowprice.errors import InputError
+
+_NEXT_IN_LINE, _LEAST_NEXT_IN_A_PIECE = 4_096, 64
+
+
+class Knapsack:
+    """`ledgers` are the handles that `workers` gave for them."""
+
+    def __init__(self, ledgers: list[Any], workers: Workers) -> None:
+        self.ledgers, self.workers = ledgers, workers
+        sizes, *sums = zip(*workers.map(SolvedPiece.outline, ledgers), strict=True)
+        self.sizes: list[int] = list(sizes)
+        self.cheapest: float = sum(sums[0])
+        self.dearest: float = sum(sums[1])
+        self.mean_extra, self.mean_cost = (torch.stack(x).sum(0) / len(self) for x in sums[2:])
+
+    @classmethod
+    def of(cls, predictions: Predictions) -> "Knapsack":
+        return cls([SolvedPiece(predictions)], Workers())
+
+    def __len__(self) -> int:
+        return sum(self.sizes)
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        """Everyone's, in memory."""
+        return Predictions.joined(self.workers.ask(attrgetter("predictions"), self.ledgers))
+
+    def changed(self, change: Callable[[Predictions], Predictions]) -> "Knapsack":
+        ledgers, _ = self.workers.keep(
+            lambda x: (SolvedPiece(change(x.predictions)), 0), self.ledgers
+        )
+        return Knapsack(ledgers, self.workers)
+
+    def plan(self, budget: float, a_head: bool = False) -> Plan:
+        """The plan for a total budget or, with `a_head`, a budget for each person."""
+        require_finite(budget)
+        size, unit = (len(self), " a head") if a_head else (1, "")
+        if with_rounding(budget) < self.cheapest / size:
+            raise InputError(
+                f"The budget {budget:,.12g} is below the cheapest possible plan, which costs "
+                f"{self.cheapest / size:,.12g}{unit}. Give at least that."
+            )
+        budget = float(budget) * size
+        parts = self._parts(torch.tensor([budget], dtype=torch.float64))[:, 0].tolist()
+        n_next = max(_NEXT_IN_LINE // len(parts), _LEAST_NEXT_IN_A_PIECE)
+        stands = self.workers.ask(partial(SolvedPiece.stand, n_next=n_next), self.ledgers, parts)
+        cuts, prices, tallies, rows, arms, people = zip(*stands, strict=True)
+        tally, in_line, arm = Tally.total(tallies), Predictions.joined(people), torch.cat(arms)
+        final = _spend_remainder(in_line, arm.clone(), budget - float(tally.spend))
+        finals = [x.clone() for x in final.split([len(x) for x in rows])]
+        offers = partial(self.workers.ask, SolvedPiece.offers, self.ledgers, cuts, rows, finals)
+        return Plan(budget, max(prices), tally.moved(in_line, arm, final), offers)
+
+    def trace(self, budgets: Tensor) -> tuple[Tensor, Tally]:
+        """The shadow price and the tally at each of the ascending budgets."""
+        parts = [x.clone() for x in self._parts(budgets)]
+        prices, tallies = zip(
+            *self.workers.map(SolvedPiece.trace, self.ledgers, parts), strict=True
+        )
+        return torch.stack(prices).amax(0), Tally.total(tallies)
+
+    def _parts(self, budgets: Tensor) -> Tensor:
+        """Pieces × budgets. Upgrades that tie at the shadow price are funded in equal shares."""
+        if len(self.ledgers) == 1:
+            return budgets[None]
+        # Many budgets at once are searched in more and narrower rounds.
+        bits = 8 if len(budgets) == 1 else 4
+        last = torch.full((len(budgets), 1), -(2**31))
+        for shift in range(32 - bits, -1, -bits):
+            keys = (last + (torch.arange(2**bits) << shift)).clamp(max=0)
+            fits = reduce(torch.add, self._spends(keys)) <= with_rounding(budgets)[:, None]
+            last = keys.gather(1, (fits.sum(1, keepdim=True) - 1).clamp(min=0))
+        below, above = torch.stack([*self._spends(torch.cat([last, last + 1], 1))]).unbind(2)
+        share = ((budgets - below.sum(0)) / (above - below).sum(0)).nan_to_num(0).clamp(0, 1)
+        return below + share * (above - below)
+
+    def _spends(self, keys: Tensor) -> Iterator[Tensor]:
+        return self.workers.ask(partial(SolvedPiece.spend_through, keys=keys.int()), self.ledgers)
+
+
+def _spend_remainder(people: Predictions, arm: Tensor, remainder: float) -> Tensor:
+    """The next upgrade does not fit, but cheaper moves, on the hull or off it, still may."""
+    revenue, cost, rows = people.revenue, people.cost, torch.arange(len(arm))
+    for _ in range(cost.shape[1]):
+        price = cost - pick(cost, arm[rows])[:, None]
+        fits = (price > 0) & (price <= remainder)
+        able = fits.any(1)
+        rows, revenue, cost, price, fits = (x[able] for x in (rows, revenue, cost, price, fits))
+        ratio, target = (returns_of(revenue.T, cost.T, arm[rows]).T * fits).max(1)
+        best = ratio.argsort(descending=True, stable=True)[: int((ratio > 0).sum())]
+        paid = pick(price, target)[best].double()
+        is_taken = paid.cumsum(0) <= remainder
+        if not is_taken.any():
+            break
+        arm[rows[best[is_taken]]] = target[best[is_taken]]
+        remainder -= float(paid[is_taken].sum())
+    return arm

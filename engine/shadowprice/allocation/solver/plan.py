@@ -1,0 +1,64 @@
+"""Who gets which offer, and what that is predicted to add up to."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from shadowprice.allocation.solver.frontier import Predictions, pick
+from shadowprice.errors import InputError
+
+
+class Tally(NamedTuple):
+    """Sums over people, at one budget or along many: they add up across pieces of an audience.
+
+    `extra` is revenue over the control's, and `counts` has the offers on its last axis.
+    """
+
+    spend: Tensor
+    extra: Tensor
+    extra_squares: Tensor
+    counts: Tensor
+
+    @classmethod
+    def of(cls, predictions: Predictions, arm: Tensor) -> "Tally":
+        extra = pick(predictions.extra_revenue, arm).double()
+        counts = arm.bincount(minlength=predictions.cost.shape[1])
+        return cls(pick(predictions.cost, arm).double().sum(), extra.sum(), extra @ extra, counts)
+
+    @classmethod
+    def total(cls, tallies: Iterable["Tally"]) -> "Tally":
+        return cls(*(torch.stack(parts).sum(0) for parts in zip(*tallies, strict=True)))
+
+    def moved(self, people: Predictions, source: Tensor, target: Tensor) -> "Tally":
+        before, after = Tally.of(people, source), Tally.of(people, target)
+        return Tally(*(x + (new - old) for x, old, new in zip(self, before, after, strict=True)))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The figures are at hand. Each person's offer is worked out on request, piece by piece."""
+
+    budget: float
+    shadow_price: float
+    tally: Tally
+    arms: Callable[[], Iterable[Tensor]]
+    rule_prices: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def spend(self) -> float:
+        """The predicted total, which only rounding could take past the budget."""
+        return min(float(self.tally.spend), self.budget)
+
+    @cached_property
+    def arm(self) -> Tensor:
+        return torch.cat([*self.arms()]).long()
+
+
+def require_finite(budget: float) -> None:
+    if not math.isfinite(budget):
+        raise InputError(f"The budget is {budget}. Give a finite amount.")

@@ -1,0 +1,39 @@
+"""shadowprice.audit"""
+
+from shadowprice.conversion.audit import CalibrationReport
+from shadowprice.errors import require_choice
+from shadowprice.options.types import RunSource
+from shadowprice.runs.conversion_run import ConversionRun
+from shadowprice.runs.loading import load_as
+
+
+def audit(run: RunSource, own: str | None = None) -> dict[str, CalibrationReport]:
+    """Say whether conversion rates can be trusted.
+
+    Parameters
+    ----------
+    run
+        A run from `cvr`, or its folder.
+    own
+        One of the columns of your own rates that `cvr` was given. By default, the run's rates.
+
+    Returns
+    -------
+    dict
+        Their calibration on `clicks`, and over all `impressions`.
+
+    Examples
+    --------
+    >>> import shadowprice
+    >>> run = shadowprice.cvr(
+    ...     "data_samples/impressions.parquet", click="click", conversion="conversion",
+    ...     own=["current_model"],
+    ... )
+    >>> list(shadowprice.audit(run, own="current_model"))
+    ['clicks', 'impressions']
+    """
+    run = load_as(ConversionRun, run)
+    if own:
+        require_choice("column of predictions", own, run.own)
+    rates = run.own[own] if own else run.served
+    return {"clicks": rates.calibration("clicks"), "impressions": rates.calibration("impressions")}

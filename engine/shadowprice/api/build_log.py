@@ -1,0 +1,43 @@
+"""shadowprice.build_log"""
+
+from pathlib import Path
+
+import pandas as pd
+
+from shadowprice.api.keywords import verb
+from shadowprice.data.io.reading import read_table
+from shadowprice.data.io.writing import write_table
+from shadowprice.errors import InputError
+from shadowprice.options.comparison import BuildLogOptions
+from shadowprice.options.roles import ColumnRoles
+from shadowprice.uplift.built_log import split_tables
+
+
+@verb(BuildLogOptions)
+def build_log(options: BuildLogOptions) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Split an experiment into a smaller one and a biased log, for the methods that need both.
+
+    Returns
+    -------
+    tuple of pandas.DataFrame
+        The experiment that remains, and the log.
+
+    Examples
+    --------
+    >>> import shadowprice
+    >>> roles = dict(treatment="offer", control="No offer", revenue="revenue", cost="cost")
+    >>> experiment, log = shadowprice.build_log("data_samples/experiment.csv", **roles)
+    >>> len(experiment) > len(log) > 0
+    True
+    """
+    paths = (
+        [Path(options.out, f"{x}.parquet") for x in ("experiment", "log")] if options.out else []
+    )
+    if taken := [path for path in paths if path.exists()]:
+        raise InputError(f"{taken[0]} already exists. Choose another folder.")
+    table, roles = read_table(options.rct, options.encoding), ColumnRoles.among(options)
+    tables = split_tables(table, roles, options.explore, options.seed, options.progress)
+    experiment, log = (x.cells.to_pandas(types_mapper=pd.ArrowDtype) for x in tables)
+    for frame, path in zip((experiment, log), paths, strict=False):
+        write_table(frame, path)
+    return experiment, log

@@ -1,0 +1,31 @@
+"""shadowprice.explain"""
+
+from shadowprice.planning.allocation import Allocation
+from shadowprice.planning.explanation import Explanation, explain_plan
+
+
+def explain(plan: Allocation, by: str | None = None) -> Explanation:
+    """Say why these people: by segment, by feature, and as a few rules.
+
+    Parameters
+    ----------
+    plan
+        A plan from `allocate`.
+    by
+        The feature for the segments. By default, the one that drives the most choices.
+
+    Returns
+    -------
+    Explanation
+        `segments`, `drivers` and `tree`.
+
+    Examples
+    --------
+    >>> import shadowprice
+    >>> roles = dict(treatment="offer", control="No offer", revenue="revenue", cost="cost")
+    >>> run = shadowprice.train("data_samples/experiment.csv", **roles, epochs=1)
+    >>> plan = shadowprice.allocate(run, "data_samples/audience.csv", budget=8000)
+    >>> shadowprice.explain(plan, by="age").by
+    'age'
+    """
+    return explain_plan(plan, by)

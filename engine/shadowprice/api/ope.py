@@ -1,0 +1,69 @@
+"""shadowprice.ope"""
+
+from dataclasses import replace
+
+from shadowprice.api.keywords import verb
+from shadowprice.data.io.reading import read_table
+from shadowprice.offline_eval.classifier_check import check_sight
+from shadowprice.offline_eval.requests import with_guesses
+from shadowprice.offline_eval.scores import describe_weights, learn_scores
+from shadowprice.offline_eval.segments import cold_by_segment
+from shadowprice.offline_eval.wide import requests_of
+from shadowprice.options.offline_eval import OpeOptions, RequestRoles, Stakes
+from shadowprice.progress import Progress
+from shadowprice.reports.offline_evaluation import OfflineEvaluation
+from shadowprice.runs.evaluation_run import EvaluationRecord, EvaluationRun
+from shadowprice.runs.folders import destination
+from shadowprice.runs.records import DataFile
+
+
+@verb(OpeOptions)
+def ope(options: OpeOptions) -> OfflineEvaluation:
+    """Value candidate policies on a log, and say whether to trust that or to run an A/B test.
+
+    Returns
+    -------
+    OfflineEvaluation
+        `verdict`, `best`, `candidates` and the rest of `--json`, and the `run`.
+
+    Examples
+    --------
+    >>> import shadowprice
+    >>> found = shadowprice.ope(
+    ...     "data_samples/policies.parquet", request="request_id", policy="policy",
+    ...     logged="live", reward="click",
+    ... )
+    >>> len(found.candidates)
+    3
+    """
+    out = destination(options.out, options.overwrite)
+
+    options.progress(Progress("Reading"))
+    table = read_table(options.file, options.encoding)
+    items = None if options.items is None else read_table(options.items)
+    options.progress(Progress("Checking"))
+    file, roles = DataFile.of(table), with_guesses(table, RequestRoles.among(options))
+    requests = requests_of(table, roles, items, options.item)
+    del table  # Its memory is better spent on training.
+    if options.ignore_propensities:
+        requests = replace(requests, propensity=None)
+
+    scores = learn_scores(requests, options, options.progress)
+    doubted, alarms = check_sight(requests, scores)
+    record = EvaluationRecord(
+        roles=roles,
+        file=file,
+        seed=options.seed,
+        clip=options.clip,
+        stakes=Stakes.among(options),
+        policies=requests.policies,
+        doubted=doubted,
+        days=requests.days,
+        notices=alarms + requests.notices + describe_weights(requests, scores, roles.propensity),
+    )
+    evaluation = OfflineEvaluation.of(
+        EvaluationRun(record, scores, cold_by_segment(requests, scores))
+    )
+    if out:
+        evaluation.run.save(out, options.overwrite)
+    return evaluation

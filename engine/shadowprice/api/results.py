@@ -1,0 +1,43 @@
+"""shadowprice.results"""
+
+from pathlib import Path
+
+from shadowprice.api.keywords import verb
+from shadowprice.data.io.reading import read_table
+from shadowprice.data.io.writing import check_output, write_table
+from shadowprice.options.planning import (
+    ResultsOptions,
+)
+from shadowprice.planning.results import Results, join_results
+from shadowprice.runs.loading import load_as
+from shadowprice.runs.uplift_run import UpliftRun
+
+
+@verb(ResultsOptions)
+def results(options: ResultsOptions) -> Results:
+    """Compare what a list promised with what came of it, and prepare the next training.
+
+    Returns
+    -------
+    Results
+        `promised` and `realised`, and as `table` the rows to train on.
+
+    Examples
+    --------
+    >>> import shadowprice
+    >>> roles = dict(treatment="offer", control="No offer", revenue="revenue", cost="cost")
+    >>> run = shadowprice.train("data_samples/experiment.csv", **roles, epochs=1)
+    >>> people = "data_samples/audience.csv"
+    >>> sent = shadowprice.allocate(run, people, budget=8000, explore=0.1).table
+    >>> made_up = sent.rename(columns=lambda name: name.removeprefix("expected_"))
+    >>> sorted(shadowprice.results(run, people, sent, made_up).realised)
+    ['extra_revenue', 'revenue', 'spend']
+    """
+    sources = options.people, options.sent, options.outcomes
+    if options.out:
+        check_output(Path(options.out), *sources)
+    run = load_as(UpliftRun, options.run)
+    found = join_results(run, *(read_table(source, options.encoding) for source in sources))
+    if options.out:
+        write_table(found.table, Path(options.out))
+    return found

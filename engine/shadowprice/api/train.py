@@ -1,0 +1,58 @@
+"""shadowprice.train"""
+
+import pyarrow as pa
+
+from shadowprice.api.keywords import verb
+from shadowprice.cluster.connection import fit_on
+from shadowprice.data.io.sources import read_sources
+from shadowprice.data.preparation import prepare_study
+from shadowprice.options.roles import ColumnRoles
+from shadowprice.options.training import TrainingSettings, TrainOptions
+from shadowprice.progress import Progress
+from shadowprice.runs.checkpoints import CheckpointFile, recipe_of
+from shadowprice.runs.folders import destination
+from shadowprice.runs.records import DataFile
+from shadowprice.runs.uplift_run import UpliftRun
+from shadowprice.uplift.registry import resolve
+
+
+@verb(TrainOptions)
+def train(options: TrainOptions) -> UpliftRun:
+    """Learn who responds to which offer, from an experiment and an optional log.
+
+    A fit that was stopped on its way to `out` goes on from its last checkpoint.
+
+    Returns
+    -------
+    UpliftRun
+        The model, with the evidence that its plans are measured on.
+
+    Examples
+    --------
+    >>> import shadowprice
+    >>> roles = dict(treatment="offer", control="No offer", revenue="revenue", cost="cost")
+    >>> run = shadowprice.train("data_samples/experiment.csv", **roles, epochs=1)
+    >>> run.record.labels[0]
+    'No offer'
+    """
+    roles = ColumnRoles.among(options)
+    settings, _ = resolve(TrainingSettings.among(options), options.has_log, bool(options.ray))
+    out = destination(options.out, options.overwrite)
+
+    options.progress(Progress("Reading"))
+    experiment, log = read_sources(options.rct, options.obs, roles, options.encoding)
+    options.progress(Progress("Checking"))
+    study = prepare_study(experiment, log, roles)
+    checkpoint = out and CheckpointFile(out, recipe_of(experiment, log, roles, settings))
+    log_file = DataFile.of(log) if log else None
+    del log  # Its memory is better spent on training.
+    pa.default_memory_pool().release_unused()
+
+    saved, keep = (checkpoint.read(), checkpoint.write) if checkpoint else (None, None)
+    fit = fit_on(options.ray, study, settings, options.progress, saved, keep)
+    run = UpliftRun.of(fit, study, experiment, log_file)
+    if checkpoint:
+        options.progress(Progress("Saving"))
+        run.save(checkpoint.run, options.overwrite)
+        checkpoint.remove()
+    return run

@@ -1,0 +1,38 @@
+"""Check the data without training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from shadowprice.data.dataset import arm_means
+from shadowprice.data.io.sources import read_sources
+from shadowprice.data.notices import Notice
+from shadowprice.data.preparation import prepare_study
+from shadowprice.data.table import Table
+from shadowprice.options.roles import ColumnRoles
+
+
+@dataclass(frozen=True)
+class Checkup:
+    """`offers` has one row for each offer: its counts, and its plain means in the experiment."""
+
+    offers: pd.DataFrame
+    features: list[str]
+    notices: tuple[Notice, ...]
+
+
+def check_data(experiment: Table, log: Table | None, roles: ColumnRoles) -> Checkup:
+    study = prepare_study(*read_sources(experiment, log, roles), roles)
+    rows, n_arms = study.experiment, len(study.offers)
+    offers = pd.DataFrame(
+        {
+            "Offer": [offer.label for offer in study.offers],
+            "Experiment rows": np.bincount(rows.arm),
+            "Mean revenue": arm_means(rows.revenue, rows.arm, n_arms),
+            "Mean cost": arm_means(rows.cost, rows.arm, n_arms),
+        }
+    )
+    if study.log is not None:
+        offers["Log rows"] = np.bincount(study.log.arm, minlength=n_arms)
+    return Checkup(offers, [feature.name for feature in study.encoder.features], study.notices)

@@ -1,0 +1,82 @@
+"""How other people (an audience or a log) differ from the experiment's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc, expit
+
+from shadowprice.data.sampling import SAMPLE_ROWS, sample_rows
+
+_MAX_FLAGS = 150
+_CUTS = (0.001, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.999)
+
+
+@dataclass(frozen=True)
+class Shift:
+    """`weights` make the experiment's rows resemble the others; they are None if they already do.
+
+    `uncovered` is the share of the others whose like the experiment hardly holds.
+    """
+
+    weights: np.ndarray | None = None
+    uncovered: float = 0.0
+
+    @property
+    def effective_share(self) -> float:
+        """How much of the experiment's precision is left after weighting."""
+        return 1.0 if self.weights is None else float(1 / np.mean(self.weights**2))
+
+
+def measure_shift(experiment: np.ndarray, others: np.ndarray) -> Shift:
+    """Estimate the density ratio with a logistic model on thresholds of the encoded features."""
+    ours, theirs = (rows[sample_rows(len(rows))] for rows in (experiment, others))
+    column, cut, z = _thresholds(ours, theirs)
+    if not len(z) or chdtrc(1, z.max() ** 2) * len(z) > 0.001:
+        return Shift()
+    telling = np.argsort(-z, kind="stable")[: min(_MAX_FLAGS, int((z > 2).sum()))]
+
+    def flags(rows: np.ndarray) -> np.ndarray:
+        return np.c_[rows[:, column[telling]] > cut[telling], np.ones(len(rows))]
+
+    is_theirs = np.r_[np.zeros(len(ours)), np.ones(len(theirs))]
+    coefficients = _logistic_regression(flags(np.r_[ours, theirs]), is_theirs)
+
+    def ratio(rows: np.ndarray) -> np.ndarray:
+        parts = np.array_split(rows, len(rows) // SAMPLE_ROWS + 1)
+        odds = np.exp(np.concatenate([flags(part) @ coefficients for part in parts]))
+        return np.asarray(odds * len(ours) / len(theirs))
+
+    # Beyond this weight, a couple of hundred rows would speak for all the others.
+    most = max(15, len(ours) / 200)
+    weights = ratio(experiment).clip(max=most)
+    return Shift(weights / weights.mean(), float((ratio(theirs) > most).mean()))
+
+
+def _thresholds(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each candidate threshold's column and value, and how sharply the groups differ on it."""
+    found = []
+    for column, (a, b) in enumerate(zip(np.sort(ours.T), np.sort(theirs.T), strict=True)):
+        cuts = np.unique(np.r_[a[(np.array(_CUTS) * len(a)).astype(int)], b[0] - 1e-6])
+        below_a, below_b = a.searchsorted(cuts, "right"), b.searchsorted(cuts, "right")
+        pooled = (below_a + below_b) / (len(a) + len(b))
+        gap = np.abs(below_a / len(a) - below_b / len(b)) - 1 / min(len(a), len(b))
+        error = np.sqrt(pooled * (1 - pooled) * (1 / len(a) + 1 / len(b)))
+        varies = error > 0
+        found.append((np.full(varies.sum(), column), cuts[varies], gap[varies] / error[varies]))
+    columns, cuts, z = map(np.concatenate, zip(*found, strict=True))
+    return columns, cuts, z.clip(0)
+
+
+def _logistic_regression(inputs: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """Newton's method with a light ridge, which keeps separable groups finite."""
+    coefficients, ridge = np.zeros(inputs.shape[1]), 0.5 * np.eye(inputs.shape[1])
+    ridge[-1, -1] = 1e-6
+    for _ in range(30):
+        chance = expit(inputs @ coefficients)
+        scaled = inputs * np.sqrt(chance * (1 - chance))[:, None]
+        gradient = inputs.T @ (label - chance) - ridge @ coefficients
+        step = np.linalg.solve(scaled.T @ scaled + ridge, gradient)
+        coefficients += step / max(1, np.abs(step).max() / 2)
+        if np.abs(step).max() < 0.01:
+            break
+    return coefficients

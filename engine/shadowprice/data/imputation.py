@@ -1,0 +1,25 @@
+"""Give the experiment's people what only the audience has, such as opt-outs or today's offer."""
+
+import numpy as np
+
+from shadowprice.data.sampling import generator
+
+_SAMPLE_ROWS, _LEAST_IN_A_LEAF, _MOST_LEAVES = 20_000, 10, 256
+
+
+def impute_labels(features: np.ndarray, labels: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each of `others`, the label of a random person whom a tree cannot tell from them.
+
+    Where the features decide the label, that is the label itself.
+    """
+    from sklearn.tree import DecisionTreeClassifier  # Slow to import, and seldom needed.
+
+    rng = generator("twins")
+    known = rng.permutation(len(labels))[:_SAMPLE_ROWS]
+    tree = DecisionTreeClassifier(
+        min_samples_leaf=_LEAST_IN_A_LEAF, max_leaf_nodes=_MOST_LEAVES, random_state=0
+    )
+    leaf = tree.fit(features[known], labels[known]).apply(features[known])
+    order, wanted = leaf.argsort(), tree.apply(others)
+    first, last = (leaf[order].searchsorted(wanted, side) for side in ("left", "right"))
+    return labels[known[order[rng.integers(first, last)]]]

@@ -1,0 +1,89 @@
+"""A Parquet file, or a folder of them."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from shadowprice.data.io import database
+from shadowprice.errors import InputError
+
+SUFFIXES = (".parquet", ".pq")
+_SCRATCH = re.compile(r"[._][^=]*")
+
+
+def files_in(folder: Path) -> list[Path]:
+    """In the order of their numbers, so that part 10 follows part 9."""
+    found = (x for x in folder.rglob("*") if x.suffix.lower() in SUFFIXES and x.is_file())
+    # Spark and notebooks keep scratch copies under such names; `_source=web` is a partition.
+    files = (x for x in found if not any(map(_SCRATCH.fullmatch, x.relative_to(folder).parts)))
+    return sorted(files, key=lambda x: re.sub(r"\d+", lambda n: n[0].zfill(20), str(x)))
+
+
+@dataclass(frozen=True)
+class Shards:
+    """Each file, with the rows to read of it. Subfolders such as `region=North` add that column."""
+
+    name: str
+    spans: tuple[tuple[Path, range], ...]
+    is_partitioned: bool
+
+    @classmethod
+    def of(cls, path: Path) -> "Shards":
+        files = files_in(path) if path.is_dir() else [path]
+        if not files:
+            raise InputError(f"{path} is a folder with no Parquet file in it. Check the path.")
+        spans = tuple((x.resolve(), range(pq.read_metadata(x).num_rows)) for x in files)
+        return cls(
+            path.name, spans, path.is_dir() and "=" in str(files[0].relative_to(path).parent)
+        )
+
+    def __len__(self) -> int:
+        return sum(len(rows) for _, rows in self.spans)
+
+    def between(self, start: int, stop: int) -> "Shards":
+        firsts = accumulate((len(rows) for _, rows in self.spans), initial=0)
+        spans = (
+            (file, rows[max(0, start - first) : max(0, stop - first)])
+            for (file, rows), first in zip(self.spans, firsts, strict=False)
+        )
+        return replace(self, spans=tuple(span for span in spans if span[1]))
+
+    def types(self) -> dict[str, str]:
+        """By column, as all the files together have them."""
+        with database.connect() as db:
+            rows = self._scan(db, [file for file, _ in self.spans])
+            return dict(zip(rows.columns, map(str, rows.types), strict=True))
+
+    def read(self) -> pa.Table:
+        """Every row of every file."""
+        files = [file for file, _ in self.spans]
+        n_bytes = sum(file.stat().st_size for file in files)
+        with database.connect() as db:
+            rows = self._scan(db, files)
+            database.check_packing(self.name, len(self) * len(rows.columns), n_bytes)
+            return database.fetch(rows, self.name, n_bytes)
+
+    def read_spans(self, types: dict[str, str]) -> pa.Table:
+        """These columns of the spans' rows. One that a file lacks is blank there."""
+        parts = []
+        with database.connect() as db:
+            for file, span in self.spans:
+                rows = self._scan(db, [file])
+                own = {name.lower(): database.quoted_name(name) for name in rows.columns}
+                if "file_row_number" in own:  # It hides DuckDB's, by which row groups are skipped.
+                    rows = rows.limit(len(span), span.start)
+                else:
+                    rows = rows.filter(f"file_row_number BETWEEN {span[0]} AND {span[-1]}")
+                sources = {x: own.get(x.lower(), "NULL") for x in types}
+                wanted = (f"{sources[x]}::{types[x]} AS {database.quoted_name(x)}" for x in types)
+                parts.append(rows.project(", ".join(wanted)).to_arrow_table())
+        return pa.concat_tables(parts)
+
+    def _scan(self, db: duckdb.DuckDBPyConnection, files: list[Path]) -> duckdb.DuckDBPyRelation:
+        names = [database.literal(file) for file in files]
+        return db.read_parquet(names, hive_partitioning=self.is_partitioned, union_by_name=True)

@@ -1,0 +1,109 @@
+"""Result tables as CSV, Parquet or Excel."""
+
+import os
+import re
+import tempfile
+from itertools import chain
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shadowprice.data.io import database
+from shadowprice.data.io.files import replacing, unwritable
+from shadowprice.data.io.parts import split_part
+from shadowprice.errors import InputError
+
+MAX_SHEET_ROWS = 1_048_575
+_SUFFIXES = (".xlsx", ".csv", ".parquet")
+_FORMULA = r"^([\s\v\x1c-\x1f\x85\p{Z}]*[=+\-@]|[\t\r])"
+_NUMBER = r"-\d+(\.\d+)?"
+
+
+def check_output(path: Path, *inputs: object, suffixes: tuple[str, ...] = _SUFFIXES) -> None:
+    if path.suffix.lower() not in suffixes:
+        *others, last = suffixes
+        choices = f"{', '.join(others)} or {last}" if others else last
+        raise InputError(f"{path}: end the output file's name in {choices}.")
+    named = (
+        Path(source).expanduser() for source in inputs if isinstance(source, str | os.PathLike)
+    )
+    for file in (file for file, _ in map(split_part, named) if file.exists()):
+        if path.exists() and path.samefile(file):
+            raise InputError(f"{path} is the input file. Choose another name for the output.")
+        if path.suffix.lower() == ".parquet" and path.resolve().is_relative_to(file.resolve()):
+            raise InputError(f"{path} would become part of the input folder. Put it elsewhere.")
+
+
+def write_table(table: pd.DataFrame | pa.Table, path: Path) -> None:
+    check_output(path)
+    cells = (
+        table if isinstance(table, pa.Table) else pa.Table.from_pandas(table, preserve_index=False)
+    )
+    try:
+        with replacing(path) as draft, database.connect() as db:
+            if path.suffix.lower() == ".parquet":
+                db.from_arrow(cells).write_parquet(str(draft), use_tmp_file=False)
+            elif path.suffix.lower() == ".xlsx":
+                _write_workbook(cells, draft)
+            else:
+                _without_formulas(db.from_arrow(cells)).write_csv(str(draft), use_tmp_file=False)
+    except duckdb.IOException as error:
+        raise unwritable(path, error) from error
+
+
+def table_bytes(frame: pd.DataFrame | pa.Table, suffix: str) -> bytes:
+    """The file that `write_table` would write, for a download."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / f"table{suffix}"
+        write_table(frame, path)
+        return path.read_bytes()
+
+
+def _write_workbook(cells: pa.Table, path: Path) -> None:
+    """Text is written as text, and so are numbers too long for a spreadsheet to keep."""
+    import xlsxwriter  # Slow to import, and seldom needed.
+
+    if len(cells) > MAX_SHEET_ROWS:
+        raise InputError(f"A sheet holds {MAX_SHEET_ROWS:,} rows. Write CSV or Parquet instead.")
+
+    def cell(value: object) -> object:
+        is_exact = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)
+        return None if pd.isna(value) else value if is_exact else str(value)
+
+    rows = zip(*(values.to_pylist() for values in cells.columns), strict=True)
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    try:
+        with (
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+            path.open("wb") as file,
+            xlsxwriter.Workbook(file, options | {"tmpdir": scratch}) as book,
+        ):
+            sheet = book.add_worksheet()
+            # Otherwise '{=1+1}' would still be taken for a formula.
+            sheet.add_write_handler(str, type(sheet).write_string)
+            for number, row in enumerate(chain([cells.column_names], rows)):
+                sheet.write_row(number, 0, map(cell, row))
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from error
+
+
+def _without_formulas(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Put ' before any text that a spreadsheet would run, in the header too."""
+
+    def column(name: str, kind: str) -> str:
+        cell, is_text = database.quoted_name(name), kind == "VARCHAR" or kind.startswith("ENUM")
+        runs = (
+            f"regexp_matches({cell}, '{_FORMULA}') AND NOT regexp_full_match({cell}, '{_NUMBER}')"
+        )
+        header_runs = pc.match_substring_regex(name, _FORMULA).as_py() and not re.fullmatch(
+            _NUMBER, name
+        )
+        header = database.quoted_name("'" * header_runs + name)
+        return (
+            f"if({runs}, '''' || {cell}, {cell}) AS {header}" if is_text else f"{cell} AS {header}"
+        )
+
+    return rows.project(", ".join(map(column, rows.columns, map(str, rows.types))))

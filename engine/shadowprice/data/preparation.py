@@ -1,0 +1,195 @@
+"""From the user's tables and `ColumnRoles` to a checked `Study`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shadowprice.data.checks import log as log_checks
+from shadowprice.data.checks.assignment import (
+    MIN_ARM_ROWS,
+    by_offer,
+    find_offers,
+    read_arms,
+    read_probabilities,
+)
+from shadowprice.data.checks.features import Screen, choose_features
+from shadowprice.data.checks.leaks import Outcomes
+from shadowprice.data.dataset import Dataset, Offer, Study
+from shadowprice.data.encoding import Encoder
+from shadowprice.data.ids import number_people
+from shadowprice.data.io.spilling import kept
+from shadowprice.data.notices import Notice
+from shadowprice.data.roles import guess_id
+from shadowprice.data.table import Table
+from shadowprice.errors import quoted
+from shadowprice.names import label_key
+from shadowprice.options.roles import ColumnRoles
+
+MIN_LOG_ROWS = 100
+
+
+def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> Study:
+    """Refuse what cannot be learnt from, and collect notices about the rest."""
+    for column in roles.columns().values():
+        table.find(column)
+    labels = find_offers(table, roles)
+    arm = read_arms(table, roles.treatment, labels)
+    prices = read_prices(table, roles, labels)
+    revenue, cost = read_outcomes(table, roles, prices, arm)
+
+    id_column = roles.id or guess_id(table)
+    person, log_person = number_people(id_column, table, log_table)
+    first_rows = np.unique(person, return_index=True)[1]
+    probability, notices = read_probabilities(table, roles, labels, arm, first_rows)
+    notices += _check_revenue(table, roles, labels, arm, revenue)
+    if len(first_rows) < len(person):
+        notices.append(_check_repeats(table, id_column, labels, arm, person))
+
+    outcomes = Outcomes(arm, probability, revenue, cost, first_rows)
+    offers = _price_offers(table, roles, labels, prices, outcomes)
+    notices += _check_free_offers(roles, offers)
+    taken = {"id": id_column} | roles.columns()
+    screen = Screen(taken, roles.features, roles.time, outcomes.why_leaked)
+    kinds, screened = choose_features(table, screen, log_table)
+    if id_column and not roles.id and roles.features is None:
+        screened.append(Notice("info", f"'{id_column}' is left out: it is the id column."))
+    if not kinds:
+        screened.append(Notice("warning", "No usable feature is left, so no plan can target."))
+    encoder = Encoder.fit(kinds, roles.time, table)
+    features, encoded = encoder.encode(table)
+    study = Study(
+        roles=roles,
+        offers=offers,
+        encoder=encoder,
+        experiment=Dataset(features, arm, revenue, cost, person),
+        probability=probability,
+        log=None,
+        notices=(*notices, *screened, *encoded),
+        others=np.stack([_complete(table, x) for x in roles.outcomes], 1)
+        if roles.outcomes
+        else None,
+    )
+    if log_table is None:
+        alone = Notice("info", "There is no log, so the model learns from the experiment alone.")
+        return replace(study, notices=(*study.notices, alone))
+    return _add_log(study, table, log_table, prices, log_person)
+
+
+def _add_log(
+    study: Study, experiment: Table, table: Table, prices: np.ndarray | None, person: np.ndarray
+) -> Study:
+    roles, labels = study.roles, [offer.label for offer in study.offers]
+    arm = read_arms(table, roles.treatment, labels)
+    is_kept = arm >= 0
+    if is_kept.sum() < MIN_LOG_ROWS:
+        table.refuse(
+            f"only {is_kept.sum():,} rows of column '{roles.treatment}' hold one of the "
+            f"experiment's offers ({quoted(labels)}), and a log needs {MIN_LOG_ROWS}. Use the "
+            "same labels in both files, or train without the log."
+        )
+    revenue, cost = read_outcomes(table, roles, prices, arm)
+    if any(feature.kind == "date" for feature in study.encoder.features):
+        table.find(str(roles.time))
+    features, notices = study.encoder.encode(table)
+    log = Dataset(features, *kept([arm, revenue, cost, person]))
+    log = log if is_kept.all() else log[is_kept]
+    notices += log_checks.check_offers(table, roles.treatment, labels, arm)
+    notices += log_checks.check_period(experiment, table, roles.time)
+    notices += log_checks.check_people(study.experiment, log, table.name)
+    notices += log_checks.check_scale(study.experiment, log, table.name)
+    return replace(study, log=log, notices=(*study.notices, *notices))
+
+
+def read_prices(table: Table, roles: ColumnRoles, labels: list[str]) -> np.ndarray | None:
+    if not roles.arm_cost:
+        return None
+    known = {*map(label_key, labels), *map(label_key, roles.arm_share)}
+    if strangers := [label for label in roles.arm_cost if label_key(label) not in known]:
+        table.refuse(
+            f"a price is given for {quoted(strangers)}, which is not in column "
+            f"'{roles.treatment}'. The offers are {quoted(labels)}."
+        )
+    return by_offer(table, {labels[0]: 0.0, **roles.arm_cost}, labels, "price")
+
+
+def _complete(table: Table, column: str, is_needed: np.ndarray | bool = True) -> np.ndarray:
+    values = table.numbers(column)
+    remedy = "Write 0 where nothing happened, and remove rows whose outcome is unknown."
+    table.refuse_rows(column, np.isnan(values) & is_needed, "is blank", remedy)
+    return np.nan_to_num(values)
+
+
+def read_outcomes(
+    table: Table, roles: ColumnRoles, prices: np.ndarray | None, arm: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    revenue = _complete(table, roles.revenue, arm >= 0)
+    if np.ptp(revenue) == 0:
+        table.refuse(
+            f"column '{roles.revenue}' is constant ({revenue[0]:g} in every row), so there is "
+            "nothing to learn. Choose another revenue column."
+        )
+    if prices is None:
+        return revenue, _complete(table, str(roles.cost), arm >= 0)
+    cost = prices[arm]
+    if roles.redeemed:
+        cost = cost * (_complete(table, roles.redeemed, (arm >= 0) & (cost != 0)) > 0)
+    return revenue, cost
+
+
+def _price_offers(
+    table: Table,
+    roles: ColumnRoles,
+    labels: list[str],
+    prices: np.ndarray | None,
+    outcomes: Outcomes,
+) -> tuple[Offer, ...]:
+    def offer(index: int, label: str) -> Offer:
+        rows = np.flatnonzero(outcomes.arm == index)
+        value, paid = table.raw(roles.treatment)[rows[0]].as_py(), outcomes.cost[rows]
+        stored_as = value if isinstance(value, int | float) else None
+        if roles.redeemed and prices is not None and prices[index] != 0:
+            return Offer(label, None, float(prices[index]), stored_as)
+        return Offer(label, float(paid[0]) if np.ptp(paid) == 0 else None, None, stored_as)
+
+    return tuple(offer(index, label) for index, label in enumerate(labels))
+
+
+def _check_free_offers(roles: ColumnRoles, offers: tuple[Offer, ...]) -> list[Notice]:
+    free = [offer.label for offer in offers[1:] if offer.price == 0]
+    if not (roles.cost and free and any(offer.price is None for offer in offers)):
+        return []
+    text = (
+        f"'{roles.cost}' is 0 for everyone who got {quoted(free)}, so that is planned as free. "
+        "If nobody happened to redeem it, give prices instead (--arm-cost with --redeemed)."
+    )
+    return [Notice("warning", text)]
+
+
+def _check_revenue(
+    table: Table, roles: ColumnRoles, labels: list[str], arm: np.ndarray, revenue: np.ndarray
+) -> list[Notice]:
+    return [
+        Notice(
+            "warning",
+            f"{table.name}: '{roles.revenue}' is {values[0]:g} for everyone who got '{label}', "
+            "so the figures for that offer are rough.",
+        )
+        for index, label in enumerate(labels)
+        if np.ptp(values := revenue[arm == index]) == 0
+    ]
+
+
+def _check_repeats(
+    table: Table, id_column: str | None, labels: list[str], arm: np.ndarray, person: np.ndarray
+) -> Notice:
+    for index, label in enumerate(labels):
+        if (n_people := len(np.unique(person[arm == index]))) < MIN_ARM_ROWS:
+            table.refuse(
+                f"by column '{id_column}', offer '{label}' went to {n_people} different people, "
+                f"and the minimum is {MIN_ARM_ROWS}. Check that it is the column of ids."
+            )
+    text = (
+        f"{table.name} has {len(person):,} rows for {len(np.unique(person)):,} people (by "
+        f"'{id_column}'). Splits and intervals go by person."
+    )
+    return Notice("info", text)

@@ -1,0 +1,142 @@
+"""Trust the offline answer, or run an A/B test?"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import ndtri
+
+from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.allocation.evaluation.power import people_per_arm
+from shadowprice.errors import InputError
+from shadowprice.offline_eval.estimators import doubly_robust_terms, effective_shares
+from shadowprice.offline_eval.scores import Scores
+from shadowprice.options.offline_eval import CLIP, Stakes
+
+MOSTLY_COLD = 0.5
+_DAYS_IN_A_LOG = 7
+_CEILING_OVER_BEST = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`low` and `high` allow for chance, and for any reward on the unsupported impressions.
+
+    `gain` is the paired difference from the live policy.
+    """
+
+    name: str
+    value: float
+    low: float
+    high: float
+    gain: Interval
+    cold_start: float
+    ess: float
+
+
+@dataclass(frozen=True)
+class TestPlan:
+    policies: list[str]
+    requests_each: int
+    days: int
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`risk` bounds what choosing `best` could lose to `rival`, and `tolerated` is its limit.
+
+    `asymptotic_risk` is the paper's bound, which ignores chance but takes every cold impression
+    to be wrong by the rewards' whole range.
+    """
+
+    verdict: Literal["trust-offline", "ab-test"]
+    cause: Literal["clear", "blind", "cold-start", "too-close"]
+    best: str
+    rival: str
+    live: Candidate
+    candidates: list[Candidate]
+    risk: float
+    asymptotic_risk: float
+    tolerated: float
+    stakes: Stakes
+    test: TestPlan | None
+
+
+def decide(
+    scores: Scores, policies: list[str], doubted: list[int], days: float | None, stakes: Stakes
+) -> Decision:
+    """Where a policy is `doubted`, all that it shows differently from the log counts as cold."""
+    terms, predicted = doubly_robust_terms(scores), scores.predicted
+    values, n_requests = terms.mean(0), len(terms)
+    floor, ceiling = _limits(scores, values, stakes.ceiling)
+    unknown = scores.cold.copy()
+    unknown[:, doubted] = (scores.item[:, doubted] != 0) | (not scores.item.any())
+    upside, downside = (unknown * x.clip(0) for x in (ceiling - predicted, predicted - floor))
+
+    def intervals(own: np.ndarray) -> list[Interval]:
+        low, high = own - downside, own + upside
+        ends = low.mean(0) - 1.96 * scores.error(low), high.mean(0) + 1.96 * scores.error(high)
+        return [Interval(*map(float, x)) for x in zip(own.mean(0), *ends, strict=True)]
+
+    cold_shares, gains = scores.cold.mean(0, dtype=float), intervals(terms - terms[:, :1])
+    sizes = effective_shares(scores.weights(CLIP if scores.known_weight is None else np.inf))
+    live, *candidates = (
+        Candidate(name, **_ends(value), gain=gain, cold_start=float(cold), ess=float(size))
+        for name, value, gain, cold, size in zip(
+            policies, intervals(terms), gains, cold_shares, sizes * (1 - cold_shares), strict=True
+        )
+    )
+
+    best, tolerated = (
+        int(values.argmax()),
+        stakes.tolerance * max(abs(live.value), live.high - live.value),
+    )
+    is_shared = (scores.item == scores.item[:, [best]]) & (unknown * unknown[:, [best]] == 1)
+    worst = terms - terms[:, [best]] + (upside + downside[:, [best]]) * ~is_shared
+    critical = ndtri(1 - 0.05 / (len(policies) * (len(policies) - 1)))
+    losses = worst.mean(0) + critical * scores.error(worst)
+    losses[best] = -np.inf
+    rival, is_cold = int(losses.argmax()), cold_shares > MOSTLY_COLD
+    is_trusted = losses[rival] <= tolerated and not doubted and not is_cold.any()
+
+    cause: Literal["clear", "blind", "cold-start", "too-close"] = "too-close"
+    if is_trusted or doubted:
+        cause = "clear" if is_trusted else "blind"
+    elif is_cold.any() or (upside[:, rival] + downside[:, best]).mean() > tolerated / 2:
+        cause = "cold-start"
+    is_tested = (losses > tolerated) | is_cold
+    is_tested[[0, best, *doubted]] = True
+    daily = stakes.daily_requests or n_requests / (days or _DAYS_IN_A_LOG)
+    tested = [name for name, is_in in zip(policies, is_tested, strict=True) if is_in]
+    each = people_per_arm(n_requests * scores.error(scores.reward) ** 2, tolerated, len(tested) - 1)
+    return Decision(
+        verdict="trust-offline" if is_trusted else "ab-test",
+        cause=cause,
+        best=policies[best],
+        rival=policies[rival],
+        live=live,
+        candidates=candidates,
+        risk=max(0, float(losses[rival])),
+        asymptotic_risk=float(2 * cold_shares.max() * np.ptp(scores.reward)),
+        tolerated=tolerated,
+        stakes=stakes.replace(ceiling=ceiling, daily_requests=daily),
+        test=None
+        if is_trusted
+        else TestPlan(tested, each, int(np.ceil(each * len(tested) / daily))),
+    )
+
+
+def _ends(value: Interval) -> dict[str, Any]:
+    return {"value": value.estimate, "low": value.low, "high": value.high}
+
+
+def _limits(scores: Scores, values: np.ndarray, ceiling: float | None) -> tuple[float, float]:
+    """The least and the most that an unsupported impression is taken to earn on average."""
+    reward, (least, most) = scores.reward, np.quantile(scores.predicted[:, 0], [0.001, 0.999])
+    if ceiling is not None and ceiling < reward.mean():
+        raise InputError(
+            f"The ceiling {ceiling:g} is below the mean reward, {reward.mean():.3g}. Raise it."
+        )
+    reach = _CEILING_OVER_BEST * np.abs(values).max()
+    floor = max(min(reward.min(), 0), min(least, -reach))
+    return float(floor), float(min(reward.max(), max(most, reach)) if ceiling is None else ceiling)

@@ -1,0 +1,76 @@
+"""The kinds of value that options take."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Protocol, Self, TypeAlias, TypeVar, runtime_checkable
+
+from annotated_types import Ge, Gt, Le
+from pydantic import BeforeValidator
+
+from shadowprice.options.option import Hint
+
+
+@runtime_checkable
+class DataFrame(Protocol):
+    """A table in memory: a pandas data frame, or a `Table`."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+@runtime_checkable
+class Run(Protocol):
+    """A run of any kind, as a verb returns it."""
+
+    def save(self, path: Path, overwrite: bool = False) -> None: ...
+
+    @classmethod
+    def load(cls, path: Path) -> Self: ...
+
+
+def _as_tuple(values: Any) -> Any:
+    """One value stands for a list of one, and None for an empty list."""
+    if values is None:
+        return ()
+    return (
+        tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
+    )
+
+
+def _as_names(names: Any) -> Any:
+    if isinstance(names, str):
+        return tuple(name.strip() for name in names.split(",") if name.strip())
+    return _as_tuple(names)
+
+
+def _by_label(amounts: Any) -> Any:
+    """A label may be a number or a bool, as it is in the user's table."""
+    if amounts is None:
+        return {}
+    if isinstance(amounts, Mapping | list | tuple):
+        return {str(label): amount for label, amount in dict(amounts).items()}
+    return amounts
+
+
+T = TypeVar("T")
+Repeated: TypeAlias = Annotated[Sequence[T], BeforeValidator(_as_tuple), Hint(is_repeated=True)]
+ByLabel: TypeAlias = Annotated[
+    Mapping[str, T], BeforeValidator(_by_label), Hint("by-label", "LABEL=X", is_repeated=True)
+]
+
+FilePath: TypeAlias = Annotated[str | os.PathLike[str], Hint(metavar="FILE")]
+Source: TypeAlias = Annotated[str | os.PathLike[str] | DataFrame, Hint("table", "FILE")]
+RunSource: TypeAlias = Annotated[str | os.PathLike[str] | Run, Hint(metavar="RUN")]
+
+Column: TypeAlias = Annotated[str, Hint("column", "COL")]
+Names: TypeAlias = Annotated[Sequence[str], BeforeValidator(_as_names), Hint(metavar="A,B")]
+Columns: TypeAlias = Annotated[Names, Hint("columns")]
+Label: TypeAlias = Annotated[str | float, BeforeValidator(str), Hint(metavar="LABEL")]
+
+Positive: TypeAlias = Annotated[float, Gt(0)]
+NonNegative: TypeAlias = Annotated[float, Ge(0)]
+Share: TypeAlias = Annotated[float, Ge(0), Le(1), Hint(metavar="SHARE")]
+PositiveShare: TypeAlias = Annotated[float, Gt(0), Le(1), Hint(metavar="SHARE")]
+Count: TypeAlias = Annotated[int, Ge(1)]
+Device: TypeAlias = Literal["auto", "cpu", "cuda"]

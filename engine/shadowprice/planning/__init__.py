@@ -1,0 +1,1 @@
+"""From a run and an audience to plans, explanations, scenarios, reviews and results."""

@@ -1,0 +1,101 @@
+"""Results in plain words."""
+
+import numpy as np
+
+from shadowprice.allocation.evaluation.interval import Interval, Verdict, verdict_of
+from shadowprice.allocation.evaluation.league import League
+from shadowprice.allocation.goals import Advice
+from shadowprice.errors import quoted
+
+NEW_PRICES = (
+    "New prices change only what an offer costs us. A different face value is a new offer, to "
+    "which people respond differently: that needs an experiment."
+)
+NO_ROWS = (
+    "This run was exported without its experiment's rows, so the totals are the model's "
+    "predictions, and there is no interval or verdict."
+)
+_DOUBT = "No verdict: the experiment failed its sample ratio check, and may be biased."
+
+
+def amount(value: float) -> str:
+    """Whole units from 100 up, and three digits below that."""
+    if abs(value) >= 99.95:
+        return f"{value:,.0f}"
+    return np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
+
+
+def with_range(interval: Interval) -> str:
+    estimate, low, high = amount(interval.estimate), interval.low, interval.high
+    if low is None or high is None:
+        return f"{estimate} (predicted; no interval is claimed)"
+    if amount(low) == amount(high):
+        return estimate
+    return f"{estimate} (95% interval {amount(low)} to {amount(high)})"
+
+
+def league_sentence(league: League, is_doubtful: bool) -> str:
+    leader, *rivals = league.contenders
+    if is_doubtful:
+        return _DOUBT
+    if not rivals:
+        return f"'{leader}' wins: it earns more than every other entry, beyond chance."
+    others = quoted(rivals, 4)
+    return f"No clear winner: '{leader}' leads, but the experiment cannot tell it from {others}."
+
+
+def log_sentence(gain: Interval, revenue: str) -> str:
+    change = f"Against a plan from the experiment alone, {revenue} changes by {with_range(gain)}."
+    leads = {
+        "targeting-helps": "The log helped.",
+        "no-evidence": "The log made no measurable difference.",
+        "untargeted-is-better": "The log did harm: train again without it.",
+    }
+    return f"{leads[verdict_of(gain)]} {change}"
+
+
+def verdict_sentence(verdict: Verdict, gain: Interval, revenue: str, is_doubtful: bool) -> str:
+    """`is_doubtful` means that a check has put the experiment itself in doubt."""
+    change = f"{revenue} changes by {with_range(gain)}"
+    figure = f"Against the best untargeted plan of the same spend, {change}."
+    if is_doubtful:
+        return _DOUBT
+    if gain.low is None:
+        return f"No evidence either way: run an experiment on people like these. {figure}"
+    if gain.low == gain.high == 0:
+        return "There is nothing to target at this budget: everyone gets the same."
+    if verdict == "targeting-helps":
+        return f"Targeting helps. {figure}"
+    if verdict == "untargeted-is-better":
+        return f"An untargeted plan is better: give out the offers by lot instead. {figure}"
+    return (
+        f"No evidence that targeting helps. {figure} Where the data cannot tell people apart, "
+        "the plan leans toward the untargeted one."
+    )
+
+
+def advice_sentence(advice: Advice, revenue: str) -> str:
+    goal, budget = advice.goal, amount(advice.budget)
+    target, best = amount(goal.target), amount(advice.best)
+    if not advice.is_reached:
+        reasons = {
+            "revenue": f"The goal of {target} is out of reach: the most extra {revenue} that any "
+            f"budget earns from these people is {best}, at {budget}.",
+            "profit": f"No budget is profitable: breaking even takes a return of {target}, and the "
+            f"best is {best}. The cheapest plan is chosen.",
+        }
+        usual = f"A return of {target} is out of reach: the best is {best}."
+        usual += " The cheapest plan is chosen."
+        return reasons.get(goal.aim, usual)
+    leads = {
+        "revenue": f"A budget of {budget} reaches {target} extra {revenue}",
+        "average-return": f"A budget of {budget} is the largest that returns {target} on average",
+        "marginal-return": f"A budget of {budget} is the largest whose last unit returns {target}",
+        "profit": f"A budget of {budget} is the most profitable",
+    }
+    if advice.high is None:
+        return f"{leads[goal.aim]}. It may take only {amount(advice.low)}, or be out of reach."
+    if amount(advice.low) == amount(advice.high):
+        return f"{leads[goal.aim]}."
+    span = f"{amount(advice.low)} to {amount(advice.high)}"
+    return f"{leads[goal.aim]}. Within the experiment's noise, that could be {span}."

@@ -1,0 +1,39 @@
+"""A run's gates, person by person."""
+
+import numpy as np
+import pandas as pd
+
+from shadowprice.data.segments import segments_of
+from shadowprice.runs.uplift_run import UpliftRun
+from shadowprice.uplift.bilevel.gates import GateRecord
+
+
+def gate_table(run: UpliftRun, gates: GateRecord) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """One row for each sampled person and offer; and those people's features, by person."""
+    labels, n_people = run.record.labels, len(gates.features)
+    table = pd.DataFrame(
+        {
+            "person": np.tile(np.arange(n_people), len(labels)),
+            "offer": np.repeat(labels, n_people),
+            "revenue_gate": gates.gates[0].flatten().numpy(),
+            "cost_gate": gates.gates[1].flatten().numpy(),
+            "teacher_lift": gates.teacher_lift.flatten().numpy(),
+            "target_lift": gates.target_lift.flatten().numpy(),
+        }
+    )
+    fixed = [offer.label for offer in run.record.blueprint.offers if offer.price is not None]
+    table["cost_gate"] = table["cost_gate"].mask(table["offer"].isin(fixed))
+    return table, pd.DataFrame(
+        segments_of(run.record.blueprint.encoder, gates.features.numpy()), index=range(n_people)
+    )
+
+
+def why_no_gates(run: UpliftRun) -> str:
+    record = run.record
+    if not run.has_rows:
+        return "This run was exported without customer rows, so it shows no gates."
+    if record.log is None:
+        return "This run has no Bridge, because it learnt from the experiment alone, with no log."
+    if record.settings.bridge == "reweighting":
+        return "This run's Bridge weights the log's rows, so it has no gates."
+    return f"This run has no Bridge: the method '{record.settings.method}' does not use one."

@@ -1,0 +1,1 @@
+"""Bi-level training: the Bridge, its gates and its hypergradients."""

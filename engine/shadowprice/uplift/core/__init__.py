@@ -1,0 +1,1 @@
+"""What every uplift method is built from."""

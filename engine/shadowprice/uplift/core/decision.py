@@ -1,0 +1,98 @@
+"""The upper level: the experiment's judgement of the decisions that some scores lead to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from shadowprice.allocation.solver.frontier import Frontier, Predictions
+from shadowprice.training.folds import weighted_mean
+from shadowprice.uplift.core.losses import pifd_loss, ppl_loss, priced
+from shadowprice.uplift.core.outcomes import Rows
+
+_PRICING_ROWS = 4_096
+
+
+@dataclass(frozen=True)
+class DecisionSettings:
+    """Which decision loss, and where.
+
+    λ* is solved at `budgets`, shares of each member's own frontier, unless `fixed_prices` gives λ
+    in units of the outcomes' standard deviations. A relative temperature follows the scores'
+    spread, so that merely bolder scores do not look better.
+
+    With λ* held fixed, the published reward of revenue alone counts extra spend as free, although
+    the solver would raise λ* and take it back. The priced reward is revenue − λ* × cost.
+    """
+
+    loss: Literal["ppl", "pifd"]
+    budgets: Sequence[float]
+    temperature: float
+    is_priced: bool = True
+    is_relative: bool = False
+    fixed_prices: tuple[float, ...] = ()
+
+
+class DecisionLoss:
+    """`guess` holds scaled means. They make the priced reward doubly robust, which cuts noise."""
+
+    def __init__(
+        self, rows: Rows, probability: Tensor, guess: Tensor, rule: DecisionSettings
+    ) -> None:
+        self.rows, self._probability, self._rule = rows, probability, rule
+        self.pricing_rows = rows.spread(_PRICING_ROWS)
+        self.shadow_prices = guess.new_zeros(len(guess), len(rule.fixed_prices or rule.budgets))
+        units = rows.units
+        self._unit = units.scale[0, 0].float()
+        self._observed = rows.factual(units.restore(rows.outcome[:, None]))
+        self._guess = units.restore(guess) * rule.is_priced
+
+    @torch.no_grad()
+    def reprice(self, scores: Tensor) -> None:
+        """Set each member's λ from its scores on the pricing rows."""
+        if self._rule.fixed_prices:
+            exchange = (self._observed[0].std() / self._observed[1].std()).nan_to_num(0, 0)
+            prices = exchange * scores.new_tensor(self._rule.fixed_prices)
+            self.shadow_prices.copy_(prices)
+            return
+        # So few rows are solved sooner than a GPU could be told how.
+        shares, solved = torch.tensor(self._rule.budgets), []
+        for revenue, cost in self._predicted(scores).cpu():
+            frontier = Frontier(Predictions(revenue.T, cost.T))
+            spends = frontier.cheapest + shares * (frontier.dearest - frontier.cheapest)
+            solved.append(frontier.shadow_prices(frontier.cuts(spends)))
+        self.shadow_prices.copy_(torch.stack(solved))
+
+    def loss(self, scores: Tensor, rows: Tensor, mask: Tensor) -> Tensor:
+        """Each member's loss on these experiment rows, in units of the revenue's scale."""
+        rule, arm, probability = self._rule, self.rows.arm[rows], self._probability[rows]
+        worth = priced(self._predicted(scores), self.shadow_prices) / self._unit
+        temperature: Tensor | float = rule.temperature
+        if rule.is_relative:
+            variance = (worth - worth.mean(2, keepdim=True)).square().mean((2, 3), keepdim=True)
+            temperature = temperature * (variance + 1e-12).sqrt()
+
+        prices = self.shadow_prices * rule.is_priced
+        observed = priced(self._observed[None, :, None, rows], prices) / self._unit
+        guess = priced(self._guess.index_select(3, rows), prices) / self._unit
+        if rule.loss == "pifd":
+            value = (observed - guess.mean(2, keepdim=True)) / probability
+            return weighted_mean(pifd_loss(worth, arm, value, temperature), mask[:, rows])
+        index = arm.expand_as(observed)
+        reward = guess.scatter_add(2, index, (observed - guess.gather(2, index)) / probability)
+        return weighted_mean(ppl_loss(worth, reward, temperature), mask[:, rows])
+
+    def value(self, scores: Tensor, rows: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The hard plan's EOM a head, and its doubly robust revenue less λ × cost."""
+        choice = priced(self._predicted(scores), self.shadow_prices).max(2, keepdim=True).indices
+        weight = (choice == self.rows.arm[rows]) / self._probability[rows]
+        observed = priced(self._observed[None, :, None, rows], self.shadow_prices)
+        guess = priced(self._guess.index_select(3, rows), self.shadow_prices).gather(2, choice)
+        terms = weight * self._observed[0, rows], guess + weight * (observed - guess)
+        eom, net = (weighted_mean(term.mean((1, 2)), mask[:, rows]) for term in terms)
+        return eom, net
+
+    def _predicted(self, scores: Tensor) -> Tensor:
+        return self.rows.units.restore(self.rows.units.means(scores))

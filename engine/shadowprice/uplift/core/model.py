@@ -1,0 +1,61 @@
+"""What every method produces: one predictor for each fold of the experiment."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from shadowprice.allocation.solver.frontier import Predictions
+from shadowprice.data.dataset import Offer
+from shadowprice.data.encoding import Encoder
+from shadowprice.training.scoring import score_rows
+from shadowprice.uplift.core.outcomes import Links, OutcomeScale
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """Enough to rebuild a model's shape, so that a run stores only its weights.
+
+    `n_log_members` is how many members learn from the log on their own; 0 without a log.
+    """
+
+    encoder: Encoder
+    offers: tuple[Offer, ...]
+    links: Links
+    n_log_members: int
+
+
+class UpliftModel(nn.Module):
+    """`forward` gives scaled means, folds × outcomes × offers × rows."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.units = OutcomeScale(blueprint.links, len(blueprint.offers))
+
+    @property
+    def device(self) -> torch.device:
+        return self.units.scale.device
+
+    def predict(self, features: np.ndarray) -> Predictions:
+        """What is served: the folds' average."""
+        return self._restore(score_rows(lambda chunk: self(chunk).mean(0), self._place(features)))
+
+    def predict_out_of_fold(self, features: np.ndarray, fold: Tensor) -> Predictions:
+        """The experiment's rows, each by the predictor that never saw it."""
+        means = score_rows(self, self._place(features))
+        return self._restore(means.gather(0, fold.expand(1, *means.shape[1:]))[0])
+
+    def log_propensities(self, features: Tensor) -> Tensor | None:
+        """How likely the log was to give each offer, offers × rows; None if that was not learnt."""
+        return None
+
+    def _place(self, features: np.ndarray) -> Tensor:
+        return torch.from_numpy(features).to(self.device)
+
+    def _restore(self, means: Tensor) -> Predictions:
+        """Costs are kept in float64, so that known prices add up to the budget exactly."""
+        offset, scale = self.units.offset[..., None], self.units.scale[..., None]
+        revenue = torch.addcmul(offset[0].float(), scale[0].float(), means[0])
+        cost = means[1].double().mul_(scale[1]).add_(offset[1])
+        return Predictions(*(x.T.contiguous().cpu() for x in (revenue, cost)))

@@ -1,0 +1,1 @@
+"""What the pages keep between reruns: shared caches, and each browser's choices."""

@@ -1,0 +1,94 @@
+"""What the analyst has chosen on the Budget page, and the plan that follows from it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import streamlit as st
+
+from pages.state.store import Stamped, cached, cached_audience
+from shadowprice.allocation.evaluation.profit import Margin
+from shadowprice.allocation.goals import Goal
+from shadowprice.options.planning import PlanTerms
+from shadowprice.planning.allocation import Allocation
+from shadowprice.planning.audience import Audience
+from shadowprice.planning.campaign import Campaign
+from shadowprice.runs.uplift_run import UpliftRecord, UpliftRun
+
+
+@dataclass(frozen=True)
+class Choices:
+    """They go by run, so a rule is never dropped unseen when the audience changes.
+
+    A `goal` sets the budget until the slider is moved. `edits` counts changes made from the panels.
+    """
+
+    terms: PlanTerms = field(default_factory=PlanTerms)
+    margin: Margin | None = None
+    goal: Goal | None = None
+    current: str | None = None
+    edits: int = 0
+
+
+@dataclass(frozen=True)
+class PlanState:
+    """A run and an audience. With no `file`, the audience is the experiment's own people."""
+
+    folder: Stamped
+    file: Stamped | None
+
+    @property
+    def key(self) -> str:
+        return f"{hash(self):x}"
+
+    @property
+    def run(self) -> UpliftRun:
+        return cached(UpliftRun, self.folder)
+
+    @property
+    def record(self) -> UpliftRecord:
+        return self.run.record
+
+    @property
+    def audience(self) -> Audience:
+        return cached_audience(self.folder, self.file)
+
+    @property
+    def columns(self) -> list[str]:
+        return self.audience.table.columns if self.audience.table else []
+
+    @property
+    def choices(self) -> Choices:
+        return st.session_state.get(f"choices {self.folder}", Choices())
+
+    def choose(self, **changes: Any) -> None:
+        edits = self.choices.edits + 1
+        st.session_state[f"choices {self.folder}"] = replace(self.choices, edits=edits, **changes)
+
+    def set_terms(self, **changes: Any) -> None:
+        self.choose(terms=self.choices.terms.replace(**changes))
+
+    def drop_goal(self) -> None:
+        if self.choices.goal:
+            self.choose(goal=None)
+
+    def campaign(self) -> Campaign:
+        return _campaign(self, self.choices.terms)
+
+    def plan(self, budget: float) -> Allocation:
+        choices = self.choices
+        return _plan(self, choices.terms, choices.margin, choices.goal or budget)
+
+
+@st.cache_resource(max_entries=4, show_spinner="Solving for every budget")
+def _campaign(state: PlanState, terms: PlanTerms) -> Campaign:
+    campaign = Campaign(state.run, state.audience, terms)
+    _ = campaign.curve
+    return campaign
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _plan(
+    state: PlanState, terms: PlanTerms, margin: Margin | None, aim: Goal | float
+) -> Allocation:
+    campaign = _campaign(state, terms)
+    return campaign.pursue(aim, margin) if isinstance(aim, Goal) else campaign.allocate(aim, margin)

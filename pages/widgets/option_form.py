@@ -1,0 +1,114 @@
+"""Inputs for declared options. Each has its option's label, help, default and bounds."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from pages.widgets.messages import plain
+from pages.widgets.pickers import choose
+from shadowprice.data.roles import guess_column
+from shadowprice.names import label_key
+from shadowprice.options.model import Options
+from shadowprice.options.option import Option
+
+_NONE = "(none)"
+
+
+@dataclass
+class OptionForm:
+    """A page places the options that it cares about, and `ask_the_rest` shows all the others.
+
+    With a `scope`, the inputs keep their values across pages. `usual` replaces the defaults, and
+    the guesses at `columns`. An amount by label gets an input for each of `labels`.
+    """
+
+    model: type[Options]
+    scope: str | None = None
+    usual: Mapping[str, Any] = field(default_factory=dict)
+    columns: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    values: dict[str, Any] = field(default_factory=dict)
+
+    def ask(self, name: str, is_needed: bool = False) -> Any:
+        """A column that `is_needed` cannot be left out."""
+        option = self.model.declared()[name]
+        usual = self.usual.get(name, option.default)
+        value: Any
+        if option.hint.kind == "column":
+            value = self._column(option, is_needed or option.is_required or bool(option.default))
+        elif option.hint.kind == "columns":
+            shown = {"placeholder": option.hint.placeholder, **self._common(option)}
+            value = st.multiselect(option.label, self.columns, **shown) or option.default
+        elif option.hint.kind == "by-label":
+            value = self._amounts(option, usual)
+        elif option.choices:
+            value = self._one(option, option.choices, usual)
+        elif option.value_type is bool:
+            value = st.checkbox(option.label, usual, **self._common(option))
+        elif option.value_type is str:
+            value = st.text_input(option.label, usual, **self._common(option)) or option.default
+        else:
+            value = self._number(option, usual)
+        self.values[name] = value
+        return value
+
+    def ask_among(self, name: str, choices: Sequence[str], usual: str | None) -> Any:
+        """For an option whose choices depend on the data, or on another option."""
+        self.values[name] = self._one(self.model.declared()[name], choices, usual)
+        return self.values[name]
+
+    def ask_the_rest(self, without: Collection[str] = ()) -> None:
+        for name in self.model.declared():
+            if name not in self.values and name not in without:
+                self.ask(name)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """An input that was left empty takes its option's default."""
+        return {name: value for name, value in self.values.items() if value is not None}
+
+    def _common(self, option: Option, label: str = "") -> dict[str, Any]:
+        if self.scope is None:
+            return {"help": option.help}
+        key = f"{self.scope} {option.name} {label}"
+        return {"help": option.help, "key": key, "persist_state": "session"}
+
+    def _column(self, option: Option, is_needed: bool) -> str | None:
+        guess = self.usual.get(option.name, guess_column(self.columns, option.hint.guess))
+        name = self._one(
+            option, self.columns if is_needed else [_NONE, *self.columns], guess or _NONE
+        )
+        return None if name == _NONE else name
+
+    def _one(self, option: Option, choices: Sequence[str], usual: str | None) -> str | None:
+        if self.scope is not None:
+            return choose(option.label, choices, usual, f"{self.scope} {option.name}", option.help)
+        place = choices.index(usual) if usual in choices else None
+        return st.selectbox(option.label, choices, place, help=option.help)
+
+    def _amounts(self, option: Option, usual: Mapping[str, float]) -> dict[str, float]:
+        known = {label_key(str(label)): amount for label, amount in usual.items()}
+        amounts = {x: self._number(option, known.get(label_key(x)), x) for x in self.labels}
+        return {label: amount for label, amount in amounts.items() if amount is not None}
+
+    def _number(self, option: Option, usual: float | None, label: str = "") -> float | None:
+        unit = 100 if option.hint.is_percent else 1
+
+        def shown(value: float | None) -> Any:
+            return None if value is None else option.value_type(unit * value)
+
+        least = option.bound("gt") if option.bound("ge") is None else option.bound("ge")
+        is_whole = option.value_type is int
+        value = st.number_input(
+            plain(f"{option.label} {label}") if label else option.label,
+            shown(least),
+            shown(option.bound("le")),
+            shown(usual),
+            step=1 if is_whole else 1.0 if option.hint.is_percent else 0.05,
+            format="%d" if is_whole else "%g",
+            placeholder=option.hint.placeholder,
+            **self._common(option, label),
+        )
+        return value / unit if value is not None and option.hint.is_percent else value

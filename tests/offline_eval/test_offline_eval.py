@@ -1,0 +1,160 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import shadowprice
+from shadowprice import InputError
+from shadowprice.offline_eval.simulator import RANKERS, Ranker, simulate_requests
+from shadowprice.options.offline_eval import Stakes
+from tests.helpers import contains, said
+
+NAMES = {"request": "request_id", "policy": "policy", "logged": "live", "reward": "click"}
+
+
+def ope(drawn, **options):
+    return shadowprice.ope(drawn.table.drop(columns="propensity"), **NAMES, **options)
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return simulate_requests(25_000, 5)
+
+
+@pytest.fixture(scope="module")
+def found(shop):
+    return ope(shop, controls=True)
+
+
+def test_a_clear_and_covered_winner_is_trusted(shop, found):
+    assert (found.verdict, found.best) == ("trust-offline", "better fit")
+    for candidate in found.candidates:
+        assert contains(candidate, shop.values[candidate.name])
+        assert contains(candidate.gain, shop.values[candidate.name] - shop.values["live"])
+        assert candidate.cold_start < 0.02 < candidate.ess < 1
+    assert len(found.estimators) >= 6
+    for values in found.estimators.values():
+        assert values["better fit"] == pytest.approx(shop.values["better fit"], rel=0.08)
+
+
+def test_a_mostly_new_candidate_goes_to_a_test_and_moves_no_other_figure(shop, found):
+    twins = {f"twin {n}": RANKERS["live"] for n in range(3)}
+    drawn = simulate_requests(25_000, 5, RANKERS | {"new": Ranker(fit=0.2, new=2.2)} | twins)
+    wider = ope(drawn, daily_requests=1_000)
+    by_name = {x.name: x for x in wider.candidates}
+    assert (wider.verdict, wider.cause) == ("ab-test", "cold-start")
+    assert "unreliable" not in said(wider.notices)
+    truly_new = drawn.table.query("policy == 'new'")["is_new"].mean()
+    assert by_name["new"].cold_start == pytest.approx(truly_new, abs=0.03)
+    assert contains(by_name["new"], drawn.values["new"])
+    for before in found.candidates:
+        after = by_name[before.name]
+        assert [after.ess, after.cold_start] == pytest.approx(
+            [before.ess, before.cold_start], abs=0.05
+        )
+        assert after.value == pytest.approx(before.value, rel=0.02)
+    test, rate = wider.test, wider.live.value
+    assert {"live", "new"} <= {*test.policies}
+    usual = 2 * 2.8**2 * rate * (1 - rate) / (0.05 * rate) ** 2
+    assert usual < test.requests_each < 1.6 * usual
+    assert test.days == np.ceil(test.requests_each * len(test.policies) / 1_000)
+
+
+def test_one_worse_candidate_means_keep_what_runs_today():
+    found = ope(simulate_requests(15_000, 6, {"live": Ranker(fit=0.5), "worse": Ranker(fit=0)}))
+    assert (found.verdict, found.best) == ("trust-offline", "live")
+    assert found.explanation.startswith("Keep what runs today")
+    with pytest.raises(InputError, match="ceiling"):
+        found.run.decide(Stakes(ceiling=0.001))
+
+
+def test_a_blind_classifier_is_not_taken_for_overlap():
+    found = ope(simulate_requests(6_000, 7), features=["taste", "is_member"])
+    assert (found.verdict, found.cause) == ("ab-test", "blind")
+    assert "blind" in said(found.notices)
+
+
+def test_logged_propensities_give_the_textbook_estimate():
+    table = simulate_requests(6_000, 8).table
+    found = shadowprice.ope(table, **NAMES, clip=1e6)
+    live, other = (table[table["policy"] == x].reset_index() for x in ("live", "better fit"))
+    same = (live[["style", "price"]] == other[["style", "price"]]).all(axis=1)
+    assert found.estimators["IPS"]["better fit"] == pytest.approx(
+        (same * live["click"] / live["propensity"]).mean()
+    )
+
+
+def test_one_row_a_request_with_an_item_table_and_a_real_reward(result):
+    rng, n = np.random.default_rng(9), 5_000
+    quality = np.linspace(0, 5, 10)
+    live, rival = rng.integers(10, size=n), np.maximum(*rng.integers(10, size=(2, n)))
+    log = pd.DataFrame({"hour": rng.integers(24, size=n), "live": live, "rival": rival})
+    log.assign(profit=quality[live] - 1 + rng.normal(0, 2, n)).to_csv("log.csv", index=False)
+    pd.DataFrame({"item_id": range(10), "quality": quality}).to_csv("items.csv", index=False)
+    found = result(
+        "ope log.csv --choices rival --logged live --reward profit --items items.csv --out run"
+    )
+    [candidate] = found["candidates"]
+    assert (found["verdict"], found["best"]) == ("trust-offline", "rival")
+    assert candidate["low"] < quality[rival].mean() - 1 < candidate["high"]
+    assert shadowprice.load("run").decide().candidates[0].value == candidate["value"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda x: x[:-3], "'cheapest first' is missing for 3 requests"),
+        (lambda x: pd.concat([x, x[:1]]), "duplicate rows"),
+        (lambda x: x.fillna({"click": 0}), "reward for a policy other than the logged"),
+        (lambda x: x.replace({"policy": {"live": "prod"}}), "logged policy 'live' is not in"),
+    ],
+)
+def test_a_bad_log_names_the_cause(spoil, message):
+    with pytest.raises(InputError, match=message):
+        shadowprice.ope(spoil(simulate_requests(500).table), **NAMES)
+
+
+def choices(n=5_000):
+    """The candidate shows the better half of ten items, and truly earns 44% more."""
+    rng = np.random.default_rng(0)
+    live, new = rng.integers(10, size=n), rng.integers(5, 10, n)
+    click = rng.random(n) < np.linspace(0.05, 0.45, 10)[live]
+    return pd.DataFrame({"age": rng.integers(18, 70, n), "live": live, "new": new, "click": click})
+
+
+def wide_ope(table, **options):
+    return shadowprice.ope(
+        table, **{"choices": ["new"], "logged": "live", "reward": "click"} | options
+    )
+
+
+def test_columns_recorded_with_the_reward_are_left_out():
+    table = choices()
+    table = table.assign(paid=table["click"] * np.linspace(8, 12, 5_000), user_id="anonymous")
+    found = wide_ope(table, reward="paid")
+    assert "'click' is left out" in said(found.notices)
+    assert "not taken to name users" in said(found.notices)
+    assert contains(found.candidates[0].gain, 1.11)
+
+
+def test_ids_that_the_log_never_showed_are_cold():
+    rng = np.random.default_rng(1)
+    live = np.where(rng.random(5_000) < 0.5, rng.integers(80, size=5_000), 100 + np.arange(5_000))
+    new = np.where((np.arange(5_000) % 2 == 0) & (live >= 100), live + 10_000, live)
+    found = wide_ope(choices().assign(live=live, new=new))
+    assert found.candidates[0].cold_start == pytest.approx((new != live).mean(), abs=0.01)
+    assert found.verdict == "ab-test"
+
+
+def test_propensities_that_do_not_add_up_are_not_used():
+    found = wide_ope(choices().assign(propensity=0.04))
+    assert "does not fit" in said(found.notices)
+    assert contains(found.candidates[0], 0.361)
+
+
+def test_a_copy_of_the_live_policy_needs_no_test():
+    found = wide_ope(choices().assign(new=lambda x: x["live"]))
+    assert (found.verdict, found.best, found.candidates[0].gain.high) == (
+        "trust-offline",
+        "live",
+        0,
+    )

@@ -1,0 +1,172 @@
+import json
+import zipfile
+
+import pytest
+
+import shadowprice
+from pages.server.access import read_allow_list
+from shadowprice import InputError
+from shadowprice.conversion.simulator import simulate_impressions
+from shadowprice.options.offline_eval import Stakes
+from shadowprice.runs.workspace import Workspace
+from tests.runs.test_stored import PEOPLE, STORED
+
+AUTH = dict.fromkeys(("redirect_uri", "client_id", "client_secret", "server_metadata_url"), "x")
+AUTH["cookie_secret"] = "s" * 32
+
+
+def handed_over(name, tmp_path, **options):
+    lost = shadowprice.export_run(STORED / name, tmp_path / "run.zip", **options)
+    shadowprice.import_run(tmp_path / "run.zip", tmp_path / name)
+    return (
+        shadowprice.load(tmp_path / name),
+        lost,
+        set(zipfile.ZipFile(tmp_path / "run.zip").namelist()),
+    )
+
+
+@pytest.mark.parametrize("name", ["uplift", "conversion", "evaluation", "bidding", "simulation"])
+def test_an_export_with_rows_is_the_whole_run(name, tmp_path):
+    _, lost, names = handed_over(name, tmp_path, with_rows=True)
+    assert lost is None and names == {x.name for x in (STORED / name).iterdir()}
+    for file in names - {"run.json"}:
+        assert (tmp_path / name / file).read_bytes() == (STORED / name / file).read_bytes()
+
+
+def test_without_rows_a_run_makes_the_same_list_and_claims_no_interval(tmp_path):
+    run, lost, names = handed_over("uplift", tmp_path)
+    assert names == {"run.json", "weights.safetensors", "history.parquet", "snapshots.json"}
+    assert "no interval" in lost
+    terms = {"rules": ["count of big <= 4"], "margin": 0.5, "revenue_is": "gross", "explore": 0.1}
+    for options in ({}, terms):
+        bare, whole = (
+            shadowprice.allocate(x, PEOPLE, 60, **options) for x in (run, STORED / "uplift")
+        )
+        assert bare.table.equals(whole.table)
+        assert (bare.extra_revenue.low, bare.verdict) == (None, "no-evidence")
+        assert "exported without" in bare.explanation
+        assert "exported without" in shadowprice.report(bare)
+    assert shadowprice.allocate(run, PEOPLE, revenue_goal=50).extra_revenue.estimate >= 50
+    for needs_rows in (lambda: shadowprice.evaluate(run, 1), lambda: shadowprice.explain(bare)):
+        with pytest.raises(InputError, match="--with-rows"):
+            needs_rows()
+
+
+def test_without_rows_a_conversion_run_holds_no_id(tmp_path):
+    run, _, names = handed_over("conversion", tmp_path)
+    assert names == {"run.json", "weights.safetensors"}
+    known = shadowprice.load(STORED / "conversion").record.encoder.ids[0].levels
+    assert known and not any(f'"{x}"' in run.record.model_dump_json() for x in known)
+    assert shadowprice.predict(run, STORED / "impressions.csv")["cvr"].between(0, 1).all()
+    with pytest.raises(InputError, match="--with-rows"):
+        shadowprice.audit(run)
+
+
+def test_a_few_customers_ids_are_withheld_too(tmp_path):
+    table = simulate_impressions(3_000).table.assign(
+        user_id=lambda x: "U-" + (x.index % 9).astype(str)
+    )
+    shadowprice.cvr(
+        table, click="click", conversion="conversion", features="user_id", out=tmp_path / "a"
+    )
+    shadowprice.export_run(tmp_path / "a", tmp_path / "a.zip")
+    assert b"u-1" in (tmp_path / "a" / "run.json").read_bytes()
+    assert b"u-1" not in zipfile.ZipFile(tmp_path / "a.zip").read("run.json").lower()
+
+
+def test_without_rows_an_evaluation_keeps_its_decision_and_a_bidder_its_bids(tmp_path):
+    run, _, names = handed_over("evaluation", tmp_path)
+    assert "scores.safetensors" not in names
+    assert run.decide() == shadowprice.load(STORED / "evaluation").decide()
+    with pytest.raises(InputError, match="--with-rows"):
+        run.decide(Stakes(tolerance=0.5))
+    run, _, names = handed_over("bidding", tmp_path)
+    bids = [
+        shadowprice.bid_score(x, STORED / "auctions.csv", 99) for x in (run, STORED / "bidding")
+    ]
+    assert "bids.parquet" not in names and bids[0].table.equals(bids[1].table)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("../outside.json", b"{}", "not a whole export"),
+        ("weights.safetensors", b"changed", "damaged: weights"),
+        ("run.json", json.dumps({"format": 2}), "newer Shadowprice"),
+    ],
+)
+def test_a_changed_export_is_refused_and_leaves_nothing(tmp_path, name, content, message):
+    files = {x.name: x.read_bytes() for x in (STORED / "uplift").iterdir()} | {name: content}
+    with zipfile.ZipFile(tmp_path / "run.zip", "w") as archive:
+        for member in files.items():
+            archive.writestr(*member)
+    with pytest.raises(InputError, match=message):
+        shadowprice.import_run(tmp_path / "run.zip", tmp_path / "run")
+    assert [x.name for x in tmp_path.iterdir()] == ["run.zip"]
+
+
+def test_the_commands_export_import_and_delete_only_runs(command, result, tmp_path):
+    assert "no interval" in result(f"export {STORED / 'uplift'} --out a.zip")["without_rows"]
+    assert result("import a.zip --out copy") == {"run": "copy"}
+    (tmp_path / "copy" / "plan.parquet").touch()
+    assert [command(x)[0] for x in ("delete copy", "delete .", "import a.zip --out copy")] == [
+        2
+    ] * 3
+    (tmp_path / "copy" / "plan.parquet").unlink()
+    (tmp_path / "copy" / "run.json").write_text("{")
+    result("delete copy")
+    assert [x.name for x in tmp_path.iterdir()] == ["a.zip"]
+
+
+@pytest.mark.parametrize(
+    "name", ["../up", "a/b", "a\\b", "C:x", ".hidden", "nul", "x.", "", "é" * 120]
+)
+def test_no_name_leaves_its_folder_on_any_system(tmp_path, name):
+    workspace = Workspace(tmp_path)
+    for path_of in (workspace.run_path, workspace.scenario_path, workspace.comparison_path):
+        with pytest.raises(InputError, match="cannot name"):
+            path_of(name)
+    workspace.add_file(f"{name}.csv", b"a\n1\n")
+    assert [x.parent for x in tmp_path.rglob("*") if x.is_file()] == [tmp_path / "files"]
+
+
+def test_an_upload_keeps_the_file_that_had_its_name(tmp_path):
+    workspace = Workspace(tmp_path)
+    for content in (b"a\n1\n", b"a\n2\n", b"a\n2\n"):
+        assert workspace.add_file("people.csv", content) == "people.csv"
+    held = {name: path.read_bytes() for name, path in workspace.files().items()}
+    assert held == {"people.csv": b"a\n2\n", "people (earlier 1).csv": b"a\n1\n"}
+
+
+@pytest.mark.parametrize(
+    ("claims", "is_admitted"),
+    [
+        ({"email": "Ann@Example.com"}, True),
+        ({"email": "bob@partner.org", "email_verified": True}, True),
+        ({"email": "eve@partner.org"}, False),
+        ({"email": "ann@example.com", "email_verified": False}, False),
+        ({"email": "ann@example.com", "email_verified": "false"}, False),
+        ({"email": "ann@notexample.com"}, False),
+        ({"email": "ann@example.com.other.org"}, False),
+        ({"email": "ann@example.com@other.org"}, False),
+        ({"name": "ann@example.com"}, False),
+    ],
+)
+def test_only_listed_addresses_and_domains_are_admitted(claims, is_admitted):
+    secrets = {"auth": AUTH, "shadowprice": {"allowed": ["example.com", "Bob@partner.org"]}}
+    assert read_allow_list(secrets).admits(claims) == is_admitted
+
+
+@pytest.mark.parametrize(
+    ("auth", "allowed", "message"),
+    [
+        (AUTH | {"client_id": ""}, ["a.org"], "lacks client_id"),
+        (AUTH | {"cookie_secret": "secret"}, ["a.org"], "could be guessed"),
+        (AUTH, [], "needs a list"),
+        (AUTH, "a.org", "needs a list"),
+        (AUTH, ["*"], "neither"),
+    ],
+)
+def test_half_made_sign_in_settings_are_refused(auth, allowed, message):
+    with pytest.raises(InputError, match=message):
+        read_allow_list({"auth": auth, "shadowprice": {"allowed": allowed}})
