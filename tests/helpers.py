@@ -50,3 +50,8 @@ def feature_names(study):
 
 def contains(interval, value):
     return interval.low <= value <= interval.high
+
+
+def is_near(interval, value):
+    """Within twice the 95% margin, which one draw misses about once in 10,000 times."""
+    return abs(value - interval.estimate) <= interval.high - interval.low
