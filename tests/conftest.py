@@ -4,8 +4,10 @@ import shlex
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import settings
 
 import shadowprice
@@ -15,6 +17,29 @@ from tests.helpers import SHOP
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--float32", action="store_true", help="As on a processor without bfloat16.")
+    parser.addoption(
+        "--reseed", type=int, default=0, metavar="N", help="Draw other random numbers."
+    )
+
+
+def pytest_configure(config):
+    """No test may pass by luck, so none may depend on the precision or on its seed."""
+    if config.getoption("float32"):
+        flags = {**torch.cpu.get_capabilities(), "avx512_bf16": False, "amx_bf16": False}
+        torch.cpu.get_capabilities = lambda: flags
+    if shift := config.getoption("reseed"):
+        default_rng, manual_seed = np.random.default_rng, torch.manual_seed
+        np.random.default_rng = lambda seed: default_rng([*np.atleast_1d(seed), 0, shift])
+        torch.manual_seed = lambda seed: manual_seed(seed + 7_919 * shift)
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("reseed") and item.get_closest_marker("recorded"):
+        pytest.skip("Its numbers were recorded with the usual seeds")
 
 
 @pytest.fixture(scope="session")

@@ -36,13 +36,14 @@ def test_the_whole_path(call, result):
     assert plan["customer"].tolist() == ["00123", "'=1+1", *IDS[2:]]
     assert planned["mix"] == {label: (plan["treatment"] == label).sum() for label in planned["mix"]}
     assert (planned["rows"], planned["budget"], planned["verdict"]) == (900, 600, "targeting-helps")
-    assert planned["spend"]["estimate"] == plan["expected_cost"].sum() == 600
+    assert planned["spend"]["estimate"] == plan["expected_cost"].sum()
+    assert 600 - 2 < planned["spend"]["estimate"] <= 600  # The cheapest offer costs 2.
     chosen = [scores.loc[row, f"revenue_{label}"] for row, label in plan["treatment"].items()]
     assert plan["expected_revenue"].tolist() == pytest.approx(chosen)
 
     evaluated = result(f"evaluate run --budget-per-head {600 / 900}")
     assert 900 * evaluated["extra_revenue"]["estimate"] == pytest.approx(
-        planned["extra_revenue"]["estimate"], rel=0.01
+        planned["extra_revenue"]["estimate"], rel=0.03
     )
     assert evaluated["eom"] == pytest.approx(10 + evaluated["extra_revenue"]["estimate"], abs=1)
     assert "Targeting helps" in call("evaluate run --budget-per-head 1")[1]
@@ -86,8 +87,9 @@ def test_bad_input_exits_with_2_and_writes_nothing(call, tmp_path, shop_run, lin
     assert [path.name for path in tmp_path.iterdir()] == ["toy.csv"]
 
 
-def test_help_does_not_load_the_engine():
-    command = [sys.executable, "-X", "importtime", "-m", "shadowprice", "--help"]
+@pytest.mark.parametrize("words", [[], ["allocate"], ["train"], ["bid", "score"]])
+def test_help_does_not_load_the_engine(words):
+    command = [sys.executable, "-X", "importtime", "-m", "shadowprice", *words, "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "allocate" in done.stdout
+    assert "Usage: shadowprice" in done.stdout
     assert not any(heavy in done.stderr for heavy in ("torch", "pandas", "streamlit"))

@@ -73,6 +73,7 @@ def numbers(figures):
     return {k: x for k, x in flat if not k.endswith(("notices", "explanation"))}
 
 
+@pytest.mark.recorded
 @pytest.mark.parametrize("kind", KINDS)
 def test_format_1_gives_the_numbers_that_it_gave_when_saved(kind):
     recorded = json.loads((STORED / "numbers.json").read_text())[kind.__name__]

@@ -31,6 +31,8 @@ def verb(
 
         @wraps(function)
         def with_keywords(*arguments: P.args, **keywords: P.kwargs) -> Result:
+            # A misspelt keyword is named before the required one that it leaves missing.
+            signature.bind_partial(*arguments, **keywords)
             given = signature.bind(*arguments, **keywords)
             return function(cast(Callable[..., Declared], model)(**given.arguments))
 

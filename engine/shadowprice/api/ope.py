@@ -33,8 +33,8 @@ def ope(options: OpeOptions) -> OfflineEvaluation:
     ...     "data_samples/policies.parquet", request="request_id", policy="policy",
     ...     logged="live", reward="click",
     ... )
-    >>> len(found.candidates)
-    3
+    >>> [candidate.name for candidate in found.candidates]
+    ['better fit', 'cheapest first']
     """
     out = destination(options.out, options.overwrite)
 

@@ -48,9 +48,10 @@ def _by_label(amounts: Any) -> Any:
     """A label may be a number or a bool, as it is in the user's table."""
     if amounts is None:
         return {}
-    if isinstance(amounts, Mapping | list | tuple):
+    try:
         return {str(label): amount for label, amount in dict(amounts).items()}
-    return amounts
+    except (TypeError, ValueError):
+        return amounts  # It is refused next, in the usual words.
 
 
 T = TypeVar("T")
