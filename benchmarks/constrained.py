@@ -36,7 +36,8 @@ def draw(
     n_people: int, seed: int, is_tied: bool = False
 ) -> tuple[Predictions, pd.DataFrame, list[Rule]]:
     """With `is_tied`, all have the same predictions, as when the data cannot tell them apart."""
-    rng, n_kinds = np.random.default_rng(seed), 1 if is_tied else n_people
+    rng = np.random.default_rng(seed)
+    n_kinds = 1 if is_tied else n_people
     cost = np.arange(8) * rng.lognormal(0, 0.3, (n_kinds, 1))
     revenue = np.sqrt(cost) * rng.lognormal(0, 0.5, (n_kinds, 1)) + rng.normal(0, 0.2, cost.shape)
     columns = {"region": 4, "age": 80, "opted_out": 10}
@@ -49,10 +50,10 @@ def draw(
 def ours(
     predictions: Predictions, people: pd.DataFrame, rules: list[Rule], budget: float
 ) -> torch.Tensor:
-    book = ConstraintSet.of(
+    constraints = ConstraintSet.of(
         rules, LABELS, read_table(people), len(people), 0, np.random.default_rng()
     )
-    arm, _ = solve(book.with_budget(budget, len(LABELS)).problem(predictions, book.group))
+    arm, _ = solve(constraints.with_budget(budget).problem(predictions, constraints.group))
     return arm
 
 
@@ -64,11 +65,13 @@ def linear_programme(
     labels: list[str] = LABELS,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rules written out in full: each limit's row and bound, and which cells are allowed."""
-    cost, table = predictions.cost.numpy(), read_table(people)
-    rows, bounds, allowed = [cost.ravel()], [budget], np.ones(cost.shape, bool)
+    cost = predictions.cost.numpy()
+    table = read_table(people)
+    rows, bounds = [cost.ravel()], [budget]
+    allowed = np.ones(cost.shape, bool)
     for rule in rules:
         cells = np.outer(
-            rows_where(rule.where, table) if rule.where else cost[:, 0] < np.inf,
+            rows_where(rule.where, table) if rule.where else np.ones(len(cost), bool),
             offers_of(rule, labels),
         )
         if rule.kind == "no":
@@ -85,7 +88,8 @@ def highs(
 ) -> object:
     """The relaxation, by HiGHS's faster method here. Its value bounds every whole plan's."""
     one_each = sparse.kron(sparse.eye(len(predictions)), np.ones((1, predictions.cost.shape[1])))
-    gain, box = predictions.extra_revenue.numpy().ravel(), np.c_[0 * allowed, allowed]
+    gain = predictions.extra_revenue.numpy().ravel()
+    box = np.c_[0 * allowed, allowed]
     ones = np.ones(len(predictions))
     return linprog(-gain, sparse.csr_array(rows), bounds, one_each, ones, box, method="highs-ipm")
 
@@ -95,9 +99,11 @@ if __name__ == "__main__":
         case = (*draw(size, 100), 1.3 * size)
         started = time.perf_counter()
         earned = float(pick(case[0].extra_revenue, ours(*case)).sum())
-        seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF)
+        seconds = time.perf_counter() - started
+        peak = resource.getrusage(resource.RUSAGE_SELF)
         print(f"{size:,} people: {seconds:.2f} s; peak so far {peak.ru_maxrss / 1e6:.2f} GB")
         if size < 1_000_000:
-            written, started = linear_programme(*case), time.perf_counter()
+            written = linear_programme(*case)
+            started = time.perf_counter()
             best = -highs(case[0], *written).fun
             print(f"  HiGHS {time.perf_counter() - started:.1f} s; gap {1 - earned / best:.4%}")

@@ -1,4 +1,4 @@
-"""Hillstrom's e-mail experiment, judged on unseen rows: python -m benchmarks.hillstrom FILE"""
+"""Hillstrom's e-mail experiment, evaluated on unseen rows: python -m benchmarks.hillstrom FILE"""
 
 from pathlib import Path
 
@@ -10,11 +10,11 @@ import shadowprice
 
 CONTROL = "No E-Mail"
 PRICES = {"Mens E-Mail": 0.10, "Womens E-Mail": 0.06}
-BUDGET_A_HEAD = 0.025
+BUDGET_PER_CUSTOMER = 0.025
 
 
 def split(table: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Two thirds to learn from, and a third to judge on."""
+    """Two thirds to learn from, and a third to evaluate on."""
     unseen = table.sample(frac=1 / 3, random_state=seed)
     return table.drop(unseen.index), unseen
 
@@ -29,15 +29,16 @@ def visits_over_untargeted(unseen: pd.DataFrame, chosen: np.ndarray) -> float:
     funded = {offer: unseen[chosen == offer] for offer in PRICES}
     extra = sum(len(rows) * lift(rows, offer) for offer, rows in funded.items() if len(rows) > 30)
     best_return = max(lift(unseen, offer) / price for offer, price in PRICES.items())
-    return extra / (best_return * BUDGET_A_HEAD * len(unseen))
+    return extra / (best_return * BUDGET_PER_CUSTOMER * len(unseen))
 
 
 def main(file: Path, splits: int = 10) -> None:
-    table, results = pd.read_csv(file), []
+    table = pd.read_csv(file)
+    results = []
     options = {"treatment": "segment", "control": CONTROL, "arm_cost": PRICES}
     for seed in range(100, 100 + splits):
         seen, unseen = split(table, seed)
-        budget = BUDGET_A_HEAD * len(unseen)
+        budget = BUDGET_PER_CUSTOMER * len(unseen)
         plan = shadowprice.allocate(
             shadowprice.train(seen, revenue="visit", **options), unseen, budget
         )
@@ -53,7 +54,7 @@ def main(file: Path, splits: int = 10) -> None:
         )
     print(pd.DataFrame(results).agg(["min", "mean", "max"]).T.round(4))
     run = shadowprice.train(table, revenue="spend", **options)
-    print(shadowprice.evaluate(run, BUDGET_A_HEAD).explanation)
+    print(shadowprice.evaluate(run, BUDGET_PER_CUSTOMER).explanation)
 
 
 if __name__ == "__main__":

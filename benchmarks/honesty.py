@@ -31,15 +31,13 @@ def intervals(seed: int) -> dict[str, float | None]:
     log = draw_world(family, seed, "log", LOG_ROWS).table if seed % 2 else None
     audience = draw_world(family, seed, "audience", 10_000)
     run = shadowprice.train(experiment, log, **ROLES.keywords(), seed=seed)
-    campaign = Campaign(run, Audience.of_table(run, read_table(audience.table)))
-    knapsack = campaign.planner.knapsack
+    scored = Audience.of_table(run, read_table(audience.table))
+    knapsack = scored.knapsack
     budget = knapsack.dearest * np.random.default_rng(seed).choice([0.2, 0.4, 0.6])
-    found = campaign.allocate(budget)
+    _, found = Campaign(run, scored).solve(budget)
 
-    extra, cost = (
-        torch.tensor(audience.revenue - audience.revenue[:, :1]),
-        torch.tensor(audience.cost),
-    )
+    extra = torch.tensor(audience.revenue - audience.revenue[:, :1])
+    cost = torch.tensor(audience.cost)
 
     def truly(budget: float) -> np.ndarray:
         arm = knapsack.plan(budget).arm
@@ -53,22 +51,19 @@ def intervals(seed: int) -> dict[str, float | None]:
     errors: dict[str, float | None] = {}
     for name, truth in zip(FIGURES, truths, strict=True):
         interval = getattr(found, name)
-        has_width = interval and interval.high is not None and interval.high - interval.low > 1e-6
-        errors[name] = (
-            (interval.estimate - truth) / (interval.high - interval.estimate) if has_width else None
-        )
+        errors[name] = None
+        if interval and interval.high is not None and interval.high - interval.low > 1e-6:
+            errors[name] = (interval.estimate - truth) / (interval.high - interval.estimate)
 
     # A plain difference of means between the plan's people on their offer and on the control.
     groups = experiment.groupby("offer")["revenue"]
     noise = (groups.var() / groups.size()).to_numpy()
     funded = np.array(list(found.mix.values()))[1:] / found.rows
     plain_margin = 1.96 * found.rows * np.sqrt(funded @ noise[1:] + funded.sum() * noise[0])
+    margin = found.extra_revenue.high - found.extra_revenue.estimate
     is_fixed = errors["spend"] is None
     return errors | {
-        "width over a difference of means": (
-            found.extra_revenue.high - found.extra_revenue.estimate
-        )
-        / plain_margin,
+        "width over a difference of means": margin / plain_margin,
         "spend over budget, fixed prices": spent / budget if is_fixed else None,
         "spend over budget, uncertain costs": None if is_fixed else spent / budget,
     }
@@ -79,8 +74,9 @@ def verdict(effects: str, seed: int) -> dict[str, object]:
     rng = np.random.default_rng([seed, 7])
 
     def table(n_rows: int, is_log: bool) -> pd.DataFrame:
-        x, intent = rng.normal(size=(n_rows, 8)), rng.choice([-1, 1], n_rows)
-        lean = is_log * (0.5 * x[:, 2] + 0.5 * intent * np.sign(x[:, 3]))
+        x = rng.normal(size=(n_rows, 8))
+        intent = rng.choice([-1, 1], n_rows)
+        lean = 0.5 * x[:, 2] + 0.5 * intent * np.sign(x[:, 3]) if is_log else np.zeros(n_rows)
         arm = (np.outer(lean, [0, 1, 1]) + rng.gumbel(size=(n_rows, 3))).argmax(1)
         gain = {"same": 0.1, "different": 0.1 + 0.15 * np.sign(x[:, 1]), "harmful": -0.1}[effects]
         mean = 0.4 + 0.1 * np.tanh(x[:, 0]) + 0.05 * intent + gain * np.array([0, 1, 1.4])[arm]

@@ -119,7 +119,7 @@ def _slider(
         "price": "Threshold (CPR)",
         "mix": "Users reached",
         "plan": "Long-term bids",
-        "rival": "Myopic bids",
+        "baseline": "Myopic bids",
         "least": "no bids",
         "most": "every useful bid",
     }

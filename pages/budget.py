@@ -72,16 +72,16 @@ def budget() -> None:
 @st.fragment
 def _planning(state: PlanState) -> None:
     """All that follows the slider. A release draws only this again."""
-    header, answer = st.container(horizontal=True, vertical_alignment="center"), st.container()
+    header = st.container(horizontal=True, vertical_alignment="center")
+    answer = st.container()
     header.title("Budget", width="stretch")
     plan = None
     with answer, showing_bad_input():
         plan = _show_plan(state)
     if plan:
+        current = state.choices.current
         with header:
-            _downloads(
-                plan, state.choices.current if state.choices.current in state.columns else None
-            )
+            _downloads(plan, current if current in state.columns else None)
     panel = st.pills("Go further", list(_PANELS), key="panel", persist_state="session")
     with st.container(), showing_bad_input():
         if panel:
@@ -94,19 +94,22 @@ def _planning(state: PlanState) -> None:
 
 
 def _show_plan(state: PlanState) -> Allocation | None:
-    campaign, choices, record = state.campaign(), state.choices, state.record
-    plan, revenue, total = None, record.roles.revenue, chosen_budget(state.key, campaign.curve)
+    campaign = state.campaign()
+    choices = state.choices
+    revenue = state.run.roles.revenue
+    plan = None
+    total = chosen_budget(state.key, campaign.curve)
     with st.container(), showing_bad_input():
         plan = state.plan(total)
         total = set_budget(state.key, plan.budget)
     scene = Scene(
         curve=campaign.curve,
-        groups={label: offer_colour(arm) for arm, label in enumerate(record.labels)},
+        groups={label: offer_colour(arm) for arm, label in enumerate(state.run.labels)},
         people=len(campaign),
         revenue=revenue,
         margin=choices.margin.share if choices.margin else None,
         break_even=campaign.break_even_line(choices.margin) if choices.margin else None,
-        is_rough=campaign.book is not None,
+        is_rough=campaign.constraints is not None,
     )
     live_budget(state.key, scene, total, plan, choices.edits, state.drop_goal)
     if plan:

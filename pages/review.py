@@ -11,6 +11,7 @@ from pages.widgets.messages import showing_bad_input
 from pages.widgets.planning.scenarios import scenario_link
 from pages.widgets.stakes import chosen_decision
 from pages.widgets.tasks import SAMPLE_EVALUATION, show_progress
+from shadowprice.planning.wording import counted
 from shadowprice.reports.cards import Card, evaluation_card, plan_card
 from shadowprice.reports.html import render
 from shadowprice.runs.evaluation_run import EvaluationRecord
@@ -20,16 +21,18 @@ from shadowprice.runs.scenarios import Scenario
 def review() -> None:
     header = st.container(horizontal=True, vertical_alignment="center")
     header.title("Review", width="stretch")
-    answer, cards = st.container(), list[Card]()
+    answer = st.container()
+    cards: list[Card] = []
     show_progress("evaluation", SAMPLE_EVALUATION)
     for name, path in workspace().scenarios().items():
         with st.container(border=True), showing_bad_input():
-            cards.append(plan_card(name, Scenario.read_file(path).judgement))
+            cards.append(plan_card(name, Scenario.read_file(path).recommendation))
             show_card(cards[-1])
             scenario_link(name, "Open this plan")
     for name, path in workspace().runs("evaluation").items():
         with st.container(border=True), showing_bad_input():
-            place, record = st.container(), EvaluationRecord.read(path)
+            place = st.container()
+            record = EvaluationRecord.read(path)
             with st.expander("What is at stake"), st.container(horizontal=True):
                 decision = chosen_decision(Stamped.of(path))
             cards.append(evaluation_card(name, decision, record.roles.reward))
@@ -45,7 +48,7 @@ def review() -> None:
             "do-not-ship": "not to ship",
         }
         counts = ", ".join(f"{calls[x]} {words[x]}" for x in words if calls[x])
-        answer.write(f"{len(cards)} decision{'s' * (len(cards) > 1)}: {counts}.")
+        answer.write(f"{counted(len(cards), 'decision')}: {counts}.")
         page = partial(render, "Review", cards)
         header.download_button(
             "Download this page", page, "review.html", icon=":material/download:", on_click="ignore"

@@ -48,7 +48,8 @@ def scoring(files: Files) -> Work:
 def bisect(revenue: np.ndarray, cost: np.ndarray, budget: float) -> np.ndarray:
     low, high = 0.0, 100.0
     for _ in range(30):
-        arm = (revenue - (middle := (low + high) / 2) * cost).argmax(1)
+        middle = (low + high) / 2
+        arm = (revenue - middle * cost).argmax(1)
         is_over = np.take_along_axis(cost, arm[:, None], 1).sum() > budget
         low, high = (middle, high) if is_over else (low, middle)
     return arm
@@ -68,8 +69,9 @@ def highs(files: Files) -> Work:
     from benchmarks import constrained
     from shadowprice.options.rules import Rule
 
-    audience = shadowprice.allocate(files.run, files["people.csv"], 0).campaign.audience
-    rules, labels = [*map(Rule.parse, rules_of(files))], audience.run.record.labels
+    audience = shadowprice.allocate(files.run, files["people.csv"], 0).audience
+    rules = [*map(Rule.parse, rules_of(files))]
+    labels = audience.run.labels
     written = constrained.linear_programme(
         audience.predictions, audience.table, rules, files.budget, labels
     )
@@ -82,11 +84,8 @@ def _numbers(table: pd.DataFrame) -> pd.DataFrame:
 
 def click_and_conversion_trees(files: Files) -> Work:
     table = _numbers(pd.read_parquet(files["shown.parquet"]))
-    x, click, bought = (
-        table.drop(columns=["click", "conversion"]),
-        table["click"],
-        table["conversion"],
-    )
+    x = table.drop(columns=["click", "conversion"])
+    click, bought = table["click"], table["conversion"]
     return lambda: (
         boost(x, click.to_numpy(float), "binary"),
         boost(x[click == 1], bought[click == 1].to_numpy(float), "binary"),
@@ -96,7 +95,8 @@ def click_and_conversion_trees(files: Files) -> Work:
 def direct_method(files: Files) -> Work:
     """A reward model and its mean for each policy, with no weights and no interval."""
     table = _numbers(pd.read_parquet(files["requests.parquet"]))
-    x, is_live = table.drop(columns=["request_id", "policy", "click"]), table["policy"] == "live"
+    x = table.drop(columns=["request_id", "policy", "click"])
+    is_live = table["policy"] == "live"
 
     def work() -> pd.Series:
         model = boost(x[is_live], table["click"][is_live].to_numpy(float), "binary")

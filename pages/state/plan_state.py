@@ -12,7 +12,7 @@ from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.audience import Audience
 from shadowprice.planning.campaign import Campaign
-from shadowprice.runs.uplift_run import UpliftRecord, UpliftRun
+from shadowprice.runs.uplift_run import UpliftRun
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,6 @@ class PlanState:
     @property
     def run(self) -> UpliftRun:
         return cached(UpliftRun, self.folder)
-
-    @property
-    def record(self) -> UpliftRecord:
-        return self.run.record
 
     @property
     def audience(self) -> Audience:
@@ -91,4 +87,6 @@ def _plan(
     state: PlanState, terms: PlanTerms, margin: Margin | None, aim: Goal | float
 ) -> Allocation:
     campaign = _campaign(state, terms)
-    return campaign.pursue(aim, margin) if isinstance(aim, Goal) else campaign.allocate(aim, margin)
+    if isinstance(aim, Goal):
+        return Allocation.for_goal(campaign, aim, margin)
+    return Allocation.at_budget(campaign, aim, margin)

@@ -25,7 +25,7 @@ function shape(svg, name, attributes, text = "") {
 }
 
 // Draws one curve, and returns the function that moves its marker.
-function drawCurve(section, title, budgets, band, rival, breakEven) {
+function drawCurve(section, title, budgets, band, baseline, breakEven) {
   section.hidden = !band;
   if (!band) return () => {};
   const svg = section.querySelector("svg");
@@ -36,7 +36,8 @@ function drawCurve(section, title, budgets, band, rival, breakEven) {
 
   const edge = (side) => band.estimate.map((value, i) => value + side * (band.margin?.[i] ?? 0));
   const [lows, highs] = [edge(-1), edge(1)];
-  const [least, most] = [Math.min(...lows, ...rival), Math.max(...highs, ...rival, ...(breakEven ?? []))];
+  const least = Math.min(...lows, ...baseline);
+  const most = Math.max(...highs, ...baseline, ...(breakEven ?? []));
   const [right, floor] = [PLOT.width - PLOT.right, PLOT.height - PLOT.bottom];
   const [first, last] = [budgets[0], budgets.at(-1)];
   const x = (budget) => PLOT.left + ((budget - first) / (last - first || 1)) * (right - PLOT.left);
@@ -52,7 +53,7 @@ function drawCurve(section, title, budgets, band, rival, breakEven) {
   }
   shape(svg, "text", { x: (PLOT.left + right) / 2, y: PLOT.height - 2, "text-anchor": "middle" }, "Budget");
   shape(svg, "polygon", { class: "band", points: [...points(highs), ...points(lows).reverse()].join(" ") });
-  shape(svg, "polyline", { class: "rival", points: points(rival).join(" ") });
+  shape(svg, "polyline", { class: "baseline", points: points(baseline).join(" ") });
   if (breakEven) shape(svg, "polyline", { class: "even", points: points(breakEven).join(" ") });
   shape(svg, "polyline", { class: "plan", points: points(band.estimate).join(" ") });
   const cursor = shape(svg, "line", { class: "cursor", y1: PLOT.top, y2: floor });
@@ -191,13 +192,16 @@ export default function ({ parentElement, data, setStateValue }) {
   slider.oninput = () => choose(dragged());
   slider.onchange = () => (dragged() === data.budget ? show(data.budget, exact) : send(dragged()));
   typed.onchange = () => {
-    if (!Number.isFinite(typed.valueAsNumber)) return void (typed.value = +slider.value);
+    if (!Number.isFinite(typed.valueAsNumber)) {
+      typed.value = +slider.value;
+      return;
+    }
     slider.value = typed.valueAsNumber;
     choose(typed.valueAsNumber);
     send(root.chosen);
   };
 
-  // An answer to an earlier release must not pull back a slider that has moved on since.
+  // An answer to an earlier release must not move back a slider that has moved on since.
   if (root.edits !== data.edits) {
     root.edits = data.edits;
     slider.value = data.budget;

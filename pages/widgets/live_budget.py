@@ -11,7 +11,7 @@ import streamlit as st
 from torch import Tensor
 
 from shadowprice.allocation.evaluation.curve import Band, Curve
-from shadowprice.planning.allocation import Allocation
+from shadowprice.planning.figures import AllocationFigures
 
 _SOURCES = {
     kind: Path(__file__).with_suffix(f".{kind}").read_text(encoding="utf-8")
@@ -24,7 +24,7 @@ _WORDS = {
     "price": "Shadow price (λ*)",
     "mix": "Who gets what",
     "plan": "This plan",
-    "rival": "Best plan without targeting",
+    "baseline": "Best plan without targeting",
     "least": "the cheapest plan",
     "most": "the last useful upgrade",
 }
@@ -60,7 +60,7 @@ def live_budget(
     key: str,
     scene: Scene,
     budget: float,
-    exact: Allocation | None = None,
+    exact: AllocationFigures | None = None,
     edits: int = 0,
     on_move: Callable[[], None] = lambda: None,
 ) -> None:
@@ -86,7 +86,7 @@ def live_budget(
         "words": {**_WORDS, **scene.words},
         "budget": budget,
         "edits": edits,
-        "exact": exact and _point(exact),
+        "exact": _point(exact) if exact else None,
     }
     component = st.components.v2.component(
         "live_budget",
@@ -111,13 +111,13 @@ def _plain(values: Band | Tensor | None) -> Any:
     return None if values is None else values.tolist()
 
 
-def _point(allocation: Allocation) -> dict[str, Any]:
-    slope = allocation.marginal_return
+def _point(figures: AllocationFigures) -> dict[str, Any]:
+    slope = figures.marginal_return
     return {
-        "shadow_price": allocation.shadow_price,
-        "counts": list(allocation.mix.values()),
-        "spend": asdict(allocation.spend),
-        "extra_revenue": asdict(allocation.extra_revenue),
-        "profit": allocation.profit and asdict(allocation.profit),
-        "marginal_return": slope and asdict(slope),
+        "shadow_price": figures.shadow_price,
+        "counts": list(figures.mix.values()),
+        "spend": asdict(figures.spend),
+        "extra_revenue": asdict(figures.extra_revenue),
+        "profit": asdict(figures.profit) if figures.profit else None,
+        "marginal_return": asdict(slope) if slope else None,
     }

@@ -58,7 +58,7 @@ def test_a_plan_fits_and_is_within_one_persons_gain_of_brute_force(problem, piec
     plans = np.array(list(itertools.product(range(cost.shape[1]), repeat=len(cost))))
     best = revenue[rows, plans].sum(1)[cost[rows, plans].sum(1) <= budget].max()
     plan = solve(revenue, cost, piece).plan(budget)
-    assert plan.tally.counts.tolist() == np.bincount(plan.arm, minlength=cost.shape[1]).tolist()
+    assert plan.totals.counts.tolist() == np.bincount(plan.arm, minlength=cost.shape[1]).tolist()
     assert cost[rows, plan.arm.numpy()].sum() == plan.spend <= budget
     assert best - np.ptp(revenue, axis=1).max() <= revenue[rows, plan.arm.numpy()].sum() <= best
 
@@ -67,7 +67,8 @@ def test_a_plan_fits_and_is_within_one_persons_gain_of_brute_force(problem, piec
 @pytest.mark.parametrize("share", [0.1, 0.45, 0.9])
 def test_the_shadow_price_is_the_dual_of_the_budget(share, piece):
     rng = np.random.default_rng(1)
-    revenue, cost = rng.normal(size=(300, 5)), rng.uniform(-0.2, 2, (300, 5))
+    revenue = rng.normal(size=(300, 5))
+    cost = rng.uniform(-0.2, 2, (300, 5))
     frontier = solve(revenue, cost, piece)
     budget = frontier.cheapest + share * (frontier.dearest - frontier.cheapest)
     assert frontier.plan(budget).shadow_price == pytest.approx(
@@ -98,15 +99,16 @@ def test_pieces_give_the_plan_and_the_curve_of_the_whole(digits):
     revenue, cost = (5 * rng.random((2, 40_000, 4))).round(digits)
     whole, pieces = solve(revenue, cost), solve(revenue, cost, 7_000)
     budgets = torch.linspace(whole.cheapest, whole.dearest, 9).double()
-    (prices, tally), (their_prices, theirs) = (x.trace(budgets) for x in (whole, pieces))
+    prices, totals = whole.trace(budgets)
+    their_prices, theirs = pieces.trace(budgets)
     torch.testing.assert_close(their_prices[1:-1], prices[1:-1], rtol=1e-3, atol=0)
-    torch.testing.assert_close(theirs.spend, tally.spend, rtol=0, atol=5 * 6)
+    torch.testing.assert_close(theirs.spend, totals.spend, rtol=0, atol=5 * 6)
     for budget in budgets[1:].tolist():
         ours, split = whole.plan(budget), pieces.plan(budget)
         earned, spent = (x[range(len(x)), split.arm].sum() for x in (revenue, cost))
         assert budget - 5 < spent <= budget + 1e-6
-        assert split.tally.extra == pytest.approx(earned - revenue[:, 0].sum())
-        assert split.tally.extra == pytest.approx(float(ours.tally.extra), abs=5)
+        assert split.totals.extra == pytest.approx(earned - revenue[:, 0].sum())
+        assert split.totals.extra == pytest.approx(float(ours.totals.extra), abs=5)
         assert split.shadow_price == ours.shadow_price
         assert digits == 0 or (split.arm != ours.arm).sum() <= 4
 
@@ -115,8 +117,8 @@ def test_a_budget_below_the_cheapest_plan_is_refused_with_that_minimum():
     frontier = solve([[1, 2]] * 4, [[0.5, 2]] * 4)
     with pytest.raises(InputError, match=r"costs 2\. "):
         frontier.plan(1.9)
-    with pytest.raises(InputError, match=r"costs 0\.5 a head"):
-        frontier.plan(0.4, a_head=True)
+    with pytest.raises(InputError, match=r"costs 0\.5 per customer"):
+        frontier.plan(0.4, per_customer=True)
     with pytest.raises(InputError, match="finite"):
         frontier.plan(float("nan"))
 

@@ -61,14 +61,14 @@ def test_an_audience_in_pieces_on_disk_gets_the_plan_of_the_whole(
     in_memory = shadowprice.allocate(shop_run, people, 40_000)
     little_memory()
     plan = shadowprice.allocate(shop_run, file, 40_000, out=tmp_path / "plan.csv")
-    assert len(plan.campaign.planner.knapsack.sizes) == 3
+    assert len(plan.audience.knapsack.sizes) == 3
     assert plan.summary() == in_memory.summary() | {"notices": plan.summary()["notices"]}
     listed = pd.read_csv(tmp_path / "plan.csv")
     assert listed["customer_id"].tolist() == people["customer_id"].tolist()
     assert Counter(listed["treatment"]) == Counter(plan.mix)
     assert 39_999 < listed["expected_cost"].sum() <= 40_000.000_1
-    whole = Knapsack.of(plan.campaign.planner.predictions).plan(40_000)
-    assert (whole.arm != plan.plan.arm).sum() <= 3
+    whole = Knapsack.of(plan.audience.predictions).plan(40_000)
+    assert (whole.arm != plan.arm).sum() <= 3
     assert f"{people['age'].isna().sum():,} in 'age'" in said(plan.notices)
 
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.hillstrom import BUDGET_A_HEAD, PRICES, split, visits_over_untargeted
+from benchmarks.hillstrom import BUDGET_PER_CUSTOMER, PRICES, split, visits_over_untargeted
 from tests.helpers import toy
 from tests.pages.actions import download, go, select, settle, type_in, upload
 
@@ -36,7 +36,7 @@ def test_hillstrom_from_upload_to_list(page, address, hillstrom, tmp_path):
     train_and_open(page, "Hillstrom")
 
     upload(page, tmp_path / "unseen.csv")
-    budget = round(BUDGET_A_HEAD * len(unseen), 2)
+    budget = round(BUDGET_PER_CUSTOMER * len(unseen), 2)
     type_in(page, page.get_by_test_id("budget-input"), budget)
     expect(page.get_by_test_id("spend")).to_have_text("533")
     chosen = download(page)["treatment"]

@@ -114,7 +114,7 @@ def test_results_come_back_and_train_the_next_run(page, address, tmp_path):
     panel(page, "Close the loop")
     page.get_by_role("spinbutton", name="Share to randomise").fill("10")
     press(page, "Set the slice")
-    expect(page.get_by_text("1,000 people get an offer by lot")).to_be_visible()
+    expect(page.get_by_text("1,000 people get an offer at random")).to_be_visible()
     text = downloaded_text(page, "Download the list")
     (tmp_path / "sent.csv").write_text(text)
     sent = pd.read_csv(io.StringIO(text))

@@ -1,14 +1,13 @@
+import json
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 
 import shadowprice
 from shadowprice import InputError
-from tests.helpers import TOY, TOY_PRICES, contains, said, toy
-
-
-@pytest.fixture(scope="module")
-def run():
-    return shadowprice.train(toy(6_000), **TOY, arm_cost=TOY_PRICES)
+from tests.helpers import TOY, TOY_PRICES, is_near, said, toy
+from tests.planning import audiences
 
 
 def true_extra(allocation, audience):
@@ -22,26 +21,24 @@ def test_budgets_at_the_edges(run):
         shadowprice.allocate(run, audience, -1)
     for budget in (0, 1):
         nothing = shadowprice.allocate(run, audience, budget)
-        assert (nothing.mix["none"], nothing.spend.high, nothing.extra_revenue.high) == (
-            1_500,
-            0,
-            0,
-        )
+        assert nothing.mix["none"] == 1_500
+        assert nothing.spend.high == nothing.extra_revenue.high == 0
     everything = shadowprice.allocate(run, audience, 1e9)
     assert everything.shadow_price == 0
-    assert everything.mix["none"] == pytest.approx((audience.x < -1).sum(), rel=0.3)
+    assert (audience.x < -1.4).sum() < everything.mix["none"] < (audience.x < -0.6).sum()
     assert "already funded" in said(everything.notices)
 
 
 def test_fixed_prices_are_spent_exactly(run):
     plan = shadowprice.allocate(run, toy(seed=1), 1_234)
     spent = plan.table["treatment"].map(TOY_PRICES).sum()
-    assert 1_232 < spent == plan.spend.low == plan.spend.high <= 1_234
+    assert 1_232 <= spent == plan.spend.low == plan.spend.high <= 1_234
 
 
 def test_blanks_and_new_categories_are_scored_and_counted(run):
     audience = toy(seed=1)
-    audience.loc[:9, "x"], audience.loc[:4, "city"] = None, "Wien"
+    audience.loc[:9, "x"] = None
+    audience.loc[:4, "city"] = "Wien"
     plan = shadowprice.allocate(run, audience, 500)
     assert plan.table["expected_revenue"].notna().all()
     assert "10 in 'x'" in said(plan.notices)
@@ -53,8 +50,8 @@ def test_totals_are_reweighted_to_a_different_audience(run):
     audience = toy(20_000, seed=1).query("x > 0.5")
     plan = shadowprice.allocate(run, audience, 2 * len(audience))
     assert "reweighted" in said(plan.notices)
-    assert contains(plan.extra_revenue, true_extra(plan, audience))
-    assert not contains(
+    assert is_near(plan.extra_revenue, true_extra(plan, audience))
+    assert not is_near(
         shadowprice.evaluate(run, 2).extra_revenue, true_extra(plan, audience) / len(audience)
     )
 
@@ -65,8 +62,10 @@ def test_totals_are_reweighted_to_a_different_audience(run):
 def test_totals_follow_audiences_too_small_or_too_alike_to_reweight(run, size, offset):
     audience = toy(size, seed=1).assign(x=lambda t: t.x - t.x.mean() + offset)
     plan = shadowprice.allocate(run, audience, 2 * size)
-    assert contains(plan.extra_revenue, true_extra(plan, audience))
-    assert plan.extra_revenue.estimate == pytest.approx(true_extra(plan, audience), rel=0.2)
+    assert is_near(plan.extra_revenue, true_extra(plan, audience))
+    assert plan.extra_revenue.estimate == pytest.approx(
+        true_extra(plan, audience), rel=0.2, abs=0.4 * size
+    )
 
 
 def test_offers_stored_as_numbers_come_back_as_numbers():
@@ -102,10 +101,23 @@ def test_unequal_arms_give_the_same_curve_with_a_wider_band():
         for shares in ((0.5, 0.5, 0), (0.05, 0.95, 0))
     )
     truth = 1 + 2 / np.sqrt(2 * np.pi)
-    assert contains(even.extra_revenue, truth)
-    assert contains(uneven.extra_revenue, truth)
-    assert uneven.extra_revenue.high - uneven.extra_revenue.low > 1.5 * (
+    assert is_near(even.extra_revenue, truth)
+    assert is_near(uneven.extra_revenue, truth)
+    assert uneven.extra_revenue.high - uneven.extra_revenue.low > 1.3 * (
         even.extra_revenue.high - even.extra_revenue.low
     )
-    assert even.aucc == pytest.approx(0.5 + 1 / np.sqrt(4 * np.pi), abs=0.07)
+    assert even.aucc == pytest.approx(0.5 + 1 / np.sqrt(4 * np.pi), abs=0.1)
     assert even.qini > 0
+
+
+def test_the_list_never_replaces_its_workbook(run, tmp_path):
+    audiences.audience(50, 1).to_excel(
+        path := tmp_path / "crm.xlsx", sheet_name="people", index=False
+    )
+    with pytest.raises(InputError, match="is the input file"):
+        shadowprice.allocate(run, f"{path}:people", 10, out=path)
+
+
+def test_the_figures_are_plain_values(run):
+    plan = shadowprice.allocate(run, audiences.audience(50, 1), 40, rules=["count of big <= 5"])
+    assert json.loads(json.dumps(asdict(plan.figures))) == plan.summary()

@@ -34,7 +34,11 @@ def scenario():
     files = [STORED / "scenario.json"]
     saved = Scenario.read_file(files[0])
     plan = shadowprice.allocate(STORED / "uplift", PEOPLE, saved.budget, rules=saved.terms.rules)
-    return {"judgement": asdict(saved.judgement), "mix": plan.mix, "margin": asdict(saved.margin)}
+    return {
+        "judgement": asdict(saved.recommendation),
+        "mix": plan.mix,
+        "margin": asdict(saved.margin),
+    }
 
 
 def comparison():

@@ -72,14 +72,16 @@ def advise(
         ]
     else:
         spend = curve.spend.estimate.numpy() - baseline
-        # Over the first few people, chance alone meets any target.
+        # Over the first few people, noise alone meets any target.
         least = 0.02 * max(spend[-1], 0)
         levels = [achieved(goal, x.numpy(), spend, least) for x in curve.extra_revenue.edges]
-    wary, usual, bold = (budgets[level >= goal.target] for level in levels)
+    cautious, usual, hopeful = (budgets[level >= goal.target] for level in levels)
     best = float(np.nan_to_num(levels[1].max(), neginf=0))
+    is_reached = len(usual) > 0
     if goal.aim == "revenue":
-        budget = usual.min() if len(usual) else budgets[levels[1].argmax()]
-        ends = float(bold.min(initial=budget)), float(wary.min()) if len(wary) else None
-        return Advice(goal, float(budget), *ends, bool(len(usual)), best), usual
-    low, budget, high = (float(x.max(initial=budgets[0])) for x in (wary, usual, bold))
-    return Advice(goal, budget, low, high, bool(len(usual)), best), usual[::-1]
+        budget = usual.min() if is_reached else budgets[levels[1].argmax()]
+        least_needed = float(hopeful.min(initial=budget))
+        most_needed = float(cautious.min()) if len(cautious) else None
+        return Advice(goal, float(budget), least_needed, most_needed, is_reached, best), usual
+    low, budget, high = (float(x.max(initial=budgets[0])) for x in (cautious, usual, hopeful))
+    return Advice(goal, budget, low, high, is_reached, best), usual[::-1]

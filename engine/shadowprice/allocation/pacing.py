@@ -7,7 +7,7 @@ import numpy as np
 
 _GAIN = 0.1
 _CATCH_UP = 0.75
-_MOST_HASTE = 16
+_MOST_SPEED_UP = 16
 
 
 @dataclass
@@ -26,12 +26,14 @@ class Controller:
 
 def hard_stop(is_won: np.ndarray, cost: np.ndarray, left: float) -> np.ndarray:
     """Of the auctions that the bids would win, in order, those that the money still pays for."""
-    is_paid, waiting = np.zeros(len(cost), bool), np.flatnonzero(is_won)
+    is_paid = np.zeros(len(cost), bool)
+    waiting = np.flatnonzero(is_won)
     while len(waiting := waiting[cost[waiting] <= left]):
         spent = cost[waiting].cumsum()
         fits = int(spent.searchsorted(left, "right"))
         is_paid[waiting[:fits]] = True
-        left, waiting = left - spent[fits - 1], waiting[fits:]
+        left = left - spent[fits - 1]
+        waiting = waiting[fits:]
     return is_paid
 
 
@@ -48,11 +50,13 @@ def pace(
     controller finds the market's level; a second factor makes up for running ahead or behind.
     """
     spends, thresholds, needs = np.zeros((3, n_ticks))
-    left, plan = budget, budget / n_ticks
+    left = budget
+    plan = budget / n_ticks
     for tick in range(n_ticks):
-        haste = left / (n_ticks - tick) / plan if plan else 1
-        haste = min(max(haste, 1 / _MOST_HASTE), _MOST_HASTE)
-        needs[tick], thresholds[tick] = haste * plan, controller.threshold / haste**_CATCH_UP
+        speed_up = left / (n_ticks - tick) / plan if plan else 1
+        speed_up = min(max(speed_up, 1 / _MOST_SPEED_UP), _MOST_SPEED_UP)
+        needs[tick] = speed_up * plan
+        thresholds[tick] = controller.threshold / speed_up**_CATCH_UP
         spends[tick] = play(tick, thresholds[tick], left)
         left -= spends[tick]
         if plan and (tick + 1) % ticks_an_update == 0:

@@ -1,5 +1,6 @@
-"""An audience's plans, with the experiment's word on each."""
+"""An audience's plans, and what the experiment says that each is worth."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,21 +9,21 @@ import torch
 from torch import Tensor
 
 from shadowprice.allocation.evaluation.curve import CURVE_POINTS, Band, Curve
-from shadowprice.allocation.evaluation.interval import (
-    CRITICAL_VALUE,
-    PAIRED_CRITICAL_VALUE,
-    Interval,
-)
-from shadowprice.allocation.evaluation.policy_value import Measure, PolicyValueEstimator, under
+from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.allocation.evaluation.measure import Measure
+from shadowprice.allocation.evaluation.policy_value import PolicyValue, PolicyValueEstimator, under
 from shadowprice.allocation.evaluation.reweighting import ReweightedExperiment
-from shadowprice.allocation.evaluation.untargeted import Untargeted
+from shadowprice.allocation.evaluation.untargeted import OfferMeans, Untargeted
 from shadowprice.allocation.solver.frontier import Predictions, pick
 from shadowprice.allocation.solver.knapsack import Knapsack
-from shadowprice.allocation.solver.plan import Plan
+from shadowprice.allocation.solver.plan import Plan, PredictedTotals
 from shadowprice.errors import withheld
 
 COARSE_POINTS = 21
 SLOPE_WINDOW = 0.15
+
+# At each spend: what the experiment measures, and the extra revenue that the model expects there.
+Measured = tuple[PolicyValue, Tensor]
 
 
 @dataclass(frozen=True)
@@ -37,28 +38,29 @@ class PlanValue:
 
 
 class Planner:
-    """Solve once, then ask about any budget.
+    """Solve once, then ask about any budget. A budget is a total, and a spend is per customer.
 
     Totals come from the experiment, reweighted to the audience. Reweighting misses small audiences
-    and small differences, so they are then moved by as much as the model expects these people to
-    differ from the experiment's. With no trial, or one that does not cover the audience, totals
-    are the model's predictions alone, with no interval.
+    and small differences, so they are then shifted by as much as the model expects these people to
+    differ from the experiment's. With no experiment, or one that does not cover the audience,
+    totals are the model's predictions alone, with no interval.
     """
 
-    def __init__(self, knapsack: Knapsack, trial: ReweightedExperiment | None) -> None:
-        self.knapsack, self._trial, self._size = knapsack, trial, len(knapsack)
-        self.is_covered = trial is not None and trial.is_covering
-        self._own_means = knapsack.mean_extra, knapsack.mean_cost
+    def __init__(self, knapsack: Knapsack, experiment: ReweightedExperiment | None) -> None:
+        self.knapsack = knapsack
+        self.is_covered = experiment is not None and experiment.is_covering
+        self._experiment = experiment
+        self._size = len(knapsack)
 
     @property
-    def trial(self) -> ReweightedExperiment:
-        if self._trial is None:
+    def experiment(self) -> ReweightedExperiment:
+        if self._experiment is None:
             raise withheld()
-        return self._trial
+        return self._experiment
 
     @property
-    def valuer(self) -> PolicyValueEstimator:
-        return self.trial.valuer
+    def estimator(self) -> PolicyValueEstimator:
+        return self.experiment.estimator
 
     @property
     def predictions(self) -> Predictions:
@@ -66,155 +68,192 @@ class Planner:
 
     @cached_property
     def ends(self) -> tuple[float, float]:
-        """The spend of the cheapest plan, and after the last useful upgrade."""
+        """The total spend of the cheapest plan, and after the last useful upgrade."""
         return self.knapsack.cheapest, self.knapsack.dearest
+
+    def budgets(self) -> Tensor:
+        """Those at which the curve is solved."""
+        return torch.linspace(*self.ends, CURVE_POINTS, dtype=torch.float64)
 
     def plan(self, budget: float) -> Plan:
         return self.knapsack.plan(budget)
 
     def replay(self, spend: float) -> Tensor:
-        """The plan of this spend a head, on the experiment's rows."""
-        return self.valuer.arms(spend)
+        """The plan of this spend, on the experiment's rows."""
+        return self.estimator.arms(spend)
 
-    def budgets(self) -> Tensor:
-        return torch.linspace(*self.ends, CURVE_POINTS, dtype=torch.float64)
+    def evaluate(self, plan: Plan, per_customer: bool = False) -> PlanValue:
+        """Totals for these people or, with `per_customer`, means in the experiment's population."""
+        spends = torch.tensor([plan.spend / self._size], dtype=torch.float64)
+        if per_customer:
+            size, predicted_spend = 1, float(spends)
+            value, _ = self._measure_each(spends)
+        else:
+            size, predicted_spend = self._size, plan.spend
+            value = self._audience_value(plan.totals, spends, self._measure_each)
 
-    def appraise(self, plan: Plan, a_head: bool = False) -> PlanValue:
-        """Totals for these people or, with `a_head`, means in the experiment's population."""
-        size, each = 1 if a_head else self._size, plan.spend / self._size
-        spend, rival = each if a_head else plan.spend, self._predicted_rival(each)
-        predicted = plan.tally.extra / self._size
-        if not self.is_covered:
-            earned, gained = (Interval(size * float(x)) for x in (predicted, predicted - rival))
-            return PlanValue(Interval(spend), earned, gained, None, None)
+        def total(measure: Measure, known: float = 0, is_paired: bool = False) -> Interval:
+            interval = measure.interval(size, known, is_paired)
+            return interval if self.is_covered else Interval(interval.estimate)
 
-        value = self.valuer.value(self.replay(each), self._measured_rival)
-        from_log = self._gain_from_log(plan)
-        revenue, gain = value.extra_revenue, value.gain_over_untargeted
-        if not a_head:
-            shift = torch.tensor(self.shift_of(plan), dtype=torch.float64)
-            rival_shift = rival - self._predicted_rival(each, self.trial.typical_means)
-            spread = plan.tally.extra_squares / self._size - predicted**2
-            revenue, gain = (
-                self._moved(revenue, shift, spread),
-                self._moved(gain, shift - rival_shift, spread),
-            )
-
-        def total(
-            measure: Measure, critical: float = CRITICAL_VALUE, offset: float = 0
-        ) -> Interval:
-            mean, variance = size * float(measure.mean), size**2 * float(measure.variance)
-            return Interval.around(offset + mean, variance, critical)
-
+        assert value.gain_over_untargeted is not None
+        from_log = self._gain_from_log(plan) if self.is_covered else None
         return PlanValue(
-            spend=total(value.overspend, offset=spend),
-            extra_revenue=total(revenue),
-            gain_over_untargeted=total(gain, PAIRED_CRITICAL_VALUE),
+            spend=total(value.overspend, predicted_spend),
+            extra_revenue=total(value.extra_revenue),
+            gain_over_untargeted=total(value.gain_over_untargeted, is_paired=True),
             marginal_return=self._marginal_return(plan.spend),
-            gain_from_log=from_log and total(from_log, PAIRED_CRITICAL_VALUE),
+            gain_from_log=total(from_log, is_paired=True) if from_log else None,
         )
 
     def curve(self) -> Curve:
-        budgets, size = self.budgets(), self._size
-        shadow_prices, tally = self.knapsack.trace(budgets)
-        solved = budgets, shadow_prices, tally.counts
-        each, predicted, squares = (x / size for x in tally[:3])
-        if not self.is_covered:
-            totals = Band(size * each, None), Band(size * predicted, None)
-            return Curve(*solved, *totals, size * _untargeted(*self._own_means, each), None, None)
+        budgets = self.budgets()
+        shadow_prices, totals = self._solve_along(budgets)
+        spends = totals.spend / self._size
+        value = self._audience_value(totals, spends, self._measure_along)
 
-        def band(measure: Measure, offset: Tensor | float = 0) -> Band:
-            return Band(
-                size * (measure.mean + offset), size * CRITICAL_VALUE * measure.variance.sqrt()
-            )
+        def total(measure: Measure, known: Tensor | float = 0) -> Band:
+            band = measure.band(self._size, known)
+            return band if self.is_covered else Band(band.estimate, None)
 
-        valuer = self.valuer
-        spend = band(valuer.trace(valuer.overspend, each), each)
-        shares = valuer.untargeted.shares(spend.estimate / size)
-        shift = predicted - self.trial.typical.trace(self.trial.typical_extra, each).mean
-        rival_shift = _untargeted(*self._own_means, each) - _untargeted(
-            *self.trial.typical_means, each
-        )
-        revenue = self._moved(valuer.trace_extra_revenue(each), shift, squares - predicted**2)
-        observed = valuer.evidence.inverse_weighted().revenue
+        spend = total(value.overspend, spends)
+        eom, untargeted_eom = self._eom_along(spends, spend.estimate / self._size)
         return Curve(
-            *solved,
+            budget=budgets,
+            shadow_price=shadow_prices,
+            counts=totals.counts,
             spend=spend,
-            extra_revenue=band(revenue),
-            untargeted=size * (shares @ valuer.mean(valuer.extra) + rival_shift),
-            eom=band(valuer.trace(observed, each)),
-            untargeted_eom=size * shares @ valuer.mean(observed),
+            extra_revenue=total(value.extra_revenue),
+            untargeted=self._size * value.untargeted,
+            eom=eom,
+            untargeted_eom=untargeted_eom,
         )
 
     def slopes(self, curve: Curve) -> Band:
         """The measured marginal return along a curve, or the model's where none can be measured."""
-        spends = np.linspace(*self.ends, COARSE_POINTS)
-        found = [self._marginal_return(x) for x in spends] if self.is_covered else []
-        known = [(x, y.estimate, y.high) for x, y in zip(spends, found, strict=False) if y]
+        found = [(x, self._marginal_return(x)) for x in np.linspace(*self.ends, COARSE_POINTS)]
+        known = [(budget, slope.estimate, slope.high) for budget, slope in found if slope]
         if not known:
             return Band(curve.shadow_price, None)
-        at, *lines = np.array(known).T
-        estimate, high = (torch.tensor(np.interp(curve.budget, at, line)) for line in lines)
+        budgets, *lines = np.array(known).T
+        estimate, high = (torch.tensor(np.interp(curve.budget, budgets, line)) for line in lines)
         return Band(estimate, high - estimate)
 
     def shift_of(self, plan: Plan) -> float:
-        """How much more the model expects from a plan here than in the experiment, a head."""
-        predicted = float(plan.tally.extra) / self._size
-        return predicted - self._predicted_on_experiment(plan.spend / self._size)
+        """How much more the model expects from a plan here than in the experiment, per customer."""
+        predicted = float(plan.totals.extra) / self._size
+        return predicted - float(self._predict_on_experiment(plan.spend / self._size))
 
     def shift_of_fixed(self, own: Tensor, replayed: Tensor, slope: float = 0) -> float:
         """The same for a policy that is given for both populations; `slope` prices its cost."""
-        typical = self.trial.typical_extra - slope * self.trial.typical.evidence.predictions.cost
-        predicted = under(
-            self.predictions.extra_revenue - slope * self.predictions.cost, own
-        ).mean()
-        return float(predicted - self.valuer.mean(under(typical, replayed)))
+        here = self.predictions.extra_revenue - slope * self.predictions.cost
+        there = self.experiment.served_extra - slope * self.experiment.served.cost
+        return float(under(here, own).mean() - self.estimator.mean(under(there, replayed)))
 
-    def difference(self, measured: Measure, shift: float, plan: Tensor, rival: Tensor) -> Interval:
+    def difference(self, measured: Measure, shift: float, plan: Tensor, other: Tensor) -> Interval:
         """In total, between two plans for these people, from the experiment's measure of it."""
         extra = self.predictions.extra_revenue
-        gaps = under(extra, plan).double() - under(extra, rival)
-        is_same = plan.equal(rival) if rival.dim() == 1 else (pick(rival, plan) == 1).all()
-        if is_same or not self.is_covered:
-            return Interval(float(gaps.sum()), *[0.0, 0.0] * self.is_covered)
-        mean, variance = self._moved(measured, torch.tensor(shift), gaps.square().mean())
-        return Interval.around(
-            self._size * float(mean), self._size**2 * float(variance), PAIRED_CRITICAL_VALUE
+        gaps = under(extra, plan).double() - under(extra, other)
+        if not self.is_covered:
+            return Interval(float(gaps.sum()))
+        is_same = plan.equal(other) if other.dim() == 1 else (pick(other, plan) == 1).all()
+        if is_same:
+            return Interval(float(gaps.sum()), 0.0, 0.0)
+        shifted = self._shifted(measured, torch.tensor(shift), gaps.square().mean())
+        return shifted.interval(self._size, is_paired=True)
+
+    def _audience_value(
+        self, totals: PredictedTotals, spends: Tensor, measure: Callable[[Tensor], Measured]
+    ) -> PolicyValue:
+        """From predicted and measured totals to these people's value, for plans and curves."""
+        predicted = totals.extra / self._size
+        means = OfferMeans(self.knapsack.mean_extra, self.knapsack.mean_cost)
+        untargeted = self._predict_untargeted(means, spends)
+        if not self.is_covered:
+            zero = torch.zeros_like(spends)
+            return PolicyValue(
+                overspend=Measure(zero, zero),
+                extra_revenue=Measure(predicted, zero),
+                untargeted=untargeted,
+                gain_over_untargeted=Measure(predicted - untargeted, zero),
+            )
+        measured, predicted_there = measure(spends)
+        shift = predicted - predicted_there
+        untargeted_there = self._predict_untargeted(self.experiment.served_means, spends)
+        untargeted_shift = untargeted - untargeted_there
+        spread = totals.extra_squares / self._size - predicted**2
+        gain = measured.gain_over_untargeted
+        if gain is not None:
+            gain = self._shifted(gain, shift - untargeted_shift, spread)
+        return PolicyValue(
+            overspend=measured.overspend,
+            extra_revenue=self._shifted(measured.extra_revenue, shift, spread),
+            untargeted=measured.untargeted + untargeted_shift,
+            gain_over_untargeted=gain,
         )
 
-    def _measured_rival(self, spend: float) -> tuple[Tensor, float]:
-        return self.valuer.untargeted.at(spend)
+    def _shifted(self, measure: Measure, shift: Tensor, spread: Tensor) -> Measure:
+        """The shift is only a prediction, and a few people also differ in unseen ways."""
+        added_variance = (shift / 2).square() + spread.clamp(min=0) / self._size
+        return Measure(measure.mean + shift, measure.variance + added_variance)
 
-    def _predicted_rival(self, spend: float, means: tuple[Tensor, Tensor] | None = None) -> float:
-        return float(
-            _untargeted(*means or self._own_means, torch.tensor([spend], dtype=torch.float64))
-        )
+    def _measure_each(self, spends: Tensor) -> Measured:
+        each = spends.tolist()
+        values = [self.estimator.value(self.replay(x), self._replay_untargeted) for x in each]
+        predicted = torch.stack([self._predict_on_experiment(x) for x in each])
+        return PolicyValue.stacked(values), predicted
 
-    def _predicted_on_experiment(self, spend: float) -> float:
-        typical = self.trial.typical
-        return float(typical.mean(pick(self.trial.typical_extra, typical.arms(spend))))
-
-    def _moved(self, measure: Measure, shift: Tensor, spread: Tensor) -> Measure:
-        """The shift is only the model's word, and a few people also differ in unseen ways."""
-        doubt = (shift / 2).square() + spread.clamp(min=0) / self._size
-        return Measure(measure.mean + shift, measure.variance + doubt)
-
-    def _marginal_return(self, spend: float) -> Interval | None:
+    def _marginal_return(self, budget: float) -> Interval | None:
+        if not self.is_covered:
+            return None
         cheapest, dearest = self.ends
         reach = SLOPE_WINDOW * (dearest - cheapest)
-        low, high = max(spend - reach, cheapest), min(spend + reach, dearest)
-        slope = self.valuer.marginal_return(*(self.replay(x / self._size) for x in (low, high)))
-        return slope and Interval.around(float(slope.mean), float(slope.variance))
+        low = self.replay(max(budget - reach, cheapest) / self._size)
+        high = self.replay(min(budget + reach, dearest) / self._size)
+        slope = self.estimator.marginal_return(low, high)
+        return slope.interval() if slope else None
+
+    # The rest depends on how plans are solved, so a planner with rules has its own.
+
+    def _solve_along(self, budgets: Tensor) -> tuple[Tensor, PredictedTotals]:
+        """The shadow price and the totals at each budget."""
+        return self.knapsack.trace(budgets)
+
+    def _measure_along(self, spends: Tensor) -> Measured:
+        """As `_measure_each`, but in one pass, since each plan extends the one before."""
+        estimator, experiment = self.estimator, self.experiment
+        overspend = estimator.trace(estimator.overspend, spends)
+        true_spends = overspend.band(self._size, spends).estimate / self._size
+        untargeted = estimator.untargeted.shares(true_spends) @ estimator.mean(estimator.extra)
+        value = PolicyValue(overspend, estimator.trace_extra_revenue(spends), untargeted, None)
+        return value, experiment.served_plans.trace(experiment.served_extra, spends).mean
+
+    def _eom_along(self, spends: Tensor, true_spends: Tensor) -> tuple[Band | None, Tensor | None]:
+        """Of these plans, and of the untargeted ones."""
+        if not self.is_covered:
+            return None, None
+        estimator = self.estimator
+        observed = estimator.evidence.inverse_weighted().revenue
+        untargeted = (
+            self._size * estimator.untargeted.shares(true_spends) @ estimator.mean(observed)
+        )
+        return estimator.trace(observed, spends).band(self._size), untargeted
+
+    def _replay_untargeted(self, spend: float) -> tuple[Tensor, float]:
+        return self.estimator.untargeted.at(spend)
+
+    def _predict_untargeted(self, means: OfferMeans, spends: Tensor) -> Tensor:
+        return Untargeted(means.extra, means.cost).shares(spends) @ means.extra
+
+    def _predict_on_experiment(self, spend: float) -> Tensor:
+        arm = self.experiment.served_plans.arms(spend)
+        return self.estimator.mean(pick(self.experiment.served_extra, arm))
 
     def _gain_from_log(self, plan: Plan) -> Measure | None:
-        if self.trial.without_log is None:
+        without_log = self.experiment.without_log
+        if without_log is None:
             return None
-        ours, theirs = (
-            x.arms(plan.spend / self._size) for x in (self.valuer, self.trial.without_log)
+        spend = plan.spend / self._size
+        return self.estimator.advantage(
+            self.replay(spend), without_log.arms(spend), plan.shadow_price
         )
-        return self.valuer.advantage(ours, theirs, plan.shadow_price)
-
-
-def _untargeted(extra: Tensor, cost: Tensor, spends: Tensor) -> Tensor:
-    """Extra revenue a head of the best untargeted plan, given each offer's means."""
-    return Untargeted(extra, cost).shares(spends) @ extra

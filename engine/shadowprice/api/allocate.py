@@ -8,9 +8,8 @@ from shadowprice.data.io.writing import check_output, write_table
 from shadowprice.options.planning import (
     AllocateOptions,
 )
-from shadowprice.planning.allocation import Allocation
+from shadowprice.planning.allocation import Allocation, plan_for
 from shadowprice.planning.audience import Audience
-from shadowprice.planning.campaign import plan_for
 from shadowprice.runs.loading import load_as
 from shadowprice.runs.uplift_run import UpliftRun
 

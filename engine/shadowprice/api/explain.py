@@ -1,7 +1,7 @@
 """shadowprice.explain"""
 
 from shadowprice.planning.allocation import Allocation
-from shadowprice.planning.explanation import Explanation, explain_plan
+from shadowprice.planning.explanation import Explanation
 
 
 def explain(plan: Allocation, by: str | None = None) -> Explanation:
@@ -28,4 +28,4 @@ def explain(plan: Allocation, by: str | None = None) -> Explanation:
     >>> shadowprice.explain(plan, by="age").by
     'age'
     """
-    return explain_plan(plan, by)
+    return plan.explain(by)

@@ -10,11 +10,9 @@ from pydantic import Field
 
 import shadowprice
 from shadowprice.cli.flags import command_of
-from shadowprice.cli.output import finding_lines, progress_bars, show, table_lines
+from shadowprice.cli.output import figure_lines, progress_bars, show, table_lines
 from shadowprice.options.option import Hint
-from shadowprice.options.planning import (
-    AllocateOptions,
-)
+from shadowprice.options.planning import AllocateOptions
 from shadowprice.options.shared import WithCurrentPolicy
 from shadowprice.options.types import FilePath, Source
 
@@ -54,7 +52,6 @@ def command(options: _Options, as_json: bool) -> None:
 
         check_output(out, options.people)
         people = options.people if options.ray else _read_while_importing(options)
-        from shadowprice.planning.review import judge
         from shadowprice.planning.wording import with_range
         from shadowprice.reports import plans
         from shadowprice.reports.cards import plan_card
@@ -68,16 +65,17 @@ def command(options: _Options, as_json: bool) -> None:
             **AllocateOptions.among(options).keywords(people=people, out=None)
         )
 
-        revenue, data = plan.campaign.run.record.roles.revenue, plan.summary()
+        revenue = plan.run.roles.revenue
+        data = plan.summary()
         lines = [f"Wrote the plan for {plan.rows:,} people to {out}.", ""]
         if plan.profit:
             lines.append(f"{'Profit':<22}{with_range(plan.profit)}")
-        lines += finding_lines(plan)
+        lines += figure_lines(plan)
         lines += table_lines(plans.rules_table(plan), plans.outcomes_table(plan))
         if plan.exploration:
             lines += ["", plans.slice_sentence(plan.exploration, revenue)]
         if options.current:
-            recommendation = judge(plan, options.current)
+            recommendation = plan.recommend(options.current)
             data["review"] = asdict(recommendation)
             lines += ["", plan_card("", recommendation).text]
         if options.explain or options.by:

@@ -2,7 +2,7 @@
 
 import shadowprice
 from shadowprice.cli.flags import command_of
-from shadowprice.cli.output import finding_lines, progress_bars, show
+from shadowprice.cli.output import figure_lines, progress_bars, show
 from shadowprice.options.planning import EvaluateOptions
 
 
@@ -12,4 +12,4 @@ def command(options: EvaluateOptions, as_json: bool) -> None:
         result = shadowprice.evaluate(**options.keywords())
     metrics = {"EOM": result.eom, "AUCC": result.aucc, "Qini": result.qini}
     lines = [f"{name:<22}{value:.4g}" for name, value in metrics.items() if value is not None]
-    show(as_json, result.summary(), lines + finding_lines(result, " a head"), result.notices)
+    show(as_json, result.summary(), lines + figure_lines(result, " per customer"), result.notices)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from shadowprice.progress import Progress, Reporter
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # These are slow to import, and --help needs none of them.
     import pandas as pd
 
     from shadowprice.data.notices import Notice
-    from shadowprice.planning.allocation import PlanFigures
+    from shadowprice.planning.figures import PlanFigures
 
 
 @contextmanager
@@ -61,17 +61,18 @@ def table_lines(*tables: pd.DataFrame) -> list[str]:
     return [f"\n{table.to_string(index=False)}" for table in tables if len(table)]
 
 
-def finding_lines(finding: PlanFigures, unit: str = "") -> list[str]:
+def figure_lines(figures: PlanFigures, unit: str = "") -> list[str]:
     from shadowprice.planning.wording import amount, with_range
 
-    slope = finding.marginal_return
-    figures = {
-        f"Spend{unit}": with_range(finding.spend),
-        f"Extra revenue{unit}": with_range(finding.extra_revenue),
-        "Shadow price": f"{amount(finding.shadow_price)} for 1 more of budget, by the model",
+    slope = figures.marginal_return
+    lines = {
+        f"Spend{unit}": with_range(figures.spend),
+        f"Extra revenue{unit}": with_range(figures.extra_revenue),
+        "Shadow price": f"{amount(figures.shadow_price)} for 1 more of budget, by the model",
         "Marginal return": f"{with_range(slope)}, by the experiment" if slope else "not measurable",
-        "Offers": ", ".join(f"{label}: {count:,}" for label, count in finding.mix.items()),
+        "Offers": ", ".join(f"{label}: {count:,}" for label, count in figures.mix.items()),
     }
-    if finding.gain_from_log:
-        figures[f"Gain from log{unit}"] = with_range(finding.gain_from_log)
-    return [*(f"{name:<22}{figure}" for name, figure in figures.items()), "", finding.explanation]
+    if figures.gain_from_log:
+        lines[f"Gain from log{unit}"] = with_range(figures.gain_from_log)
+    width = max(22, *(len(name) + 2 for name in lines))
+    return [*(f"{name:<{width}}{text}" for name, text in lines.items()), "", figures.explanation]

@@ -10,11 +10,11 @@ from shadowprice.options.planning import ScenariosOptions
 def command(options: ScenariosOptions, as_json: bool) -> None:
     with progress_bars("Comparing"):
         found = shadowprice.compare_scenarios(**options.keywords())
-    from shadowprice.reports.plans import moves_table, standings_table
+    from shadowprice.reports.plans import moves_table, scenarios_table
 
     show(
         as_json,
         found.summary(),
-        table_lines(standings_table(found), moves_table(found)),
+        table_lines(scenarios_table(found), moves_table(found)),
         found.notices,
     )

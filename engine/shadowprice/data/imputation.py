@@ -4,7 +4,11 @@ import numpy as np
 
 from shadowprice.data.sampling import generator
 
-_SAMPLE_ROWS, _LEAST_IN_A_LEAF, _MOST_LEAVES = 20_000, 10, 256
+_SAMPLE_ROWS = 20_000
+_LEAST_IN_A_LEAF = 10
+_MOST_LEAVES = 256
+# This name seeds the draws, so another would change the figures of every saved scenario.
+_STREAM = "twins"
 
 
 def impute_labels(features: np.ndarray, labels: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -14,12 +18,13 @@ def impute_labels(features: np.ndarray, labels: np.ndarray, others: np.ndarray) 
     """
     from sklearn.tree import DecisionTreeClassifier  # Slow to import, and seldom needed.
 
-    rng = generator("twins")
+    rng = generator(_STREAM)
     known = rng.permutation(len(labels))[:_SAMPLE_ROWS]
     tree = DecisionTreeClassifier(
         min_samples_leaf=_LEAST_IN_A_LEAF, max_leaf_nodes=_MOST_LEAVES, random_state=0
     )
     leaf = tree.fit(features[known], labels[known]).apply(features[known])
-    order, wanted = leaf.argsort(), tree.apply(others)
+    order = leaf.argsort()
+    wanted = tree.apply(others)
     first, last = (leaf[order].searchsorted(wanted, side) for side in ("left", "right"))
     return labels[known[order[rng.integers(first, last)]]]

@@ -1,10 +1,9 @@
 """A user's own predictions for the experiment's rows, in the layout that `predict` writes."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from shadowprice.data.dataset import Study, arm_means
+from shadowprice.data.ids import match_rows
 from shadowprice.data.roles import guess_id
 from shadowprice.data.table import Table
 
@@ -13,7 +12,8 @@ def read_own_predictions(
     table: Table, experiment: Table, study: Study
 ) -> tuple[np.ndarray, np.ndarray]:
     """Revenue and cost, rows × offers. A cost without a column is the offer's mean cost."""
-    rows, order = study.experiment, _match_rows(table, experiment, study.roles.id)
+    rows = study.experiment
+    order = _row_order(table, experiment, study.roles.id)
 
     def column(name: str) -> np.ndarray:
         values = table.numbers(name)
@@ -30,19 +30,16 @@ def read_own_predictions(
     return revenue, np.column_stack([cost(arm, label) for arm, label in enumerate(labels)])
 
 
-def _match_rows(table: Table, experiment: Table, id_column: str | None) -> np.ndarray:
+def _row_order(table: Table, experiment: Table, id_column: str | None) -> np.ndarray:
     """By id where both files have one, and otherwise by position."""
     id_column = id_column or guess_id(experiment)
     if id_column and table.has(id_column):
-        wanted, held = (x.raw(id_column).cast(pa.string()) for x in (experiment, table))
-        if not wanted.equals(held):
-            found = pc.index_in(wanted, held).fill_null(-1).to_numpy()
-            if (found < 0).any() or len(held.unique()) < len(held):
-                table.refuse(
-                    f"column '{id_column}' lacks or repeats some of the ids in {experiment.name}. "
-                    "Give one row for each."
-                )
-            return np.asarray(found)
+        whose = f"the ids in {experiment.name}"
+        rows = match_rows(
+            table, id_column, experiment.raw(id_column), whose, "Give one row for each."
+        )
+        if rows is not None:
+            return rows
     elif table.n_rows != experiment.n_rows:
         table.refuse(
             f"it has {table.n_rows:,} rows and {experiment.name} has {experiment.n_rows:,}. "

@@ -1,77 +1,85 @@
-"""What is reported about a plan."""
+"""The plan that `allocate` returns: its figures, its list, and what can be asked of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Self
 
 import pandas as pd
 import pyarrow as pa
+from torch import Tensor
 
-from shadowprice.allocation.constrained_planner import ConstrainedPlanner, RulePrice
-from shadowprice.allocation.evaluation.interval import Interval, Verdict, verdict_of
+from shadowprice.allocation.evaluation.curve import Curve
 from shadowprice.allocation.evaluation.profit import Margin
-from shadowprice.allocation.goals import Advice
-from shadowprice.allocation.planner import Planner
+from shadowprice.allocation.evaluation.recommendation import Recommendation
+from shadowprice.allocation.goals import Goal
 from shadowprice.allocation.solver.plan import Plan
 from shadowprice.data.io.spilling import kept
-from shadowprice.data.notices import Notice
-from shadowprice.data.summary import Summarised
-from shadowprice.planning.audience import as_frame
-from shadowprice.planning.offer_list import list_pieces
-from shadowprice.planning.wording import NO_ROWS, amount, verdict_sentence
+from shadowprice.options.planning import AllocateOptions, PlanTerms
+from shadowprice.planning.audience import Audience, as_frame
+from shadowprice.planning.campaign import Campaign
+from shadowprice.planning.explanation import Explanation, explain_plan
+from shadowprice.planning.figures import AllocationFigures
+from shadowprice.planning.goal_search import plan_for_goal
+from shadowprice.planning.review import recommend
+from shadowprice.runs.records import DataFile
 from shadowprice.runs.uplift_run import UpliftRun
 
-if TYPE_CHECKING:
-    from shadowprice.planning.campaign import Campaign
-
 
 @dataclass(frozen=True)
-class PlanFigures(Summarised):
-    """What the experiment says about a plan.
+class Allocation(AllocationFigures):
+    """A plan's figures, and in `table` the list itself."""
 
-    `shadow_price` is the model's opinion of what one more unit of budget earns, and
-    `marginal_return` the experiment's measurement of it. `gain_from_log` compares the plan with
-    one learnt from the experiment alone.
-    """
-
-    budget: float
-    shadow_price: float
-    mix: dict[str, int]
-    spend: Interval
-    extra_revenue: Interval
-    gain_over_untargeted: Interval
-    marginal_return: Interval | None
-    gain_from_log: Interval | None
-    verdict: Verdict
-    explanation: str
-    notices: list[Notice]
-
-
-@dataclass(frozen=True)
-class Exploration:
-    """The randomised slice: the effect a head that it finds four times in five, and its price."""
-
-    people: int
-    detects: float
-    revenue_lost: float | None
-
-
-@dataclass(frozen=True)
-class Allocation(PlanFigures):
-    """Totals over the audience, and in `table` the list itself.
-
-    `profit` and `outcomes` are what the plan adds, against giving everyone the control.
-    """
-
-    rows: int
-    profit: Interval | None
-    rules: list[RulePrice]
-    outcomes: dict[str, Interval]
-    exploration: Exploration | None
-    advice: Advice | None
-    campaign: "Campaign" = field(repr=False)
-    plan: Plan = field(repr=False)
     margin: Margin | None = field(repr=False)
+    _campaign: Campaign = field(repr=False)
+    _plan: Plan = field(repr=False)
+
+    @classmethod
+    def at_budget(cls, campaign: Campaign, budget: float, margin: Margin | None = None) -> Self:
+        plan, figures = campaign.solve(budget, margin)
+        return cls(**vars(figures), margin=margin, _campaign=campaign, _plan=plan)
+
+    @classmethod
+    def for_goal(cls, campaign: Campaign, goal: Goal, margin: Margin | None = None) -> Self:
+        plan, figures = plan_for_goal(campaign, goal, margin)
+        return cls(**vars(figures), margin=margin, _campaign=campaign, _plan=plan)
+
+    @property
+    def figures(self) -> AllocationFigures:
+        """Without the run and the audience."""
+        return AllocationFigures(
+            **{x.name: getattr(self, x.name) for x in fields(AllocationFigures)}
+        )
+
+    @property
+    def run(self) -> UpliftRun:
+        return self._campaign.run
+
+    @property
+    def audience(self) -> Audience:
+        return self._campaign.audience
+
+    @property
+    def audience_file(self) -> DataFile | None:
+        """None for the experiment's own people."""
+        return DataFile.of(self.audience.table) if self.audience.table else None
+
+    @property
+    def terms(self) -> PlanTerms:
+        return self._campaign.terms
+
+    @property
+    def arm(self) -> Tensor:
+        """Each person's offer, as its place in `mix`."""
+        return self._plan.arm
+
+    @property
+    def curve(self) -> Curve:
+        """The totals at every other budget, on the same terms."""
+        return self._campaign.curve
+
+    @property
+    def break_even_line(self) -> Tensor | None:
+        return self._campaign.break_even_line(self.margin) if self.margin else None
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -79,47 +87,26 @@ class Allocation(PlanFigures):
 
     def cells(self) -> pa.Table:
         """The list as an Arrow table, which need not fit in memory."""
-        parts = kept(list_pieces(self.campaign, self.plan))
+        parts = kept(self._campaign.list_pieces(self._plan))
         return pa.concat_tables(parts, promote_options="permissive")
 
     def head(self, n_rows: int) -> pd.DataFrame:
-        return as_frame(next(list_pieces(self.campaign, self.plan)).slice(0, n_rows))
+        return as_frame(next(self._campaign.list_pieces(self._plan)).slice(0, n_rows))
+
+    def explain(self, by: str | None = None) -> Explanation:
+        return explain_plan(self._campaign, self._plan, by)
+
+    def recommend(self, current: str | None = None) -> Recommendation:
+        """Against the policy in the audience's column `current`, or else against no targeting."""
+        return recommend(self._campaign, self._plan, self.figures, self.margin, current)
 
 
-def describe_plan(
-    run: UpliftRun, planner: Planner, plan: Plan, notices: list[Notice], a_head: bool = False
-) -> PlanFigures:
-    """Totals over the planner's people or, with `a_head`, means in the population behind them."""
-    record, appraisal = run.record, planner.appraise(plan, a_head)
-    alarms = [notice for notice in record.notices if notice.level == "alarm"]
-    gain = appraisal.gain_over_untargeted
-    verdict = "no-evidence" if alarms else verdict_of(gain)
-    counts = plan.tally.counts.tolist()
-    per = sum(counts) if a_head else 1
-    explanation = verdict_sentence(verdict, gain, record.roles.revenue, bool(alarms))
-    return PlanFigures(
-        budget=plan.budget / per,
-        shadow_price=plan.shadow_price,
-        mix=dict(zip(record.labels, counts, strict=True)),
-        **vars(appraisal),
-        verdict=verdict,
-        explanation=explanation if run.has_rows or alarms else NO_ROWS,
-        notices=[
-            *alarms,
-            *notices,
-            *_explain_leftover(plan, per, isinstance(planner, ConstrainedPlanner)),
-        ],
-    )
-
-
-def _explain_leftover(plan: Plan, per: int, has_rules: bool) -> list[Notice]:
-    left = plan.budget - plan.spend
-    if left <= 0.01 * abs(plan.budget):
-        return []
-    reason = (
-        "no further useful offer fits into it"
-        if plan.shadow_price
-        else "every offer that is predicted to add revenue is already funded"
-    )
-    reason += ", as far as the rules allow" * has_rules
-    return [Notice("info", f"{amount(left / per)} of the budget is left, because {reason}.")]
+def plan_for(run: UpliftRun, audience: Audience, options: AllocateOptions) -> Allocation:
+    campaign = Campaign(run, audience, PlanTerms.among(options))
+    if options.detect is not None:
+        terms = campaign.terms.replace(explore=campaign.slice_share(options.detect))
+        campaign = Campaign(run, audience, terms)
+    margin = Margin.of(options)
+    if options.budget is None:
+        return Allocation.for_goal(campaign, Goal.of(options), margin)
+    return Allocation.at_budget(campaign, options.budget, margin)

@@ -43,23 +43,27 @@ class Audience:
     def of_table(
         cls, run: UpliftRun, table: Table, device: str = "auto", workers: Workers | None = None
     ) -> "Audience":
-        id_column, notices = id_column_of(table, run.record.roles.id), []
+        id_column = id_column_of(table, run.roles.id)
+        notices = []
         if repeats := count_repeats(table, id_column):
             text = f"{table.name} repeats an id in {repeats:,} rows. Each row gets its own offer."
             notices.append(Notice("warning", text))
-        encoder, workers = run.record.blueprint.encoder, workers or Workers()
-        pieces, sampled = pieces_of(table, encoder), sample_rows(table.n_rows)
+        encoder = run.encoder
+        workers = workers or Workers()
+        pieces = pieces_of(table, encoder)
+        sampled = sample_rows(table.n_rows)
         shares = np.split(sampled, sampled.searchsorted([x.first_row for x in pieces[1:]]))
         solve = partial(_solve_piece, encoder, run.model_on(device))
-        ledgers, remarks = workers.keep(solve, pieces, shares)
+        solved, remarks = workers.keep(solve, pieces, shares)
         samples, oddities = zip(*remarks, strict=True)
         notices += encoder.notices(table, oddities)
-        knapsack = Knapsack(ledgers, workers)
+        knapsack = Knapsack(solved, workers)
         return cls(run, table, id_column, knapsack, sampled, np.concatenate(samples), notices)
 
     @classmethod
     def of_experiment(cls, run: UpliftRun) -> "Audience":
-        features, sampled = run.evidence.features.numpy(), sample_rows(len(run.evidence))
+        features = run.evidence.features.numpy()
+        sampled = sample_rows(len(run.evidence))
         knapsack = Knapsack.of(run.experiment_predictions)
         return cls(run, None, None, knapsack, sampled, features[sampled], [])
 
@@ -76,7 +80,7 @@ class Audience:
             return self.sample
         if self.table is None:
             return self.run.evidence.features.numpy()
-        return self.run.record.blueprint.encoder.encode(self.table)[0]
+        return self.run.encoder.encode(self.table)[0]
 
     def ids(self) -> Iterator[pa.Array]:
         """For each of the knapsack's pieces."""
@@ -103,7 +107,8 @@ def ids_of(table: Table, column: str | None) -> pa.Array:
 
 def as_frame(cells: pa.Table) -> pd.DataFrame:
     """The user's ids, which come first, keep their own type."""
-    frame, name = cells.select(range(1, cells.num_columns)).to_pandas(), cells.column_names[0]
+    frame = cells.select(range(1, cells.num_columns)).to_pandas()
+    name = cells.column_names[0]
     frame.insert(0, name, cells[0].to_pandas(types_mapper=None if name == ROW else pd.ArrowDtype))
     return frame
 
@@ -112,5 +117,5 @@ def _solve_piece(
     encoder: Encoder, model: UpliftModel, piece: Table, sampled: np.ndarray
 ) -> tuple[SolvedPiece, tuple[np.ndarray, Oddities]]:
     features, oddities = encoder.encode_piece(piece)
-    ledger = SolvedPiece(model.predict(features).to(model.device)).on_cpu()
-    return ledger, (np.ascontiguousarray(features[sampled - piece.first_row]), oddities)
+    solved = SolvedPiece(model.predict(features).to(model.device)).on_cpu()
+    return solved, (np.ascontiguousarray(features[sampled - piece.first_row]), oddities)

@@ -1,25 +1,25 @@
-"""A run, an audience and the user's terms, solved for any budget or goal."""
+"""A run, an audience and the user's terms, solved for any budget."""
 
-from bisect import bisect_left
+from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 import torch
 from torch import Tensor
 
 from shadowprice.allocation.constrained_planner import ConstrainedPlanner, RulePrice
-from shadowprice.allocation.constraints.constraint_set import SLICE, ConstraintSet
+from shadowprice.allocation.constraints.constraint_set import SLICE, ConstraintSet, Slice
 from shadowprice.allocation.constraints.prices import Repricing
 from shadowprice.allocation.evaluation.curve import Band, Curve
 from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.allocation.evaluation.policy_value import PolicyValueEstimator
 from shadowprice.allocation.evaluation.power import detectable_difference, people_per_arm
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.reweighting import ReweightedExperiment
-from shadowprice.allocation.goals import Goal, achieved, advise
 from shadowprice.allocation.planner import Planner
-from shadowprice.allocation.solver.frontier import pick
+from shadowprice.allocation.solver.frontier import Predictions, pick
 from shadowprice.allocation.solver.plan import Plan
 from shadowprice.allocation.solver.workers import single_threaded
 from shadowprice.data.checks.shift import Shift, measure_shift
@@ -28,116 +28,71 @@ from shadowprice.data.io.spilling import require_memory
 from shadowprice.data.notices import Notice
 from shadowprice.data.sampling import generator
 from shadowprice.errors import InputError
-from shadowprice.options.planning import AllocateOptions, PlanTerms
-from shadowprice.planning.allocation import Allocation, Exploration, PlanFigures, describe_plan
+from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.audience import Audience
-from shadowprice.planning.wording import NEW_PRICES, advice_sentence
+from shadowprice.planning.figures import AllocationFigures, Exploration, PlanFigures, plan_figures
+from shadowprice.planning.offer_list import list_pieces
+from shadowprice.planning.wording import NEW_PRICES
 from shadowprice.runs.uplift_run import UpliftRun
 
-_STEPS_TO_A_GOAL = (2, 8, 32, 128)
-_BYTES_A_RULED_CHOICE = 100
+# For each person and offer, in a plan with rules.
+_BYTES_PER_CHOICE = 100
 
 
 class Campaign:
+    """`control_spend` is the total spend with everyone on the control."""
+
     def __init__(self, run: UpliftRun, audience: Audience, terms: PlanTerms | None = None) -> None:
-        self.run, self.audience, self.terms = run, audience, terms or PlanTerms()
-        self.repricing = Repricing.of(self.terms, run.record.blueprint.offers)
-        knapsack, self.notices, trial = audience.knapsack, [*audience.notices], None
+        self.run = run
+        self.audience = audience
+        self.terms = terms or PlanTerms()
+        self.repricing = Repricing.of(self.terms, run.offers)
+        self.notices = [*audience.notices]
+        experiment = None
         if run.has_rows:
-            evidence, typical = run.evidence, run.experiment_predictions
+            evidence, served = run.evidence, run.experiment_predictions
             shift = measure_shift(evidence.features.numpy(), audience.sample)
             if self.repricing:
                 evidence = self.repricing.evidence(evidence)
-                typical = self.repricing.predictions(typical)
-            trial = ReweightedExperiment(evidence, typical, shift)
-            self.notices += _describe_shift(shift, trial.is_covering)
+                served = self.repricing.predictions(served)
+            experiment = ReweightedExperiment(evidence, served, shift)
+            self.notices += _describe_shift(shift, experiment.is_covering)
+        knapsack = audience.knapsack
         if self.repricing:
             knapsack = knapsack.changed(self.repricing.predictions)
             self.notices.append(Notice("info", NEW_PRICES))
-        self.book, self.planner = self._book(), Planner(knapsack, trial)
-        if self.book:
-            twins = self.on_experiment(self.book.group.numpy()) if trial else torch.zeros(0)
-            self.planner = ConstrainedPlanner(knapsack, trial, self.book, twins)
-        self._baseline = len(knapsack) * float(knapsack.mean_cost[0])
+        self.control_spend = len(knapsack) * float(knapsack.mean_cost[0])
+        self.constraints = self._constraints(self.terms.explore)
+        self.planner = Planner(knapsack, experiment)
+        if self.constraints:
+            groups = self.constraints.group.numpy()
+            imputed = self.impute_on_experiment(groups) if experiment else torch.zeros(0)
+            self.planner = ConstrainedPlanner(knapsack, experiment, self.constraints, imputed)
 
     def __len__(self) -> int:
         return len(self.audience)
+
+    @property
+    def predictions(self) -> Predictions:
+        """For the audience, at this campaign's prices."""
+        return self.planner.predictions
+
+    @property
+    def estimator(self) -> PolicyValueEstimator:
+        return self.planner.estimator
+
+    @property
+    def is_covered(self) -> bool:
+        """Whether the experiment held people like these, so that intervals can be given."""
+        return self.planner.is_covered
 
     @cached_property
     def curve(self) -> Curve:
         return self.planner.curve()
 
-    def on_experiment(self, labels: np.ndarray) -> Tensor:
-        """From a label for each of the audience to one for each experiment row."""
-        others = self.run.evidence.features.numpy()
-        return torch.tensor(
-            impute_labels(self.audience.sample, labels[self.audience.sampled], others)
-        )
-
-    def allocate(self, budget: float, margin: Margin | None = None) -> Allocation:
-        # Without rules every step is small, and threads would only get in each other's way.
-        with nullcontext() if self.book else single_threaded():
-            return self._allocate(budget, margin)
-
-    def _allocate(self, budget: float, margin: Margin | None) -> Allocation:
-        planner, plan = self.planner, self.planner.plan(budget)
-        finding = describe_plan(self.run, planner, plan, self.notices)
-        rules = planner.rule_prices(plan) if isinstance(planner, ConstrainedPlanner) else []
-        if not self.run.record.predicts_revenue:
-            rules = []
-        return Allocation(
-            **vars(finding),
-            rows=len(self),
-            profit=self._profit(plan, finding, margin) if margin else None,
-            rules=[rule for rule in rules if rule.rule != SLICE],
-            outcomes=self._other_outcomes(plan),
-            exploration=self._exploration(rules),
-            advice=None,
-            campaign=self,
-            plan=plan,
-            margin=margin,
-        )
-
-    def pursue(self, goal: Goal, margin: Margin | None = None) -> Allocation:
-        """The plan at the budget that the experiment's measurements give for this goal."""
-        if goal.aim == "profit":
-            if margin is None:
-                raise InputError("The most profitable budget needs a margin (--margin).")
-            needed, spend = self.break_even_line(margin), self.curve.spend.estimate
-            slope = ((needed[-1] - needed[0]) / (spend[-1] - spend[0])).nan_to_num(0)
-            goal = Goal("profit", max(0, float(slope)))
-        is_marginal = goal.aim in ("marginal-return", "profit")
-        advice, budgets = advise(
-            goal, self.curve, self._slopes if is_marginal else None, self._baseline
-        )
-
-        @cache
-        def plan_at(place: int) -> Allocation:
-            budget = budgets[place] if len(budgets) else advice.budget
-            return self.allocate(max(float(f"{budget:.4g}"), float(self.curve.budget[0])), margin)
-
-        def meets(place: int) -> bool:
-            plan = plan_at(place)
-            totals = np.array(
-                [[plan.extra_revenue.estimate], [plan.spend.estimate - self._baseline]]
-            )
-            return bool(achieved(goal, totals[0], totals[1], 0) >= goal.target)
-
-        # The exact plan differs a little from the curve, and must itself meet the goal.
-        place, last = 0, len(budgets) - 1
-        if not is_marginal and last > 0 and not meets(0):
-            far = next((x for x in _STEPS_TO_A_GOAL if x < last and meets(x)), last)
-            place = bisect_left(range(far), True, key=meets)
-        found = plan_at(place)
-        high = advice.high and max(advice.high, found.budget)
-        advice = replace(advice, budget=found.budget, low=min(advice.low, found.budget), high=high)
-        text = advice_sentence(advice, self.run.record.roles.revenue)
-        notice = Notice("info" if advice.is_reached else "warning", text)
-        return replace(found, advice=advice, notices=[notice, *found.notices])
-
-    def break_even_line(self, margin: Margin) -> Tensor:
-        """The extra revenue at which each budget of the curve pays for itself."""
-        return self._break_even(self.curve.spend.estimate, self.curve.counts.double(), margin)
+    @cached_property
+    def slopes(self) -> Band:
+        return self.planner.slopes(self.curve)
 
     @cached_property
     def residual_variance(self) -> float:
@@ -145,23 +100,76 @@ class Campaign:
         evidence = self.run.evidence
         return float((evidence.revenue - pick(evidence.predictions.revenue, evidence.arm)).var())
 
-    @cached_property
-    def _slopes(self) -> Band:
-        return self.planner.slopes(self.curve)
+    def solve(self, budget: float, margin: Margin | None = None) -> tuple[Plan, AllocationFigures]:
+        # Without rules every step is small, and threads would only get in each other's way.
+        with nullcontext() if self.constraints else single_threaded():
+            plan = self.planner.plan(budget)
+            return plan, self._figures(plan, margin)
 
-    def _book(self) -> ConstraintSet | None:
-        terms, record = self.terms, self.run.record
-        if not (terms.rules or terms.explore):
+    def replay(self, plan: Plan) -> Tensor:
+        """The same plan on the experiment's rows."""
+        return self.planner.replay(plan.spend / len(self))
+
+    def list_pieces(self, plan: Plan) -> Iterator[pa.Table]:
+        return list_pieces(self.run, self.audience, self.planner.knapsack, plan, self._slice)
+
+    def impute_on_experiment(self, labels: np.ndarray) -> Tensor:
+        """From a label for each of the audience to one for each experiment row."""
+        others = self.run.evidence.features.numpy()
+        return torch.tensor(
+            impute_labels(self.audience.sample, labels[self.audience.sampled], others)
+        )
+
+    def break_even_line(self, margin: Margin) -> Tensor:
+        """The extra revenue at which each budget of the curve pays for itself."""
+        return self._break_even(self.curve.spend.estimate, self.curve.counts.double(), margin)
+
+    def slice_share(self, difference: float) -> float:
+        """The slice that finds this effect per customer, of any offer, four times in five."""
+        everyone = self._constraints(explore=1)
+        assert everyone and everyone.slice
+        n_able = (everyone.slice.arm >= 0).sum()
+        n_offers = int(everyone.slice.n_eligible.max())
+        needed = n_offers * people_per_arm(self.residual_variance, difference, n_offers - 1)
+        if needed > n_able:
+            raise InputError(
+                f"Finding an effect of {difference:g} takes {needed:,} people, and only {n_able:,} "
+                "can be randomised. Look for a larger effect, or use a larger audience."
+            )
+        return float(needed / n_able)
+
+    @property
+    def _slice(self) -> Slice | None:
+        return self.constraints.slice if self.constraints else None
+
+    def _constraints(self, explore: float) -> ConstraintSet | None:
+        if not (self.terms.rules or explore):
             return None
+        record = self.run.record
         require_memory(
-            _BYTES_A_RULED_CHOICE * len(self) * len(record.labels),
+            _BYTES_PER_CHOICE * len(self) * len(record.labels),
             f"A plan with rules or a slice for {len(self):,} people",
             "Go without them, split the audience, or use a larger machine.",
         )
-        # Each cycle learns from another experiment, and so draws other lots.
+        # Each cycle learns from another experiment, and so randomises other people.
         rng = generator(f"slice {record.experiment.sha256}", record.settings.seed)
         return ConstraintSet.of(
-            terms.parsed_rules, record.labels, self.audience.table, len(self), terms.explore, rng
+            self.terms.parsed_rules, record.labels, self.audience.table, len(self), explore, rng
+        )
+
+    def _figures(self, plan: Plan, margin: Margin | None) -> AllocationFigures:
+        figures = plan_figures(self.run, self.planner, plan, self.notices)
+        rules = []
+        if isinstance(self.planner, ConstrainedPlanner) and self.run.predicts_revenue:
+            rules = self.planner.rule_prices(plan)
+        return AllocationFigures(
+            **vars(figures),
+            rows=len(self),
+            profit=self._profit(plan, figures, margin) if margin else None,
+            rules=[rule for rule in rules if rule.rule != SLICE],
+            outcomes=self._other_outcomes(plan),
+            exploration=self._exploration(rules),
+            advice=None,
         )
 
     def _break_even(self, spend: Tensor, counts: Tensor, margin: Margin) -> Tensor:
@@ -173,42 +181,32 @@ class Campaign:
                     "unclear. Use --extra-cost, or train on revenue before the discount."
                 )
             added = counts @ (self.repricing.added - self.repricing.added[0])
-        return margin.break_even(spend - self._baseline, added)
+        return margin.break_even(spend - self.control_spend, added)
 
-    def _profit(self, plan: Plan, finding: PlanFigures, margin: Margin) -> Interval:
-        spend, counts = (
-            torch.tensor(x, dtype=torch.float64)
-            for x in (finding.spend.estimate, [*finding.mix.values()])
-        )
-        needed = float(self._break_even(spend, counts, margin))
-        planner, correlation = self.planner, 0.0
-        if planner.is_covered:
-            correlation = planner.valuer.error_correlation(planner.replay(plan.spend / len(self)))
-        return margin.profit(finding.extra_revenue, finding.spend, needed, correlation)
+    def _profit(self, plan: Plan, figures: PlanFigures, margin: Margin) -> Interval:
+        spend = torch.tensor(figures.spend.estimate, dtype=torch.float64)
+        needed = float(self._break_even(spend, plan.totals.counts.double(), margin))
+        correlation = self.estimator.error_correlation(self.replay(plan)) if self.is_covered else 0
+        return margin.profit(figures.extra_revenue, figures.spend, needed, correlation)
 
     def _other_outcomes(self, plan: Plan) -> dict[str, Interval]:
-        planner = self.planner
-        if not planner.is_covered or (others := self.run.evidence.others) is None:
+        if not self.is_covered or (others := self.run.evidence.others) is None:
             return {}
-        replayed, size = planner.replay(plan.spend / len(self)), len(self)
-        found = (planner.valuer.other_outcome(observed, replayed) for observed in others.T)
+        replayed = self.replay(plan)
         return {
-            name: Interval.around(size * float(x.mean), size**2 * float(x.variance))
-            for name, x in zip(self.run.record.roles.outcomes, found, strict=True)
+            name: self.estimator.other_outcome(observed, replayed).interval(len(self))
+            for name, observed in zip(self.run.roles.outcomes, others.T, strict=True)
         }
 
     def _exploration(self, rules: list[RulePrice]) -> Exploration | None:
-        if (
-            not (drawn := self.book and self.book.slice)
-            or (drawn.arm < 0).all()
-            or not self.run.has_rows
-        ):
+        drawn = self._slice
+        if drawn is None or (drawn.arm < 0).all() or not self.run.has_rows:
             return None
-        people, n_offers = int((drawn.arm >= 0).sum()), int(drawn.n_eligible.max())
-        found = detectable_difference(self.residual_variance, people / n_offers, n_offers - 1)
-        return Exploration(
-            people, found, next((x.revenue_lost for x in rules if x.rule == SLICE), None)
-        )
+        people = int((drawn.arm >= 0).sum())
+        n_offers = int(drawn.n_eligible.max())
+        detects = detectable_difference(self.residual_variance, people / n_offers, n_offers - 1)
+        lost = next((x.revenue_lost for x in rules if x.rule == SLICE), None)
+        return Exploration(people, detects, lost)
 
 
 def _describe_shift(shift: Shift, is_covered: bool) -> list[Notice]:
@@ -225,27 +223,3 @@ def _describe_shift(shift: Shift, is_covered: bool) -> list[Notice]:
         f"That is like having {shift.effective_share:.0%} of the experiment's rows."
     )
     return [Notice("info", text)]
-
-
-def plan_for(run: UpliftRun, audience: Audience, options: AllocateOptions) -> Allocation:
-    campaign, margin = Campaign(run, audience, PlanTerms.among(options)), Margin.of(options)
-    if options.detect is not None:
-        terms = campaign.terms.replace(explore=slice_share(campaign, options.detect))
-        campaign = Campaign(run, audience, terms)
-    if options.budget is None:
-        return campaign.pursue(Goal.of(options), margin)
-    return campaign.allocate(options.budget, margin)
-
-
-def slice_share(campaign: Campaign, difference: float) -> float:
-    """The slice that finds this effect a head, of any offer, four times in five."""
-    everyone = Campaign(campaign.run, campaign.audience, campaign.terms.replace(explore=1)).book
-    assert everyone and everyone.slice
-    able, n_offers = (everyone.slice.arm >= 0).sum(), int(everyone.slice.n_eligible.max())
-    needed = n_offers * people_per_arm(campaign.residual_variance, difference, n_offers - 1)
-    if needed > able:
-        raise InputError(
-            f"Finding an effect of {difference:g} takes {needed:,} people, and only {able:,} can "
-            "be randomised. Look for a larger effect, or use a larger audience."
-        )
-    return float(needed / able)

@@ -57,7 +57,8 @@ def resolve_entries(options: CompareOptions) -> tuple[dict[str, TrainingSettings
 
 def compare_methods(options: CompareOptions, store: FitStore) -> Comparison:
     chosen, notices = resolve_entries(options)
-    roles, progress = ColumnRoles.among(options), options.progress
+    roles = ColumnRoles.among(options)
+    progress = options.progress
     reference = next(iter(chosen))
     progress(Progress("Reading"))
     experiment, log = read_sources(options.rct, options.obs, roles, options.encoding)
@@ -107,8 +108,8 @@ def _check_budgets(budgets: Sequence[float], study: Study) -> None:
     costs = arm_means(study.experiment.cost, study.experiment.arm, len(study.offers))
     if not all(costs.min() <= budget <= costs.max() for budget in budgets):
         raise InputError(
-            f"Give budgets a head from {costs.min():,.6g} to {costs.max():,.6g}, the mean costs "
-            "of the cheapest and the dearest offer."
+            f"Give budgets per customer from {costs.min():,.6g} to {costs.max():,.6g}, the mean "
+            "costs of the cheapest and the dearest offer."
         )
 
 

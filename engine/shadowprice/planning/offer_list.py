@@ -1,39 +1,38 @@
 """A plan's list, piece by piece."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 from torch import Tensor
 
+from shadowprice.allocation.constraints.constraint_set import Slice
 from shadowprice.allocation.solver.frontier import pick
+from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.piece import SolvedPiece
 from shadowprice.allocation.solver.plan import Plan
-from shadowprice.planning.audience import ROW
-
-if TYPE_CHECKING:
-    from shadowprice.planning.campaign import Campaign
+from shadowprice.planning.audience import ROW, Audience
+from shadowprice.runs.uplift_run import UpliftRun
 
 
-def list_pieces(campaign: "Campaign", plan: Plan) -> Iterator[pa.Table]:
-    record, knapsack, audience = campaign.run.record, campaign.planner.knapsack, campaign.audience
-    offers, drawn, start = record.blueprint.offers, campaign.book and campaign.book.slice, 0
-    labels = pa.array([x.label if x.stored_as is None else x.stored_as for x in offers])
-    picks = knapsack.workers.ask(_picked, knapsack.ledgers, plan.arms())
+def list_pieces(
+    run: UpliftRun, audience: Audience, knapsack: Knapsack, plan: Plan, drawn: Slice | None
+) -> Iterator[pa.Table]:
+    """`knapsack` is the audience's, at the prices that were planned with."""
+    labels = pa.array([x.label if x.stored_as is None else x.stored_as for x in run.offers])
+    picks = knapsack.workers.ask(_picked, knapsack.pieces, plan.arms())
+    start = 0
     for ids, (arm, revenue, cost) in zip(audience.ids(), picks, strict=True):
         columns = {
             audience.id_column or ROW: ids,
             "treatment": labels.take(arm),
-            "expected_revenue": revenue
-            if record.predicts_revenue
-            else pa.nulls(len(arm), "float32"),
+            "expected_revenue": revenue if run.predicts_revenue else pa.nulls(len(arm), "float32"),
             "expected_cost": cost,
         }
         if drawn:
-            is_drawn, n_eligible = (
-                x[start:][: len(arm)] for x in (drawn.arm >= 0, drawn.n_eligible)
-            )
+            rows = slice(start, start + len(arm))
+            is_drawn = drawn.arm[rows] >= 0
+            n_eligible = drawn.n_eligible[rows]
             columns |= {
                 "randomised": is_drawn,
                 "propensity": pa.array(1 / n_eligible.clip(1), mask=~is_drawn),
@@ -43,6 +42,7 @@ def list_pieces(campaign: "Campaign", plan: Plan) -> Iterator[pa.Table]:
         yield pa.table(columns)
 
 
-def _picked(ledger: SolvedPiece, arm: Tensor) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    revenue, cost = (pick(x, arm.long()).numpy() for x in vars(ledger.predictions).values())
-    return arm.numpy(), revenue, cost
+def _picked(piece: SolvedPiece, arm: Tensor) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    revenue = pick(piece.predictions.revenue, arm.long())
+    cost = pick(piece.predictions.cost, arm.long())
+    return arm.numpy(), revenue.numpy(), cost.numpy()

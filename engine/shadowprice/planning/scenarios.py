@@ -8,16 +8,17 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from shadowprice.allocation.evaluation.interval import PAIRED_CRITICAL_VALUE, Interval
+from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.allocation.evaluation.measure import Measure
 from shadowprice.allocation.evaluation.policy_value import under
+from shadowprice.allocation.planner import Planner
 from shadowprice.data.notices import Notice
 from shadowprice.data.summary import Summarised
 from shadowprice.errors import InputError
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.audience import Audience
 from shadowprice.planning.campaign import Campaign
-from shadowprice.planning.review import Today, judge
-from shadowprice.runs.records import DataFile
+from shadowprice.planning.review import CurrentPolicy
 from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.uplift_run import UpliftRun
 
@@ -43,25 +44,26 @@ class ScenarioComparison(Summarised):
     notices: list[Notice]
 
 
-class _Entry(NamedTuple):
-    """`terms` are each experiment row's cost and extra revenue under the plan."""
+class _Policy(NamedTuple):
+    """`row_cost` and `row_extra` are each experiment row's scores under it."""
 
     arm: Tensor
-    terms: tuple[Tensor, Tensor]
-    totals: tuple[Interval, Interval]
-    profit: Interval | None
+    row_cost: Tensor
+    row_extra: Tensor
     shift: float
+    spend: Interval
+    extra_revenue: Interval
+    profit: Interval | None
 
 
 def scenario_of(plan: Allocation, current: str | None) -> Scenario:
-    campaign, table = plan.campaign, plan.campaign.audience.table
     return Scenario(
-        trained=campaign.run.record.created,
-        audience=DataFile.of(table) if table else None,
+        trained=plan.run.record.created,
+        audience=plan.audience_file,
         budget=plan.budget,
-        terms=campaign.terms,
+        terms=plan.terms,
         margin=plan.margin,
-        judgement=judge(plan, current),
+        recommendation=plan.recommend(current),
     )
 
 
@@ -70,59 +72,85 @@ def compare_saved(
 ) -> ScenarioComparison:
     if len(saved) + bool(current) < 2:
         raise InputError("Give two scenarios, or one and the column of today's offers (--current).")
-    base, entries = Campaign(run, audience), {}
-    notices, valuer, size = [*base.notices], base.planner.valuer, len(base)
-
-    def total(terms: Tensor, estimate: float) -> Interval:
-        variance = size**2 * float(valuer.measure(terms).variance)
-        found = Interval.around(estimate, variance, PAIRED_CRITICAL_VALUE)
-        return found if base.planner.is_covered else Interval(estimate)
-
+    base = Campaign(run, audience)
+    notices = [*base.notices]
+    policies = {}
     if current:
-        today = Today.of(base, current)
-        cost, extra = under(valuer.cost, today.replayed), under(valuer.extra, today.replayed)
-        over = under(valuer.overspend, today.replayed)
-        spend = float(under(audience.predictions.cost, today.arm).sum() + size * valuer.mean(over))
-        shift = base.planner.shift_of_fixed(today.arm, today.replayed)
-        nobody = torch.zeros_like(today.arm)
-        totals = (
-            total(over, spend),
-            base.planner.difference(valuer.measure(extra), shift, today.arm, nobody),
-        )
-        entries[f"Today ({current})"] = _Entry(today.arm, (cost, extra), totals, None, shift)
-        notices += [Notice("warning", text) for text in today.caveats]
+        policy = CurrentPolicy.of(base, current)
+        policies[f"Today ({current})"] = _measure_current(base.planner, policy)
+        notices += [Notice("warning", text) for text in policy.caveats]
+    fingerprint = audience.table.fingerprint if audience.table else None
     for name, scenario in saved.items():
-        plan = Campaign(run, audience, scenario.terms).allocate(scenario.budget, scenario.margin)
-        planner = plan.campaign.planner
-        replayed = planner.replay(plan.plan.spend / size)
-        terms = under(planner.valuer.cost, replayed), under(planner.valuer.extra, replayed)
-        entries[name] = _Entry(
-            plan.plan.arm,
-            terms,
-            (plan.spend, plan.extra_revenue),
-            plan.profit,
-            planner.shift_of(plan.plan),
-        )
-        same_people = (scenario.audience and scenario.audience.sha256) == (
-            audience.table and audience.table.fingerprint
-        )
-        if scenario.trained != run.record.created or not same_people:
+        policies[name] = _measure_saved(Campaign(run, audience, scenario.terms), scenario)
+        saved_for = scenario.audience.sha256 if scenario.audience else None
+        if scenario.trained != run.record.created or saved_for != fingerprint:
             text = (
                 f"'{name}' was saved for another run or audience, and is planned again for these."
             )
             notices.append(Notice("info", text))
+    first = next(iter(policies.values()))
+    plans = {name: _compare(base.planner, x, first, run.labels) for name, x in policies.items()}
+    return ScenarioComparison(plans, notices)
 
-    first, labels = next(iter(entries.values())), run.record.labels
 
-    def standing(entry: _Entry) -> ScenarioTotals:
-        is_certain = all(x.totals[0].low == x.totals[0].high for x in (entry, first))
-        gap = entry.totals[0].estimate - first.totals[0].estimate
-        is_certain = is_certain or entry.arm.equal(first.arm)
-        spend = total((entry.terms[0] - first.terms[0]) * (not is_certain), gap)
-        measured = valuer.measure(entry.terms[1] - first.terms[1])
-        revenue = base.planner.difference(measured, entry.shift - first.shift, entry.arm, first.arm)
-        cells = torch.bincount(first.arm * len(labels) + entry.arm, minlength=len(labels) ** 2)
-        moves = pd.DataFrame(cells.view(len(labels), -1).numpy(), labels, labels).to_dict("index")
-        return ScenarioTotals(*entry.totals, entry.profit, spend, revenue, moves)
+def _measure_current(planner: Planner, policy: CurrentPolicy) -> _Policy:
+    estimator = planner.estimator
+    row_extra = under(estimator.extra, policy.replayed)
+    row_overspend = under(estimator.overspend, policy.replayed)
+    predicted_spend = under(planner.predictions.cost, policy.arm).sum()
+    spend = float(predicted_spend + len(policy.arm) * estimator.mean(row_overspend))
+    shift = planner.shift_of_fixed(policy.arm, policy.replayed)
+    control = torch.zeros_like(policy.arm)
+    return _Policy(
+        arm=policy.arm,
+        row_cost=under(estimator.cost, policy.replayed),
+        row_extra=row_extra,
+        shift=shift,
+        spend=_spend_interval(planner, spend, row_overspend),
+        extra_revenue=planner.difference(estimator.measure(row_extra), shift, policy.arm, control),
+        profit=None,
+    )
 
-    return ScenarioComparison({name: standing(entry) for name, entry in entries.items()}, notices)
+
+def _measure_saved(campaign: Campaign, scenario: Scenario) -> _Policy:
+    plan, figures = campaign.solve(scenario.budget, scenario.margin)
+    replayed = campaign.replay(plan)
+    return _Policy(
+        arm=plan.arm,
+        row_cost=under(campaign.estimator.cost, replayed),
+        row_extra=under(campaign.estimator.extra, replayed),
+        shift=campaign.planner.shift_of(plan),
+        spend=figures.spend,
+        extra_revenue=figures.extra_revenue,
+        profit=figures.profit,
+    )
+
+
+def _compare(
+    planner: Planner, policy: _Policy, first: _Policy, labels: list[str]
+) -> ScenarioTotals:
+    row_gaps = policy.row_cost - first.row_cost
+    are_spends_known = all(x.spend.low == x.spend.high for x in (policy, first))
+    if are_spends_known or policy.arm.equal(first.arm):
+        row_gaps = torch.zeros_like(row_gaps)
+    measured = planner.estimator.measure(policy.row_extra - first.row_extra)
+    shift = policy.shift - first.shift
+    cells = torch.bincount(first.arm * len(labels) + policy.arm, minlength=len(labels) ** 2)
+    return ScenarioTotals(
+        spend=policy.spend,
+        extra_revenue=policy.extra_revenue,
+        profit=policy.profit,
+        spend_change=_spend_interval(
+            planner, policy.spend.estimate - first.spend.estimate, row_gaps
+        ),
+        revenue_change=planner.difference(measured, shift, policy.arm, first.arm),
+        moves=pd.DataFrame(cells.view(len(labels), -1).numpy(), labels, labels).to_dict("index"),
+    )
+
+
+def _spend_interval(planner: Planner, total: float, row_errors: Tensor) -> Interval:
+    if not planner.is_covered:
+        return Interval(total)
+    variance = planner.estimator.measure(row_errors).variance
+    error = Measure(torch.zeros(()), variance)
+    return error.interval(len(planner.knapsack), total, is_paired=True)

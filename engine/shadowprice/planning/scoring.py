@@ -32,16 +32,16 @@ def score_people(options: PredictOptions) -> tuple[pa.Table, list[Notice]]:
     opened = load_any(options.run)
     device = "cpu" if options.ray else options.device
     if isinstance(opened, ConversionRun):
-        encoder, score = opened.record.encoder, partial(_rates, placed(opened.model, device))
+        encoder = opened.record.encoder
+        score = partial(_rates, placed(opened.model, device))
     elif isinstance(opened, UpliftRun):
-        record = opened.record
-        first = "revenue" if record.predicts_revenue else "score"
-        encoder = record.blueprint.encoder
-        score = partial(_outcomes, opened.model_on(device), first, record.labels)
+        first = "revenue" if opened.predicts_revenue else "score"
+        encoder = opened.encoder
+        score = partial(_outcomes, opened.model_on(device), first, opened.labels)
     else:
         raise InputError("Only runs from `train` and `cvr` predict. For bids, use `bid score`.")
     table, workers = people_and_workers(options.people, options.ray, options.encoding)
-    id_column, oddities = id_column_of(table, opened.record.roles.id), []
+    id_column = id_column_of(table, opened.record.roles.id)
 
     def score_piece(piece: Table) -> tuple[pa.Table, Oddities]:
         features, found = encoder.encode_piece(piece)

@@ -25,8 +25,13 @@ def amount(value: float) -> str:
     return np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}s" if count > 1 else f"{count:,} {noun}"
+
+
 def with_range(interval: Interval) -> str:
-    estimate, low, high = amount(interval.estimate), interval.low, interval.high
+    estimate = amount(interval.estimate)
+    low, high = interval.low, interval.high
     if low is None or high is None:
         return f"{estimate} (predicted; no interval is claimed)"
     if amount(low) == amount(high):
@@ -35,12 +40,12 @@ def with_range(interval: Interval) -> str:
 
 
 def league_sentence(league: League, is_doubtful: bool) -> str:
-    leader, *rivals = league.contenders
+    leader, *close_behind = league.contenders
     if is_doubtful:
         return _DOUBT
-    if not rivals:
-        return f"'{leader}' wins: it earns more than every other entry, beyond chance."
-    others = quoted(rivals, 4)
+    if not close_behind:
+        return f"'{leader}' wins: it earns more than every other entry, beyond noise."
+    others = quoted(close_behind, 4)
     return f"No clear winner: '{leader}' leads, but the experiment cannot tell it from {others}."
 
 
@@ -67,7 +72,7 @@ def verdict_sentence(verdict: Verdict, gain: Interval, revenue: str, is_doubtful
     if verdict == "targeting-helps":
         return f"Targeting helps. {figure}"
     if verdict == "untargeted-is-better":
-        return f"An untargeted plan is better: give out the offers by lot instead. {figure}"
+        return f"An untargeted plan is better: give out the offers at random instead. {figure}"
     return (
         f"No evidence that targeting helps. {figure} Where the data cannot tell people apart, "
         "the plan leans toward the untargeted one."
@@ -75,7 +80,8 @@ def verdict_sentence(verdict: Verdict, gain: Interval, revenue: str, is_doubtful
 
 
 def advice_sentence(advice: Advice, revenue: str) -> str:
-    goal, budget = advice.goal, amount(advice.budget)
+    goal = advice.goal
+    budget = amount(advice.budget)
     target, best = amount(goal.target), amount(advice.best)
     if not advice.is_reached:
         reasons = {

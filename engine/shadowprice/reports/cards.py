@@ -7,7 +7,7 @@ from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.recommendation import Call, Recommendation
 from shadowprice.errors import quoted
 from shadowprice.offline_eval.decision import Decision
-from shadowprice.planning.wording import amount
+from shadowprice.planning.wording import amount, counted
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
 
     leader = max(decision.candidates, key=lambda candidate: candidate.value)
     coldest = max(decision.candidates, key=lambda candidate: candidate.cold_start)
-    gain, accepted = leader.gain, percent(decision.tolerated)[1:]
+    gain = leader.gain
+    accepted = percent(decision.tolerated)[1:]
     reasons = {
         "clear": "The log holds enough of what every candidate would show to settle this.",
         "blind": "The file does not show well enough how the candidates choose, so the log cannot "
@@ -55,8 +56,8 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
     if test:
         facts["Test plan"] = (
             f"Run {quoted(test.policies)} side by side, on {test.requests_each:,} requests each. "
-            f"At {decision.stakes.daily_requests:,.0f} requests a day, that takes {test.days:,} "
-            f"day{'s' * (test.days > 1)}, and finds a difference of {accepted} four times in five."
+            f"At {decision.stakes.daily_requests:,.0f} requests a day, that takes "
+            f"{counted(test.days, 'day')}, and finds a difference of {accepted} four times in five."
         )
         return Card(title, "test-first", "Run an A/B test first.", facts)
     if best == live.name:
@@ -65,15 +66,18 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
 
 
 def plan_card(title: str, plan: Recommendation) -> Card:
-    rival = f"today's policy ('{plan.current}')" if plan.current else "giving out offers by lot"
+    baseline = (
+        f"today's policy ('{plan.current}')" if plan.current else "giving out offers at random"
+    )
     earned = "profit" if plan.profit else f"extra {plan.revenue}"
-    earnings, gain = plan.profit or plan.extra_revenue, plan.gain
+    earnings = plan.profit or plan.extra_revenue
+    gain = plan.gain
     reasons = {
-        "wins": f"In the experiment it clearly beats {rival}, at the same spend.",
-        "loses": f"In the experiment it clearly does worse than {rival}, at the same spend.",
+        "wins": f"In the experiment it clearly beats {baseline}, at the same spend.",
+        "loses": f"In the experiment it clearly does worse than {baseline}, at the same spend.",
         "earns-nothing": f"The experiment shows that it brings no {earned}.",
-        "unclear": f"The experiment cannot tell it from {rival}.",
-        "unsure-to-pay": f"It beats {rival}, but may bring no {earned}.",
+        "unclear": f"The experiment cannot tell it from {baseline}.",
+        "unsure-to-pay": f"It beats {baseline}, but may bring no {earned}.",
         "doubted": "The experiment failed a check, and may be biased.",
         "uncovered": "The experiment held almost nobody like many of these people.",
         "without-rows": "The run was exported without its experiment's rows, so nothing here is "
@@ -81,21 +85,20 @@ def plan_card(title: str, plan: Recommendation) -> Card:
     }
     facts = {
         "Expected gain": f"Spending {amount(plan.spend.estimate)} on {plan.people:,} people brings "
-        f"{amount(earnings.estimate)} {earned}; {span(earnings)}. Against {rival} at the same "
-        f"spend, {plan.revenue} changes by {amount(gain.estimate)}; {span(gain)}.",
+        f"{amount(earnings.estimate)} {earned}; {span(earnings)}. Against {baseline} at the "
+        f"same spend, {plan.revenue} changes by {amount(gain.estimate)}; {span(gain)}.",
         "Risk": "It cannot be measured."
         if gain.low is None or earnings.low is None
         else f"At worst it brings {amount(earnings.low)} {earned}, and {amount(abs(gain.low))} "
-        f"{'less' if gain.low < 0 else 'more'} {plan.revenue} than {rival}.",
+        f"{'less' if gain.low < 0 else 'more'} {plan.revenue} than {baseline}.",
         "Reason": " ".join([reasons[plan.cause], *plan.caveats]),
     }
     if each := plan.people_to_test:
         rounds = math.ceil(2 * each / plan.people)
-        other = "no offer" if plan.cause == "unsure-to-pay" else rival
+        other = "no offer" if plan.cause == "unsure-to-pay" else baseline
         facts["Test plan"] = (
-            f"Choose by lot {each:,} people for this plan and {each:,} for {other}. That takes "
-            f"{rounds:,} campaign{'s' * (rounds > 1)} of this size, and settles it four times "
-            "in five."
+            f"Choose at random {each:,} people for this plan and {each:,} for {other}. That takes "
+            f"{counted(rounds, 'campaign')} of this size, and settles it four times in five."
         )
     if plan.log_overlap is not None:
         facts["The log"] = (

@@ -33,8 +33,11 @@ def curve_chart(
     title: str, curve: Curve, budget: float, break_even: Tensor | None
 ) -> dict[str, Any]:
     """The curve in the template's own coordinates."""
-    budgets, (low, middle, high) = curve.budget.numpy(), curve.extra_revenue.edges
-    lines = [low, high, curve.untargeted, *([] if break_even is None else [break_even])]
+    budgets = curve.budget.numpy()
+    low, middle, high = curve.extra_revenue.edges
+    lines = [low, high, curve.untargeted]
+    if break_even is not None:
+        lines.append(break_even)
     heights = np.quantile(np.concatenate(lines), [0, 1])
 
     def x(values: Any) -> Any:
@@ -52,7 +55,7 @@ def curve_chart(
         "y_ticks": [(y(value), amount(value)) for value in _ticks(*heights)],
         "band": f"{points(high)} {points(low, -1)}",
         "plan": points(middle),
-        "rival": points(curve.untargeted),
+        "baseline": points(curve.untargeted),
         "break_even": None if break_even is None else points(break_even),
         "marker": (x(budget), y(np.interp(budget, budgets, middle))),
     }

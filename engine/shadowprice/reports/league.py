@@ -18,30 +18,30 @@ def league_table(league: League, seconds: Mapping[str, float]) -> pd.DataFrame:
             return None
         if interval.low == interval.high:
             return format(interval.estimate, style)
-        return "{0:{3}} ({1:{3}} to {2:{3}})".format(*vars(interval).values(), style)
+        return f"{interval.estimate:{style}} ({interval.low:{style}} to {interval.high:{style}})"
 
     rows = [
         {
-            "Method": standing.name,
-            "Extra a head": amount(standing.extra_revenue),
-            "Gain over reference": span(standing.gain_over_reference, "+.3g"),
-            "Relative EOM": span(standing.relative_eom, ".4f"),
-            "AUCC": standing.aucc and f"{standing.aucc:.3f}",
-            "Qini": standing.qini and amount(standing.qini),
-            "Training": f"{seconds[standing.name]:.1f} s" if standing.name in seconds else None,
+            "Method": score.name,
+            "Extra per customer": amount(score.extra_revenue),
+            "Gain over reference": span(score.gain_over_reference, "+.3g"),
+            "Relative EOM": span(score.relative_eom, ".4f"),
+            "AUCC": None if score.aucc is None else f"{score.aucc:.3f}",
+            "Qini": None if score.qini is None else amount(score.qini),
+            "Training": f"{seconds[score.name]:.1f} s" if score.name in seconds else None,
         }
-        for standing in league.standings
+        for score in league.standings
     ]
     return pd.DataFrame(rows).dropna(axis="columns", how="all").fillna("")
 
 
 def gains_figure(league: League, revenue: str) -> go.Figure:
     figure = go.Figure()
-    for place, standing in enumerate(league.standings):
-        gain = standing.gain_over_reference
+    for place, score in enumerate(league.standings):
+        gain = score.gain_over_reference
         figure.add_scatter(
             x=[gain.estimate],
-            y=[escape(standing.name)],
+            y=[escape(score.name)],
             error_x={"array": [(gain.high or 0) - gain.estimate]},
             mode="markers",
             marker={"size": 10, "color": series_colour(place)},
@@ -49,7 +49,7 @@ def gains_figure(league: League, revenue: str) -> go.Figure:
         )
     figure.add_vline(0, line={"color": NEUTRAL, "dash": "dash"})
     return figure.update_layout(
-        xaxis_title=f"Gain in {escape(revenue)} a head over the reference",
+        xaxis_title=f"Gain in {escape(revenue)} per customer over the reference",
         yaxis={"autorange": "reversed", "type": "category"},
         showlegend=False,
         height=max(340, 34 * len(league.standings)),
@@ -58,19 +58,20 @@ def gains_figure(league: League, revenue: str) -> go.Figure:
 
 
 def curves_figure(league: League, revenue: str) -> go.Figure:
-    figure, budgets = go.Figure(), league.curve_budgets
-    for place, standing in enumerate(league.standings):
+    figure = go.Figure()
+    budgets = league.curve_budgets
+    for place, score in enumerate(league.standings):
         line = {"color": series_colour(place)}
         figure.add_scatter(
-            x=budgets, y=standing.curve, name=escape(standing.name), mode="lines", line=line
+            x=budgets, y=score.curve, name=escape(score.name), mode="lines", line=line
         )
     line = {"color": NEUTRAL, "dash": "dash"}
     figure.add_scatter(
         x=budgets, y=league.untargeted_curve, name="No targeting", mode="lines", line=line
     )
     return figure.update_layout(
-        xaxis_title="Budget a head",
-        yaxis_title=f"Extra {escape(revenue)} a head",
+        xaxis_title="Budget per customer",
+        yaxis_title=f"Extra {escape(revenue)} per customer",
         legend={"orientation": "h", "y": -0.25},
         height=340,
         margin={"t": 10},

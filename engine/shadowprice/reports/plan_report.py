@@ -2,50 +2,54 @@
 
 from datetime import date
 
+from shadowprice.allocation.evaluation.profit import Margin
+from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.allocation import Allocation
-from shadowprice.planning.review import judge
 from shadowprice.planning.wording import amount, with_range
 from shadowprice.reports import html, plans
 from shadowprice.reports.cards import plan_card
 from shadowprice.runs.records import DataFile
+from shadowprice.runs.uplift_run import UpliftRecord
 
 
 def plan_report(plan: Allocation, current: str | None) -> str:
-    campaign, record = plan.campaign, plan.campaign.run.record
-    revenue, slope = record.roles.revenue, plan.marginal_return
-    break_even = campaign.break_even_line(plan.margin) if plan.margin else None
+    record = plan.run.record
+    revenue = record.roles.revenue
+    price = f"Shadow price (λ*): by the model, 1 more of budget earns {amount(plan.shadow_price)}."
+    if plan.marginal_return:
+        price += f" The experiment measures {with_range(plan.marginal_return)}."
     figures = [
         f"Spend: {with_range(plan.spend)}.",
         f"Extra {revenue}: {with_range(plan.extra_revenue)}.",
-        f"Shadow price (λ*): by the model, 1 more of budget earns {amount(plan.shadow_price)}."
-        + (f" The experiment measures {with_range(slope)}." if slope else ""),
-        *([plans.slice_sentence(plan.exploration, revenue)] if plan.exploration else []),
+        price,
     ]
+    if plan.exploration:
+        figures.append(plans.slice_sentence(plan.exploration, revenue))
     checks = dict.fromkeys(notice.text for notice in (*plan.notices, *record.notices))
     return html.render(
         f"A budget of {amount(plan.budget)} for {plan.rows:,} people",
-        [plan_card("Recommendation", judge(plan, current))],
-        html.curve_chart(f"Extra {revenue} by budget", campaign.curve, plan.budget, break_even),
+        [plan_card("Recommendation", plan.recommend(current))],
+        html.curve_chart(
+            f"Extra {revenue} by budget", plan.curve, plan.budget, plan.break_even_line
+        ),
         {
             "Figures": figures,
             "Who gets what": plans.mix_table(plan),
             "Rules": plans.rules_table(plan),
             "Other outcomes": plans.outcomes_table(plan),
             "Checks": [*checks] or ["They found nothing to report."],
-            "Assumptions": _assumptions(plan),
-            "Provenance": _provenance(plan),
+            "Assumptions": _assumptions(record, plan.terms, plan.margin),
+            "Provenance": _provenance(record, plan.audience_file),
         },
     )
 
 
-def _assumptions(plan: Allocation) -> list[str]:
-    record, margin, terms = plan.campaign.run.record, plan.margin, plan.campaign.terms
-    sent, revenue = record.last_sent, record.roles.revenue
-    age = (
-        f"was last sent on {sent}, {(date.today() - sent).days:,} days ago"
-        if sent
-        else "has no dates"
-    )
+def _assumptions(record: UpliftRecord, terms: PlanTerms, margin: Margin | None) -> list[str]:
+    revenue = record.roles.revenue
+    if sent := record.last_sent:
+        age = f"was last sent on {sent}, {(date.today() - sent).days:,} days ago"
+    else:
+        age = "has no dates"
     lines = [
         f"People still behave as they did in the experiment, which {age}.",
         f"Only the outcome window that '{revenue}' covered is counted. Purchases that were merely "
@@ -66,14 +70,10 @@ def _assumptions(plan: Allocation) -> list[str]:
     ]
 
 
-def _provenance(plan: Allocation) -> list[str]:
-    record, table = plan.campaign.run.record, plan.campaign.audience.table
-    files = {
-        "Experiment": record.experiment,
-        "Log": record.log,
-        "Audience": DataFile.of(table) if table else None,
-    }
-    settings, version = record.settings, record.versions["shadowprice"]
+def _provenance(record: UpliftRecord, audience: DataFile | None) -> list[str]:
+    files = {"Experiment": record.experiment, "Log": record.log, "Audience": audience}
+    settings = record.settings
+    version = record.versions["shadowprice"]
     return [
         f"Trained on {record.created:%Y-%m-%d} by Shadowprice {version}, with the method "
         f"{settings.method} and the seed {settings.seed}.",

@@ -1,31 +1,25 @@
 """A plan's figures as tables of text, for the page, the command line and the report alike."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.planning.explanation import Explanation
+from shadowprice.planning.figures import AllocationFigures, Exploration
+from shadowprice.planning.results import Results
+from shadowprice.planning.scenarios import ScenarioComparison
 from shadowprice.planning.wording import amount, with_range
-
-if TYPE_CHECKING:
-    from shadowprice.planning.allocation import Allocation, Exploration
-    from shadowprice.planning.explanation import Explanation
-    from shadowprice.planning.results import Results
-    from shadowprice.planning.scenarios import ScenarioComparison
 
 
 def _brief(interval: Interval | None) -> str:
     return with_range(interval).replace("95% interval ", "") if interval else "not measured"
 
 
-def mix_table(plan: Allocation) -> pd.DataFrame:
+def mix_table(plan: AllocationFigures) -> pd.DataFrame:
     rows = [(label, f"{n:,}", f"{n / plan.rows:.1%}") for label, n in plan.mix.items()]
     return pd.DataFrame(rows, columns=["Offer", "People", "Share"])
 
 
-def rules_table(plan: Allocation) -> pd.DataFrame:
+def rules_table(plan: AllocationFigures) -> pd.DataFrame:
     rows = [
         (x.rule, "–" if x.shadow_price is None else amount(x.shadow_price), amount(x.revenue_lost))
         for x in plan.rules
@@ -33,17 +27,19 @@ def rules_table(plan: Allocation) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Rule", "Shadow price", "Predicted revenue lost"])
 
 
-def outcomes_table(plan: Allocation) -> pd.DataFrame:
+def outcomes_table(plan: AllocationFigures) -> pd.DataFrame:
     rows = [(name, _brief(change)) for name, change in plan.outcomes.items()]
     return pd.DataFrame(rows, columns=["Outcome", "Change from this plan"])
 
 
 def slice_sentence(found: Exploration, revenue: str) -> str:
-    lost = found.revenue_lost
-    return (
-        f"{found.people:,} people get an offer by lot. Four times in five, that finds an effect of "
-        f"{amount(found.detects)} {revenue} a head."
-    ) + ("" if lost is None else f" It is predicted to cost {amount(lost)} {revenue}.")
+    text = (
+        f"{found.people:,} people get an offer at random. Four times in five, that finds an effect "
+        f"of {amount(found.detects)} {revenue} per customer."
+    )
+    if found.revenue_lost is not None:
+        text += f" It is predicted to cost {amount(found.revenue_lost)} {revenue}."
+    return text
 
 
 def segments_table(found: Explanation) -> pd.DataFrame:
@@ -76,21 +72,22 @@ def tree_table(found: Explanation) -> pd.DataFrame:
 def tree_sentence(found: Explanation, revenue: str) -> str:
     if not found.tree:
         return "No small tree can keep the business rules."
-    lost = found.tree_loses
-    return "Where a rule has several offers, they go by lot." + (
-        ""
-        if lost is None
-        else f" In place of the list, these rules are predicted to lose {amount(lost)} {revenue}."
-    )
+    text = "Where a rule has several offers, they are given at random."
+    if found.tree_loses is not None:
+        lost = amount(found.tree_loses)
+        text += f" In place of the list, these rules are predicted to lose {lost} {revenue}."
+    return text
 
 
 def _shares(mix: dict[str, int]) -> str:
-    ranked, total = sorted(mix.items(), key=lambda item: -item[1]), sum(mix.values())
+    ranked = sorted(mix.items(), key=lambda item: -item[1])
+    total = sum(mix.values())
     return ", ".join(f"{label} ({n / total:.0%})" for label, n in ranked if n > 0.005 * total)
 
 
-def standings_table(found: ScenarioComparison) -> pd.DataFrame:
-    has_profit, first = any(x.profit for x in found.plans.values()), next(iter(found.plans))
+def scenarios_table(found: ScenarioComparison) -> pd.DataFrame:
+    has_profit = any(x.profit for x in found.plans.values())
+    first = next(iter(found.plans))
     return pd.DataFrame(
         {
             "Plan": name,

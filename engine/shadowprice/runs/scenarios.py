@@ -1,11 +1,11 @@
-"""A saved plan: all that is needed to make it again, and the judgement that it got."""
+"""A saved plan: all that is needed to make it again, and the recommendation that it got."""
 
 import threading
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.recommendation import Recommendation
@@ -23,6 +23,7 @@ _SAVING = threading.Lock()
 class Scenario(Document):
     """A run is known by when it was `trained`. No `audience` means the experiment's people."""
 
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
     if_damaged = "is not a whole scenario. Save it again."
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     trained: datetime
@@ -30,7 +31,9 @@ class Scenario(Document):
     budget: float
     terms: PlanTerms
     margin: Margin | None
-    judgement: Recommendation
+    recommendation: Recommendation = Field(
+        validation_alias="judgement", serialization_alias="judgement"
+    )
 
     @staticmethod
     def check_destination(path: Path, overwrite: bool = False) -> None:

@@ -13,7 +13,8 @@ import safetensors.torch
 from shadowprice.allocation.evaluation.evidence import Evidence
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.data.checks.log import last_sent
-from shadowprice.data.dataset import Study
+from shadowprice.data.dataset import Offer, Study
+from shadowprice.data.encoding import Encoder
 from shadowprice.data.table import Table
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.training import TrainingSettings
@@ -109,3 +110,23 @@ class UpliftRun:
             tensors = safetensors.torch.load(parts["gates.safetensors"])
             gates = GateRecord(json.loads(parts["snapshots.json"]), **tensors)
         return cls(record, model, evidence, parts.frame("history"), gates)
+
+    @property
+    def roles(self) -> ColumnRoles:
+        return self.record.roles
+
+    @property
+    def labels(self) -> list[str]:
+        return self.record.labels
+
+    @property
+    def offers(self) -> tuple[Offer, ...]:
+        return self.record.blueprint.offers
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.record.blueprint.encoder
+
+    @property
+    def predicts_revenue(self) -> bool:
+        return self.record.predicts_revenue

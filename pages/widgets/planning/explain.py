@@ -14,7 +14,7 @@ from shadowprice.reports import plans
 def explain_panel(state: PlanState, plan: Allocation | None) -> None:
     if plan is None:
         return
-    features = [feature.name for feature in state.record.blueprint.encoder.features]
+    features = [feature.name for feature in state.run.encoder.features]
     by = st.selectbox("Segments by", features, None, placeholder="The feature that matters most")
     found = _explained(state, state.choices.terms, plan.budget, by, plan)
     segments = plans.segments_table(found).rename(columns={"Segment": found.by})
@@ -25,7 +25,7 @@ def explain_panel(state: PlanState, plan: Allocation | None) -> None:
         text_table(plans.drivers_table(found))
     with right:
         st.markdown("**Rules that a CRM could run**")
-        text_table(plans.tree_table(found), plans.tree_sentence(found, state.record.roles.revenue))
+        text_table(plans.tree_table(found), plans.tree_sentence(found, state.run.roles.revenue))
 
 
 @st.cache_resource(max_entries=16, show_spinner="Explaining")

@@ -29,18 +29,20 @@ def goal_panel(state: PlanState, plan: Allocation | None) -> None:
         target = st.number_input("Target", min_value=0.0, value=usual, format="%g", help=help)
         is_asked = st.form_submit_button("Find the budget", type="primary")
     with right.form("margin", height="stretch"):
-        form = OptionForm(MarginOptions, usual={"margin": margin and margin.share})
+        form = OptionForm(MarginOptions, usual={"margin": margin.share if margin else None})
         share = form.ask("margin")
         basis = st.radio(
-            plain(f"Does {state.record.roles.revenue} already have the offer's cost taken off?"),
+            plain(f"Does {state.run.roles.revenue} already have the offer's cost taken off?"),
             list(_BASES),
             list(_BASES).index(margin.revenue_is) if margin else None,
             format_func=_BASES.__getitem__,
         )
         is_given = st.form_submit_button("Use this margin")
     if is_asked:
-        if (margin if aim == "profit" else target) is None:
-            raise InputError("Give the margin first." if aim == "profit" else "Give the target.")
+        if aim == "profit" and margin is None:
+            raise InputError("Give the margin first.")
+        if aim != "profit" and target is None:
+            raise InputError("Give the target.")
         state.choose(goal=Goal(aim, target or 0))
         st.rerun()
     if is_given:

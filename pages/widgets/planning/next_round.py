@@ -14,7 +14,6 @@ from shadowprice.jobs.queue import free_name, start_job
 from shadowprice.options.planning import PlanTerms
 from shadowprice.options.training import TrainOptions
 from shadowprice.planning.allocation import Allocation
-from shadowprice.planning.campaign import slice_share
 from shadowprice.planning.results import Results
 from shadowprice.reports.plans import results_table
 
@@ -22,13 +21,13 @@ _NO_FILE = "No file"
 
 
 def next_round_panel(state: PlanState, plan: Allocation | None) -> None:
-    st.markdown("**Before sending:** give some people an offer by lot, to keep learning.")
+    st.markdown("**Before sending:** give some people an offer at random, to keep learning.")
     with st.form("slice"), st.container(horizontal=True, vertical_alignment="bottom"):
         share = OptionForm(PlanTerms, usual=state.choices.terms.keywords()).ask("explore")
-        label = plain(f"Or enough to find this much {state.record.roles.revenue} a head")
+        label = plain(f"Or enough to find this much {state.run.roles.revenue} per customer")
         effect = st.number_input(label, min_value=0.0, value=None, format="%g")
         if st.form_submit_button("Set the slice", type="primary"):
-            state.set_terms(explore=slice_share(state.campaign(), effect) if effect else share)
+            state.set_terms(explore=state.campaign().slice_share(effect) if effect else share)
             st.rerun()
 
     st.markdown("**Afterwards:** bring back the list that was sent, and each person's outcome.")

@@ -10,7 +10,7 @@ from shadowprice.planning.wording import NEW_PRICES
 
 
 def prices_panel(state: PlanState, plan: Allocation | None) -> None:
-    form = OptionForm(PlanTerms, usual=state.choices.terms.keywords(), labels=state.record.labels)
+    form = OptionForm(PlanTerms, usual=state.choices.terms.keywords(), labels=state.run.labels)
     # Rules and the slice have panels of their own.
     names = [name for name in PlanTerms.declared() if name not in ("rules", "explore")]
     st.caption(NEW_PRICES)

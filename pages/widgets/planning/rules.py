@@ -21,21 +21,16 @@ _LISTED_VALUES = 200
 
 
 def rules_panel(state: PlanState, plan: Allocation | None) -> None:
-    rules, prices = (
-        state.choices.terms.parsed_rules,
-        {x.rule: x for x in plan.rules} if plan else {},
-    )
+    rules = state.choices.terms.parsed_rules
+    prices = {x.rule: x for x in plan.rules} if plan else {}
     for rule in rules:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{plain(str(rule))}**", width="stretch")
             if found := prices.get(str(rule)):
-                price = (
-                    ""
-                    if found.shadow_price is None
-                    else f" · shadow price {amount(found.shadow_price)}"
-                )
-                revenue = f"{amount(found.revenue_lost)} {state.record.roles.revenue}"
-                st.caption(plain(f"Predicted to cost {revenue}{price}"), width="content")
+                text = f"Predicted to cost {amount(found.revenue_lost)} {state.run.roles.revenue}"
+                if found.shadow_price is not None:
+                    text += f" · shadow price {amount(found.shadow_price)}"
+                st.caption(plain(text), width="content")
             rest = tuple(other for other in rules if other != rule)
             st.button(
                 "Remove", key=f"remove {rule}", on_click=state.set_terms, kwargs={"rules": rest}
@@ -51,13 +46,14 @@ def _new_rule(state: PlanState) -> Rule | None:
     """None while the form is unfinished."""
     left, middle, right = st.columns(3)
     kind, is_floor = _KINDS[left.selectbox("Rule", list(_KINDS))]
-    offer = middle.selectbox("Offer", state.record.labels, None, placeholder="Any offer")
+    offer = middle.selectbox("Offer", state.run.labels, None, placeholder="Any offer")
     limit = right.number_input(
         "Amount", min_value=0.0, value=None, format="%g", disabled=kind == "no"
     )
     left, middle, right = st.columns(3)
     column = left.selectbox("Only where", state.columns, None, placeholder="Everyone")
-    where, table = None, state.audience.table
+    where = None
+    table = state.audience.table
     if column and table:
         labels = table.labels(column)
         comparison = middle.selectbox(

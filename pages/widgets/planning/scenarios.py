@@ -14,7 +14,7 @@ from shadowprice.errors import InputError
 from shadowprice.options.shared import WithCurrentPolicy
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.scenarios import ScenarioComparison, compare_saved
-from shadowprice.reports.plans import moves_table, standings_table
+from shadowprice.reports.plans import moves_table, scenarios_table
 from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.uplift_run import UpliftRecord
 from shadowprice.runs.workspace import first_free
@@ -25,19 +25,24 @@ def open_linked_scenario() -> None:
         return
     if name not in (saved := workspace().scenarios()):
         raise InputError(f"There is no scenario '{name}' in this workspace.")
-    scenario, folder = Scenario.read_file(saved[name]), None
+    scenario = Scenario.read_file(saved[name])
+    folder = None
     for path in workspace().runs().values():
         with suppress(InputError):
-            folder = path if UpliftRecord.read(path).created == scenario.trained else folder
+            if UpliftRecord.read(path).created == scenario.trained:
+                folder = path
     if folder is None:
         raise InputError(f"The run that '{name}' was made with is no longer in the workspace.")
     names = {path: label for label, path in files().items()}
-    file = scenario.audience and scenario.audience.among(names)
+    file = scenario.audience.among(names) if scenario.audience else None
     st.session_state["uplift run"] = folder.name
     st.session_state[f"audience {folder.name}"] = names[file] if file else OWN_PEOPLE
     state = PlanState(Stamped.of(folder), Stamped.of(file) if file else None)
     state.choose(
-        terms=scenario.terms, margin=scenario.margin, goal=None, current=scenario.judgement.current
+        terms=scenario.terms,
+        margin=scenario.margin,
+        goal=None,
+        current=scenario.recommendation.current,
     )
     set_budget(state.key, scenario.budget)
 
@@ -52,7 +57,8 @@ def scenario_link(name: str, label: str) -> None:
 
 
 def scenarios_panel(state: PlanState, plan: Allocation | None) -> None:
-    saved, before = workspace().scenarios(), state.choices.current
+    saved = workspace().scenarios()
+    before = state.choices.current
     with st.container(horizontal=True, vertical_alignment="bottom"):
         option = WithCurrentPolicy.declared()["current"]
         current = st.selectbox(
@@ -79,7 +85,7 @@ def scenarios_panel(state: PlanState, plan: Allocation | None) -> None:
     chosen = st.multiselect("Compare", list(saved), list(saved)[:2][::-1], max_selections=6)
     if len(chosen) + bool(current) > 1:
         found = _compared(state, tuple(Stamped.of(saved[name]) for name in chosen), current)
-        text_table(standings_table(found), "Changes are from the first row, with 95% intervals.")
+        text_table(scenarios_table(found), "Changes are from the first row, with 95% intervals.")
         st.markdown("**Who moves**")
         text_table(moves_table(found))
         show_notices(found.notices)

@@ -49,4 +49,6 @@ def offers_of(rule: Rule, labels: list[str]) -> np.ndarray:
         return is_named
     if rule.offer and label_key(rule.offer) not in ("offer", "offers"):
         raise InputError(f"The rule '{rule}' names no offer. Use one of {quoted(labels)}.")
-    return np.arange(len(labels)) >= (rule.kind != "spend")
+    if rule.kind == "spend":
+        return np.ones(len(labels), bool)
+    return np.arange(len(labels)) > 0  # The control is no offer.

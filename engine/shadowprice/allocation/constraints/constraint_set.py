@@ -32,7 +32,7 @@ class _Limit:
 
 @dataclass(frozen=True)
 class Slice:
-    """Each person's offer by lot, or -1 outside the slice; and how many offers are open to them."""
+    """Each person's random offer, or -1 outside the slice; and how many are open to them."""
 
     arm: np.ndarray
     n_eligible: np.ndarray
@@ -47,6 +47,7 @@ class ConstraintSet:
     limits: dict[str, _Limit]
     bans: dict[str, Tensor]
     slice: Slice | None
+    n_offers: int
 
     @classmethod
     def of(
@@ -58,10 +59,11 @@ class ConstraintSet:
         explore: float,
         rng: np.random.Generator,
     ) -> "ConstraintSet":
-        """`explore` is the share of people, of those with a choice, who get an offer by lot."""
+        """`explore` is the share of people, of those with a choice, who get a random offer."""
         if len(rules) > MAX_RULES:
             raise InputError(f"There are {len(rules):,} rules. Keep at most {MAX_RULES}.")
-        holds, pattern = {}, np.zeros(n_people, np.int64)
+        holds = {}
+        pattern = np.zeros(n_people, np.int64)
         for place, where in enumerate(dict.fromkeys(x.where for x in rules if x.where)):
             if table is None:
                 raise InputError(f"The condition '{where}' needs an audience from a file.")
@@ -75,7 +77,7 @@ class ConstraintSet:
         drawn = None
         if explore:
             is_open = np.ones((n_people, len(labels)), bool)
-            # Nor is money spent by lot where none may be.
+            # Nor is money spent at random where none may be.
             for rule in (x for x in rules if x in bans or (not x.is_floor and x.amount == 0)):
                 offers = offers_of(rule, labels) & ((np.arange(len(labels)) > 0) | (rule in bans))
                 is_open &= ~np.outer(holds[rule.where] if rule.where else True, offers)
@@ -88,7 +90,8 @@ class ConstraintSet:
         limits, banned = {}, {}
         for rule in rules:
             member = torch.tensor(holds[rule.where][example] if rule.where else example >= 0)
-            offers, sign = torch.tensor(offers_of(rule, labels)), -1.0 if rule.is_floor else 1.0
+            offers = torch.tensor(offers_of(rule, labels))
+            sign = -1.0 if rule.is_floor else 1.0
             if rule in bans:
                 banned[str(rule)] = member[:, None] & offers
             else:
@@ -96,11 +99,10 @@ class ConstraintSet:
                     member, sign * offers, rule.kind == "spend", sign * rule.amount
                 )
         if drawn:
-            lot = torch.tensor(drawn.arm[example])[:, None]
-            banned[SLICE] = (lot >= 0) & (lot != torch.arange(len(labels)))
-        return cls(
-            torch.tensor(group), torch.tensor(np.bincount(group)).double(), limits, banned, drawn
-        )
+            drawn_arm = torch.tensor(drawn.arm[example])[:, None]
+            banned[SLICE] = (drawn_arm >= 0) & (drawn_arm != torch.arange(len(labels)))
+        sizes = torch.tensor(np.bincount(group)).double()
+        return cls(torch.tensor(group), sizes, limits, banned, drawn, len(labels))
 
     @property
     def names(self) -> list[str]:
@@ -110,9 +112,9 @@ class ConstraintSet:
         limits = {other: x for other, x in self.limits.items() if other != name}
         return replace(self, limits=limits, bans={k: x for k, x in self.bans.items() if k != name})
 
-    def with_budget(self, budget: float, n_offers: int) -> "ConstraintSet":
+    def with_budget(self, budget: float) -> "ConstraintSet":
         """The budget is the first limit."""
-        whole = _Limit(self.sizes > 0, torch.ones(n_offers), True, budget)
+        whole = _Limit(self.sizes > 0, torch.ones(self.n_offers), True, budget)
         return replace(self, limits={BUDGET: whole, **self.limits})
 
     def problem(
@@ -132,10 +134,8 @@ class ConstraintSet:
         if self.bans:
             revenue.masked_fill_(torch.stack([*self.bans.values()]).any(0).T[:, group], -math.inf)
         idle = _Limit(self.sizes > 0, torch.zeros(len(cost)), False, 1.0)
-        limits, n_folds = (
-            [*self.limits.values()] or [idle],
-            1 if fold is None else int(fold.max()) + 1,
-        )
+        limits = [*self.limits.values()] or [idle]
+        n_folds = 1 if fold is None else int(fold.max()) + 1
         member = torch.stack([limit.member for limit in limits]).double()
         covered = (member @ self.sizes).repeat(n_folds)
         member = torch.block_diag(*[member] * n_folds)
@@ -153,9 +153,10 @@ class ConstraintSet:
 
 
 def _draw_slice(is_open: np.ndarray, share: float, rng: np.random.Generator) -> Slice:
-    n_eligible, arm = is_open.sum(1), np.full(len(is_open), -1)
+    n_eligible = is_open.sum(1)
+    arm = np.full(len(is_open), -1)
     able = np.flatnonzero(n_eligible > 1)
     chosen = rng.permutation(able)[: round(share * len(able))]
-    lots = rng.integers(n_eligible[chosen])[:, None]
-    arm[chosen] = (is_open[chosen].cumsum(1) <= lots).sum(1)
+    draws = rng.integers(n_eligible[chosen])[:, None]
+    arm[chosen] = (is_open[chosen].cumsum(1) <= draws).sum(1)
     return Slice(arm, n_eligible)

@@ -50,11 +50,12 @@ class Repricing:
         return Predictions(old.revenue, old.cost * self.factor + self.added)
 
     def evidence(self, old: Evidence) -> Evidence:
+        without_log = None if old.without_log is None else self.predictions(old.without_log)
         return replace(
             old,
             predictions=self.predictions(old.predictions),
             cost=old.cost * self.factor[old.arm] + self.added[old.arm],
-            without_log=old.without_log and self.predictions(old.without_log),
+            without_log=without_log,
         )
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+import torch
 from torch import Tensor
 
 CURVE_POINTS = 1_001
@@ -33,3 +35,25 @@ class Curve:
     untargeted: Tensor
     eom: Band | None
     untargeted_eom: Tensor | None
+
+    def interpolated(self) -> "Curve":
+        """At `CURVE_POINTS` budgets, by straight lines between these. The EOM is left out."""
+        budgets = np.linspace(float(self.budget[0]), float(self.budget[-1]), CURVE_POINTS)
+
+        def line(values: Tensor) -> Tensor:
+            return torch.tensor(np.interp(budgets, self.budget, values))
+
+        def band(values: Band) -> Band:
+            margin = None if values.margin is None else line(values.margin)
+            return Band(line(values.estimate), margin)
+
+        return Curve(
+            budget=torch.tensor(budgets),
+            shadow_price=line(self.shadow_price),
+            counts=torch.stack([line(counts) for counts in self.counts.T], 1).round(),
+            spend=band(self.spend),
+            extra_revenue=band(self.extra_revenue),
+            untargeted=line(self.untargeted),
+            eom=None,
+            untargeted_eom=None,
+        )

@@ -1,6 +1,7 @@
-"""An estimate with its 95% interval, and the verdict that follows from it."""
+"""An estimate with its 95% interval, the critical values behind it, and its verdict."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Literal
 
 Verdict = Literal["targeting-helps", "no-evidence", "untargeted-is-better"]
@@ -8,7 +9,16 @@ Verdict = Literal["targeting-helps", "no-evidence", "untargeted-is-better"]
 # The folds' models share rows, so their errors are not independent. That weighs most on the
 # difference between two plans, from which everything else cancels.
 WIDENING, PAIRED_WIDENING = 1.15, 1.25
-CRITICAL_VALUE, PAIRED_CRITICAL_VALUE = 1.96 * WIDENING, 1.96 * PAIRED_WIDENING
+
+
+def critical_value(is_paired: bool = False, comparisons: int | None = None) -> float:
+    """Standard errors from an estimate to either end of its interval.
+
+    `is_paired` is for a difference between two plans. With `comparisons`, that many intervals hold
+    at once (Bonferroni).
+    """
+    normal = 1.96 if comparisons is None else NormalDist().inv_cdf(1 - 0.025 / max(1, comparisons))
+    return normal * (PAIRED_WIDENING if is_paired else WIDENING)
 
 
 @dataclass(frozen=True)
@@ -20,9 +30,9 @@ class Interval:
     high: float | None = None
 
     @classmethod
-    def around(
-        cls, estimate: float, variance: float, critical: float = CRITICAL_VALUE
-    ) -> "Interval":
+    def around(cls, estimate: float, variance: float, critical: float | None = None) -> "Interval":
+        if critical is None:
+            critical = critical_value()
         margin = critical * max(variance, 0) ** 0.5
         return cls(estimate, estimate - margin, estimate + margin)
 

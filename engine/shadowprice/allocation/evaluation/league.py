@@ -1,14 +1,13 @@
 """Several methods' plans on the same experiment rows, at equal true spend."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from shadowprice.allocation.evaluation.evidence import Evidence
-from shadowprice.allocation.evaluation.interval import PAIRED_WIDENING, Interval
+from shadowprice.allocation.evaluation.interval import Interval, critical_value
 from shadowprice.allocation.evaluation.metrics import ranking_metrics
 from shadowprice.allocation.evaluation.policy_value import PolicyValueEstimator
 from shadowprice.allocation.solver.frontier import Predictions, pick
@@ -20,7 +19,7 @@ _SEARCH_POINTS = 401
 
 @dataclass(frozen=True)
 class MethodScore:
-    """One entry's figures a head, averaged over the seeds and the budgets.
+    """One entry's figures per customer, averaged over the seeds and the budgets.
 
     The intervals are paired with the reference, and hold for all the entries at once.
     """
@@ -36,7 +35,7 @@ class MethodScore:
 
 @dataclass(frozen=True)
 class League:
-    """Best first. `contenders` are the entries that the leader does not clearly beat, with it."""
+    """`standings` are best first. `contenders` are the leader and all it does not clearly beat."""
 
     reference: str
     budgets: list[float]
@@ -54,53 +53,53 @@ def rank(
     entries: dict[str, list[Evidence]], reference: str, budgets: list[float] | None = None
 ) -> League:
     """`entries` holds one `Evidence` for each seed. All are measured by the reference's scores."""
-    yardstick = PolicyValueEstimator(entries[reference][0])
-    cheapest, dearest = map(float, yardstick.mean(yardstick.cost).aminmax())
+    common = PolicyValueEstimator(entries[reference][0])
+    cheapest, dearest = map(float, common.mean(common.cost).aminmax())
     budgets = budgets or [cheapest + share * (dearest - cheapest) for share in _USUAL_SHARES]
     curve_budgets = np.linspace(cheapest, dearest, _CURVE_POINTS)
     search = torch.linspace(
         cheapest - (dearest - cheapest) / 2, 2 * dearest - cheapest, _SEARCH_POINTS
     ).double()
-    robust = Predictions(yardstick.extra, yardstick.cost)
-    observed = yardstick.evidence.inverse_weighted()
+    robust = Predictions(common.extra, common.cost)
+    observed = common.evidence.inverse_weighted()
 
-    def spends_for(valuer: PolicyValueEstimator, cost: Tensor, targets: object) -> Tensor:
+    def spends_for(estimator: PolicyValueEstimator, cost: Tensor, targets: object) -> Tensor:
         """The predicted spends at which the measured cost meets each target."""
-        measured = valuer.trace(cost, search).mean.cummax(0).values
+        measured = estimator.trace(cost, search).mean.cummax(0).values
         return torch.tensor(np.interp(np.asarray(targets), measured, search))
 
     reach = 0.15 * (dearest - cheapest)
     slopes = [
-        yardstick.marginal_return(yardstick.arms(x - reach), yardstick.arms(x + reach))
-        for x in budgets
+        common.marginal_return(common.arms(x - reach), common.arms(x + reach)) for x in budgets
     ]
     prices = [max(0, float(slope.mean)) if slope else 0 for slope in slopes]
 
-    def row_terms(valuer: PolicyValueEstimator, scores: Predictions) -> Tensor:
+    def row_terms(estimator: PolicyValueEstimator, scores: Predictions) -> Tensor:
         """Each row's revenue at the budgets, with any gap in cost priced in."""
-        spends, terms = spends_for(valuer, scores.cost, budgets), []
+        spends = spends_for(estimator, scores.cost, budgets)
+        terms = []
         for spend, budget, price in zip(spends.tolist(), budgets, prices, strict=True):
-            arm = valuer.arms(spend)
+            arm = estimator.arms(spend)
             terms.append(pick(scores.revenue, arm) - price * (pick(scores.cost, arm) - budget))
         return torch.stack(terms).mean(0)
 
     value, eom, curves = {}, {}, {}
     for name, seeds in entries.items():
-        valuers = [PolicyValueEstimator(evidence) for evidence in seeds]
+        estimators = [PolicyValueEstimator(evidence) for evidence in seeds]
         value[name], eom[name] = (
-            torch.stack([row_terms(v, x) for v in valuers]) for x in (robust, observed)
+            torch.stack([row_terms(v, x) for v in estimators]) for x in (robust, observed)
         )
         traced = [
-            v.trace(robust.revenue, spends_for(v, robust.cost, curve_budgets)).mean for v in valuers
+            v.trace(robust.revenue, spends_for(v, robust.cost, curve_budgets)).mean
+            for v in estimators
         ]
         curves[name] = torch.stack(traced).mean(0).tolist()
 
-    # Bonferroni: having looked at many differences makes each interval wider.
-    critical = PAIRED_WIDENING * NormalDist().inv_cdf(1 - 0.025 / max(1, len(entries) - 1))
+    critical = critical_value(is_paired=True, comparisons=len(entries) - 1)
 
-    def paired(terms: Tensor, rival: Tensor, unit: float = 1, offset: float = 0) -> Interval:
-        gaps = (terms - rival) / unit
-        by_rows = yardstick.measure(gaps.mean(0))
+    def paired(terms: Tensor, baseline: Tensor, unit: float = 1, offset: float = 0) -> Interval:
+        gaps = (terms - baseline) / unit
+        by_rows = common.measure(gaps.mean(0))
         by_seeds = gaps.mean(1).var() / len(gaps) if len(gaps) > 1 else 0
         return Interval.around(
             offset + float(by_rows.mean), float(by_rows.variance + by_seeds), critical
@@ -108,7 +107,7 @@ def rank(
 
     base = float(eom[reference].mean())
     order = sorted(entries, key=lambda name: -float(value[name].mean()))
-    standings = [
+    scores = [
         MethodScore(
             name,
             float(value[name].mean()),
@@ -122,11 +121,9 @@ def rank(
     contenders = [
         name for name in order if (paired(value[order[0]], value[name]).low or 0) <= 1e-12
     ]
-    untargeted = yardstick.untargeted.shares(torch.tensor(curve_budgets)) @ yardstick.mean(
-        yardstick.extra
-    )
+    untargeted = common.untargeted.shares(torch.tensor(curve_budgets)) @ common.mean(common.extra)
     return League(
-        reference, budgets, curve_budgets.tolist(), untargeted.tolist(), standings, contenders
+        reference, budgets, curve_budgets.tolist(), untargeted.tolist(), scores, contenders
     )
 
 
@@ -134,4 +131,5 @@ def _mean_ranking_metrics(seeds: list[Evidence]) -> tuple[float | None, float | 
     if seeds[0].predictions.cost.shape[1] > 2:
         return None, None
     areas, qinis = zip(*map(ranking_metrics, seeds), strict=True)
-    return None if None in areas else float(np.mean(areas)), float(np.mean(qinis))
+    area = None if None in areas else float(np.mean(areas))
+    return area, float(np.mean(qinis))

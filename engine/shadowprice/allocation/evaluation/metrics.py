@@ -7,10 +7,10 @@ from shadowprice.allocation.evaluation.evidence import Evidence
 from shadowprice.allocation.evaluation.policy_value import PolicyValueEstimator
 
 
-def eom(valuer: PolicyValueEstimator, budget: float, useful_spends: Tensor) -> float | None:
-    """Inverse-weighted revenue a head, of the dearest plan whose observed cost fits the budget."""
-    scores = valuer.evidence.inverse_weighted()
-    revenue, cost = (valuer.trace(x, useful_spends).mean for x in (scores.revenue, scores.cost))
+def eom(estimator: PolicyValueEstimator, budget: float, useful_spends: Tensor) -> float | None:
+    """Inverse-weighted revenue per customer, of the dearest plan whose observed cost fits."""
+    scores = estimator.evidence.inverse_weighted()
+    revenue, cost = (estimator.trace(x, useful_spends).mean for x in (scores.revenue, scores.cost))
     fits = cost <= budget + 1e-9 * abs(budget)
     return float(revenue[fits][-1]) if fits.any() else None
 
@@ -19,7 +19,8 @@ def ranking_metrics(evidence: Evidence) -> tuple[float | None, float]:
     """AUCC and Qini of a two-arm experiment, ranking within each fold."""
     predictions = evidence.predictions
     lift, price = (x[:, 1] - x[:, 0] for x in (predictions.revenue, predictions.cost))
-    is_treated, weight = evidence.arm == 1, 1 / evidence.probability
+    is_treated = evidence.arm == 1
+    weight = 1 / evidence.probability
     by_return, by_lift = (_fold_ranks(x, evidence.fold) for x in (lift / price.clamp(1e-6), lift))
     # Weights with mean 1 in each arm leave the usual Qini unchanged under fixed probabilities.
     relative = weight / torch.where(
@@ -47,7 +48,8 @@ def qini(score: Tensor, is_treated: Tensor, revenue: Tensor, weight: Tensor) -> 
     n1, n0, s1, s0 = _running_by_score(
         score, treated, control, treated * revenue, control * revenue
     )
-    curve, rows = s1 - s0 * (n1 / n0).nan_to_num(0, 0), n1 + n0
+    curve = s1 - s0 * (n1 / n0).nan_to_num(0, 0)
+    rows = n1 + n0
     return float((torch.trapezoid(curve, rows) - curve[-1] * rows[-1] / 2) / rows[-1] ** 2)
 
 

@@ -1,36 +1,46 @@
-"""The one policy-value estimator: what the experiment says that a plan is worth, a head.
+"""The one policy-value estimator: what the experiment says a plan is worth per customer.
 
 A plan is replayed on each fold of the experiment, by that fold's own out-of-fold scores and at the
 plan's own spend. Folds are cut separately because a fold whose training rows were lucky has
 unlucky rows itself, and one ranking across folds would favour exactly those.
+
+Every sampling variance comes from `measure`, or from `trace`, which is `measure` at many spends.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from shadowprice.allocation.evaluation.evidence import Evidence, doubly_robust
+from shadowprice.allocation.evaluation.measure import Measure
 from shadowprice.allocation.evaluation.untargeted import Untargeted
 from shadowprice.allocation.solver.frontier import Frontier, Predictions, pick
 
 
-class Measure(NamedTuple):
-    """A mean a head and its variance, at one spend or along many."""
-
-    mean: Tensor
-    variance: Tensor
-
-
 @dataclass(frozen=True)
-class Value:
-    """`overspend` is the true cost less the predicted cost."""
+class PolicyValue:
+    """Per customer, at one spend or along many.
+
+    `overspend` is the true cost less the predicted cost, and `untargeted` the extra revenue of the
+    best untargeted plan. A curve may leave out the gain over that plan, which it does not show.
+    """
 
     overspend: Measure
     extra_revenue: Measure
-    gain_over_untargeted: Measure
+    untargeted: Tensor
+    gain_over_untargeted: Measure | None
+
+    @classmethod
+    def stacked(cls, values: Sequence["PolicyValue"]) -> "PolicyValue":
+        gains = [x.gain_over_untargeted for x in values if x.gain_over_untargeted is not None]
+        return cls(
+            Measure.stacked(x.overspend for x in values),
+            Measure.stacked(x.extra_revenue for x in values),
+            torch.stack([x.untargeted for x in values]),
+            Measure.stacked(gains),
+        )
 
 
 def under(values: Tensor, plan: Tensor) -> Tensor:
@@ -53,7 +63,7 @@ class PolicyValueEstimator:
         self._is_offer = (torch.arange(self.extra.shape[1]) != 0).double().expand_as(self.extra)
         self.untargeted = Untargeted(self.mean(self.extra), self.mean(self.cost))
 
-        ranking = _never_satisfied(evidence.predictions)
+        ranking = _extended_ranking(evidence.predictions)
         weight = self.weights[:, None]
         weighted = Predictions(ranking.revenue * weight, ranking.cost * weight)
         folds = [(evidence.fold == fold).nonzero()[:, 0] for fold in evidence.fold.unique()]
@@ -68,32 +78,55 @@ class PolicyValueEstimator:
         by_person = torch.bincount(self.evidence.person, self.weights * (terms - mean))
         return Measure(mean, by_person.square().sum() / len(terms) ** 2)
 
+    def trace(self, values: Tensor, spends: Tensor) -> Measure:
+        """`measure` of the plan's pick of `values` (rows × offers), at every spend in one pass."""
+        person = self.evidence.person
+        weighted = values * self.weights[:, None]
+        total, square, cross = torch.zeros(3, len(spends)).double()
+        for rows, frontier in self._folds:
+            cuts = frontier.cuts(spends * self.weights[rows].sum())
+            sums = frontier.moments(
+                weighted[rows], cuts, person[rows] if self._has_repeats else None
+            )
+            total, square = total + sums[0], square + sums[1]
+            person_weight = self._person_weights[person[rows], None]
+            if self._has_repeats or self.weights.std() > 0:
+                cross = cross + frontier.moments(weighted[rows] * person_weight, cuts)[0]
+            else:
+                cross = total
+        mean = total / len(values)
+        spread = square - 2 * mean * cross + mean**2 * self._person_weights.square().sum()
+        return Measure(mean, spread.clamp(min=0) / len(values) ** 2)
+
     def arms(self, spend: float) -> Tensor:
-        """Each experiment row's offer when the plan spends this much a head."""
+        """Each experiment row's offer when the plan spends this much per customer."""
         arm = torch.empty_like(self.evidence.arm)
         for rows, frontier in self._folds:
             arm[rows] = frontier.arms(int(frontier.cuts(spend * self.weights[rows].sum())))
         return arm
 
-    def value(self, plan: Tensor, untargeted: Callable[[float], tuple[Tensor, float]]) -> Value:
-        """`untargeted` gives the rival's shares of each offer and its slope, at a spend."""
+    def value(
+        self, plan: Tensor, untargeted: Callable[[float], tuple[Tensor, float]]
+    ) -> PolicyValue:
+        """`untargeted` gives the baseline's shares of each offer and its slope, at a spend."""
         extra, cost = under(self.extra, plan), under(self.cost, plan)
         shares, slope = untargeted(float(self.mean(cost)))
-        rival, rival_cost = ((x * shares).sum(1) for x in (self.extra, self.cost))
-        # The rival spends what the plan truly spends, so an error in cost moves it along its line.
-        variance = self.measure(extra - rival - slope * (cost - rival_cost)).variance
+        baseline, baseline_cost = ((x * shares).sum(1) for x in (self.extra, self.cost))
+        # The baseline spends what the plan truly does, so an error in cost moves it along its line.
+        variance = self.measure(extra - baseline - slope * (cost - baseline_cost)).variance
         revenue = self.measure(extra)
         unseen = self._unseen_variance(self.mean(under(self._is_offer, plan)))
-        return Value(
+        return PolicyValue(
             overspend=self.measure(under(self.overspend, plan)),
             extra_revenue=Measure(revenue.mean, revenue.variance + unseen),
-            gain_over_untargeted=Measure(self.mean(extra - rival), variance + unseen),
+            untargeted=self.mean(baseline),
+            gain_over_untargeted=Measure(self.mean(extra - baseline), variance + unseen),
         )
 
-    def advantage(self, plan: Tensor, rival: Tensor, slope: float) -> Measure:
+    def advantage(self, plan: Tensor, baseline: Tensor, slope: float) -> Measure:
         """One plan's revenue less another's at equal true spend; `slope` prices any gap in cost."""
         worth = self.extra - slope * self.cost
-        return self.measure(under(worth, plan) - under(worth, rival))
+        return self.measure(under(worth, plan) - under(worth, baseline))
 
     def marginal_return(self, low: Tensor, high: Tensor) -> Measure | None:
         """The slope between two plans; None if the experiment shows no cost between them."""
@@ -116,7 +149,8 @@ class PolicyValueEstimator:
 
     def other_outcome(self, observed: Tensor, plan: Tensor) -> Measure:
         """What the plan adds to another outcome of the experiment."""
-        evidence, n_offers = self.evidence, self.extra.shape[1]
+        evidence = self.evidence
+        n_offers = self.extra.shape[1]
         means = torch.bincount(evidence.arm, observed, n_offers) / evidence.arm.bincount()
         scores = doubly_robust(
             means.expand_as(self.extra), observed, evidence.arm, evidence.probability
@@ -124,25 +158,6 @@ class PolicyValueEstimator:
         found = self.measure(under(scores - scores[:, :1], plan))
         unseen = self._unseen_variance(self.mean(under(self._is_offer, plan)), observed)
         return Measure(found.mean, found.variance + unseen)
-
-    def trace(self, values: Tensor, spends: Tensor) -> Measure:
-        """`measure` of the plan's pick of `values` (rows × offers), at every spend in one pass."""
-        person, weighted = self.evidence.person, values * self.weights[:, None]
-        total, square, cross = torch.zeros(3, len(spends)).double()
-        for rows, frontier in self._folds:
-            cuts = frontier.cuts(spends * self.weights[rows].sum())
-            sums = frontier.moments(
-                weighted[rows], cuts, person[rows] if self._has_repeats else None
-            )
-            total, square = total + sums[0], square + sums[1]
-            person_weight = self._person_weights[person[rows], None]
-            if self._has_repeats or self.weights.std() > 0:
-                cross = cross + frontier.moments(weighted[rows] * person_weight, cuts)[0]
-            else:
-                cross = total
-        mean = total / len(values)
-        spread = square - 2 * mean * cross + mean**2 * self._person_weights.square().sum()
-        return Measure(mean, spread.clamp(min=0) / len(values) ** 2)
 
     def trace_extra_revenue(self, spends: Tensor) -> Measure:
         revenue = self.trace(self.extra, spends)
@@ -159,10 +174,10 @@ class PolicyValueEstimator:
         return typical * (share_moved > 0) / len(evidence) ** 2
 
 
-def _never_satisfied(predictions: Predictions) -> Predictions:
+def _extended_ranking(predictions: Predictions) -> Predictions:
     """The same order of upgrades, carried on past the last one that looks useful.
 
-    A fold must spend as much as the plan that it stands for, even if its own model would stop.
+    A fold must spend as much as the plan that it cutoffs for, even if its own model would stop.
     """
     revenue, cost = predictions.revenue.double(), predictions.cost.double()
     revenue_range, cost_range = ((x.amax(1) - x.amin(1)).mean() for x in (revenue, cost))

@@ -1,4 +1,4 @@
-"""From revenue and spend to profit."""
+"""From revenue and spend to profit. Plans, curves and goals all take it from here."""
 
 from dataclasses import dataclass
 
@@ -38,6 +38,8 @@ class Margin:
         estimate = self.share * (revenue.estimate - needed)
         if revenue.high is None or spend.high is None:
             return Interval(estimate)
-        a = self.share * (revenue.high - revenue.estimate)
-        b = self.cost_weight * (spend.high - spend.estimate)
-        return Interval.around(estimate, a**2 + b**2 - 2 * correlation * a * b, critical=1)
+        # These are half-widths, which hold the critical value already.
+        earned = self.share * (revenue.high - revenue.estimate)
+        spent = self.cost_weight * (spend.high - spend.estimate)
+        squared = earned**2 + spent**2 - 2 * correlation * earned * spent
+        return Interval.around(estimate, squared, critical=1)

@@ -6,6 +6,7 @@ import torch
 
 from shadowprice.allocation.evaluation.evidence import Evidence
 from shadowprice.allocation.evaluation.policy_value import PolicyValueEstimator
+from shadowprice.allocation.evaluation.untargeted import OfferMeans
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.data.checks.shift import Shift
 
@@ -13,18 +14,23 @@ MAX_UNCOVERED = 0.1
 
 
 class ReweightedExperiment:
-    """`typical` are the served model's predictions for the experiment's own people."""
+    """`served` are the served model's predictions for the experiment's own people.
 
-    def __init__(self, evidence: Evidence, typical: Predictions, shift: Shift) -> None:
-        self.is_covering = shift.uncovered <= MAX_UNCOVERED
+    That model saw their rows, so it is no evidence. It only says how an audience differs from them.
+    """
+
+    def __init__(self, evidence: Evidence, served: Predictions, shift: Shift) -> None:
         weights = None if shift.weights is None else torch.tensor(shift.weights)
-        self.valuer, alone = PolicyValueEstimator(evidence, weights), evidence.without_log
-        self.without_log = (
-            PolicyValueEstimator(replace(evidence, predictions=alone), weights) if alone else None
-        )
-        self.typical = PolicyValueEstimator(replace(evidence, predictions=typical), weights)
-        self.typical_extra = typical.extra_revenue.double()
-        self.typical_means = (
-            self.typical.mean(self.typical_extra),
-            self.typical.mean(typical.cost.double()),
+
+        def planning_by(predictions: Predictions) -> PolicyValueEstimator:
+            return PolicyValueEstimator(replace(evidence, predictions=predictions), weights)
+
+        self.is_covering = shift.uncovered <= MAX_UNCOVERED
+        self.estimator = PolicyValueEstimator(evidence, weights)
+        self.without_log = planning_by(evidence.without_log) if evidence.without_log else None
+        self.served = served
+        self.served_plans = planning_by(served)
+        self.served_extra = served.extra_revenue.double()
+        self.served_means = OfferMeans(
+            self.estimator.mean(self.served_extra), self.estimator.mean(served.cost.double())
         )

@@ -1,19 +1,28 @@
 """The line to beat: the best plan that ignores features."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
 from shadowprice.allocation.solver.frontier import Frontier, Predictions
 
 
+class OfferMeans(NamedTuple):
+    """Each offer's mean extra revenue and cost, which are all that an untargeted plan knows."""
+
+    extra: Tensor
+    cost: Tensor
+
+
 class Untargeted:
-    """The frontier of one average person. Between two offers, people get one or other by lot."""
+    """The frontier of one average person. Between two offers, people are split at random."""
 
     def __init__(self, revenue: Tensor, cost: Tensor) -> None:
         self._frontier = Frontier(Predictions(revenue[None], cost[None]))
 
     def shares(self, spends: Tensor) -> Tensor:
-        """The share of people on each offer, for each spend a head."""
+        """The share of people on each offer, for each spend per customer."""
         frontier = self._frontier
         corners = frontier.counts(torch.arange(len(frontier.spend))).double()
         progress = (spends[:, None] - frontier.spend[:-1]) / frontier.spend.diff()
@@ -22,6 +31,5 @@ class Untargeted:
     def at(self, spend: float) -> tuple[Tensor, float]:
         """The shares, and what a little more spend would return."""
         spends = torch.tensor([spend], dtype=torch.float64)
-        return self.shares(spends)[0], float(
-            self._frontier.shadow_prices(self._frontier.cuts(spends))
-        )
+        slope = self._frontier.shadow_prices(self._frontier.cuts(spends))
+        return self.shares(spends)[0], float(slope)

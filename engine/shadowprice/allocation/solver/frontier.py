@@ -67,8 +67,8 @@ class Frontier:
         self.predictions = predictions
         # Tied people are taken in a fixed random order, since files are often sorted.
         device = predictions.cost.device
-        lots = torch.Generator(device).manual_seed(0)
-        shuffled = torch.randperm(len(predictions), generator=lots, device=device)
+        rng = torch.Generator(device).manual_seed(0)
+        shuffled = torch.randperm(len(predictions), generator=rng, device=device)
         self.start = torch.empty_like(shuffled)
         steps = [
             step for rows in shuffled.split(_CHUNK_ROWS[device.type]) for step in self._climb(rows)
@@ -87,7 +87,8 @@ class Frontier:
         """Walk these people's hulls, one upgrade at a time for all who can still gain."""
         # Offers come first, since torch is much quicker across rows than along short ones.
         revenue, cost = (
-            x.index_select(0, rows).T.contiguous() for x in vars(self.predictions).values()
+            x.index_select(0, rows).T.contiguous()
+            for x in (self.predictions.revenue, self.predictions.cost)
         )
         cheapest = revenue.masked_fill(cost > cost.amin(0), -math.inf)
         arm = self.start[rows] = _best((cheapest == cheapest.amax(0)).float())[1]
@@ -157,7 +158,8 @@ class Frontier:
         first = pick(values, self.start).double()
         # Upgrade k is kept at k + 1, and all is done in place: new memory is the main cost here.
         before, change = (first.new_zeros(len(self.row) + 1) for _ in range(2))
-        flat, size = values.flatten(), _CHUNK_ROWS[values.device.type]
+        flat = values.flatten()
+        size = _CHUNK_ROWS[values.device.type]
         for start in range(0, len(self.row), size):
             part = slice(start, start + size)
             own = self.row[part] * values.shape[1]
@@ -181,10 +183,8 @@ def returns_of(revenue: Tensor, cost: Tensor, arm: Tensor) -> Tensor:
 
 def _best(values: Tensor) -> tuple[Tensor, Tensor]:
     """Each column's maximum and its first place; several times faster than torch's `max`."""
-    most, countdown = (
-        values.amax(0),
-        torch.arange(len(values), 0, -1, dtype=values.dtype, device=values.device)[:, None],
-    )
+    most = values.amax(0)
+    countdown = torch.arange(len(values), 0, -1, dtype=values.dtype, device=values.device)[:, None]
     return most, len(values) - (values - most).sign_().add_(1).mul_(countdown).amax(0).long()
 
 

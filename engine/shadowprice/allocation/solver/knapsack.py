@@ -14,7 +14,7 @@ from torch import Tensor
 
 from shadowprice.allocation.solver.frontier import Predictions, pick, returns_of, with_rounding
 from shadowprice.allocation.solver.piece import SolvedPiece
-from shadowprice.allocation.solver.plan import Plan, Tally, require_finite
+from shadowprice.allocation.solver.plan import Plan, PredictedTotals, require_finite
 from shadowprice.allocation.solver.workers import Workers
 from shadowprice.errors import InputError
 
@@ -22,15 +22,16 @@ _NEXT_IN_LINE, _LEAST_NEXT_IN_A_PIECE = 4_096, 64
 
 
 class Knapsack:
-    """`ledgers` are the handles that `workers` gave for them."""
+    """`pieces` are the handles that `workers` gave for each `SolvedPiece`."""
 
-    def __init__(self, ledgers: list[Any], workers: Workers) -> None:
-        self.ledgers, self.workers = ledgers, workers
-        sizes, *sums = zip(*workers.map(SolvedPiece.outline, ledgers), strict=True)
-        self.sizes: list[int] = list(sizes)
-        self.cheapest: float = sum(sums[0])
-        self.dearest: float = sum(sums[1])
-        self.mean_extra, self.mean_cost = (torch.stack(x).sum(0) / len(self) for x in sums[2:])
+    def __init__(self, pieces: list[Any], workers: Workers) -> None:
+        self.pieces, self.workers = pieces, workers
+        summaries = list(workers.map(SolvedPiece.summary, pieces))
+        self.sizes = [x.n_people for x in summaries]
+        self.cheapest = sum(x.cheapest for x in summaries)
+        self.dearest = sum(x.dearest for x in summaries)
+        self.mean_extra = torch.stack([x.extra for x in summaries]).sum(0) / len(self)
+        self.mean_cost = torch.stack([x.cost for x in summaries]).sum(0) / len(self)
 
     @classmethod
     def of(cls, predictions: Predictions) -> "Knapsack":
@@ -42,19 +43,20 @@ class Knapsack:
     @cached_property
     def predictions(self) -> Predictions:
         """Everyone's, in memory."""
-        return Predictions.joined(self.workers.ask(attrgetter("predictions"), self.ledgers))
+        return Predictions.joined(self.workers.ask(attrgetter("predictions"), self.pieces))
 
     def changed(self, change: Callable[[Predictions], Predictions]) -> "Knapsack":
-        ledgers, _ = self.workers.keep(
-            lambda x: (SolvedPiece(change(x.predictions)), 0), self.ledgers
+        pieces, _ = self.workers.keep(
+            lambda x: (SolvedPiece(change(x.predictions)), 0), self.pieces
         )
-        return Knapsack(ledgers, self.workers)
+        return Knapsack(pieces, self.workers)
 
-    def plan(self, budget: float, a_head: bool = False) -> Plan:
-        """The plan for a total budget or, with `a_head`, a budget for each person."""
+    def plan(self, budget: float, per_customer: bool = False) -> Plan:
+        """The plan for a total budget or, with `per_customer`, a budget for each person."""
         require_finite(budget)
-        size, unit = (len(self), " a head") if a_head else (1, "")
+        size = len(self) if per_customer else 1
         if with_rounding(budget) < self.cheapest / size:
+            unit = " per customer" if per_customer else ""
             raise InputError(
                 f"The budget {budget:,.12g} is below the cheapest possible plan, which costs "
                 f"{self.cheapest / size:,.12g}{unit}. Give at least that."
@@ -62,25 +64,25 @@ class Knapsack:
         budget = float(budget) * size
         parts = self._parts(torch.tensor([budget], dtype=torch.float64))[:, 0].tolist()
         n_next = max(_NEXT_IN_LINE // len(parts), _LEAST_NEXT_IN_A_PIECE)
-        stands = self.workers.ask(partial(SolvedPiece.stand, n_next=n_next), self.ledgers, parts)
-        cuts, prices, tallies, rows, arms, people = zip(*stands, strict=True)
-        tally, in_line, arm = Tally.total(tallies), Predictions.joined(people), torch.cat(arms)
-        final = _spend_remainder(in_line, arm.clone(), budget - float(tally.spend))
+        cutoffs = self.workers.ask(partial(SolvedPiece.cutoff, n_next=n_next), self.pieces, parts)
+        cuts, prices, by_piece, rows, arms, people = zip(*cutoffs, strict=True)
+        totals = PredictedTotals.summed(by_piece)
+        in_line = Predictions.joined(people)
+        arm = torch.cat(arms)
+        final = _spend_remainder(in_line, arm.clone(), budget - float(totals.spend))
         finals = [x.clone() for x in final.split([len(x) for x in rows])]
-        offers = partial(self.workers.ask, SolvedPiece.offers, self.ledgers, cuts, rows, finals)
-        return Plan(budget, max(prices), tally.moved(in_line, arm, final), offers)
+        offers = partial(self.workers.ask, SolvedPiece.offers, self.pieces, cuts, rows, finals)
+        return Plan(budget, max(prices), totals.moved(in_line, arm, final), offers)
 
-    def trace(self, budgets: Tensor) -> tuple[Tensor, Tally]:
-        """The shadow price and the tally at each of the ascending budgets."""
+    def trace(self, budgets: Tensor) -> tuple[Tensor, PredictedTotals]:
+        """The shadow price and the totals at each of the ascending budgets."""
         parts = [x.clone() for x in self._parts(budgets)]
-        prices, tallies = zip(
-            *self.workers.map(SolvedPiece.trace, self.ledgers, parts), strict=True
-        )
-        return torch.stack(prices).amax(0), Tally.total(tallies)
+        prices, totals = zip(*self.workers.map(SolvedPiece.trace, self.pieces, parts), strict=True)
+        return torch.stack(prices).amax(0), PredictedTotals.summed(totals)
 
     def _parts(self, budgets: Tensor) -> Tensor:
         """Pieces × budgets. Upgrades that tie at the shadow price are funded in equal shares."""
-        if len(self.ledgers) == 1:
+        if len(self.pieces) == 1:
             return budgets[None]
         # Many budgets at once are searched in more and narrower rounds.
         bits = 8 if len(budgets) == 1 else 4
@@ -94,12 +96,13 @@ class Knapsack:
         return below + share * (above - below)
 
     def _spends(self, keys: Tensor) -> Iterator[Tensor]:
-        return self.workers.ask(partial(SolvedPiece.spend_through, keys=keys.int()), self.ledgers)
+        return self.workers.ask(partial(SolvedPiece.spend_through, keys=keys.int()), self.pieces)
 
 
 def _spend_remainder(people: Predictions, arm: Tensor, remainder: float) -> Tensor:
     """The next upgrade does not fit, but cheaper moves, on the hull or off it, still may."""
-    revenue, cost, rows = people.revenue, people.cost, torch.arange(len(arm))
+    revenue, cost = people.revenue, people.cost
+    rows = torch.arange(len(arm))
     for _ in range(cost.shape[1]):
         price = cost - pick(cost, arm[rows])[:, None]
         fits = (price > 0) & (price <= remainder)

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from shadowprice.allocation.solver.frontier import Frontier, Predictions
-from shadowprice.allocation.solver.plan import Tally
+from shadowprice.allocation.solver.plan import PredictedTotals
 
-_UPGRADES_A_MARK = 1_024
+_UPGRADES_PER_MARK = 1_024
 
 
-class Outline(NamedTuple):
+class PieceSummary(NamedTuple):
     """`extra` and `cost` are each offer's sums."""
 
     n_people: int
@@ -23,12 +23,12 @@ class Outline(NamedTuple):
     cost: Tensor
 
 
-class Stand(NamedTuple):
+class Cutoff(NamedTuple):
     """Where a budget runs out, and who is next in line: their rows, offers and predictions."""
 
     cut: int
     shadow_price: float
-    tally: Tally
+    totals: PredictedTotals
     rows: Tensor
     arm: Tensor
     next_in_line: Predictions
@@ -39,40 +39,44 @@ class SolvedPiece(Frontier):
 
     def __init__(self, predictions: Predictions) -> None:
         super().__init__(predictions)
-        marks = torch.arange(0, len(self.spend), _UPGRADES_A_MARK, device=self.spend.device)
-        _, self._extra, self._extra_squares, self._counts = self._tallies(marks)
+        marks = torch.arange(0, len(self.spend), _UPGRADES_PER_MARK, device=self.spend.device)
+        totals = self._totals(marks)
+        self._extra = totals.extra
+        self._extra_squares = totals.extra_squares
+        self._counts = totals.counts
 
-    def outline(self) -> Outline:
+    def summary(self) -> PieceSummary:
         extra, cost = self.predictions.extra_revenue, self.predictions.cost
         sums = (x.sum(0, dtype=torch.float64) for x in (extra, cost))
-        return Outline(len(cost), self.cheapest, self.dearest, *sums)
+        return PieceSummary(len(cost), self.cheapest, self.dearest, *sums)
 
     def spend_through(self, keys: Tensor) -> Tensor:
         """The spend with every upgrade up to each key: the summary that pieces merge by adding."""
         return self.spend[torch.searchsorted(self.keys, keys, right=True)]
 
-    def stand(self, budget: float, n_next: int) -> Stand:
+    def cutoff(self, budget: float, n_next: int) -> Cutoff:
         cut = self.cuts(torch.tensor(budget, dtype=torch.float64))
-        mark, end = int(cut) // _UPGRADES_A_MARK, int(cut)
-        marked = mark * _UPGRADES_A_MARK
-        tally = Tally(
+        end = int(cut)
+        mark = end // _UPGRADES_PER_MARK
+        marked = mark * _UPGRADES_PER_MARK
+        totals = PredictedTotals(
             self.spend[marked], self._extra[mark], self._extra_squares[mark], self._counts[mark]
         )
         row, source, target = (x[marked:end].long() for x in (self.row, self.source, self.target))
         rows, firsts = map(torch.from_numpy, np.unique(self.row[end:][:n_next], return_index=True))
-        return Stand(
+        return Cutoff(
             cut=end,
             shadow_price=float(self.shadow_prices(cut)),
-            tally=tally.moved(self.predictions[row], source, target),
+            totals=totals.moved(self.predictions[row], source, target),
             rows=rows,
             arm=self.source[end + firsts].long(),
             next_in_line=self.predictions[rows],
         )
 
-    def trace(self, budgets: Tensor) -> tuple[Tensor, Tally]:
-        """The shadow price and the tally at each of the ascending budgets."""
+    def trace(self, budgets: Tensor) -> tuple[Tensor, PredictedTotals]:
+        """The shadow price and the totals at each of the ascending budgets."""
         cuts = self.cuts(budgets).cummax(0).values
-        return self.shadow_prices(cuts), self._tallies(cuts)
+        return self.shadow_prices(cuts), self._totals(cuts)
 
     def offers(self, cut: int, rows: Tensor, arm: Tensor) -> Tensor:
         """Everyone's offer at a cut, but for these `rows`, who get `arm`."""
@@ -81,9 +85,9 @@ class SolvedPiece(Frontier):
     def on_cpu(self) -> "SolvedPiece":
         return copy.copy(self)  # By way of the state below.
 
-    def _tallies(self, cuts: Tensor) -> Tally:
+    def _totals(self, cuts: Tensor) -> PredictedTotals:
         extra = self.moments(self.predictions.extra_revenue, cuts)
-        return Tally(self.spend[cuts], *extra, self.counts(cuts))
+        return PredictedTotals(self.spend[cuts], *extra, self.counts(cuts))
 
     def __getstate__(self) -> dict[str, Any]:
         """NumPy arrays, which come back from a file or a cluster's store without a copy."""

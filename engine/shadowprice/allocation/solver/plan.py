@@ -13,7 +13,7 @@ from shadowprice.allocation.solver.frontier import Predictions, pick
 from shadowprice.errors import InputError
 
 
-class Tally(NamedTuple):
+class PredictedTotals(NamedTuple):
     """Sums over people, at one budget or along many: they add up across pieces of an audience.
 
     `extra` is revenue over the control's, and `counts` has the offers on its last axis.
@@ -25,18 +25,20 @@ class Tally(NamedTuple):
     counts: Tensor
 
     @classmethod
-    def of(cls, predictions: Predictions, arm: Tensor) -> "Tally":
+    def of(cls, predictions: Predictions, arm: Tensor) -> "PredictedTotals":
         extra = pick(predictions.extra_revenue, arm).double()
         counts = arm.bincount(minlength=predictions.cost.shape[1])
         return cls(pick(predictions.cost, arm).double().sum(), extra.sum(), extra @ extra, counts)
 
     @classmethod
-    def total(cls, tallies: Iterable["Tally"]) -> "Tally":
-        return cls(*(torch.stack(parts).sum(0) for parts in zip(*tallies, strict=True)))
+    def summed(cls, pieces: Iterable["PredictedTotals"]) -> "PredictedTotals":
+        return cls(*(torch.stack(parts).sum(0) for parts in zip(*pieces, strict=True)))
 
-    def moved(self, people: Predictions, source: Tensor, target: Tensor) -> "Tally":
-        before, after = Tally.of(people, source), Tally.of(people, target)
-        return Tally(*(x + (new - old) for x, old, new in zip(self, before, after, strict=True)))
+    def moved(self, people: Predictions, source: Tensor, target: Tensor) -> "PredictedTotals":
+        before, after = PredictedTotals.of(people, source), PredictedTotals.of(people, target)
+        return PredictedTotals(
+            *(x + (new - old) for x, old, new in zip(self, before, after, strict=True))
+        )
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,14 @@ class Plan:
 
     budget: float
     shadow_price: float
-    tally: Tally
+    totals: PredictedTotals
     arms: Callable[[], Iterable[Tensor]]
     rule_prices: dict[str, float] = field(default_factory=dict)
 
     @property
     def spend(self) -> float:
         """The predicted total, which only rounding could take past the budget."""
-        return min(float(self.tally.spend), self.budget)
+        return min(float(self.totals.spend), self.budget)
 
     @cached_property
     def arm(self) -> Tensor:

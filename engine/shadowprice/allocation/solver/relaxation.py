@@ -17,26 +17,28 @@ from torch import Tensor
 
 _TEMPERATURES = [0.25, 0.05, 0.01, 2e-3, 4e-4, 1e-4]
 _CHUNK_ROWS, _SAMPLE_ROWS = 16_384, 30_000
-_MOST_PRICE, _MOST_STEPS, _SURE = 1e3, 60, 1 - 1e-6
+_MOST_PRICE = 1e3
+_MOST_STEPS = 60
+_SURE = 1 - 1e-6
 
 
 @dataclass(frozen=True)
 class Limits:
-    """Limit k adds `per_head[k]` and `per_cost[k]` × cost, by offer, over its `member` groups.
+    """Limit k adds `per_person[k]` and `per_cost[k]` × cost, by offer, over its `member` groups.
 
     The sum may not pass `bound[k]`; a floor has all its signs turned. An exact limit must be met.
     """
 
     member: Tensor
-    per_head: Tensor
+    per_person: Tensor
     per_cost: Tensor
     bound: Tensor
     is_exact: Tensor
 
     @cached_property
     def tables(self) -> Tensor:
-        """For a head and for a unit of cost: limits × offers × groups."""
-        return torch.stack([self.per_head, self.per_cost])[..., None] * self.member[:, None]
+        """For a person and for a unit of cost: limits × offers × groups."""
+        return torch.stack([self.per_person, self.per_cost])[..., None] * self.member[:, None]
 
 
 @dataclass(frozen=True)
@@ -61,16 +63,16 @@ class Problem:
 
     def surplus(self, prices: Tensor) -> Tensor:
         charges = torch.einsum("k,tkog->tog", prices, self.limits.tables)
-        for_head, for_cost = (x.gather(1, self.group.expand_as(self.cost)) for x in charges)
-        return (self.revenue - for_head).addcmul_(for_cost, self.cost, value=-1)
+        for_person, for_cost = (x.gather(1, self.group.expand_as(self.cost)) for x in charges)
+        return (self.revenue - for_person).addcmul_(for_cost, self.cost, value=-1)
 
     def by_group(self, values: Tensor) -> Tensor:
         sums = values.new_zeros(len(values), self.limits.member.shape[1])
         return sums.scatter_add_(1, self.group.expand_as(values), values)
 
     def usage(self, shares: Tensor) -> Tensor:
-        heads = shares * self.weight
-        sums = torch.stack([self.by_group(heads), self.by_group(heads * self.cost)])
+        people = shares * self.weight
+        sums = torch.stack([self.by_group(people), self.by_group(people * self.cost)])
         return torch.einsum("tkog,tog->k", self.limits.tables, sums)
 
     @cached_property
@@ -92,12 +94,14 @@ class Relaxed(NamedTuple):
 
 def relax(problem: Problem) -> Relaxed:
     """Limits that cannot be met are overrun by as little as can be."""
-    prices, temperatures = torch.zeros_like(problem.limits.bound), _TEMPERATURES
+    prices = torch.zeros_like(problem.limits.bound)
+    temperatures = _TEMPERATURES
     if (stride := len(problem) // _SAMPLE_ROWS) > 1:
         sample = problem[::stride]
         prices = relax(replace(sample, weight=sample.weight * stride)).prices
         temperatures = temperatures[2:]
-    shares, rows, rest = torch.empty_like(problem.cost), torch.arange(len(problem)), problem
+    shares = torch.empty_like(problem.cost)
+    rest, rows = problem, torch.arange(len(problem))
     for temperature in temperatures:
         prices = _newton(rest, prices, temperature, *problem.units)
         soft = (rest.surplus(prices) / (temperature * problem.units[0])).softmax(0)
@@ -127,24 +131,29 @@ def _newton(
             curvature * np.outer(scale, scale) / revenue_unit,
         )
 
-    point, least = prices.numpy() / scale, -_MOST_PRICE * problem.limits.is_exact.numpy()
-    (value, slope, curvature), radius = dual(point), 4 * temperature
+    point = prices.numpy() / scale
+    least = -_MOST_PRICE * problem.limits.is_exact.numpy()
+    value, slope, curvature = dual(point)
+    radius = 4 * temperature
     for _ in range(_MOST_STEPS):
         is_held = np.where(slope > 0, point <= least + 1e-12, point >= _MOST_PRICE - 1e-9)
-        pull = np.abs(slope) * ~is_held
-        if (pull <= 1e-3 * (1 + temperature * curvature.diagonal())).all() or radius < 1e-10:
+        steepness = np.abs(slope) * ~is_held
+        if (steepness <= 1e-3 * (1 + temperature * curvature.diagonal())).all() or radius < 1e-10:
             break
-        ridge = (1e-3 * pull + 1e-4) / radius + 1e-9 * curvature.diagonal().max()
+        ridge = (1e-3 * steepness + 1e-4) / radius + 1e-9 * curvature.diagonal().max()
         root = np.linalg.cholesky(curvature + np.diag(ridge))
         box = np.maximum(least - point, -radius), np.minimum(_MOST_PRICE - point, radius)
         step = scipy.optimize.lsq_linear(
             root.T, -np.linalg.solve(root, slope), box, method="bvls"
         ).x
-        trial, length = dual(point + step), np.abs(step).max()
+        proposal = dual(point + step)
+        length = np.abs(step).max()
         promised = slope @ step + step @ curvature @ step / 2
-        if trial[0] - value <= 0.1 * promised:
-            radius = max(radius, 3 * length) if trial[0] - value < 0.6 * promised else radius
-            point, (value, slope, curvature) = point + step, trial
+        if proposal[0] - value <= 0.1 * promised:
+            if proposal[0] - value < 0.6 * promised:
+                radius = max(radius, 3 * length)
+            point = point + step
+            value, slope, curvature = proposal
         else:
             radius = length / 4
     return torch.tensor(point * scale)
@@ -155,26 +164,25 @@ def _dual(
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """Its value, gradient and Hessian. The Hessian is the variance of each person's usage."""
     limits = problem.limits
-    value, (sums, squared_means) = prices @ limits.bound, prices.new_zeros(2)
+    value = prices @ limits.bound
+    sums, squared_means = prices.new_zeros(2)
     for start in range(0, len(problem), _CHUNK_ROWS):
         part = problem[start : start + _CHUNK_ROWS]
         surplus = part.surplus(prices)
         best = surplus.amax(0)
         # The floor keeps exp away from its slow path.
-        heads = surplus.sub_(best).div_(temperature).clamp_(min=-50).exp_()
-        total = heads.sum(0)
+        people = surplus.sub_(best).div_(temperature).clamp_(min=-50).exp_()
+        total = people.sum(0)
         value = value + part.weight @ (best + temperature * total.log())
-        spends = heads.mul_(part.weight / total) * part.cost
-        sums = sums + torch.stack([part.by_group(x) for x in (heads, spends, spends * part.cost)])
-        means = torch.addmm(limits.per_head @ heads, limits.per_cost, spends)
+        spends = people.mul_(part.weight / total) * part.cost
+        sums = sums + torch.stack([part.by_group(x) for x in (people, spends, spends * part.cost)])
+        means = torch.addmm(limits.per_person @ people, limits.per_cost, spends)
         means *= limits.member.gather(1, part.group.expand_as(means))
         squared_means = squared_means + (means / part.weight.clamp(min=1e-12)) @ means.T
-    (head, cost), (heads, spends, squares) = (
-        limits.tables.flatten(2),
-        sums.flatten(1),
-    )
-    mixed = (head * spends) @ cost.T
-    second = (head * heads) @ head.T + mixed + mixed.T + (cost * squares) @ cost.T
-    slope = limits.bound - head @ heads - cost @ spends
+    per_person, cost = limits.tables.flatten(2)
+    people, spends, squares = sums.flatten(1)
+    mixed = (per_person * spends) @ cost.T
+    second = (per_person * people) @ per_person.T + mixed + mixed.T + (cost * squares) @ cost.T
+    slope = limits.bound - per_person @ people - cost @ spends
     noise = torch.diag(1e-11 * second.diagonal())
     return float(value), slope.numpy(), ((second - squared_means + noise) / temperature).numpy()

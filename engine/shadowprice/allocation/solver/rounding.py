@@ -20,7 +20,7 @@ def solve(problem: Problem) -> tuple[Tensor, Tensor] | None:
     """Each person's offer and each limit's price; None if no plan keeps the limits."""
     if problem.revenue.amax(0).isinf().any() or (relaxed := relax(problem)).excess > 0.5:
         return None
-    arm = _by_lot(relaxed, problem.group)
+    arm = _round_at_random(relaxed, problem.group)
     surplus = problem.surplus(relaxed.prices)
     loss = (surplus.gather(0, arm[None]) - surplus).scatter_(0, arm[None], math.inf)
     for n_people, n_moves in _SEARCHES:
@@ -31,14 +31,14 @@ def solve(problem: Problem) -> tuple[Tensor, Tensor] | None:
     return None
 
 
-def _by_lot(relaxed: Relaxed, group: Tensor) -> Tensor:
-    """Evenly spread lots, in a fixed random order, keep each group's totals close to its shares."""
+def _round_at_random(relaxed: Relaxed, group: Tensor) -> Tensor:
+    """Evenly spread draws, in a fixed random order, keep each group's totals near its shares."""
     largest, arm = relaxed.shares.max(0)
     split = (largest < 1).nonzero()[:, 0]
     split = split[torch.randperm(len(split), generator=torch.Generator().manual_seed(0))]
     split = split[group[split].argsort(stable=True)]
-    lots = torch.from_numpy(evenly_spread(len(split)))
-    arm[split] = (relaxed.shares[:, split].cumsum(0)[:-1] < lots).sum(0)
+    draws = torch.from_numpy(evenly_spread(len(split)))
+    arm[split] = (relaxed.shares[:, split].cumsum(0)[:-1] < draws).sum(0)
     return arm
 
 
@@ -51,12 +51,15 @@ def _repair(
     problem: Problem, arm: Tensor, rows: Tensor, loss: Tensor, n_moves: int
 ) -> Tensor | None:
     """Branch and bound over the moves that lose least: overall, and each way for every limit."""
-    near, now, limits = problem[rows], arm[rows][None], problem.limits
+    near = problem[rows]
+    now = arm[rows][None]
+    limits = problem.limits
     units = problem.units[1]
-    room, is_chosen = _room(problem, arm) / units, torch.zeros(loss.numel(), dtype=torch.bool)
+    room = _room(problem, arm) / units
+    is_chosen = torch.zeros(loss.numel(), dtype=torch.bool)
 
     def change(k: int) -> Tensor:
-        use = limits.per_head[k, :, None] + limits.per_cost[k, :, None] * near.cost
+        use = limits.per_person[k, :, None] + limits.per_cost[k, :, None] * near.cost
         return ((use - use.gather(0, now)) * limits.member[k, near.group] / units[k]).flatten()
 
     def choose(ranks: Tensor, most: float) -> None:
@@ -65,11 +68,11 @@ def _repair(
 
     choose(loss.flatten(), n_moves)
     for k, gap in enumerate(room.tolist()):
+        # A limit that is passed, or nearly met, gets more moves to choose from.
+        n_more = 4 * abs(gap) if gap < 50 else 0
         for way in (change(k), -change(k)):
             ranks = torch.where(way > 0, loss.flatten() / way, math.inf)
-            choose(
-                ranks, n_moves / 12 + 4 * min(abs(gap), 50 if gap > 0 else math.inf) * (gap < 50)
-            )
+            choose(ranks, n_moves / 12 + n_more)
     moves = is_chosen.nonzero()[:, 0]
     offer, person = moves // len(rows), moves % len(rows)
     gain = (near.revenue[offer, person] - near.revenue[now[0, person], person]).numpy()

@@ -1,0 +1,95 @@
+"""What is reported about a plan, as plain numbers, intervals and text."""
+
+from dataclasses import dataclass
+
+from shadowprice.allocation.constrained_planner import ConstrainedPlanner, RulePrice
+from shadowprice.allocation.evaluation.interval import Interval, Verdict, verdict_of
+from shadowprice.allocation.goals import Advice
+from shadowprice.allocation.planner import Planner
+from shadowprice.allocation.solver.plan import Plan
+from shadowprice.data.notices import Notice
+from shadowprice.data.summary import Summarised
+from shadowprice.planning.wording import NO_ROWS, amount, verdict_sentence
+from shadowprice.runs.uplift_run import UpliftRun
+
+
+@dataclass(frozen=True)
+class PlanFigures(Summarised):
+    """What the experiment says about a plan.
+
+    `shadow_price` is the model's opinion of what one more unit of budget earns, and
+    `marginal_return` the experiment's measurement of it. `gain_from_log` compares the plan with
+    one learnt from the experiment alone.
+    """
+
+    budget: float
+    shadow_price: float
+    mix: dict[str, int]
+    spend: Interval
+    extra_revenue: Interval
+    gain_over_untargeted: Interval
+    marginal_return: Interval | None
+    gain_from_log: Interval | None
+    verdict: Verdict
+    explanation: str
+    notices: list[Notice]
+
+
+@dataclass(frozen=True)
+class Exploration:
+    """The randomised slice: the effect per customer that it finds at 80% power, and its price."""
+
+    people: int
+    detects: float
+    revenue_lost: float | None
+
+
+@dataclass(frozen=True)
+class AllocationFigures(PlanFigures):
+    """Totals over an audience.
+
+    `profit` and `outcomes` are what the plan adds, against giving everyone the control.
+    """
+
+    rows: int
+    profit: Interval | None
+    rules: list[RulePrice]
+    outcomes: dict[str, Interval]
+    exploration: Exploration | None
+    advice: Advice | None
+
+
+def plan_figures(
+    run: UpliftRun, planner: Planner, plan: Plan, notices: list[Notice], per_customer: bool = False
+) -> PlanFigures:
+    """Totals over the planner's people or, with `per_customer`, means in their population."""
+    value = planner.evaluate(plan, per_customer)
+    alarms = [notice for notice in run.record.notices if notice.level == "alarm"]
+    gain = value.gain_over_untargeted
+    verdict = "no-evidence" if alarms else verdict_of(gain)
+    counts = plan.totals.counts.tolist()
+    divisor = sum(counts) if per_customer else 1
+    explanation = verdict_sentence(verdict, gain, run.roles.revenue, bool(alarms))
+    leftover = _explain_leftover(plan, divisor, isinstance(planner, ConstrainedPlanner))
+    return PlanFigures(
+        budget=plan.budget / divisor,
+        shadow_price=plan.shadow_price,
+        mix=dict(zip(run.labels, counts, strict=True)),
+        **vars(value),
+        verdict=verdict,
+        explanation=explanation if run.has_rows or alarms else NO_ROWS,
+        notices=[*alarms, *notices, *leftover],
+    )
+
+
+def _explain_leftover(plan: Plan, divisor: int, has_rules: bool) -> list[Notice]:
+    left = plan.budget - plan.spend
+    if left <= 0.01 * abs(plan.budget):
+        return []
+    if plan.shadow_price:
+        reason = "no further useful offer fits into it"
+    else:
+        reason = "every offer that is predicted to add revenue is already funded"
+    if has_rules:
+        reason += ", as far as the rules allow"
+    return [Notice("info", f"{amount(left / divisor)} of the budget is left, because {reason}.")]
