@@ -65,7 +65,7 @@ def command(options: _Options, as_json: bool) -> None:
             **AllocateOptions.among(options).keywords(people=people, out=None)
         )
 
-        revenue = plan.run.roles.revenue
+        revenue = plan.revenue_column
         data = plan.summary()
         lines = [f"Wrote the plan for {plan.rows:,} people to {out}.", ""]
         if plan.profit:

@@ -22,7 +22,7 @@ from shadowprice.planning.figures import AllocationFigures
 from shadowprice.planning.goal_search import plan_for_goal
 from shadowprice.planning.review import recommend
 from shadowprice.runs.records import DataFile
-from shadowprice.runs.uplift_run import UpliftRun
+from shadowprice.runs.uplift_run import UpliftRecord, UpliftRun
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,14 @@ class Allocation(AllocationFigures):
     @property
     def run(self) -> UpliftRun:
         return self._campaign.run
+
+    @property
+    def run_record(self) -> UpliftRecord:
+        return self.run.record
+
+    @property
+    def revenue_column(self) -> str:
+        return self.run.roles.revenue
 
     @property
     def audience(self) -> Audience:

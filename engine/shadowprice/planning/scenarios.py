@@ -58,7 +58,7 @@ class _Policy(NamedTuple):
 
 def scenario_of(plan: Allocation, current: str | None) -> Scenario:
     return Scenario(
-        trained=plan.run.record.created,
+        trained=plan.run_record.created,
         audience=plan.audience_file,
         budget=plan.budget,
         terms=plan.terms,

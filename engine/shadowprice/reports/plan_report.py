@@ -13,8 +13,8 @@ from shadowprice.runs.uplift_run import UpliftRecord
 
 
 def plan_report(plan: Allocation, current: str | None) -> str:
-    record = plan.run.record
-    revenue = record.roles.revenue
+    record = plan.run_record
+    revenue = plan.revenue_column
     price = f"Shadow price (λ*): by the model, 1 more of budget earns {amount(plan.shadow_price)}."
     if plan.marginal_return:
         price += f" The experiment measures {with_range(plan.marginal_return)}."
