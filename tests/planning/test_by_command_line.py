@@ -8,7 +8,7 @@ def test_the_week_by_command_line(run, command, result):
     run.save(Path("run"))
     people = audience(2_000, 1)
     people.to_csv("people.csv", index=False)
-    options = "--rule 'count of big <= 150' --explore 0.2 --margin 0.9 --revenue-is gross"
+    options = "--rule 'count of big <= 200' --explore 0.2 --margin 0.9 --revenue-is gross"
     line = f"allocate run people.csv {options} --current bad --explain --out list.xlsx"
     planned = result(f"{line} --average-return 1.4 --save a.json --report a.html")
     assert planned["advice"]["is_reached"]

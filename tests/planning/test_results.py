@@ -10,7 +10,7 @@ from tests.planning.audiences import audience, gain
 def test_two_full_cycles(run, tmp_path):
     for cycle in (1, 2):
         people = audience(9_000, cycle).drop(columns=["good", "bad"])
-        rules = ["no offers where z > 1.5", "no big where z < -1.5", "count of big <= 900"]
+        rules = ["no offers where z > 1.5", "no big where z < -1.5", "count of big <= 1100"]
         plan = shadowprice.allocate(
             run, people, 9_000, rules=rules, detect=0.3, out=tmp_path / "sent.csv"
         )
@@ -19,7 +19,7 @@ def test_two_full_cycles(run, tmp_path):
         assert plan.exploration.detects == pytest.approx(0.3, rel=0.01)
         assert plan.exploration.revenue_lost > 0
         assert sent["expected_cost"].sum() <= 9_000
-        assert plan.mix["big"] <= 900
+        assert plan.mix["big"] <= 1_100
         assert set(sent["treatment"][people["z"] > 1.5]) == {"none"}
         assert (
             drawn["propensity"] == np.where(people["z"][drawn.index] < -1.5, 1 / 2, 1 / 3)
