@@ -53,7 +53,8 @@ class World:
         users, ads = self._requests(_SCANNED_REQUESTS)
         truth, logged = (x.scores(users, ads) for x in (self._truth, self._log))
         self._scale = 0.15 / truth.mean()
-        rows, shown = np.arange(len(users)), logged.argmax(1)
+        rows = np.arange(len(users))
+        shown = logged.argmax(1)
         grid = []
         for point in product(np.linspace(-0.5, 1, 16), np.linspace(-1, 1, 21)):
             own = self._candidate(*point).scores(users, ads)
@@ -73,10 +74,8 @@ class World:
                 point = near.loc[(near["ess"] - target_ess).abs().idxmin()]
                 policies.append(self._candidate(point["along"], point["across"]))
         users, ads = self._requests(n_requests)
-        rows, truth = (
-            np.arange(n_requests),
-            (self._scale * self._truth.scores(users, ads)).clip(0, 1),
-        )
+        rows = np.arange(n_requests)
+        truth = (self._scale * self._truth.scores(users, ads)).clip(0, 1)
         parts, values = [], []
         for place, policy in enumerate(policies):
             shown = policy.scores(users, ads).argmax(1)
@@ -86,9 +85,8 @@ class World:
                 np.c_[_USERS[users], _ADS[ads[rows, shown]]], columns=list("abcxyz")
             )
             outcomes = {"rate": rate, "click": (self._rng.random(n_requests) < rate) * 1.0}
-            parts.append(
-                part.assign(request=rows, policy=f"p{place}", **({} if place else outcomes))
-            )
+            part = part.assign(request=rows, policy=f"p{place}")
+            parts.append(part.assign(**outcomes) if policy is self._log else part)
         return pd.concat(parts, ignore_index=True), np.array(values)
 
     def _requests(self, n: int) -> tuple[np.ndarray, np.ndarray]:

@@ -50,8 +50,9 @@ def serving(
         finally:
             server.kill()
             # Jobs outlive their server, and would take the cores from whatever runs next.
-            for job in [] if leaves_jobs else workspace.glob("jobs/*/"):
-                (job / "cancel").touch()
+            if not leaves_jobs:
+                for job in workspace.glob("jobs/*/"):
+                    (job / "cancel").touch()
 
 
 def _wait_for_port(port: int, server: subprocess.Popen[bytes]) -> None:

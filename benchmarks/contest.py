@@ -58,9 +58,8 @@ def main(scale: float = 1, seeds: int = 3, families: str = ",".join(FAMILIES)) -
     """At scale 1 a world has 300,000 logged and 20,000 experiment rows."""
     worlds = [(name, FIRST_SEED + n, scale) for name in families.split(",") for n in range(seeds)]
     index = pd.MultiIndex.from_tuples([world[:2] for world in worlds], names=["family", "seed"])
-    table, peers = (
-        pd.DataFrame(run_all(study, worlds), index) for study in (our_regrets, peer_regrets)
-    )
+    table = pd.DataFrame(run_all(our_regrets, worlds), index)
+    peers = pd.DataFrame(run_all(peer_regrets, worlds), index)
     table["peer"] = peers.min(axis="columns")
     table["peer alone"] = peers[[name for name in PEERS if not PEERS[name][1]]].min(axis="columns")
     table["ratio"] = table["ours"] / table["peer"]

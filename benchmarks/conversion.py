@@ -14,7 +14,8 @@ from benchmarks.results import run_all
 from shadowprice.conversion.simulator import SimulatedImpressions
 from shadowprice.options.conversion import METHODS
 
-FIRST_SEED, N_ROWS, N_UNSEEN = 100, 400_000, 100_000
+FIRST_SEED = 100
+N_ROWS, N_UNSEEN = 400_000, 100_000
 COLUMNS = {"click": "click", "conversion": "conversion"}
 
 

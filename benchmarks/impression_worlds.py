@@ -15,12 +15,14 @@ def draw_impressions(
     family: str, seed: int, n_rows: int, n_numbers: int = 10
 ) -> SimulatedImpressions:
     rng = np.random.default_rng([seed, FAMILIES.index(family), 5])
-    x, size = rng.normal(size=(n_numbers, n_rows)), rng.uniform(0.7, 1.3, 4)
+    x = rng.normal(size=(n_numbers, n_rows))
+    size = rng.uniform(0.7, 1.3, 4)
     position, segment = rng.integers(5, size=n_rows), rng.integers(4, size=n_rows)
     table = pd.DataFrame({f"x{i}": values.round(3) for i, values in enumerate(x)})
     table = table.assign(position=position, segment=np.array(list("ABCD"))[segment])
     shared = (x[0] + x[1]) / 2**0.5
-    click, terms = shared + 0.5 * x[2] - 0.3 * position, [0.8 * shared, 0.6 * x[3]]
+    click = shared + 0.5 * x[2] - 0.3 * position
+    terms = [0.8 * shared, 0.6 * x[3]]
     if family == "smooth":
         terms += [0.5 * np.tanh(x[4] * x[5]), 0.2 * (segment - 1.5)]
     elif family == "rules":

@@ -24,13 +24,16 @@ class Cost:
     output: str = ""
 
     def __str__(self) -> str:
-        return f"{'over ' * self.is_cut}{self.seconds:.3g} s, {self.gigabytes:.1f} GB"
+        prefix = "over " if self.is_cut else ""
+        return f"{prefix}{self.seconds:.3g} s, {self.gigabytes:.1f} GB"
 
 
 @contextmanager
 def watching(pid: int) -> Iterator[Cost]:
     """Times the block, and samples the memory of a process and its children meanwhile."""
-    cost, has_ended, process = Cost(), threading.Event(), psutil.Process(pid)
+    cost = Cost()
+    has_ended = threading.Event()
+    process = psutil.Process(pid)
 
     def look() -> None:
         is_last = False
@@ -41,7 +44,8 @@ def watching(pid: int) -> Iterator[Cost]:
                 own = sum(x.rss - getattr(x, "shared", 0) for x in used)
                 cost.gigabytes = max(cost.gigabytes, own / 1e9)
 
-    watcher, started = threading.Thread(target=look), time.perf_counter()
+    watcher = threading.Thread(target=look)
+    started = time.perf_counter()
     watcher.start()
     try:
         yield cost
@@ -61,7 +65,8 @@ def python(*words: object, limit: float | None = None) -> Cost:
             process.wait()
         cost.is_cut = timer.finished.is_set() or bool(limit and cost.seconds >= limit)
         timer.cancel()
-        out.seek(0), errors.seek(0)
+        out.seek(0)
+        errors.seek(0)
         if process.returncode and not cost.is_cut:
             raise RuntimeError(errors.read())
         cost.output = out.read()

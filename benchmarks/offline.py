@@ -14,7 +14,7 @@ import shadowprice
 from benchmarks.ad_ranking import World
 from benchmarks.results import run_all
 from shadowprice.data.io.reading import read_table
-from shadowprice.offline_eval.classifier_check import check_sight
+from shadowprice.offline_eval.classifier_check import check_classifier
 from shadowprice.offline_eval.decision import Decision, decide
 from shadowprice.offline_eval.estimators import estimates
 from shadowprice.offline_eval.models import N_FOLDS, OfflineModels
@@ -25,7 +25,9 @@ from shadowprice.options.offline_eval import RequestRoles, Stakes
 from shadowprice.progress import ignore
 from shadowprice.training.folds import Folds
 
-FIRST_SEED, N_REQUESTS, PAPER_CLIP = 100, 60_000, 100
+FIRST_SEED = 100
+N_REQUESTS = 60_000
+PAPER_CLIP = 100
 OVERLAPS = {"low": (0.25, 0.35), "middle": (0.45, 0.55, 0.65), "high": (0.75, 0.85)}
 GROUPS = {
     "a clear winner": RANKERS,
@@ -47,21 +49,32 @@ def honesty(decision: Decision, values: dict[str, float]) -> dict[str, float]:
 def in_paper_setting(seed: int) -> list[dict[str, object]]:
     """Both kinds of label share one classifier, which never sees them."""
     torch.manual_seed(seed)
-    world, found = World(seed), []
+    world = World(seed)
+    found = []
     for overlap, targets in OVERLAPS.items():
         table, values = world.draw(targets[seed % len(targets)], N_REQUESTS)
         roles = RequestRoles(logged="p0", reward="click", request="request", policy="policy")
         requests = prepare_requests(read_table(table.drop(columns="rate")), roles)
         folds = Folds.deal(requests.user, N_FOLDS, seed, torch.device("cpu"))
-        learner = OfflineModels(requests.encoder, torch.tensor(requests.features), folds, ignore)
-        ratios = learner.ratios()
+        models = OfflineModels(requests.encoder, torch.tensor(requests.features), folds, ignore)
+        ratios = models.ratios()
         shared = ratios.logged[:, 1:].mean(1).clip(1e-3, PAPER_CLIP)
         for labels in ("rate", "click"):
             reward = table[labels].to_numpy()[:N_REQUESTS]
-            models = learner.rewards(reward, np.stack([shared, np.ones(N_REQUESTS)]))
-            scores = Scores(reward, requests.user, requests.item, *vars(ratios).values(), *models)
+            predicted, unweighted = models.rewards(reward, np.stack([shared, np.ones(N_REQUESTS)]))
+            scores = Scores(
+                reward=reward,
+                user=requests.user,
+                item=requests.item,
+                ratio=ratios.logged,
+                own_ratio=ratios.own,
+                log_probability=ratios.log_probability,
+                skill=ratios.skill,
+                predicted=predicted,
+                unweighted=unweighted,
+            )
             case = {"labels": labels, "overlap": overlap}
-            doubted, _ = check_sight(requests, scores)
+            doubted, _ = check_classifier(requests, scores)
             decision = decide(scores, requests.policies, doubted, None, Stakes())
             by_method = estimates(scores, PAPER_CLIP)
             by_method["Reported"] = np.array([0, *(x.value for x in decision.candidates)])
@@ -70,7 +83,9 @@ def in_paper_setting(seed: int) -> list[dict[str, object]]:
                 top = float(guess[1:].argmax() == values[1:].argmax())
                 found.append(case | {"method": method, "top-1": top, "error %": error})
             figures = honesty(decision, dict(zip(requests.policies, values, strict=True)))
-            found.append(case | figures | {"mu": float((ratios.log_chance[:, 1:] < 0.1).mean())})
+            found.append(
+                case | figures | {"mu": float((ratios.log_probability[:, 1:] < 0.1).mean())}
+            )
     return found
 
 

@@ -35,7 +35,8 @@ def s_learner(x: pd.DataFrame, arm: np.ndarray, y: np.ndarray, objective: str) -
 def x_learner(x: pd.DataFrame, arm: np.ndarray, y: np.ndarray) -> Predictor:
     """Künzel et al. (2019), each offer against the control, blended by the arm shares."""
     levels = [boost(x[arm == j], y[arm == j]) for j in range(arm.max() + 1)]
-    control, effects = arm == 0, []
+    control = arm == 0
+    effects = []
     for j in range(1, len(levels)):
         treated = arm == j
         on_treated = boost(x[treated], y[treated] - levels[0].predict(x[treated]))
@@ -68,9 +69,11 @@ def fit_peer(
     learner: Learner, table: pd.DataFrame
 ) -> Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]:
     """Model revenue and cost. Fixed prices are taken as known, as Shadowprice takes them."""
-    x, arm = features(table), np.unique(table["offer"], return_inverse=True)[1]
+    x = features(table)
+    arm = np.unique(table["offer"], return_inverse=True)[1]
     paid = table["cost"].groupby(arm)
-    is_fixed, prices = (paid.nunique() == 1).to_numpy(), paid.mean().to_numpy()
+    is_fixed = (paid.nunique() == 1).to_numpy()
+    prices = paid.mean().to_numpy()
     revenue = learner(x, arm, table["revenue"].to_numpy(float))
     cost = None if is_fixed.all() else learner(x, arm, table["cost"].to_numpy(float))
 

@@ -14,7 +14,8 @@ import typer
 from benchmarks.measuring import command
 from benchmarks.wide import write_wide
 
-N_FEATURES, SEED = 50, 200
+N_FEATURES = 50
+SEED = 200
 ROLES = ("--treatment=offer", "--control=offer 0", "--revenue=revenue", "--cost=cost")
 
 
@@ -29,7 +30,8 @@ def main(
 
     for part in parts:
         files = table("experiment", 50_000), table("log", logged // part)
-        audience, n_people = table("audience", people // part), people // part
+        n_people = people // part
+        audience = table("audience", n_people)
         with tempfile.TemporaryDirectory(dir=folder) as out:
             run, plan = Path(out, "run"), Path(out, "plan.parquet")
             cost = command("train", "--rct", files[0], "--obs", files[1], *ROLES, "--out", run)

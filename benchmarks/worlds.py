@@ -99,18 +99,18 @@ def rules(people: People, rng: Rng) -> Laws:
     lifts = [
         0.1 + 0.8 * rule(people, rng) + 0.5 * rule(people, rng) - 0.6 * annoyed for _ in range(3)
     ]
-    chance = 0.75 * expit(-2.7 + habit[:, None] + np.c_[np.zeros(len(habit)), *lifts])
+    purchase_rate = 0.75 * expit(-2.7 + habit[:, None] + np.c_[np.zeros(len(habit)), *lifts])
     basket = 50 * np.exp(0.3 * smooth_function(people, rng, 2))
     preference = 0.7 * np.c_[-habit, *(smooth_function(people, rng, 2) for _ in range(3))]
     preference += np.outer(0.4 * people.hidden, [0, 1, 1, 1])
-    revenue = chance * basket[:, None]
+    revenue = purchase_rate * basket[:, None]
 
     def draw(mean: np.ndarray, arm: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
         bought = rng.random(len(arm)) < mean / basket
         amount = basket * rng.lognormal(-0.5, 1, len(arm))
         return bought * amount, bought * face_value[arm] + 0.2 * (arm > 0)
 
-    cost = chance * face_value + 0.2 * (face_value > 0)
+    cost = purchase_rate * face_value + 0.2 * (face_value > 0)
     return Laws(revenue, cost, preference, 0.25 * revenue, draw)
 
 
@@ -138,8 +138,8 @@ def personas(people: People, rng: Rng) -> Laws:
     habit = 0.3 * smooth_function(people, rng, 6) + membership @ rng.normal(0, 0.4, 6)
     revenue = 2 * np.exp(habit)[:, None] + membership @ response
     revenue = revenue.clip(0.05)
-    pull = people.hidden * (1 + 0.5 * np.tanh(smooth_function(people, rng, 2)))
-    preference = membership @ rng.normal(size=(6, 6)) + np.outer(pull, prices / 2.5)
+    confounding = people.hidden * (1 + 0.5 * np.tanh(smooth_function(people, rng, 2)))
+    preference = membership @ rng.normal(size=(6, 6)) + np.outer(confounding, prices / 2.5)
 
     def draw(mean: np.ndarray, arm: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
         return rng.poisson(mean * rng.gamma(4, 1 / 4, len(arm))), prices[arm]
@@ -167,9 +167,10 @@ def draw_world(family: str, seed: int, source: str, n_rows: int, sample: int = 0
     table["city"] = np.array([f"city {index}" for index in range(12)])[people.city]
     table["tier"] = np.array(["bronze", "silver", "gold"])[people.tier]
     if source != "audience":
-        chances = softmax(laws.preference * (source == "log"), axis=1)
-        arm = (chances.cumsum(1)[:, :-1] < rng.random((n_rows, 1))).sum(1)
+        preference = laws.preference if source == "log" else np.zeros_like(laws.preference)
+        propensities = softmax(preference, axis=1)
+        arm = (propensities.cumsum(1)[:, :-1] < rng.random((n_rows, 1))).sum(1)
         means = laws.revenue + laws.hidden_effect * people.hidden[:, None]
-        table["offer"] = np.array([f"offer {index}" for index in range(chances.shape[1])])[arm]
+        table["offer"] = np.array([f"offer {index}" for index in range(propensities.shape[1])])[arm]
         table["revenue"], table["cost"] = laws.draw(means[np.arange(n_rows), arm], arm, rng)
     return Simulated(table, laws.revenue, laws.cost)

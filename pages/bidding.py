@@ -42,7 +42,10 @@ def bidding() -> None:
         persist_state="session",
     )
     with showing_bad_input():
-        (_simulation if source == "A simulated market" else _own_log)()
+        if source == "A simulated market":
+            _simulation()
+        else:
+            _own_log()
 
 
 def _simulation() -> None:
@@ -80,7 +83,7 @@ def _own_log() -> None:
 def _show_simulation(folder: Stamped) -> None:
     run = cached(SimulationRun, folder)
     record, tables = run.record, run.tables
-    st.info(figures.contest_sentence(record.methods))
+    st.info(figures.simulation_sentence(record.methods))
     _slider(folder, tables["budgets"], record.n_users, record.budget, "Simulated")
     left, right = st.columns(2)
     with left:
@@ -111,7 +114,8 @@ def _show_bidder(folder: Stamped) -> None:
 def _slider(
     folder: Stamped, budgets: pd.DataFrame, n_users: int, first: float, basis: str
 ) -> float:
-    key, curve = f"{hash(folder):x}", as_curve(budgets, n_users)
+    key = f"{hash(folder):x}"
+    curve = as_curve(budgets, n_users)
     budget = set_budget(key, chosen_budget(key, curve, float(f"{first:.3g}")))
     words = {
         "basis": basis,

@@ -1,7 +1,6 @@
 """Can the conversion rates be trusted, over all impressions too?"""
 
 from functools import partial
-from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -15,7 +14,7 @@ from pages.state.store import (
     files,
     workspace,
 )
-from pages.widgets.charts import chart
+from pages.widgets.charts import Figure, chart, chart_grid
 from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose, choose_file
@@ -60,28 +59,28 @@ def _show_run(folder: Stamped) -> None:
     found, drawn = _audited(folder, own)
     rates = run.own[own] if own else run.served
     for result, sentence in zip(found.values(), calibration_sentences(found), strict=True):
-        is_right = result.verdict == "calibrated" and not result.misses
-        (st.warning if not is_right else st.info if is_vague(result) else st.success)(
-            plain(sentence)
-        )
+        if result.verdict != "calibrated" or result.misses:
+            st.warning(plain(sentence))
+        elif is_vague(result):
+            st.info(plain(sentence))
+        else:
+            st.success(plain(sentence))
     effective, too_rare = rates.coverage()
     tiles = st.columns(3, border=True)
     tiles[0].metric("Clicks", f"{run.evidence['click'].sum():,}")
     tiles[1].metric("Worth after weighting (ESS)", f"{effective:,.0f} clicks")
     tiles[2].metric(
-        "Too rarely clicked to judge",
+        "Too rarely clicked to audit",
         f"{too_rare:.1%}",
-        help="The share of impressions whose chance of a click is under 1%.",
+        help="The share of impressions whose click probability is under 1%.",
     )
 
-    for place, (title, (figure, caption)) in zip(st.columns(2) * 2, drawn.items(), strict=True):
-        with place:
-            chart(title, figure, caption)
+    chart_grid(drawn)
     _by_group(rates, folder)
     has_heads = run.record.settings.method == "dcmt" and not own
     if has_heads and st.toggle("Show the factual against the counterfactual head"):
         caption = "The counterfactual head only ever sees the label 1, so it goes toward 100%."
-        chart("DCMT's twin heads", figures.heads_figure(run.evidence), caption)
+        chart("DCMT's two heads", figures.heads_figure(run.evidence), caption)
     _methods(run, folder)
     with st.expander("What the checks said about this run's data"):
         show_notices(run.record.notices)
@@ -90,10 +89,11 @@ def _show_run(folder: Stamped) -> None:
 @st.cache_resource(max_entries=8, show_spinner="Auditing")
 def _audited(
     folder: Stamped, own: str | None
-) -> tuple[dict[str, CalibrationReport], dict[str, tuple[Any, str]]]:
+) -> tuple[dict[str, CalibrationReport], dict[str, tuple[Figure, str]]]:
     """The verdicts; and by title, the main figures with their captions."""
     run = cached(ConversionRun, folder)
-    found, before = audit(run, own), run.own[own] if own else run.uncalibrated
+    found = audit(run, own)
+    before = run.own[own] if own else run.uncalibrated
     stages = {"Before calibration": before, "After": before.calibrated()}
     lower, higher = hidden_driver_factors(2)
     return found, {
@@ -148,10 +148,9 @@ def _side_by_side(folder: Stamped, others: tuple[Stamped, ...]) -> pd.DataFrame:
 def _form() -> None:
     path = choose_file("Impressions", "impressions", SAMPLE_IMPRESSIONS)
     file = Stamped.of(path or SAMPLES[SAMPLE_IMPRESSIONS])
-    roles, settings = (
-        OptionForm(model, f"conversion {file.path}", columns=columns_of(file))
-        for model in (ConversionRoles, ConversionSettings)
-    )
+    key = f"conversion {file.path}"
+    roles = OptionForm(ConversionRoles, key, columns=columns_of(file))
+    settings = OptionForm(ConversionSettings, key, columns=columns_of(file))
     left, middle, right = st.columns(3)
     with left:
         click = roles.ask("click")

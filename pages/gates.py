@@ -28,7 +28,8 @@ def gates() -> None:
             show_live(job)
             st.divider()
 
-    folders, runs = [choose_run()], workspace().runs()
+    folders = [choose_run()]
+    runs = workspace().runs()
     with st.sidebar:
         others = [name for name in runs if name != folders[0].path.name]
         other = choose("Side by side with", [_ALONE, *others], _ALONE, "other run")
@@ -40,7 +41,8 @@ def gates() -> None:
 
 
 def _inspect(folder: Stamped, n_runs: int) -> None:
-    run, name = cached(UpliftRun, folder), folder.path.name
+    run = cached(UpliftRun, folder)
+    name = folder.path.name
     if n_runs > 1:
         st.text(name)
     if run.gates is None:
@@ -70,9 +72,8 @@ def _fixed_gate_test(run_name: str, record: UpliftRecord) -> None:
     jobs = [job for job in Job.all(workspace().jobs, "comparison") if job.status().name == name]
     show_jobs(jobs)
     help = "Trains again with every gate at 0, 0.25, 0.5, 0.75 and 1, and compares the plans."
-    if not (jobs and jobs[0].status().is_active) and st.button(
-        "Test fixed gates", key=name, help=help
-    ):
+    is_testing = bool(jobs) and jobs[0].status().is_active
+    if not is_testing and st.button("Test fixed gates", key=name, help=help):
         with showing_bad_input():
             options = fixed_gate_comparison(record, list(files().values()))
             start_job(workspace(), "comparison", name, options)

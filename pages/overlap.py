@@ -1,13 +1,12 @@
 """Does the log cover each candidate, and what is each worth?"""
 
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
 from pages.state.store import SAMPLE_POLICIES, SAMPLES, Stamped, cached, columns_of, labels_of
 from pages.widgets.cards import ADVICE_BOXES
-from pages.widgets.charts import chart
+from pages.widgets.charts import Figure, chart, chart_grid
 from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose, choose_file
@@ -50,9 +49,9 @@ def _show_evaluation(folder: Stamped) -> None:
     st.dataframe(figures.candidates_table(decision), hide_index=True)
     would = "would" if decision.asymptotic_risk <= decision.tolerated else "would not"
     st.caption(
-        f"The loss could be {amount(decision.risk)} a request, and {amount(decision.tolerated)} is "
-        f"tolerated. The paper's asymptotic rule puts it at {amount(decision.asymptotic_risk)}, "
-        f"and {would} trust this log; it decides nothing here."
+        f"The loss could be {amount(decision.risk)} per request, and {amount(decision.tolerated)} "
+        "is tolerated. The paper's asymptotic rule puts it at "
+        f"{amount(decision.asymptotic_risk)}, and {would} trust this log; it decides nothing here."
     )
     if run.has_rows:
         _show_candidate(run, decision, folder)
@@ -66,10 +65,7 @@ def _show_candidate(run: EvaluationRun, decision: Decision, folder: Stamped) -> 
     name = str(choose("Candidate", names[1:], names[1], f"candidate {folder.path}"))
     place = names.index(name)
     candidate = decision.candidates[place - 1]
-    drawn = _figures(folder, place, candidate).items()
-    for column, (title, (figure, caption)) in zip(st.columns(2) * 2, drawn, strict=True):
-        with column:
-            chart(title, figure, caption)
+    chart_grid(_figures(folder, place, candidate))
     if candidate.cold_start < 0.001:
         st.write(plain(f"The log covers all that '{name}' would show."))
     else:
@@ -80,13 +76,13 @@ def _show_candidate(run: EvaluationRun, decision: Decision, folder: Stamped) -> 
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _figures(folder: Stamped, place: int, candidate: Candidate) -> dict[str, tuple[Any, str]]:
+def _figures(folder: Stamped, place: int, candidate: Candidate) -> dict[str, tuple[Figure, str]]:
     """By title, with their captions. They read every request."""
     run = cached(EvaluationRun, folder)
     return {
         "Whose impression is it?": (
             figures.classifier_distributions(run.scores, place),
-            "A candidate's impression is a cold start when this chance is under 10%.",
+            "A candidate's impression is a cold start when this probability is under 10%.",
         ),
         "Weights": (
             figures.weight_distributions(run.scores, place),
@@ -102,7 +98,8 @@ def _figures(folder: Stamped, place: int, candidate: Candidate) -> dict[str, tup
 
 def _form() -> None:
     file = Stamped.of(choose_file("Log", "policies", SAMPLE_POLICIES) or SAMPLES[SAMPLE_POLICIES])
-    columns, declared = columns_of(file), OpeOptions.declared()
+    columns = columns_of(file)
+    declared = OpeOptions.declared()
     roles = OptionForm(RequestRoles, f"evaluation {file.path}", columns=columns)
     settings = OptionForm(OfflineSettings, f"evaluation {file.path}", {"controls": True})
     items = None

@@ -12,7 +12,7 @@ import typer
 from benchmarks.browser import chromium, serving
 from benchmarks.measuring import Cost, command, python, watching
 from benchmarks.speed import kernels, pages
-from benchmarks.speed.features import FEATURES, Feature
+from benchmarks.speed.features import FEATURES, TimedFeature
 from benchmarks.speed.files import SIZES, Files
 
 _LEAST_PEER_SECONDS, _MOST_PEER_SECONDS = 60, 200
@@ -23,11 +23,12 @@ def in_python(name: str, files: Files, side: str, limit: float | None = None) ->
     cost = python(
         "-m", "benchmarks.speed.features", name, side, files.root, files.size, limit=limit
     )
-    cost.seconds = float(cost.output.split()[-1]) if not cost.is_cut else cost.seconds
+    if not cost.is_cut:
+        cost.seconds = float(cost.output.split()[-1])
     return cost
 
 
-def on_the_page(feature: Feature, files: Files) -> Cost:
+def on_the_page(feature: TimedFeature, files: Files) -> Cost:
     """From the user's click to the answer, on a server that has drawn the page before."""
     with chromium() as browser, serving(files.workspace()) as address:
         page = browser.new_page()
@@ -57,7 +58,8 @@ def main(
     size: Annotated[list[str] | None, typer.Option(help=", ".join(SIZES))] = None,
     folder: Annotated[Path | None, typer.Option(help="Keeps the simulated files.")] = None,
 ) -> None:
-    parts, sizes = parts or [*FEATURES, "kernels", "pages"], size or [*SIZES]
+    parts = parts or [*FEATURES, "kernels", "pages"]
+    sizes = size or [*SIZES]
     with tempfile.TemporaryDirectory() as scratch:
         root = (folder or Path(scratch)).resolve()
         for name in (name for name in parts if name in FEATURES):

@@ -20,7 +20,7 @@ _CVR = {"click": "click", "conversion": "conversion"}
 
 
 @dataclass(frozen=True)
-class Feature:
+class TimedFeature:
     """`page` gets the browser ready, yields, and then does what is timed."""
 
     tables: tuple[str, ...]
@@ -30,7 +30,8 @@ class Feature:
     peers: dict[str, Callable[[Files], Work]] = field(default_factory=dict)
 
     def prepare(self, files: Files) -> None:
-        _ = files.run, [files[name] for name in self.tables]
+        files.make_run()
+        files.make(*self.tables)
         if any("S-learner" in peer for peer in self.peers):
             peers.fitted_learner(files)
 
@@ -61,14 +62,14 @@ def _making(kind: str, x: Files) -> list[object]:
 
 
 FEATURES = {
-    "read": Feature(
+    "read": TimedFeature(
         ("obs.csv",),
         lambda x: read_table(x["obs.csv"]),
         None,
         steps.read,
         {"DuckDB": peers.duckdb_read},
     ),
-    "train": Feature(
+    "train": TimedFeature(
         ("rct.csv", "obs.csv"),
         lambda x: shadowprice.train(x["rct.csv"], x["obs.csv"], **ROLES),
         lambda x: [
@@ -82,34 +83,34 @@ FEATURES = {
             "one learner": partial(peers.learners, names=(peers.S_LEARNER,)),
         },
     ),
-    "predict": Feature(
+    "predict": TimedFeature(
         ("people.csv",),
         lambda x: shadowprice.predict(x.run, x["people.csv"], out=x.out("scores.csv")),
         lambda x: ["predict", x.run, x["people.csv"], "--out", x.out("scores.csv")],
         None,
         {"S-learner": peers.scoring},
     ),
-    "allocate": Feature(
+    "allocate": TimedFeature(
         ("people.csv",),
         _allocate,
         _allocating,
         steps.allocate,
         {"S-learner and bisection": peers.scoring_and_bisection},
     ),
-    "rules": Feature(
+    "rules": TimedFeature(
         ("people.csv",),
         lambda x: _allocate(x, rules=peers.rules_of(x)),
         lambda x: _allocating(x, *(f"--rule={rule}" for rule in peers.rules_of(x))),
         steps.rules,
         {"HiGHS": peers.highs},
     ),
-    "report": Feature(
+    "report": TimedFeature(
         ("people.csv",),
         lambda x: shadowprice.report(_allocate(x)),
         lambda x: _allocating(x, "--report", x.out("plan.html")),
         steps.report,
     ),
-    "compare": Feature(
+    "compare": TimedFeature(
         ("rct.csv",),
         lambda x: shadowprice.compare(x["rct.csv"], **ROLES, methods=["bi-dfcl"], seeds=1),
         lambda x: [
@@ -126,21 +127,21 @@ FEATURES = {
         ],
         steps.compare,
     ),
-    "conversion": Feature(
+    "conversion": TimedFeature(
         ("shown.parquet",),
         lambda x: shadowprice.audit(shadowprice.cvr(x["shown.parquet"], **_CVR)),
         lambda x: ["cvr", x["shown.parquet"], *_flags(_CVR), *_making("conversion", x)],
         partial(steps.job, "conversion", "Impressions", "my shown.parquet", "Start training"),
         {"LightGBM": peers.click_and_conversion_trees},
     ),
-    "offline": Feature(
+    "offline": TimedFeature(
         ("requests.parquet",),
         lambda x: shadowprice.ope(x["requests.parquet"], **_OPE),
         lambda x: ["ope", x["requests.parquet"], *_flags(_OPE), *_making("evaluation", x)],
         partial(steps.job, "overlap", "Log", "my requests.parquet", "Start evaluating"),
         {"LightGBM": peers.direct_method},
     ),
-    "bidding": Feature(
+    "bidding": TimedFeature(
         ("bids.parquet",),
         lambda x: shadowprice.bid_train(x["bids.parquet"], user="user_id"),
         lambda x: ["bid", "train", x["bids.parquet"], "--user=user_id", *_making("bidding", x)],
@@ -150,7 +151,8 @@ FEATURES = {
 
 if __name__ == "__main__":
     name, side, root, size = sys.argv[1:]
-    feature, files = FEATURES[name], Files(Path(root), size)
+    feature = FEATURES[name]
+    files = Files(Path(root), size)
     import_module("shadowprice.jobs.queue")
     work = partial(feature.python, files) if side == "ours" else feature.peers[side](files)
     started = time.perf_counter()

@@ -49,12 +49,19 @@ class Files:
             write_table(draw(round(n_rows * SIZES[self.size])), path)
         return path
 
+    def make(self, *names: str) -> list[Path]:
+        """Write these tables now, so that no timing includes that."""
+        return [self[name] for name in names]
+
     @property
     def usual(self) -> "Files":
         return Files(self.root, "usual")
 
     @property
     def run(self) -> Path:
+        return self.make_run()
+
+    def make_run(self) -> Path:
         """Audiences of every size are planned by the run of the usual size."""
         if not (path := self.root / "run").exists():
             shadowprice.train(self.usual["rct.csv"], self.usual["obs.csv"], **ROLES, out=path)
@@ -75,7 +82,8 @@ class Files:
 
     def workspace(self) -> Path:
         """A new one with these files, and a small run of each kind in place of the samples."""
-        folder, stored = self.root / "workspace", Path(__file__).parents[2] / "tests" / "format_1"
+        folder = self.root / "workspace"
+        stored = Path(__file__).parents[2] / "tests" / "format_1"
         shutil.rmtree(folder, ignore_errors=True)
         for kind in ("conversion", "evaluation", "bidding", "simulation"):
             shutil.copytree(stored / kind, folder / "runs" / kind)

@@ -76,7 +76,8 @@ def starts(browser: Browser) -> None:
     seconds = []
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(4):
-            page, started = browser.new_page(), time.perf_counter()
+            page = browser.new_page()
+            started = time.perf_counter()
             with serving(Path(folder)) as address:
                 page.goto(address)
                 page.get_by_test_id("budget-slider").wait_for(timeout=180_000)
@@ -117,7 +118,8 @@ def crowd(browser: Browser, address: str, server: psutil.Process) -> None:
 
     Here the browsers take the server's own cores, so the replies are also timed without drawing.
     """
-    pages, rng = [on_the_audience(browser, address)], np.random.default_rng(0)
+    pages = [on_the_audience(browser, address)]
+    rng = np.random.default_rng(0)
     alone = server.memory_info().rss
     pages += [on_the_audience(browser, address) for _ in range(N_BROWSERS - 1)]
     for is_drawn, spread in product((True, False), (3_000, 0)):
@@ -134,7 +136,7 @@ def crowd(browser: Browser, address: str, server: psutil.Process) -> None:
 
 def main(files: Files) -> None:
     """On the runs that the commands made at this size, where they did."""
-    _ = [files[name] for name in ("rct.csv", "obs.csv", "people.csv")]
+    files.make("rct.csv", "obs.csv", "people.csv")
     workspace = files.workspace()
     for run in files.made("").glob("*"):
         shutil.copytree(run, workspace / "runs" / f"{files.size} {run.name}").touch()

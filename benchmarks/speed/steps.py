@@ -72,10 +72,10 @@ def allocate(page: Page, address: str, files: Files) -> Iterator[None]:
 
 def rules(page: Page, address: str, files: Files) -> Iterator[None]:
     plan = shadowprice.allocate(files.run, files["people.csv"], files.budget, rules=rules_of(files))
-    shadowprice.save_scenario(plan, files.root / "workspace" / "scenarios" / "ruled.json")
+    shadowprice.save_scenario(plan, files.root / "workspace" / "scenarios" / "constrained.json")
     _open(page, address, "Budget")
     yield
-    page.goto(f"{address}/?scenario=ruled")
+    page.goto(f"{address}/?scenario=constrained")
     page.get_by_text("Rules: ").wait_for()
 
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
 import streamlit as st
 
 from pages.state.store import Stamped, cached
 from pages.widgets.messages import plain
 from shadowprice.data.dataset import Offer
 from shadowprice.jobs.job import Job
-from shadowprice.reports.gate_table import gate_table
-from shadowprice.reports.gates import READINGS, people_chart, traces_chart, training_chart
+from shadowprice.reports.gate_table import gate_segments, gate_table
+from shadowprice.reports.gates import DIAGNOSES, people_chart, traces_chart, training_chart
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.bilevel.gates import GateRecord, Snapshot, gate_verdict
 
@@ -20,9 +19,9 @@ _PAGE_WIDTH = 760  # What is left of a laptop's screen; linked charts cannot str
 
 def show_verdict(snapshots: list[Snapshot]) -> None:
     verdict = gate_verdict(snapshots)
-    reading = READINGS[verdict]
+    diagnosis = DIAGNOSES[verdict]
     box = st.success if verdict == "healthy" else st.info
-    box(f"**{reading.title}** {reading.meaning} {reading.advice}")
+    box(f"**{diagnosis.title}** {diagnosis.meaning} {diagnosis.advice}")
 
 
 def choose_outcome(offers: Sequence[Offer], key: str) -> int:
@@ -46,7 +45,8 @@ def show_training(
 
 
 def show_gates(folder: Stamped, gates: GateRecord, outcome: int, n_runs: int) -> None:
-    features = list(gate_table(cached(UpliftRun, folder), gates)[1])
+    encoder = cached(UpliftRun, folder).record.blueprint.encoder
+    features = [feature.name for feature in encoder.features]
     st.subheader("Who gets which gate, and where Teacher and Target disagree")
     st.caption("Drag across the gates or click a segment, and the other views follow.")
     feature = st.selectbox("Segment by", features, key=f"segment {folder.path.name}", width=300)
@@ -58,9 +58,10 @@ def _draw(
     folder: Stamped, _gates: GateRecord, outcome: int, feature: str | None, n_runs: int
 ) -> None:
     """Altair is slow to build these charts, so the cache replays them."""
-    run, width = cached(UpliftRun, folder), _PAGE_WIDTH // n_runs - 50 * (n_runs - 1)
-    table, segments = gate_table(run, _gates)
-    groups = segments[feature] if feature else pd.Series("Everyone", segments.index, "category")
+    run = cached(UpliftRun, folder)
+    width = _PAGE_WIDTH // n_runs - 50 * (n_runs - 1)
+    table = gate_table(run, _gates)
+    groups = gate_segments(run, _gates, feature)
     gate = ("revenue_gate", "cost_gate")[outcome]
     st.altair_chart(people_chart(table, groups, run.record.labels, gate, width), width="content")
     show_training(_gates.snapshots, run.record.blueprint.offers, outcome, width)

@@ -1,20 +1,12 @@
 import itertools
-import math
 
 import numpy as np
 import pandas as pd
 import pytest
-import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 import shadowprice
 from shadowprice import InputError
-from shadowprice.allocation.pacing import Controller, hard_stop
-from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.bidding.auctions import read_times
-from shadowprice.bidding.market import Market
-from shadowprice.bidding.optimum import all_sequences, exact_optimum
 from shadowprice.bidding.values import Worth
 from shadowprice.data.io.reading import read_table
 from tests.helpers import said
@@ -23,11 +15,9 @@ from tests.helpers import said
 def two_visits(n_users=6_000, seed=0):
     """An ad earns 1 at once. At the first visit it adds 4 to a keen user's second, too."""
     rng = np.random.default_rng(seed)
-    keen, won, price = (
-        rng.random(n_users) < 0.5,
-        rng.random((2, n_users)) < 0.5,
-        rng.uniform(1, 3, (2, n_users)),
-    )
+    keen = rng.random(n_users) < 0.5
+    won = rng.random((2, n_users)) < 0.5
+    price = rng.uniform(1, 3, (2, n_users))
     mean = won + np.array([[0], [4]]) * won[0] * keen
     columns = {
         "price": price,
@@ -46,77 +36,12 @@ def run():
     return shadowprice.bid_train(two_visits(20_000))
 
 
-def test_the_simulator_follows_the_papers_equations():
-    market = Market.draw(3, 4)
-    options, user, sequence = all_sequences(market), 2, 0b1011010
-    interest, survival, value, cost = market.first.interest[user].numpy().copy(), 1, 0, 0
-    for step, channel in enumerate(market.channels[:, user]):
-        rate, is_shown = max(0, interest[0] / np.linalg.norm(interest)), sequence >> step & 1
-        price = min(30, float(market.first.level[user] * market.top_bid[channel]))
-        if is_shown:
-            value, cost, survival = (
-                value + survival * rate * 128,
-                cost + survival * price,
-                survival * (1 - rate),
-            )
-        interest[0 if is_shown else market.top_topic[channel]] += float(market.first.response[user])
-        interest /= np.linalg.norm(interest)
-    assert [options.revenue[user, sequence], options.cost[user, sequence]] == pytest.approx(
-        [value, cost]
-    )
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_the_optimum_matches_brute_force(seed):
-    options, budget = all_sequences(Market.draw(seed, 3)), 12.0 * (seed + 1)
-    value, cost = (sum(np.ix_(*x.numpy())) for x in (options.revenue, options.cost))
-    assert exact_optimum(options, budget) == pytest.approx(value[cost <= budget].max())
-
-
-def test_the_optimum_beats_greedy_where_it_should():
-    value, cost = (torch.tensor([[0.0, a], [0, b], [0, b]]).double() for a, b in ((7, 5), (6, 5)))
-    assert exact_optimum(Predictions(value, cost), 10) == 10
-
-
 def test_the_bid_wins_exactly_when_showing_beats_skipping():
     for value, later, price, charge in itertools.product(
         (-1, 3, 40), (-2, 0, 5), (1, 4, 30), (0.2, 1)
     ):
         bid = Worth(np.array(value), np.array(later)).bid(2.5, charge)
         assert (bid >= price) == (value - 2.5 * (charge * price + later) >= 0)
-
-
-@given(st.lists(st.tuples(st.booleans(), st.integers(0, 9)), min_size=1), st.integers(0, 30))
-def test_the_hard_stop_pays_for_auctions_one_by_one(auctions, budget):
-    expected, left = [], budget
-    for is_won, cost in auctions:
-        expected.append(is_won and cost <= left)
-        left -= cost * expected[-1]
-    assert hard_stop(*map(np.array, zip(*auctions, strict=True)), budget).tolist() == expected
-
-
-def test_the_controller_is_the_papers():
-    controller = Controller(6)
-    for spend in (1.5, 0.9):
-        controller.update(spend)
-    assert controller.threshold == pytest.approx(6 * 1.1 * (1 - 0.01 + 0.02))
-
-
-def test_a_small_contest(result):
-    found = result("bid simulate --seed 11 --users 200 --passes 100 --dump all.npz --out run")
-    methods, dump = found["methods"], np.load("all.npz")
-    assert all(
-        x["spend"] <= found["budget"] + 1e-6 and x["value"] <= found["optimum"]
-        for x in methods.values()
-    )
-    assert methods["msbcb"]["value"] > 0.97 * found["optimum"] > methods["bandit"]["value"]
-    assert methods["msbcb-fresh"]["value"] > methods["bandit"]["value"] > methods["manual"]["value"]
-    for name, figure in (("value", "value"), ("cost", "spend")):
-        assert dump[name][range(200), dump["chosen"]].sum() == pytest.approx(
-            methods["msbcb"][figure]
-        )
-    pacing = shadowprice.load("run").tables["pacing"]
-    assert 0.97 <= pacing["spend"].sum() / pacing["plan"].sum() <= 1 + 1e-12
 
 
 def test_long_term_values_are_learnt_from_a_log(run):
@@ -188,30 +113,6 @@ def test_a_log_without_lost_prices_trains_but_cannot_be_replayed(command, result
     assert 90 < result("bid replay all.csv --run run --budget 100")["spend"] <= 100
     assert "price of every auction" in command("bid replay won.csv --run run --budget 100")[2]
     assert "0 or more" in command("bid score run all.csv --budget -1 --out bids.csv")[2]
-
-
-def auctions(n=20_000):
-    rng = np.random.default_rng(4)
-    return pd.DataFrame({"pctr": rng.lognormal(-5, 0.5, n), "price": rng.lognormal(3, 0.8, n)})
-
-
-def test_a_replay_keeps_its_budget_through_a_price_jump_and_never_looks_ahead():
-    log = auctions()
-    jumped = log.assign(price=log["price"] * np.where(log.index < 10_000, 1, 1.5))
-    calm, found = (shadowprice.bid_replay(x, 60_000, value="pctr") for x in (log, jumped))
-    assert 0.97 * 60_000 <= found.spend <= 60_000
-    assert calm.value > 0.98 * calm.hindsight
-    assert calm.table["bid"][:10_001].equals(found.table["bid"][:10_001])
-    assert shadowprice.bid_replay(log, 0, value="pctr").wins == 0
-
-
-def test_ipinyou(real_data):
-    options = {"value": "pctr", "period": 1_000, "max_bid": 300, "whole_bids": True}
-    found = shadowprice.bid_replay(real_data / "ipinyou_2997" / "test.parquet", 1_969, **options)
-    assert found.value >= 155
-    assert math.isclose(found.hindsight, 170, abs_tol=0.5)
-    assert found.table["cost"].groupby(found.table.index // 1_000).sum().max() <= 1_969
-    assert said(found.notices) == ""
 
 
 def test_bids_are_bounded_and_ties_are_shared(run):

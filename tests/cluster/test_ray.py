@@ -19,8 +19,12 @@ ROLES = {**TOY, "arm_cost": TOY_PRICES}
 
 
 @pytest.fixture(scope="module", autouse=True)
-def cluster():
+def cluster(tmp_path_factory):
+    # Without this file Ray asks the clouds' metadata addresses where it runs, statistics or not.
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home))
         patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2}')
         connect("local")
         yield
@@ -29,7 +33,8 @@ def cluster():
 
 @pytest.fixture(scope="module")
 def shards(tmp_path_factory):
-    folder, people = tmp_path_factory.mktemp("shards"), simulate("audience", 100_000, 3).table
+    folder = tmp_path_factory.mktemp("shards")
+    people = simulate("audience", 100_000, 3).table
     for part, start in enumerate(range(0, len(people), 23_000)):
         people[start : start + 23_000].to_parquet(folder / f"part-{part}.parquet", index=False)
     return folder
@@ -39,7 +44,8 @@ def processes(title):
     found = []
     for process in psutil.Process().children(recursive=True):
         try:
-            found += [process] * " ".join(process.cmdline()).startswith(title)
+            if " ".join(process.cmdline()).startswith(title):
+                found.append(process)
         except psutil.Error:
             continue
     return found
@@ -56,6 +62,14 @@ def test_it_listens_on_loopback_and_sends_no_statistics():
 
     assert addresses_listened_on() == {"127.0.0.1"}
     assert not usage_stats_enabled()
+
+
+def test_no_local_cluster_starts_if_ray_cannot_be_kept_on_loopback(monkeypatch):
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    monkeypatch.setattr(ray, "init", lambda *args, **kwargs: pytest.fail("Ray was started."))
+    monkeypatch.delattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER")
+    with pytest.raises(InputError, match="no local cluster was started"):
+        connect("local")
 
 
 def test_shards_get_the_plan_of_one_process_though_a_worker_is_killed(shop_run, shards, tmp_path):
@@ -105,19 +119,19 @@ def test_a_comparison_is_that_of_one_process():
 
 
 def test_two_workers_train_one_model_though_one_is_killed():
-    teams = []
+    workers = []
 
     def kill_a_worker_once(progress):
-        if progress.rows_per_second and not teams:
-            teams.append(processes("ray::RayTrainWorker"))
+        if progress.rows_per_second and not workers:
+            workers.extend(processes("ray::RayTrainWorker"))
             assert addresses_listened_on() == {"127.0.0.1"}
-            teams[0][-1].send_signal(signal.SIGKILL)
+            workers[-1].send_signal(signal.SIGKILL)
 
     tables = toy(2_000), toy(4_000, 1)
     options = {**ROLES, "epochs": 2}
     spread = shadowprice.train(*tables, **options, ray="local", progress=kill_a_worker_once)
     alone = shadowprice.train(*tables, **options)
-    assert len(teams[0]) == 2
+    assert len(workers) == 2
     lifts = torch.stack([x.evidence.predictions.extra_revenue.flatten() for x in (spread, alone)])
     assert lifts.corrcoef()[0, 1] > 0.995
     assert spread.record.effort.rows_seen == 8_000

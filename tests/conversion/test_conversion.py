@@ -47,7 +47,8 @@ def test_each_loss_is_least_at_the_true_rate_unless_the_regulariser_is_strong(
     method, strength, best
 ):
     """With unlimited rows, a click rate of 0.1, a conversion rate of 0.2 and a wrong imputer."""
-    weight, grid = torch.tensor([0.02, 0.08, 0.9]), np.arange(0.1, 0.22, 0.001)
+    weight = torch.tensor([0.02, 0.08, 0.9])
+    grid = np.arange(0.1, 0.22, 0.001)
 
     def loss(f):
         rates = ([x] * 3 for x in (0.1, f, 1 - 1e-6, 0.5))
@@ -152,7 +153,8 @@ def test_hillstrom_is_calibrated(hillstrom):
 
 
 def test_a_step_between_click_and_conversion_is_no_feature():
-    table, rng = simulate_impressions(10_000).table, np.random.default_rng(0)
+    table = simulate_impressions(10_000).table
+    rng = np.random.default_rng(0)
     cart = (
         table["conversion"]
         | table["click"] & (rng.random(10_000) < 0.3)

@@ -76,7 +76,8 @@ def sparse_workbook(path):
     ],
 )
 def test_an_oversized_file_is_refused_under_a_memory_cap(tmp_path, write, name, message):
-    line = [sys.executable, "-c", _READ_UNDER_A_CAP, write(tmp_path / name) or tmp_path / name]
+    folder = write(tmp_path / name)
+    line = [sys.executable, "-c", _READ_UNDER_A_CAP, folder or tmp_path / name]
     ended = subprocess.run(line, capture_output=True, text=True)
     assert message in ended.stdout, ended.stderr
 

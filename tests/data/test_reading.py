@@ -220,7 +220,8 @@ def test_any_table_reads_back_however_it_was_saved(folder, cents, data, separato
     rows = [["id", "word", "amount"], *zip(ids, words, amounts, strict=True)]
     rows.insert(data.draw(st.integers(1, len(rows))), data.draw(st.sampled_from([[], [""] * 3])))
     title = data.draw(st.sampled_from([[], [["Spring export"]], [["Spring export"], []]]))
-    text, ending = io.StringIO(), data.draw(st.sampled_from(["\n", "\r\n"]))
+    text = io.StringIO()
+    ending = data.draw(st.sampled_from(["\n", "\r\n"]))
     csv.writer(text, delimiter=separator, lineterminator=ending).writerows(title + rows)
     table = read(folder, text.getvalue().encode(encoding))
     assert [table.raw(name).to_pylist() for name in ("id", "word")] == [ids, words]

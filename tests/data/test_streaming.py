@@ -5,7 +5,6 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 import shadowprice
 from shadowprice import InputError
@@ -13,7 +12,6 @@ from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.data.io import spilling
 from shadowprice.data.io.reading import read_lazily, read_table
 from shadowprice.data.simulator import simulate
-from shadowprice.training.schedule import Schedule
 from tests.helpers import TOY, TOY_PRICES, said, toy
 
 
@@ -36,7 +34,8 @@ def is_mapped(array):
 def test_what_is_spilt_comes_back_mapped_and_unchanged(little_memory):
     little_memory()
     parts = [np.arange(n, n + 111.0).reshape(37, 3) for n in range(4)]
-    back, whole = spilling.kept(parts), spilling.joined(parts, (148, 3), np.dtype("f4"))
+    back = spilling.kept(parts)
+    whole = spilling.joined(parts, (148, 3), np.dtype("f4"))
     assert [is_mapped(x) for x in (*back, whole)] == [False, True, True, True, True]
     assert np.array_equal(back, parts) and np.array_equal(whole, np.concatenate(parts))
 
@@ -74,8 +73,8 @@ def test_an_audience_in_pieces_on_disk_gets_the_plan_of_the_whole(
 
 def test_an_error_in_a_later_piece_names_the_files_own_row(shop_run, people):
     spoilt = people.astype({"average_basket": object})
-    spoilt.loc[66_000, "average_basket"] = "lots"
-    with pytest.raises(InputError, match=r"data row 66001 \('lots'\)"):
+    spoilt.loc[66_000, "average_basket"] = "plenty"
+    with pytest.raises(InputError, match=r"data row 66001 \('plenty'\)"):
         shadowprice.predict(shop_run, spoilt)
 
 
@@ -113,10 +112,3 @@ def test_shards_that_differ_in_their_columns_are_read_alike_in_pieces(tmp_path):
     whole, lazy = (read(tmp_path) for read in (read_table, read_lazily))
     assert whole.n_rows == 6
     assert [x.cells for x in lazy.pieces(2)] == [x.cells for x in whole.pieces(2)]
-
-
-def test_a_large_table_is_dealt_whole_and_mixed():
-    n_rows = 2**20 + 5_000
-    batches = Schedule(1, 4_096, 0.1, None).deal(n_rows, torch.device("cpu"))
-    assert batches.flatten()[:n_rows].sort().values.equal(torch.arange(n_rows))
-    assert (batches[:250].double().mean(1) / n_rows - 0.5).abs().max() < 0.03

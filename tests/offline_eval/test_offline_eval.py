@@ -37,8 +37,8 @@ def test_a_clear_and_covered_winner_is_trusted(shop, found):
 
 
 def test_a_mostly_new_candidate_goes_to_a_test_and_moves_no_other_figure(shop, found):
-    twins = {f"twin {n}": RANKERS["live"] for n in range(3)}
-    drawn = simulate_requests(25_000, 5, RANKERS | {"new": Ranker(fit=0.2, new=2.2)} | twins)
+    copies = {f"copy {n}": RANKERS["live"] for n in range(3)}
+    drawn = simulate_requests(25_000, 5, RANKERS | {"new": Ranker(fit=0.2, new=2.2)} | copies)
     wider = ope(drawn, daily_requests=1_000)
     by_name = {x.name: x for x in wider.candidates}
     assert (wider.verdict, wider.cause) == ("ab-test", "cold-start")
@@ -86,16 +86,16 @@ def test_logged_propensities_give_the_textbook_estimate():
 def test_one_row_a_request_with_an_item_table_and_a_real_reward(result):
     rng, n = np.random.default_rng(9), 5_000
     quality = np.linspace(0, 5, 10)
-    live, rival = rng.integers(10, size=n), np.maximum(*rng.integers(10, size=(2, n)))
-    log = pd.DataFrame({"hour": rng.integers(24, size=n), "live": live, "rival": rival})
+    live, better = rng.integers(10, size=n), np.maximum(*rng.integers(10, size=(2, n)))
+    log = pd.DataFrame({"hour": rng.integers(24, size=n), "live": live, "better": better})
     log.assign(profit=quality[live] - 1 + rng.normal(0, 2, n)).to_csv("log.csv", index=False)
     pd.DataFrame({"item_id": range(10), "quality": quality}).to_csv("items.csv", index=False)
     found = result(
-        "ope log.csv --choices rival --logged live --reward profit --items items.csv --out run"
+        "ope log.csv --choices better --logged live --reward profit --items items.csv --out run"
     )
     [candidate] = found["candidates"]
-    assert (found["verdict"], found["best"]) == ("trust-offline", "rival")
-    assert candidate["low"] < quality[rival].mean() - 1 < candidate["high"]
+    assert (found["verdict"], found["best"]) == ("trust-offline", "better")
+    assert candidate["low"] < quality[better].mean() - 1 < candidate["high"]
     assert shadowprice.load("run").decide().candidates[0].value == candidate["value"]
 
 

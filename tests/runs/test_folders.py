@@ -3,11 +3,12 @@ import os
 import shutil
 
 import pytest
+import safetensors.numpy
 
 import shadowprice
 from shadowprice import InputError
-from shadowprice.runs.workspace import Workspace
 from tests.helpers import TOY, TOY_PRICES, toy
+from tests.runs.test_stored import STORED
 
 
 def test_a_saved_run_gives_the_same_numbers(tmp_path):
@@ -20,6 +21,16 @@ def test_a_saved_run_gives_the_same_numbers(tmp_path):
         ".safetensors",
         ".parquet",
     }
+
+
+@pytest.mark.parametrize(("kind", "file"), [("evaluation", "scores"), ("conversion", "weights")])
+def test_a_run_that_is_saved_again_keeps_the_stored_tensor_names(tmp_path, kind, file):
+    shadowprice.load(STORED / kind).save(tmp_path / kind)
+    before, after = (
+        safetensors.numpy.load_file(folder / kind / f"{file}.safetensors")
+        for folder in (STORED, tmp_path)
+    )
+    assert after.keys() == before.keys()
 
 
 @pytest.mark.parametrize("name", ["run.json", "weights.safetensors", "evidence.parquet"])
@@ -38,7 +49,8 @@ def test_a_newer_format_asks_for_an_upgrade(shop_run, tmp_path):
 
 
 def test_saving_replaces_only_a_run_and_only_on_request(shop_run, tmp_path):
-    run, folder = shadowprice.load(shop_run), tmp_path / "run"
+    run = shadowprice.load(shop_run)
+    folder = tmp_path / "run"
     run.save(folder)
     with pytest.raises(InputError, match="already holds a run"):
         run.save(folder)
@@ -49,11 +61,3 @@ def test_saving_replaces_only_a_run_and_only_on_request(shop_run, tmp_path):
     with pytest.raises(InputError, match="is not a run"):
         run.save(tmp_path, overwrite=True)
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
-
-
-def test_names_stay_inside_the_workspace(tmp_path):
-    workspace = Workspace(tmp_path / "space")
-    with pytest.raises(InputError, match="cannot name a run"):
-        workspace.run_path("../elsewhere")
-    name = workspace.add_file("../people.csv", b"a\n1\n")
-    assert workspace.files()[name].parent == tmp_path / "space" / "files"

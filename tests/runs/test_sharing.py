@@ -4,25 +4,17 @@ import zipfile
 import pytest
 
 import shadowprice
-from pages.server.access import read_allow_list
 from shadowprice import InputError
 from shadowprice.conversion.simulator import simulate_impressions
 from shadowprice.options.offline_eval import Stakes
-from shadowprice.runs.workspace import Workspace
 from tests.runs.test_stored import PEOPLE, STORED
-
-AUTH = dict.fromkeys(("redirect_uri", "client_id", "client_secret", "server_metadata_url"), "x")
-AUTH["cookie_secret"] = "s" * 32
 
 
 def handed_over(name, tmp_path, **options):
     lost = shadowprice.export_run(STORED / name, tmp_path / "run.zip", **options)
     shadowprice.import_run(tmp_path / "run.zip", tmp_path / name)
-    return (
-        shadowprice.load(tmp_path / name),
-        lost,
-        set(zipfile.ZipFile(tmp_path / "run.zip").namelist()),
-    )
+    names = set(zipfile.ZipFile(tmp_path / "run.zip").namelist())
+    return shadowprice.load(tmp_path / name), lost, names
 
 
 @pytest.mark.parametrize("name", ["uplift", "conversion", "evaluation", "bidding", "simulation"])
@@ -109,64 +101,9 @@ def test_the_commands_export_import_and_delete_only_runs(command, result, tmp_pa
     assert "no interval" in result(f"export {STORED / 'uplift'} --out a.zip")["without_rows"]
     assert result("import a.zip --out copy") == {"run": "copy"}
     (tmp_path / "copy" / "plan.parquet").touch()
-    assert [command(x)[0] for x in ("delete copy", "delete .", "import a.zip --out copy")] == [
-        2
-    ] * 3
+    for line in ("delete copy", "delete .", "import a.zip --out copy"):
+        assert command(line)[0] == 2
     (tmp_path / "copy" / "plan.parquet").unlink()
     (tmp_path / "copy" / "run.json").write_text("{")
     result("delete copy")
     assert [x.name for x in tmp_path.iterdir()] == ["a.zip"]
-
-
-@pytest.mark.parametrize(
-    "name", ["../up", "a/b", "a\\b", "C:x", ".hidden", "nul", "x.", "", "é" * 120]
-)
-def test_no_name_leaves_its_folder_on_any_system(tmp_path, name):
-    workspace = Workspace(tmp_path)
-    for path_of in (workspace.run_path, workspace.scenario_path, workspace.comparison_path):
-        with pytest.raises(InputError, match="cannot name"):
-            path_of(name)
-    workspace.add_file(f"{name}.csv", b"a\n1\n")
-    assert [x.parent for x in tmp_path.rglob("*") if x.is_file()] == [tmp_path / "files"]
-
-
-def test_an_upload_keeps_the_file_that_had_its_name(tmp_path):
-    workspace = Workspace(tmp_path)
-    for content in (b"a\n1\n", b"a\n2\n", b"a\n2\n"):
-        assert workspace.add_file("people.csv", content) == "people.csv"
-    held = {name: path.read_bytes() for name, path in workspace.files().items()}
-    assert held == {"people.csv": b"a\n2\n", "people (earlier 1).csv": b"a\n1\n"}
-
-
-@pytest.mark.parametrize(
-    ("claims", "is_admitted"),
-    [
-        ({"email": "Ann@Example.com"}, True),
-        ({"email": "bob@partner.org", "email_verified": True}, True),
-        ({"email": "eve@partner.org"}, False),
-        ({"email": "ann@example.com", "email_verified": False}, False),
-        ({"email": "ann@example.com", "email_verified": "false"}, False),
-        ({"email": "ann@notexample.com"}, False),
-        ({"email": "ann@example.com.other.org"}, False),
-        ({"email": "ann@example.com@other.org"}, False),
-        ({"name": "ann@example.com"}, False),
-    ],
-)
-def test_only_listed_addresses_and_domains_are_admitted(claims, is_admitted):
-    secrets = {"auth": AUTH, "shadowprice": {"allowed": ["example.com", "Bob@partner.org"]}}
-    assert read_allow_list(secrets).admits(claims) == is_admitted
-
-
-@pytest.mark.parametrize(
-    ("auth", "allowed", "message"),
-    [
-        (AUTH | {"client_id": ""}, ["a.org"], "lacks client_id"),
-        (AUTH | {"cookie_secret": "secret"}, ["a.org"], "could be guessed"),
-        (AUTH, [], "needs a list"),
-        (AUTH, "a.org", "needs a list"),
-        (AUTH, ["*"], "neither"),
-    ],
-)
-def test_half_made_sign_in_settings_are_refused(auth, allowed, message):
-    with pytest.raises(InputError, match=message):
-        read_allow_list({"auth": auth, "shadowprice": {"allowed": allowed}})

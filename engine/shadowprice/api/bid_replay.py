@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from shadowprice.api.keywords import verb
-from shadowprice.bidding.bids import Replay, replay_bids
+from shadowprice.bidding.replay import Replay, replay_bids
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.io.writing import check_output, write_table
 from shadowprice.options.bidding import (

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from shadowprice.api.keywords import verb
 from shadowprice.data.io.reading import read_table
-from shadowprice.offline_eval.classifier_check import check_sight
-from shadowprice.offline_eval.requests import with_guesses
+from shadowprice.offline_eval.classifier_check import check_classifier
+from shadowprice.offline_eval.requests import prepare_requests, with_guesses
 from shadowprice.offline_eval.scores import describe_weights, learn_scores
 from shadowprice.offline_eval.segments import cold_by_segment
-from shadowprice.offline_eval.wide import requests_of
 from shadowprice.options.offline_eval import OpeOptions, RequestRoles, Stakes
 from shadowprice.progress import Progress
 from shadowprice.reports.offline_evaluation import OfflineEvaluation
@@ -43,13 +42,13 @@ def ope(options: OpeOptions) -> OfflineEvaluation:
     items = None if options.items is None else read_table(options.items)
     options.progress(Progress("Checking"))
     file, roles = DataFile.of(table), with_guesses(table, RequestRoles.among(options))
-    requests = requests_of(table, roles, items, options.item)
+    requests = prepare_requests(table, roles, items, options.item)
     del table  # Its memory is better spent on training.
     if options.ignore_propensities:
         requests = replace(requests, propensity=None)
 
     scores = learn_scores(requests, options, options.progress)
-    doubted, alarms = check_sight(requests, scores)
+    doubted, alarms = check_classifier(requests, scores)
     record = EvaluationRecord(
         roles=roles,
         file=file,

@@ -31,7 +31,8 @@ class Sequences:
     def of(cls, table: Table, roles: AuctionRoles, is_log: bool = True) -> "Sequences":
         """Outside a log, outcomes may be missing: those requests count as not yet won."""
         table.find(roles.user)
-        user, time = number_people(roles.user, table)[0], read_times(table, roles.time)
+        user, _ = number_people(roles.user, table)
+        time = read_times(table, roles.time)
         # Logs mostly come in time order, and torch sorts whole numbers by radix.
         by_time = time.argsort(kind="stable")
         order = by_time[torch.from_numpy(user[by_time]).argsort(stable=True).numpy()]
@@ -39,15 +40,15 @@ class Sequences:
         is_repeat[order[1:]] = (np.diff(user[order]) == 0) & (np.diff(time[order]) == 0)
         remedy = "Remove duplicate rows, or give times that are fine enough to order them."
         table.refuse_rows(roles.time, is_repeat, f"repeats a time of one '{roles.user}'", remedy)
-        won, (cost, value) = np.zeros(table.n_rows, bool), np.zeros((2, table.n_rows))
+        won = np.zeros(table.n_rows, bool)
+        cost, value = np.zeros((2, table.n_rows))
         if is_log or table.has(roles.won):
             won = table.yes_or_no(roles.won, is_blank_no=not is_log)
-            cost, value = (
-                np.nan_to_num(read_amounts(table, x, is_needed=won & is_log))
-                if is_log or table.has(x)
-                else cost
-                for x in (roles.cost, roles.value)
-            )
+            is_needed = won if is_log else False
+            if is_log or table.has(roles.cost):
+                cost = np.nan_to_num(read_amounts(table, roles.cost, is_needed))
+            if is_log or table.has(roles.value):
+                value = np.nan_to_num(read_amounts(table, roles.value, is_needed))
             remedy = f"A lost auction costs nothing: check '{roles.won}'."
             table.refuse_rows(roles.cost, (cost > 0) & ~won, "is above 0 for a loss", remedy)
         return cls(order, *(x[order] for x in (user, time, won, cost, value)))
@@ -72,7 +73,8 @@ class Sequences:
     def history(self, units: "AuctionUnits") -> np.ndarray:
         """Requests, displays, cost and value so far, and the time since the last request."""
         history = np.empty((N_HISTORY, len(self.user)), np.float32)
-        history[0], history[1] = np.arange(len(self.user)) - self._first, self.before(self.won)
+        history[0] = np.arange(len(self.user)) - self._first
+        history[1] = self.before(self.won)
         history[2] = self.before(self.cost) / units.price
         history[3] = self.before(self.value) / units.value
         history[4] = np.where(history[0], np.diff(self.time, prepend=0) / units.time, _LONG_AGO)
@@ -126,5 +128,9 @@ def known_prices(table: Table, price: str, won: str, is_zero_unknown: bool = Tru
     if not table.has(price):
         return np.full(table.n_rows, np.nan)
     prices = read_amounts(table, price, is_needed=False)
-    is_open = table.numbers(won) != 1 if table.has(won) else True
-    return np.where((prices == 0) & is_open & is_zero_unknown, np.nan, prices)
+    if not is_zero_unknown:
+        return prices
+    is_unknown = prices == 0
+    if table.has(won):
+        is_unknown &= table.numbers(won) != 1
+    return np.where(is_unknown, np.nan, prices)

@@ -15,7 +15,9 @@ from torch.nn.functional import normalize, one_hot
 from shadowprice.allocation.pacing import hard_stop
 
 N_REQUESTS, N_TOPICS, N_CHANNELS = 7, 10, 4
-ITEM_PRICE, MAX_BID, BUDGET_A_USER = 128.0, 30.0, 12.0
+ITEM_PRICE = 128.0
+MAX_BID = 30.0
+BUDGET_PER_USER = 12.0
 CHANNEL_MEANS = (5.0, 10.0, 15.0, 20.0)
 _RESPONSES = (-0.25, 0, 0.25, 0.75, 0.75)
 _MIXES = (
@@ -56,7 +58,7 @@ class Request:
         return torch.cat([*(block.T for block in blocks), torch.stack(singles)]).float()
 
 
-Bidder = Callable[[Request], Tensor]
+BidFunction = Callable[[Request], Tensor]
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Episode:
 
 @dataclass(frozen=True)
 class Market:
-    """`top_bid` and `top_topic` describe each channel's strongest rival."""
+    """`top_bid` and `top_topic` describe each channel's strongest competing advertiser."""
 
     first: Request
     channels: Tensor
@@ -92,8 +94,10 @@ class Market:
 
     @classmethod
     def draw(cls, seed: int, n_users: int, cohort: int = 0) -> "Market":
-        """The rivals go by the seed alone, so another cohort is new users in the same market."""
-        rivals = np.random.default_rng([seed, 7]).normal(CHANNEL_MEANS, 1, (N_TOPICS - 1, 4))
+        """Competitors depend on the seed alone, so a cohort is new users in the same market."""
+        competing_bids = np.random.default_rng([seed, 7]).normal(
+            CHANNEL_MEANS, 1, (N_TOPICS - 1, 4)
+        )
         rng = np.random.default_rng([seed, 7, cohort + 1])
         mix = np.array(_MIXES)[rng.integers(len(_MIXES), size=n_users)]
         channels = torch.tensor((mix.cumsum(1) < rng.random((N_REQUESTS, n_users, 1))).sum(2))
@@ -110,19 +114,27 @@ class Market:
             value=nothing,
             cost=nothing,
         )
-        return cls(first, channels, torch.tensor(rivals.max(0)), torch.tensor(rivals.argmax(0) + 1))
+        return cls(
+            first,
+            channels,
+            torch.tensor(competing_bids.max(0)),
+            torch.tensor(competing_bids.argmax(0) + 1),
+        )
 
     def __len__(self) -> int:
         return len(self.first.level)
 
-    def play(self, bidder: Bidder, budget: float = math.inf) -> Episode:
+    def play(self, bidder: BidFunction, budget: float = math.inf) -> Episode:
         """Every user's first request, then every second, and so on, while the money lasts."""
-        request, requests, steps = self.first, [], []
+        request = self.first
+        requests, steps = [], []
         for number in range(N_REQUESTS):
             request = replace(request, number=number, channel=self.channels[number])
             price = self.inflation * request.level * self.top_bid[request.channel]
-            price, bid = price.clamp(max=MAX_BID), bidder(request).double().clamp(0, MAX_BID)
-            charge, shown = request.survival * price, bid >= price
+            price = price.clamp(max=MAX_BID)
+            bid = bidder(request).double().clamp(0, MAX_BID)
+            charge = request.survival * price
+            shown = bid >= price
             if budget < math.inf:
                 shown = torch.from_numpy(hard_stop(shown.numpy(), charge.numpy(), budget))
             sale = shown * request.survival * request.conversion_rate

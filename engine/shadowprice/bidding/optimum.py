@@ -30,12 +30,14 @@ def exact_optimum(options: Predictions, budget: float) -> float:
     surplus = values - plan.shadow_price * costs
     gap = plan.shadow_price * budget + surplus.max(1).sum() - greedy + 1e-9
     losses = surplus.max(1, keepdims=True) - surplus
-    plans, is_open = np.zeros((3, 1)), losses <= gap
+    is_open = losses <= gap
+    plans = np.zeros((3, 1))  # Each partial plan's value, cost and lost surplus.
     # Users with one open option come first, while the list of plans is still short.
     for user in np.argsort(is_open.sum(1)):
         moves = np.stack([x[user, is_open[user]] for x in (values, costs, losses)])
         plans = (moves[:, :, None] + plans[:, None]).reshape(3, -1)
-        _, cost, loss = plans = plans[:, (plans[1] <= budget) & (plans[2] <= gap)]
+        plans = plans[:, (plans[1] <= budget) & (plans[2] <= gap)]
+        _, cost, loss = plans
         if len(cost) > _PLANS_KEPT:
             bucket = ((cost - cost.min()) / (np.ptp(cost) or 1) * _PLANS_KEPT).astype(int)
             least = np.full(_PLANS_KEPT + 1, np.inf)

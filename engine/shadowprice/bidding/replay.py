@@ -7,9 +7,17 @@ import numpy as np
 import pandas as pd
 
 from shadowprice.allocation.pacing import Controller, hard_stop, pace
+from shadowprice.bidding.auctions import known_prices, read_amounts, read_times
+from shadowprice.bidding.bidder import Bidder
+from shadowprice.bidding.bids import Bids, check_budget_use
 from shadowprice.bidding.values import Worth
+from shadowprice.data.notices import Notice
+from shadowprice.data.table import Table
+from shadowprice.options.bidding import BidReplayOptions
 
-_AUCTIONS_A_TICK, _MOST_TICKS, _TICKS_AN_UPDATE = 10, 4_000, 25
+_AUCTIONS_PER_TICK = 10
+_TICKS_PER_UPDATE = 25
+_MOST_TICKS = 4_000
 _FIRST_WIN_RATE = 0.1
 
 
@@ -32,44 +40,108 @@ class ReplaySettings:
     whole_bids: bool = False
 
 
+@dataclass(frozen=True)
+class Replay(Bids):
+    """`budget` is over all periods, and `outcome` is the sum of that column over the wins."""
+
+    hindsight: float
+    outcome: float | None
+
+
+def replay_bids(bidder: Bidder | None, table: Table, options: BidReplayOptions) -> Replay:
+    """Each auction's worth is its long-term value by the `bidder`, or else the column `value`."""
+    price, time = options.price, options.time
+    notices: list[Notice] = []
+    if bidder is None:
+        won_column = "won"
+        worth = Worth(read_amounts(table, str(options.value)), np.zeros(table.n_rows))
+        charge = np.ones(table.n_rows)
+    else:
+        won_column = bidder.roles.won
+        price, time = price or bidder.roles.price, time or bidder.roles.time
+        estimates, notices = bidder.estimate(table)
+        value, later_cost, most_return = estimates.worth
+        worth = Worth(value.double().numpy(), later_cost.double().numpy(), most_return)
+        charge = estimates.charge.double().numpy()
+        text = (
+            "A log cannot show how users would have responded to other wins, so their histories "
+            "stay as logged and the value is the model's prediction."
+        )
+        notices.append(Notice("warning", text))
+    price = table.find(price or "price")
+    prices = known_prices(table, price, won_column, is_zero_unknown=table.has(won_column))
+    remedy = "A replay needs the price of every auction, lost ones too."
+    table.refuse_rows(price, np.isnan(prices), "is blank, or 0 for a loss,", remedy)
+    order = np.argsort(read_times(table, time), kind="stable") if time else np.arange(len(prices))
+    auctions = LoggedAuctions(prices[order], worth.of(order), charge[order])
+    settings = ReplaySettings(
+        budget=options.budget,
+        period=options.period or table.n_rows,
+        max_bid=options.max_bid or math.inf,
+        whole_bids=options.whole_bids,
+    )
+    frame = replay(auctions, settings, options.threshold).set_index(order).sort_index()
+    won = frame["won"].to_numpy()
+    budget = options.budget * math.ceil(table.n_rows / settings.period)
+    notices += check_budget_use(frame["cost"].sum(), budget)
+    return Replay(
+        rows=table.n_rows,
+        budget=budget,
+        threshold=float(frame["threshold"].median()) if budget else None,
+        wins=int(won.sum()),
+        spend=float(frame["cost"].sum()),
+        value=float(worth.value @ won),
+        notices=notices,
+        table=frame,
+        hindsight=hindsight(auctions, settings),
+        outcome=float(np.nansum(table.numbers(options.outcome)[won])) if options.outcome else None,
+    )
+
+
 def replay(
-    lots: LoggedAuctions, rules: ReplaySettings, threshold: float | None = None
+    auctions: LoggedAuctions, settings: ReplaySettings, threshold: float | None = None
 ) -> pd.DataFrame:
     """Each auction's threshold, bid, result and cost.
 
     With no first `threshold`, the first bids would spend the budget if one in ten won.
     """
-    n_rows, paid = len(lots.price), lots.price * lots.charge
-    thresholds, bids, won = np.zeros(n_rows), np.zeros(n_rows), np.zeros(n_rows, bool)
-    first = lots.worth.value[lots.worth.value > 0][:_AUCTIONS_A_TICK]
+    n_rows = len(auctions.price)
+    paid = auctions.price * auctions.charge
+    thresholds, bids = np.zeros((2, n_rows))
+    won = np.zeros(n_rows, bool)
+    first = auctions.worth.value[auctions.worth.value > 0][:_AUCTIONS_PER_TICK]
     opening = first.mean() if len(first) else 1.0
-    usual_bid = rules.budget / rules.period / _FIRST_WIN_RATE or 1.0
+    usual_bid = settings.budget / settings.period / _FIRST_WIN_RATE or 1.0
     controller = Controller(threshold or opening / usual_bid)
 
     def run_period(start: int, end: int) -> None:
-        n_ticks = min(max((end - start) // _AUCTIONS_A_TICK, 4 * _TICKS_AN_UPDATE), _MOST_TICKS)
+        n_ticks = min(max((end - start) // _AUCTIONS_PER_TICK, 4 * _TICKS_PER_UPDATE), _MOST_TICKS)
         edges = np.unique(np.linspace(start, end, n_ticks + 1).astype(int))
 
         def play(tick: int, threshold: float, left: float) -> float:
             rows = slice(edges[tick], edges[tick + 1])
-            bid = lots.worth.of(rows).bid(threshold, lots.charge[rows])
-            bid = bid.clip(0, rules.max_bid) * (rules.budget > 0)
-            thresholds[rows], bids[rows] = threshold, np.floor(bid) if rules.whole_bids else bid
-            won[rows] = hard_stop((bids[rows] >= lots.price[rows]) & (bid > 0), paid[rows], left)
+            bid = auctions.worth.of(rows).bid(threshold, auctions.charge[rows])
+            bid = bid.clip(0, settings.max_bid if settings.budget > 0 else 0)
+            thresholds[rows] = threshold
+            bids[rows] = np.floor(bid) if settings.whole_bids else bid
+            won[rows] = hard_stop(
+                (bids[rows] >= auctions.price[rows]) & (bid > 0), paid[rows], left
+            )
             return float(paid[rows] @ won[rows])
 
-        pace(play, rules.budget, len(edges) - 1, controller, _TICKS_AN_UPDATE)
+        pace(play, settings.budget, len(edges) - 1, controller, _TICKS_PER_UPDATE)
 
-    for start in range(0, n_rows, rules.period):
-        run_period(start, min(start + rules.period, n_rows))
+    for start in range(0, n_rows, settings.period):
+        run_period(start, min(start + settings.period, n_rows))
     return pd.DataFrame({"threshold": thresholds, "bid": bids, "won": won, "cost": paid * won})
 
 
-def hindsight(lots: LoggedAuctions, rules: ReplaySettings) -> float:
+def hindsight(auctions: LoggedAuctions, settings: ReplaySettings) -> float:
     """The value of taking each period's auctions by value for cost, knowing every price."""
-    total, paid = 0.0, lots.price * lots.charge
-    for start in range(0, len(paid), rules.period):
-        value, cost = (x[start : start + rules.period] for x in (lots.worth.value, paid))
+    total = 0.0
+    paid = auctions.price * auctions.charge
+    for start in range(0, len(paid), settings.period):
+        value, cost = (x[start : start + settings.period] for x in (auctions.worth.value, paid))
         order = np.argsort(cost / np.maximum(value, 1e-300))
-        total += value[order] @ hard_stop(value[order] > 0, cost[order], rules.budget)
+        total += value[order] @ hard_stop(value[order] > 0, cost[order], settings.budget)
     return float(total)

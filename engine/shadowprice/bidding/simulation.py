@@ -13,13 +13,21 @@ from shadowprice.allocation.solver.frontier import Predictions, pick
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.bidding.agents import Agent, Dqn, Msbcb
 from shadowprice.bidding.learning import Outcome, Policy, learn, policy_of, settle
-from shadowprice.bidding.market import BUDGET_A_USER, CHANNEL_MEANS, ITEM_PRICE, Bidder, Market
+from shadowprice.bidding.market import (
+    BUDGET_PER_USER,
+    CHANNEL_MEANS,
+    ITEM_PRICE,
+    BidFunction,
+    Market,
+)
 from shadowprice.bidding.optimum import all_sequences, exact_optimum
 from shadowprice.progress import Progress, Reporter
 from shadowprice.training.device import seeded
 
 METHODS = ("msbcb", "msbcb-fresh", "greedy-dqn", "greedy-max-cpr", "bandit", "manual")
-PRICE_JUMP, _PACING_TICKS, _USERS_A_TICK = 1.5, 60, 200
+PRICE_JUMP = 1.5
+_PACING_TICKS = 60
+_USERS_PER_TICK = 200
 
 
 @dataclass(frozen=True)
@@ -47,8 +55,10 @@ def run_simulation(
     seed: int, n_users: int, passes: int, methods: Sequence[str], report: Reporter
 ) -> SimulationResult:
     """`msbcb-fresh` trains on other users, and sees neither ids nor the true response."""
-    market, budget = Market.draw(seed, n_users), BUDGET_A_USER * n_users
-    options, n_inputs = all_sequences(market), len(market.first.inputs())
+    market = Market.draw(seed, n_users)
+    budget = BUDGET_PER_USER * n_users
+    options = all_sequences(market)
+    n_inputs = len(market.first.inputs())
     agents: dict[str, Agent] = {}
 
     def trained(name: str, kind: Callable[[int, int], Agent], is_fresh: bool = False) -> Outcome:
@@ -62,7 +72,7 @@ def run_simulation(
             lambda share: report(Progress(name, share)),
         )
 
-    players: dict[str, Callable[[], Outcome]] = {
+    bidders: dict[str, Callable[[], Outcome]] = {
         "msbcb": lambda: trained("msbcb", Msbcb),
         "msbcb-fresh": lambda: trained("msbcb-fresh", Msbcb, is_fresh=True),
         "greedy-dqn": lambda: trained("greedy-dqn", Dqn),
@@ -70,16 +80,19 @@ def run_simulation(
         "bandit": lambda: settle(myopic, market, budget),
         "manual": lambda: _manual(market, budget),
     }
-    optimum, outcomes, scores = exact_optimum(options, budget), {}, {}
+    optimum = exact_optimum(options, budget)
+    outcomes, scores = {}, {}
     for name in dict.fromkeys(["msbcb", *methods]):
         started = perf_counter()
         with seeded(seed, torch.device("cpu")):
-            outcomes[name] = outcome = players[name]()
+            outcome = bidders[name]()
+        outcomes[name] = outcome
         value, spend = outcome.episode.totals
         seconds = perf_counter() - started
         scores[name] = Score(value, spend, value / optimum, outcome.interactions, seconds)
 
-    ours, threshold = outcomes["msbcb"], outcomes["msbcb"].threshold or 1
+    ours = outcomes["msbcb"]
+    threshold = ours.threshold or 1
     points = [(name, *point) for name, outcome in outcomes.items() for point in outcome.curve]
     tables = {
         "learning": pd.DataFrame(points, columns=["method", "interactions", "value"]),
@@ -91,7 +104,7 @@ def run_simulation(
     return SimulationResult(budget, optimum, scores, options, ours.episode.sequences, tables)
 
 
-def myopic(market: Market, threshold: float) -> Bidder:
+def myopic(market: Market, threshold: float) -> BidFunction:
     """The contextual bandit. As in the paper, it is told each request's true conversion rate."""
     return lambda request: request.conversion_rate * ITEM_PRICE / threshold
 
@@ -100,11 +113,11 @@ def pace_through_jump(policy: Policy, seed: int, threshold: float) -> pd.DataFra
     """A campaign with new users in every period, whose prices jump by half in the middle."""
 
     def play(tick: int, threshold: float, left: float) -> float:
-        market = Market.draw(seed, _USERS_A_TICK, cohort=1_000_000 + tick)
+        market = Market.draw(seed, _USERS_PER_TICK, cohort=1_000_000 + tick)
         market = replace(market, inflation=PRICE_JUMP if 2 * tick >= _PACING_TICKS else 1)
         return market.play(policy(market, threshold), left).totals[1]
 
-    plan = BUDGET_A_USER * _USERS_A_TICK
+    plan = BUDGET_PER_USER * _USERS_PER_TICK
     spends, thresholds = pace(play, plan * _PACING_TICKS, _PACING_TICKS, Controller(threshold))
     return pd.DataFrame({"spend": spends, "plan": plan, "threshold": thresholds})
 
@@ -123,17 +136,17 @@ def _max_cpr(market: Market, options: Predictions, budget: float) -> Outcome:
 
 def _budgets(policy: Policy, market: Market, threshold: float) -> pd.DataFrame:
     """What the trained agent and the myopic bidder truly win at other thresholds."""
-    rows, rivals = [], []
+    rows, myopic_totals = [], []
     for level in threshold * np.geomspace(16, 1 / 4, 80):
         episode = market.play(policy(market, level))
         rows.append((level, *episode.totals, int(episode.shown.any(0).sum())))
-        rivals.append(market.play(myopic(market, level)).totals)
+        myopic_totals.append(market.play(myopic(market, level)).totals)
     table = pd.DataFrame(rows, columns=["threshold", "value", "spend", "reached"])
-    value, spend = np.array([(0, 0), *rivals]).T
+    value, spend = np.array([(0, 0), *myopic_totals]).T
     return table.assign(myopic=np.interp(table["spend"], np.maximum.accumulate(spend), value))
 
 
-def _bids(outcome: Outcome, rival: Bidder) -> pd.DataFrame:
+def _bids(outcome: Outcome, myopic_bid: BidFunction) -> pd.DataFrame:
     episode = outcome.episode
     n_requests, n_users = episode.shown.shape
     columns = {
@@ -141,6 +154,6 @@ def _bids(outcome: Outcome, rival: Bidder) -> pd.DataFrame:
         "price": episode.price,
         "shown": episode.shown,
         "bid": episode.bid,
-        "myopic_bid": torch.stack([rival(request) for request in episode.requests]),
+        "myopic_bid": torch.stack([myopic_bid(request) for request in episode.requests]),
     }
     return pd.DataFrame({name: x.T.flatten().numpy() for name, x in columns.items()})

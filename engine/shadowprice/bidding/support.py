@@ -13,35 +13,29 @@ MIN_EVENTS = 50
 def check_support(
     table: Table, roles: AuctionRoles, log: Sequences, price: np.ndarray
 ) -> list[Notice]:
-    for what, column, events, remedy in (
-        (
-            "skips",
-            roles.won,
-            ~log.won,
-            "Showing can only be valued against not showing: export the lost auctions too.",
-        ),
-        ("wins", roles.won, log.won, "Check the column."),
-        (
-            "users with any value",
-            roles.value,
-            np.bincount(log.user, log.value) > 0,
-            "Add more days.",
-        ),
-    ):
+    def require(events: np.ndarray, what: str, column: str, remedy: str) -> None:
         if events.sum() < MIN_EVENTS:
             table.refuse(
                 f"column '{column}' has {events.sum() or 'no'} {what}, and the minimum is "
                 f"{MIN_EVENTS}. {remedy}"
             )
+
+    remedy = "Showing can only be valued against not showing: export the lost auctions too."
+    require(~log.won, "skips", roles.won, remedy)
+    require(log.won, "wins", roles.won, "Check the column.")
+    has_value = np.bincount(log.user, log.value) > 0
+    require(has_value, "users with any value", roles.value, "Add more days.")
     notices = [
         Notice(
             "info",
             "The values assume that the features explain which auctions were won. If the log's "
-            "bidder or its rivals knew more about the user, test the bids before relying on them.",
+            "bidder or its competitors knew more about the user, test the bids before relying on "
+            "them.",
         )
     ]
-    if np.isnan(lost := price[~log.unsorted(log.won)]).any() or not lost.any():
-        price[~log.unsorted(log.won) & (price == 0)] = np.nan
+    is_lost = ~log.unsorted(log.won)
+    if np.isnan(price[is_lost]).any() or not price[is_lost].any():
+        price[is_lost & (price == 0)] = np.nan
         text = (
             "The log lacks the prices of lost auctions. Bids do not need them, but a budget's "
             "threshold does: it takes them to be like the won ones, which were cheaper, so spend "

@@ -25,12 +25,13 @@ class Auctions:
     """Each request is a knapsack item, which costs its price and the later cost that it brings."""
 
     def __init__(self, estimates: Estimates, price: Tensor) -> None:
-        self._estimates, self._paid = estimates, price * estimates.charge
+        self._estimates = estimates
+        self._paid = price * estimates.charge
         worth = estimates.worth
-        value, later, most = worth.value.double(), worth.later_cost.double(), worth.most_return
+        value, later = worth.value.double(), worth.later_cost.double()
         # Each item's ratio is the threshold at which its bid meets its price.
-        is_capped = (later < 0) & (value >= most * (self._paid + later))
-        gain = torch.where(is_capped, value - most * later, value)
+        is_capped = (later < 0) & (value >= worth.most_return * (self._paid + later))
+        gain = torch.where(is_capped, value - worth.most_return * later, value)
         cost = torch.where(value > 0, self._paid + later * ~is_capped, math.inf)
         self._frontier = Frontier(Predictions(_or_nothing(gain), _or_nothing(cost)))
         self._cuts = torch.arange(len(self._frontier.spend))
@@ -38,19 +39,22 @@ class Auctions:
 
     def bids(self, budget: float, most: float) -> tuple[float, Tensor]:
         """The lowest threshold whose wins fit `budget`, and its bids; infinite for no bids."""
-        frontier, worth, charge = self._frontier, self._estimates.worth, self._estimates.charge
-        cut, ratios = int(torch.searchsorted(self._spend, budget, right=True)) - 1, frontier.ratio
+        frontier = self._frontier
+        worth, charge = self._estimates.worth, self._estimates.charge
+        ratios = frontier.ratio
+        cut = int(torch.searchsorted(self._spend, budget, right=True)) - 1
         if cut < 0 or budget == 0 or not len(ratios):
             return math.inf, torch.zeros_like(charge)
         threshold = float(ratios[cut]) if cut < len(ratios) else float(ratios[-1])
-        # Of requests that tie at the threshold, only those that fit bid a hair above it.
-        high, low = (worth.bid(threshold * (1 + hair), charge) for hair in (-1e-5, 1e-5))
+        # Of requests that tie at the threshold, only those that fit bid just above it.
+        high, low = (worth.bid(threshold * (1 + nudge), charge) for nudge in (-1e-5, 1e-5))
         bids = torch.where(frontier.arms(cut) == 1, high, low) * (worth.value > 0)
         return threshold, bids.clamp(max=most).minimum(budget / charge)
 
     def curve(self, user: np.ndarray, n_points: int = 200) -> pd.DataFrame:
         """Predicted totals as the threshold falls, beside a bidder of immediate value."""
-        frontier, value = self._frontier, self._estimates.worth.value.double()
+        frontier = self._frontier
+        value = self._estimates.worth.value.double()
         cuts = self._cuts[:: max(1, len(self._cuts) // n_points)]
         joins = torch.where(frontier.start == 1, 0, len(self._cuts)).index_put(
             (frontier.row,), self._cuts[1:]

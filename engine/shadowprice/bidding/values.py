@@ -31,7 +31,7 @@ class Worth(NamedTuple):
 
 
 class Heads(NamedTuple):
-    """Zero-inflated outputs, each heads × rows: the chance of any amount, and its size if so.
+    """Zero-inflated outputs, each heads × rows: the probability of any amount, and its size.
 
     The first four are value from this request on, skipped and shown, then cost from the next
     request on, skipped and shown.
@@ -47,7 +47,7 @@ class Heads(NamedTuple):
 
     @property
     def expected(self) -> Tensor:
-        """Only the log loss teaches the chance."""
+        """The probability is learnt from the log loss alone."""
         return self.logit.sigmoid().detach() * self.size
 
     def log_loss(self, observed: Tensor) -> Tensor:

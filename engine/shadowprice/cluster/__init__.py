@@ -1,1 +1,1 @@
-"""More than one machine, through Ray. Only `connecting` may be imported without it."""
+"""More than one machine, through Ray. Only `connection` may be imported without it."""

@@ -42,7 +42,9 @@ def connect(address: str, gpus_a_task: int = 0) -> Workers:
             "--ray needs Ray, which is not installed. In Shadowprice's folder, run: "
             "pip install '.[ray]'"
         )
-    os.environ.update({"RAY_USAGE_STATS_ENABLED": "0"} | (_LOOPBACK if address == "local" else {}))
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address == "local":
+        os.environ.update(_LOOPBACK)
     from shadowprice.cluster.tasks import RayWorkers, start
 
     start(address)

@@ -1,19 +1,22 @@
 """Ray tasks as workers. Ray runs a task again if its worker dies, or its result is lost."""
 
 import logging
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
 from typing import Any, TypeVar
 
 import ray
-from ray._private import ray_constants
 from ray.exceptions import RayError, RayTaskError
 
 from shadowprice.allocation.solver.workers import Workers
+from shadowprice.data.parallel import bounded_map
 from shadowprice.errors import InputError
 
 T = TypeVar("T")
+
+_LISTENS_ON_NETWORK = "ENABLE_RAY_CLUSTER"
 
 
 def start(address: str) -> None:
@@ -22,13 +25,30 @@ def start(address: str) -> None:
     options: dict[str, Any] = {}
     if address == "local":
         options["include_dashboard"] = False
-        ray_constants.ENABLE_RAY_CLUSTER = False  # Read on import, which may have come earlier.
+        _stay_on_loopback()
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise InputError(
             f"No Ray cluster answers at '{address}'. Start it, or use --ray local."
         ) from error
+
+
+def _stay_on_loopback() -> None:
+    """Ray reads its environment variable on import, which may have come before that was set.
+
+    From then on, only a private name can change the setting.
+    """
+    try:
+        constants = import_module("ray._private.ray_constants")
+    except ImportError:
+        constants = None
+    if not hasattr(constants, _LISTENS_ON_NETWORK):
+        raise InputError(
+            f"Ray {ray.__version__} cannot be kept from listening on the network, so no local "
+            "cluster was started. Install Ray 2.61, or give --ray the address of your own cluster."
+        )
+    setattr(constants, _LISTENS_ON_NETWORK, False)
 
 
 @ray.remote(max_retries=3)
@@ -41,20 +61,17 @@ class RayWorkers(Workers):
         self._gpus = gpus_a_task
 
     def map(self, function: Callable[..., T], *columns: Iterable[Any]) -> Iterator[T]:
-        shared, ahead = ray.put(function), 4 * ray.cluster_resources().get("CPU", 1)
-        started: deque[Any] = deque()
+        submit = partial(_call.options(num_gpus=self._gpus).remote, ray.put(function))
+        n_ahead = int(4 * ray.cluster_resources().get("CPU", 1))
+        result_of: Callable[[Any], Any] = ray.get
         with own_errors():
-            for arguments in zip(*columns, strict=True):
-                started.append(_call.options(num_gpus=self._gpus).remote(shared, *arguments))
-                if len(started) > ahead:
-                    yield ray.get(started.popleft())
-            while started:
-                yield ray.get(started.popleft())
+            yield from bounded_map(submit, result_of, *columns, n_ahead=n_ahead)
 
     def keep(
         self, function: Callable[..., tuple[Any, T]], *columns: Iterable[Any]
     ) -> tuple[list[Any], list[T]]:
-        shared, task = ray.put(function), _call.options(num_returns=2)
+        shared = ray.put(function)
+        task = _call.options(num_returns=2)
         pairs: list[Any] = [task.remote(shared, *x) for x in zip(*columns, strict=True)]
         with own_errors():
             return [first for first, _ in pairs], [ray.get(second) for _, second in pairs]

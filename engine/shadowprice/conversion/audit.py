@@ -16,13 +16,14 @@ from shadowprice.conversion.losses import LEAST_PROPENSITY
 
 Space = Literal["clicks", "impressions"]
 
-BY_RATE, BY_PROPENSITY = "predicted rate", "chance of a click"
+BY_RATE = "predicted rate"
+BY_PROPENSITY = "click probability"
 _NEGLIGIBLE, _NEGLIGIBLE_IN_A_GROUP = 0.02, 0.1
 
 
 @dataclass(frozen=True)
 class Miss:
-    """A group whose predicted rate is off by more than chance allows."""
+    """A group whose predicted rate differs significantly from the observed one."""
 
     grouping: str
     group: str
@@ -45,7 +46,8 @@ class Audit:
     """`rate` has a prediction for each row of `evidence`, whose `ctr` gives the weights."""
 
     def __init__(self, evidence: pd.DataFrame, rate: np.ndarray) -> None:
-        self.evidence, self.rate = evidence, rate.astype(float).clip(1e-6, 1 - 1e-6)
+        self.evidence = evidence
+        self.rate = rate.astype(float).clip(1e-6, 1 - 1e-6)
         self._is_click = evidence["click"].to_numpy()
         self._clicks = evidence[self._is_click]
         self._predicted = self.rate[self._is_click]
@@ -56,7 +58,8 @@ class Audit:
 
     def calibrated(self) -> "Audit":
         """Each fold's rates are corrected by the other folds' clicks."""
-        fold, scores = self.evidence["fold"].to_numpy(), logit(self.rate)
+        fold = self.evidence["fold"].to_numpy()
+        scores = logit(self.rate)
         clicked = scores[self._is_click], self._converted, self._weights["impressions"]
         corrected = scores.copy()
         for own in np.unique(fold):
@@ -71,13 +74,16 @@ class Audit:
             for name in self._clicks
             if name.startswith(SEGMENT)
         }
-        by_propensity = self._tiles(self.evidence["ctr"].to_numpy(), 5, self.evidence["weight"])
-        by_rate = self._tiles(self.rate, 10, self.evidence["click"])
+        by_propensity = self._quantile_groups(
+            self.evidence["ctr"].to_numpy(), 5, self.evidence["weight"]
+        )
+        by_rate = self._quantile_groups(self.rate, 10, self.evidence["click"])
         return {BY_RATE: by_rate, BY_PROPENSITY: by_propensity} | segments
 
     def table(self, space: Space, grouping: str | None = None) -> pd.DataFrame:
         """Each group's `predicted` and `observed` rates, and the latter's standard `error`."""
-        weight, predicted = self._weights[space], self._predicted
+        weight = self._weights[space]
+        predicted = self._predicted
         everyone = pd.Categorical.from_codes(np.zeros(len(weight), int), ["all"])
         groups = self.groupings[grouping] if grouping else everyone
 
@@ -85,12 +91,13 @@ class Audit:
             return np.bincount(groups.codes, values, len(groups.categories))
 
         size = total(weight).clip(1e-12)
-        mean, observed = total(weight * predicted) / size, total(weight * self._converted) / size
-        surprise = weight * (self._converted - predicted - (observed - mean)[groups.codes])
-        variance = total(surprise**2)
+        mean = total(weight * predicted) / size
+        observed = total(weight * self._converted) / size
+        residual = weight * (self._converted - predicted - (observed - mean)[groups.codes])
+        variance = total(residual**2)
         if self._has_repeats:
             keys = [groups.codes, self._clicks["person"].to_numpy()]
-            variance = total(surprise * pd.Series(surprise).groupby(keys).transform("sum"))
+            variance = total(residual * pd.Series(residual).groupby(keys).transform("sum"))
         # A group with few conversions would otherwise look certain.
         variance = np.maximum(variance, total(weight**2 * predicted * (1 - predicted)))
         table = pd.DataFrame(
@@ -101,24 +108,27 @@ class Audit:
     def calibration(self, space: Space) -> CalibrationReport:
         overall = self.table(space).iloc[0]
         predicted, observed = float(overall["predicted"]), float(overall["observed"])
-        ratio, reach = predicted / observed, float(np.exp(1.96 * overall["error"] / observed))
-        is_off = abs(np.log(ratio)) > max(np.log(reach), _NEGLIGIBLE)
+        ratio = predicted / observed
+        margin = float(np.exp(1.96 * overall["error"] / observed))
+        is_off = abs(np.log(ratio)) > max(np.log(margin), _NEGLIGIBLE)
         verdict: Literal["too-high", "too-low"] = "too-high" if ratio > 1 else "too-low"
-        interval = Interval(ratio, ratio / reach, ratio * reach)
+        interval = Interval(ratio, ratio / margin, ratio * margin)
         return CalibrationReport(
             verdict if is_off else "calibrated", predicted, observed, interval, self._misses(space)
         )
 
     def coverage(self) -> tuple[float, float]:
-        """The weights' effective sample size, and the share of impressions too rare to judge."""
-        weight, is_rare = self._weights["impressions"], self.evidence["ctr"] < LEAST_PROPENSITY
+        """The weights' effective sample size, and the share of impressions too rare to audit."""
+        weight = self._weights["impressions"]
+        is_rare = self.evidence["ctr"] < LEAST_PROPENSITY
         share = np.average(is_rare, weights=self.evidence["weight"])
         return float(weight.sum() ** 2 / (weight**2).sum()), float(share)
 
     def scores(self, space: Space) -> dict[str, float]:
         from sklearn import metrics
 
-        weight, tenths = self._weights[space], self.table(space, BY_RATE)
+        weight = self._weights[space]
+        tenths = self.table(space, BY_RATE)
         sizes = np.bincount(self.groupings[BY_RATE].codes, weight)[tenths.index]
         gaps = (tenths["predicted"] - tenths["observed"]).abs()
         pair = self._converted, self._predicted
@@ -138,8 +148,10 @@ class Audit:
         found = found.sort_values("z", ascending=False).drop_duplicates("by")
         return [Miss(x.by, x.group, x.predicted, x.observed) for x in found.itertuples()]
 
-    def _tiles(self, values: np.ndarray, n_tiles: int, weights: pd.Series) -> pd.Categorical:
-        shares = np.arange(1, n_tiles) / n_tiles
+    def _quantile_groups(
+        self, values: np.ndarray, n_groups: int, weights: pd.Series
+    ) -> pd.Categorical:
+        shares = np.arange(1, n_groups) / n_groups
         edges = np.quantile(values, shares, weights=weights.to_numpy(float), method="inverted_cdf")
         ends = np.unique(np.r_[0, edges, 1].round(4))
         names = [f"{low:.2%} to {high:.2%}" for low, high in pairwise(ends)]

@@ -108,7 +108,7 @@ def _train(
 
     def loss(batch: Tensor) -> Tensor:
         drawn = [rows[torch.randint_like(batch, len(rows))] for rows in kinds]
-        size = model.twin.size() + (model.imputer.size() if model.imputer else 0)
+        size = model.conversions.size() + (model.imputer.size() if model.imputer else 0)
         penalty = on_conversion * size + on_clicks * model.clicks.size()
         penalty *= (2 * step / steps).clamp(max=1)  # Interactions need time to show.
         step.add_(1)

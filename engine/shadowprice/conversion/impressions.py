@@ -72,7 +72,8 @@ def prepare_impressions(table: Table, roles: ConversionRoles) -> Impressions:
 
 
 def _rates(table: Table, column: str) -> np.ndarray:
-    rates, remedy = table.numbers(column), "Give every row's predicted rate, from 0 to 1."
+    rates = table.numbers(column)
+    remedy = "Give every row's predicted rate, from 0 to 1."
     table.refuse_rows(column, ~((rates >= 0) & (rates <= 1)), "is not a rate", remedy)
     return rates
 

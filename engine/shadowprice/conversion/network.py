@@ -14,6 +14,7 @@ from shadowprice.training.towers import Embeddings, Tower
 
 N_FOLDS = 5
 _WIDTHS = (32, 16)
+_STORED_CONVERSIONS = "twin"  # What the conversion tower is called in weights.safetensors.
 
 
 class Logits(NamedTuple):
@@ -54,9 +55,10 @@ class ConversionNetwork(nn.Module):
         super().__init__()
         self.embeddings = Embeddings(encoder, N_FOLDS)
         width = self.embeddings.width
-        self.clicks, self.jumps = WideAndDeep(width, 1), Jumps(N_FOLDS)
+        self.clicks = WideAndDeep(width, 1)
+        self.jumps = Jumps(N_FOLDS)
         width += self.jumps.width + 1
-        self.twin = WideAndDeep(width, 2)
+        self.add_module(_STORED_CONVERSIONS, WideAndDeep(width, 2))
         self.imputer = WideAndDeep(width, 1) if settings.method.endswith("dr") else None
         shown = [x.name not in settings.hidden for x in encoder.features for _ in range(x.width)]
         self._hides = not all(shown)
@@ -64,17 +66,24 @@ class ConversionNetwork(nn.Module):
         self.register_buffer("start", torch.zeros(4, 1, 1))
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
 
+    @property
+    def conversions(self) -> WideAndDeep:
+        """The tower with the factual and the counterfactual head."""
+        return getattr(self, _STORED_CONVERSIONS)
+
     def forward(self, features: Tensor) -> Logits:
         with mixed_precision(features.device):
             inputs = self.embeddings(features)
             click = self.clicks(inputs)[:, 0] + 4 * self.embeddings.id_sum(inputs, 0)
             # Whatever drives clicks often drives conversion too, and clicks are far better known.
-            hint = click.detach()[:, None] * (not self._hides)
-            inputs = self.embeddings(features * self.is_shown) if self._hides else inputs
+            hint = click.detach()[:, None]
+            if self._hides:
+                hint = torch.zeros_like(hint)
+                inputs = self.embeddings(features * self.is_shown)
             id_effect = self.embeddings.id_sum(inputs, 1)
             extra = torch.cat([self.jumps(features), hint], 1).to(inputs)
             inputs = torch.cat([inputs.expand(N_FOLDS, -1, -1), extra], 1)
-            factual, counterfactual = self.twin(inputs).unbind(1)
+            factual, counterfactual = self.conversions(inputs).unbind(1)
             imputed = self.imputer(inputs)[:, 0] if self.imputer else factual
         logits = click, factual + id_effect, counterfactual - id_effect, imputed + id_effect
         return Logits(*(torch.stack(logits) + self.start))
@@ -85,6 +94,7 @@ class ConversionNetwork(nn.Module):
 
     def rates(self, features: Tensor) -> Tensor:
         """What is served: the click rate, and the calibrated conversion rate."""
-        logits, (slope, shift) = self(features), self.calibration
+        logits = self(features)
+        slope, shift = self.calibration
         conversion = (slope * logits.factual + shift).sigmoid().mean(0)
         return torch.stack([logits.click.sigmoid().mean(0), conversion])

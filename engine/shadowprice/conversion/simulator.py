@@ -15,7 +15,7 @@ ROLES = ConversionRoles(
 
 @dataclass(frozen=True)
 class SimulatedImpressions:
-    """A table, and each row's true chance of a click, and of a conversion after one."""
+    """A table, and each row's true probability of a click, and of a conversion after one."""
 
     table: pd.DataFrame
     ctr: np.ndarray
@@ -27,15 +27,18 @@ class SimulatedImpressions:
     ) -> "SimulatedImpressions":
         click = rng.random(len(table)) < ctr
         conversion = click & (rng.random(len(table)) < cvr)
-        return cls(table.assign(click=click * 1, conversion=conversion * 1), ctr, cvr)
+        return cls(
+            table.assign(click=click.astype(int), conversion=conversion.astype(int)), ctr, cvr
+        )
 
 
 def simulate_impressions(n_rows: int, seed: int = 0) -> SimulatedImpressions:
-    """`current_model` is a rival's prediction that overlooks how well the product fits."""
+    """`current_model` is a baseline's prediction, which overlooks how well the product fits."""
     rng = np.random.default_rng([seed, 3])
     product, position = rng.integers(300, size=n_rows), rng.integers(1, 6, n_rows)
     appeal, price = np.random.default_rng(0).normal(size=(2, 300))[:, product]
-    match, visits = rng.normal(size=n_rows).round(1), rng.poisson(2, n_rows)
+    match = rng.normal(size=n_rows).round(1)
+    visits = rng.poisson(2, n_rows)
     device = rng.choice(["Phone", "Desktop", "Tablet"], n_rows, p=[0.6, 0.3, 0.1])
     click = -1.9 + 0.9 * match + 0.3 * appeal - 0.3 * position + 0.1 * visits
     buying = -2.3 - 0.4 * price + 0.3 * appeal + 0.6 * np.log1p(visits) - 0.4 * (device == "Phone")

@@ -14,7 +14,7 @@ from shadowprice.options.roles import ColumnRoles
 class Offer:
     """`price` is what the offer costs for every person; None where that has to be predicted.
 
-    `price_if_redeemed` is set instead where only the chance of paying it is unknown.
+    `price_if_redeemed` is set instead where only the probability of paying it is unknown.
     `stored_as` is the label where the user's table held it as a number or as true or false.
     """
 
@@ -39,17 +39,18 @@ class Dataset:
 
     def __getitem__(self, rows: np.ndarray) -> "Dataset":
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        features, *columns = vars(self).values()
-        parts = (features[x] for x in np.array_split(rows, len(rows) // 2**16 + 1))
-        features = joined(parts, (len(rows), features.shape[1]), features.dtype)
-        return Dataset(features, *(values[rows] for values in columns))
+        parts = (self.features[x] for x in np.array_split(rows, len(rows) // 2**16 + 1))
+        features = joined(parts, (len(rows), self.features.shape[1]), self.features.dtype)
+        return Dataset(
+            features, self.arm[rows], self.revenue[rows], self.cost[rows], self.person[rows]
+        )
 
 
 @dataclass(frozen=True)
 class Study:
     """All that a method learns from. The control is offer 0.
 
-    `probability` is each experiment row's chance of the offer that it got, and `others` its
+    `probability` is each experiment row's probability of the offer that it got, and `others` its
     other outcomes.
     """
 

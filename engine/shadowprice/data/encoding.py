@@ -45,7 +45,9 @@ class Feature:
 
     @property
     def width(self) -> int:
-        return len(self.levels) if self.kind == "text" else 1 + self.has_blanks
+        if self.kind == "text":
+            return len(self.levels)
+        return 2 if self.has_blanks else 1
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,9 @@ class Encoder:
         return min(2**18, max(2**13, 2**24 // self.width))
 
     def encode(self, table: Table) -> tuple[np.ndarray, list[Notice]]:
-        """Every row's inputs in float32, and what the user should know about blanks and news."""
-        oddities, pieces = [], table.pieces(self.piece_rows // 4)
+        """Every row's inputs in float32, and notices about blanks and unknown values."""
+        oddities = []
+        pieces = table.pieces(self.piece_rows // 4)
 
         def parts() -> Iterator[np.ndarray]:
             for part, found in in_threads(self.encode_piece, pieces, n_threads=pa.cpu_count()):
@@ -97,7 +100,8 @@ class Encoder:
         return features, self.notices(table, oddities)
 
     def encode_piece(self, table: Table) -> tuple[np.ndarray, Oddities]:
-        columns, oddities = np.zeros((self.width, table.n_rows), np.float32), Oddities()
+        columns = np.zeros((self.width, table.n_rows), np.float32)
+        oddities = Oddities()
         for feature, inputs in self.places():
             if feature.kind in ("text", "id"):
                 _encode_text(feature, table.labels(feature.name), columns[inputs], oddities)
@@ -132,7 +136,8 @@ def _level(key: str) -> str:
 
 def _fit(table: Table, name: str, kind: Kind, time: str | None) -> Feature:
     if kind in ("text", "id"):
-        labels, most = table.labels(name), MAX_LEVELS if kind == "text" else MAX_IDS
+        labels = table.labels(name)
+        most = MAX_LEVELS if kind == "text" else MAX_IDS
         n_common = min(most, int((labels.counts >= _MIN_LEVEL_ROWS).sum()))
         common = zip(labels.keys[:n_common], labels.names, strict=False)
         named = dict(sorted((_level(key), spelling) for key, spelling in common))
@@ -162,8 +167,12 @@ def _encode_amounts(
 def _encode_text(feature: Feature, labels: Labels, block: np.ndarray, oddities: Oddities) -> None:
     places = {level: place for place, level in enumerate(feature.levels)}
     by_label = np.array([places.get(_level(key), -1) for key in labels.keys])
-    place, is_blank = by_label[labels.codes], np.array([key in BLANKS for key in labels.keys])
-    block[:] = place + 1 if feature.kind == "id" else place == np.arange(feature.width)[:, None]
+    place = by_label[labels.codes]
+    is_blank = np.array([key in BLANKS for key in labels.keys])
+    if feature.kind == "id":
+        block[:] = place + 1
+    else:
+        block[:] = place == np.arange(feature.width)[:, None]
     unknown = np.flatnonzero((by_label < 0) & ~is_blank)
     oddities.blanks[feature.name] = labels.counts[is_blank].sum()
     oddities.unknown[feature.name] = labels.counts[unknown].sum()

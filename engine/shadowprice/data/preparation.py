@@ -57,6 +57,7 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
         screened.append(Notice("warning", "No usable feature is left, so no plan can target."))
     encoder = Encoder.fit(kinds, roles.time, table)
     features, encoded = encoder.encode(table)
+    others = [_complete(table, column) for column in roles.outcomes]
     study = Study(
         roles=roles,
         offers=offers,
@@ -65,9 +66,7 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
         probability=probability,
         log=None,
         notices=(*notices, *screened, *encoded),
-        others=np.stack([_complete(table, x) for x in roles.outcomes], 1)
-        if roles.outcomes
-        else None,
+        others=np.stack(others, 1) if others else None,
     )
     if log_table is None:
         alone = Notice("info", "There is no log, so the model learns from the experiment alone.")
@@ -78,7 +77,8 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
 def _add_log(
     study: Study, experiment: Table, table: Table, prices: np.ndarray | None, person: np.ndarray
 ) -> Study:
-    roles, labels = study.roles, [offer.label for offer in study.offers]
+    roles = study.roles
+    labels = [offer.label for offer in study.offers]
     arm = read_arms(table, roles.treatment, labels)
     is_kept = arm >= 0
     if is_kept.sum() < MIN_LOG_ROWS:
@@ -104,9 +104,9 @@ def read_prices(table: Table, roles: ColumnRoles, labels: list[str]) -> np.ndarr
     if not roles.arm_cost:
         return None
     known = {*map(label_key, labels), *map(label_key, roles.arm_share)}
-    if strangers := [label for label in roles.arm_cost if label_key(label) not in known]:
+    if unknown := [label for label in roles.arm_cost if label_key(label) not in known]:
         table.refuse(
-            f"a price is given for {quoted(strangers)}, which is not in column "
+            f"a price is given for {quoted(unknown)}, which is not in column "
             f"'{roles.treatment}'. The offers are {quoted(labels)}."
         )
     return by_offer(table, {labels[0]: 0.0, **roles.arm_cost}, labels, "price")
@@ -145,7 +145,8 @@ def _price_offers(
 ) -> tuple[Offer, ...]:
     def offer(index: int, label: str) -> Offer:
         rows = np.flatnonzero(outcomes.arm == index)
-        value, paid = table.raw(roles.treatment)[rows[0]].as_py(), outcomes.cost[rows]
+        value = table.raw(roles.treatment)[rows[0]].as_py()
+        paid = outcomes.cost[rows]
         stored_as = value if isinstance(value, int | float) else None
         if roles.redeemed and prices is not None and prices[index] != 0:
             return Offer(label, None, float(prices[index]), stored_as)

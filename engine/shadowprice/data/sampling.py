@@ -19,6 +19,6 @@ def sample_rows(n_rows: int) -> np.ndarray:
     return np.sort(generator("sample").choice(n_rows, SAMPLE_ROWS, replace=False))
 
 
-def evenly_spread(n_lots: int) -> np.ndarray:
+def evenly_spread(n_numbers: int) -> np.ndarray:
     """Numbers between 0 and 1, of which every stretch covers that range evenly."""
-    return (0.5 + np.arange(n_lots) * (5**0.5 - 1) / 2) % 1
+    return (0.5 + np.arange(n_numbers) * (5**0.5 - 1) / 2) % 1

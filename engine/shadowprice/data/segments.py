@@ -16,7 +16,8 @@ def segments_of(encoder: Encoder, features: np.ndarray) -> dict[str, pd.Categori
 def describe_split(encoder: Encoder, place: int, threshold: float) -> tuple[str, str]:
     """In the user's terms, what it means that one input is at most `threshold`, and above."""
     feature, inputs = next((x, at) for x, at in encoder.places() if place < at.stop)
-    name, offset = feature.name, place - inputs.start
+    name = feature.name
+    offset = place - inputs.start
     if feature.kind == "text" or offset:
         level = feature.level_names[offset] if feature.kind == "text" else ""
         return f"{name} is not {level or 'blank'}", f"{name} is {level or 'blank'}"
@@ -28,7 +29,8 @@ def describe_split(encoder: Encoder, place: int, threshold: float) -> tuple[str,
         edge = f"{value // 1:,.0f}" if is_whole else f"{float(f'{value:.4g}'):,.10g}"
         name = f"days since {name}" if feature.kind == "date" else name
         sides = [f"{name} ≤ {edge}", f"{name} > {edge}"]
-    sides[int(threshold < 0)] += " (or blank)" * feature.has_blanks
+    if feature.has_blanks:  # Blanks are encoded as 0.
+        sides[1 if threshold < 0 else 0] += " (or blank)"
     return sides[0], sides[1]
 
 

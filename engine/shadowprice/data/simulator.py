@@ -52,9 +52,9 @@ def simulate(
     people.insert(0, "customer_id", [f"C{stream}{index:07d}" for index in range(n_rows)])
     sent = np.datetime64(_START[source]) + rng.integers(_DAYS[source], size=n_rows)
     people.insert(1, "send_date", sent.astype(str))
-    chance, basket = _buying(people)
+    purchase_rate, basket = _buying(people)
     unit_cost = _SHIPPING + _DISCOUNT * basket[:, None]
-    truth = chance * basket[:, None], _MAILING + chance * unit_cost
+    truth = purchase_rate * basket[:, None], _MAILING + purchase_rate * unit_cost
     if source == "audience":
         return Simulated(people, *truth)
 
@@ -67,7 +67,7 @@ def simulate(
         preference += np.outer(0.5 * lapsed, [0, 0, 1, 2]) + np.outer(0.7 * loyal, [0, 1, 1, 0])
         preference += np.outer(confounding * intent, [0, 0.5, 1, 1])
     arm = (softmax(preference, axis=1).cumsum(1) < rng.random((n_rows, 1))).sum(1)
-    bought = rng.random(n_rows) < chance[np.arange(n_rows), arm] * (1 + 0.3 * intent)
+    bought = rng.random(n_rows) < purchase_rate[np.arange(n_rows), arm] * (1 + 0.3 * intent)
     revenue = bought * basket * rng.gamma(9, 1 / 9, n_rows)
     cost = _MAILING[arm] + bought * _SHIPPING[arm] + _DISCOUNT[arm] * revenue
     table = people.assign(offer=np.array(OFFERS)[arm], revenue=revenue.round(2), cost=cost.round(2))
@@ -94,9 +94,10 @@ def _draw_people(rng: np.random.Generator, n: int) -> pd.DataFrame:
 
 
 def _buying(people: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Each person's chance of buying under each offer, and their expected basket."""
+    """Each person's probability of buying under each offer, and their expected basket."""
     column = {name: values.to_numpy() for name, values in people.items()}
-    basket, lapsed = column["average_basket"], np.log(column["days_since_order"] / 60)
+    basket = column["average_basket"]
+    lapsed = np.log(column["days_since_order"] / 60)
     habit = -1.5 + 0.5 * np.log1p(column["orders_last_year"]) - 0.35 * lapsed
     habit += 0.4 * column["is_member"] - 0.4
     reach = 0.5 + column["emails_opened"] / 8

@@ -20,7 +20,8 @@ from shadowprice.names import column_key, label_key
 
 Kind = Literal["number", "date", "text"]
 
-_SAMPLE_VALUES, _PIECE_ROWS = 2_000, 2**20
+_SAMPLE_VALUES = 2_000
+_PIECE_ROWS = 2**20
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,15 @@ class Table:
     """Finds columns whatever their case, and reads them as numbers, dates or labels."""
 
     def __init__(self, name: str, cells: pa.Table, fingerprint: str, separator: str = ",") -> None:
-        self.cells, self.fingerprint = cells, fingerprint
+        self.cells = cells
+        self.fingerprint = fingerprint
         self._describe(name, cells.column_names, cells.num_rows, separator)
 
     def _describe(self, name: str, columns: list[str], n_rows: int, separator: str) -> None:
-        self.name, self.columns, self.n_rows, self._separator = name, columns, n_rows, separator
+        self.name = name
+        self.columns = columns
+        self.n_rows = n_rows
+        self._separator = separator
         self.first_row = 0
         self._whole: Table | None = None
         self._commas: dict[str, bool] = {}
@@ -56,7 +61,8 @@ class Table:
 
     def pieces(self, size: int, only: str | None = None) -> list["Table"]:
         """Consecutive rows, read by the whole table's spelling and named by its row numbers."""
-        columns, pieces = [self.find(only)] if only else self.columns, []
+        columns = [self.find(only)] if only else self.columns
+        pieces = []
         for start in range(0, self.n_rows, size):
             pieces.append(self._piece(start, start + size, columns))
             pieces[-1].first_row = self.first_row + start
@@ -174,7 +180,8 @@ class Table:
         if pa.types.is_date32(values.type) or pa.types.is_string(values.type):
             with suppress(pa.ArrowInvalid):
                 return np.asarray(values.cast(pa.date32()).cast(pa.int32()).cast(pa.float64()))
-        text, remedy = tidy(values), "Write dates as 2024-12-31."
+        text = tidy(values)
+        remedy = "Write dates as 2024-12-31."
         readings = np.array(parse_days(text))
         n_unread = np.isnan(readings).sum(1)
         if self._whole and not np.array_equal(readings[0], readings[1], equal_nan=True):
@@ -218,7 +225,9 @@ class Table:
     def _doubtful_marks(self, column: str) -> str | None:
         """Files with semicolons come from where a point may mark thousands; others seldom."""
         if self._separator != ",":
-            return None if self._decimal_mark else "[.,]" if self._separator == ";" else ","
+            if self._decimal_mark:
+                return None
+            return "[.,]" if self._separator == ";" else ","
         is_by_vote = self._decimal_mark == "," and not (self._whole or self)._has_comma(column)
         return r"\." if is_by_vote else None
 
@@ -250,7 +259,9 @@ class Table:
                 text = tidy(_spread(values).combine_chunks()).drop_null()
                 point, comma = (np.isnan(parse_numbers(text, mark)).any() for mark in ".,")
                 lead += int(comma) - int(point)
-        return None if lead == 0 else "." if lead > 0 else ","
+        if lead == 0:
+            return None
+        return "." if lead > 0 else ","
 
 
 def _is_numeric(values: pa.Array) -> bool:

@@ -20,7 +20,7 @@ _CEILING_OVER_BEST = 3
 
 @dataclass(frozen=True)
 class Candidate:
-    """`low` and `high` allow for chance, and for any reward on the unsupported impressions.
+    """`low` and `high` allow for noise, and for any reward on the unsupported impressions.
 
     `gain` is the paired difference from the live policy.
     """
@@ -43,9 +43,11 @@ class TestPlan:
 
 @dataclass(frozen=True)
 class Decision:
-    """`risk` bounds what choosing `best` could lose to `rival`, and `tolerated` is its limit.
+    """`risk` bounds what choosing `best` could lose, and `tolerated` is its limit.
 
-    `asymptotic_risk` is the paper's bound, which ignores chance but takes every cold impression
+    `rival` names the policy to which it could lose the most.
+
+    `asymptotic_risk` is the paper's bound, which ignores noise but takes every cold impression
     to be wrong by the rewards' whole range.
     """
 
@@ -66,19 +68,25 @@ def decide(
     scores: Scores, policies: list[str], doubted: list[int], days: float | None, stakes: Stakes
 ) -> Decision:
     """Where a policy is `doubted`, all that it shows differently from the log counts as cold."""
-    terms, predicted = doubly_robust_terms(scores), scores.predicted
-    values, n_requests = terms.mean(0), len(terms)
+    terms = doubly_robust_terms(scores)
+    values = terms.mean(0)
+    n_requests = len(terms)
     floor, ceiling = _limits(scores, values, stakes.ceiling)
     unknown = scores.cold.copy()
-    unknown[:, doubted] = (scores.item[:, doubted] != 0) | (not scores.item.any())
-    upside, downside = (unknown * x.clip(0) for x in (ceiling - predicted, predicted - floor))
+    if scores.item.any():
+        unknown[:, doubted] = scores.item[:, doubted] != 0
+    else:  # The file does not say what each policy shows.
+        unknown[:, doubted] = 1
+    upside = unknown * (ceiling - scores.predicted).clip(0)
+    downside = unknown * (scores.predicted - floor).clip(0)
 
     def intervals(own: np.ndarray) -> list[Interval]:
         low, high = own - downside, own + upside
         ends = low.mean(0) - 1.96 * scores.error(low), high.mean(0) + 1.96 * scores.error(high)
         return [Interval(*map(float, x)) for x in zip(own.mean(0), *ends, strict=True)]
 
-    cold_shares, gains = scores.cold.mean(0, dtype=float), intervals(terms - terms[:, :1])
+    cold_shares = scores.cold.mean(0, dtype=float)
+    gains = intervals(terms - terms[:, :1])
     sizes = effective_shares(scores.weights(CLIP if scores.known_weight is None else np.inf))
     live, *candidates = (
         Candidate(name, **_ends(value), gain=gain, cold_start=float(cold), ess=float(size))
@@ -87,42 +95,45 @@ def decide(
         )
     )
 
-    best, tolerated = (
-        int(values.argmax()),
-        stakes.tolerance * max(abs(live.value), live.high - live.value),
-    )
+    best = int(values.argmax())
+    tolerated = stakes.tolerance * max(abs(live.value), live.high - live.value)
     is_shared = (scores.item == scores.item[:, [best]]) & (unknown * unknown[:, [best]] == 1)
     worst = terms - terms[:, [best]] + (upside + downside[:, [best]]) * ~is_shared
     critical = ndtri(1 - 0.05 / (len(policies) * (len(policies) - 1)))
     losses = worst.mean(0) + critical * scores.error(worst)
     losses[best] = -np.inf
-    rival, is_cold = int(losses.argmax()), cold_shares > MOSTLY_COLD
-    is_trusted = losses[rival] <= tolerated and not doubted and not is_cold.any()
+    comparator = int(losses.argmax())
+    is_cold = cold_shares > MOSTLY_COLD
+    is_trusted = losses[comparator] <= tolerated and not doubted and not is_cold.any()
 
-    cause: Literal["clear", "blind", "cold-start", "too-close"] = "too-close"
-    if is_trusted or doubted:
-        cause = "clear" if is_trusted else "blind"
-    elif is_cold.any() or (upside[:, rival] + downside[:, best]).mean() > tolerated / 2:
+    cause: Literal["clear", "blind", "cold-start", "too-close"]
+    if is_trusted:
+        cause = "clear"
+    elif doubted:
+        cause = "blind"
+    elif is_cold.any() or (upside[:, comparator] + downside[:, best]).mean() > tolerated / 2:
         cause = "cold-start"
+    else:
+        cause = "too-close"
+
     is_tested = (losses > tolerated) | is_cold
     is_tested[[0, best, *doubted]] = True
     daily = stakes.daily_requests or n_requests / (days or _DAYS_IN_A_LOG)
     tested = [name for name, is_in in zip(policies, is_tested, strict=True) if is_in]
     each = people_per_arm(n_requests * scores.error(scores.reward) ** 2, tolerated, len(tested) - 1)
+    test = TestPlan(tested, each, days=int(np.ceil(each * len(tested) / daily)))
     return Decision(
         verdict="trust-offline" if is_trusted else "ab-test",
         cause=cause,
         best=policies[best],
-        rival=policies[rival],
+        rival=policies[comparator],
         live=live,
         candidates=candidates,
-        risk=max(0, float(losses[rival])),
+        risk=max(0, float(losses[comparator])),
         asymptotic_risk=float(2 * cold_shares.max() * np.ptp(scores.reward)),
         tolerated=tolerated,
         stakes=stakes.replace(ceiling=ceiling, daily_requests=daily),
-        test=None
-        if is_trusted
-        else TestPlan(tested, each, int(np.ceil(each * len(tested) / daily))),
+        test=None if is_trusted else test,
     )
 
 
@@ -132,7 +143,8 @@ def _ends(value: Interval) -> dict[str, Any]:
 
 def _limits(scores: Scores, values: np.ndarray, ceiling: float | None) -> tuple[float, float]:
     """The least and the most that an unsupported impression is taken to earn on average."""
-    reward, (least, most) = scores.reward, np.quantile(scores.predicted[:, 0], [0.001, 0.999])
+    reward = scores.reward
+    least, most = np.quantile(scores.predicted[:, 0], [0.001, 0.999])
     if ceiling is not None and ceiling < reward.mean():
         raise InputError(
             f"The ceiling {ceiling:g} is below the mean reward, {reward.mean():.3g}. Raise it."

@@ -13,7 +13,8 @@ def doubly_robust_terms(scores: Scores) -> np.ndarray:
 
 def estimates(scores: Scores, clip: float) -> dict[str, np.ndarray]:
     """Every policy's value by each of the paper's estimators."""
-    weights, n_requests = scores.weights(clip), len(scores.reward)
+    weights = scores.weights(clip)
+    n_requests = len(scores.reward)
     weighted = scores.reward @ weights
     found = {
         "IPS": weighted / n_requests,

@@ -47,7 +47,7 @@ class Ratios:
 
     logged: np.ndarray
     own: np.ndarray
-    log_chance: np.ndarray
+    log_probability: np.ndarray
     skill: np.ndarray
 
 

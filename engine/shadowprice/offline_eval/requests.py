@@ -1,4 +1,4 @@
-"""From a table with one row for each request and policy to checked arrays."""
+"""From a table of requests and the policies' choices to checked arrays."""
 
 import re
 from dataclasses import dataclass, replace
@@ -16,11 +16,14 @@ from shadowprice.data.roles import guess_column
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.names import column_key, label_key
+from shadowprice.offline_eval.wide import lengthen
 from shadowprice.options.offline_eval import PROPENSITY_NAMES, USER_NAMES, RequestRoles
 
-MAX_POLICIES, MIN_REQUESTS = 64, 200
+MAX_POLICIES = 64
+MIN_REQUESTS = 200
 _ITEM_NAMES = r"(^|_)(item|ad|product|creative|sku)(_?id)?$"
-_SCREENED_ROWS, _LEAST_USERS = 300_000, 10
+_SCREENED_ROWS = 300_000
+_LEAST_USERS = 10
 
 
 @dataclass(frozen=True)
@@ -55,14 +58,20 @@ def with_guesses(table: Table, roles: RequestRoles) -> RequestRoles:
     )
 
 
-def prepare_requests(table: Table, roles: RequestRoles) -> Requests:
+def prepare_requests(
+    table: Table, roles: RequestRoles, items: Table | None = None, item_id: str | None = None
+) -> Requests:
+    """The table has a row for each request and policy, or with `roles.choices` for each request."""
+    if roles.choices:
+        table, roles = lengthen(table, roles, items, item_id)
     policies, rows = _arrange(table, roles)
     is_logged = np.zeros(table.n_rows, bool)
     is_logged[rows[:, 0]] = True
     reward = _read_rewards(table, roles, policies[0], is_logged)
 
-    sample = table.part(table.name, rows[:: rows.size // _SCREENED_ROWS + 1].ravel())
-    why_leaked = partial(_why_leaked, reward[rows[:: rows.size // _SCREENED_ROWS + 1, 0]])
+    screened_rows = rows[:: rows.size // _SCREENED_ROWS + 1]
+    sample = table.part(table.name, screened_rows.ravel())
+    why_leaked = partial(_why_leaked, reward[screened_rows[:, 0]])
     screen = Screen(roles.columns(), None, roles.time, why_leaked, embeds_ids=True)
     kinds, notices = choose_features(sample, screen)
     seen = kinds
@@ -80,7 +89,8 @@ def prepare_requests(table: Table, roles: RequestRoles) -> Requests:
     user = np.unique(number_people(roles.user, table)[0][rows[:, 0]], return_inverse=True)[1]
     if np.bincount(user).max() > len(user) / _LEAST_USERS:
         text = f"A few values fill column '{roles.user}', so it is not taken to name users."
-        user, notices = np.arange(len(user)), [*notices, Notice("warning", text)]
+        notices.append(Notice("warning", text))
+        user = np.arange(len(user))
     days = table.days(roles.time) if roles.time else None
     return Requests(
         policies=policies,
@@ -105,7 +115,8 @@ def _arrange(table: Table, roles: RequestRoles) -> tuple[list[str], np.ndarray]:
     if "" in labels.keys:
         is_blank = labels.codes == labels.keys.index("")
         table.refuse_rows(column, is_blank, "is blank", "Name each row's policy.")
-    found, logged = quoted(labels.names), label_key(str(roles.logged))
+    found = quoted(labels.names)
+    logged = label_key(str(roles.logged))
     if logged not in labels.keys:
         table.refuse(
             f"the logged policy '{roles.logged}' is not in '{column}'. Use one of {found}."
@@ -118,7 +129,8 @@ def _arrange(table: Table, roles: RequestRoles) -> tuple[list[str], np.ndarray]:
     order = sorted(
         range(len(labels.keys)), key=lambda i: (labels.keys[i] != logged, labels.keys[i])
     )
-    policies, policy = [labels.names[i] for i in order], np.argsort(order)[labels.codes]
+    policies = [labels.names[i] for i in order]
+    policy = np.argsort(order)[labels.codes]
 
     table.refuse_rows(ids, np.asarray(table.raw(ids).is_null()), "is blank", "Name the request.")
     request, _ = number_people(ids, table)
@@ -158,14 +170,15 @@ def _read_rewards(
 
 
 def _read_propensities(table: Table, roles: RequestRoles, is_logged: np.ndarray) -> np.ndarray:
-    chance = table.numbers(str(roles.propensity))
+    propensity = table.numbers(str(roles.propensity))
     table.refuse_rows(
         str(roles.propensity),
-        (chance < 0) | (chance > 1) | (is_logged & ~(chance > 0)),
+        (propensity < 0) | (propensity > 1) | (is_logged & ~(propensity > 0)),
         "is not a usable probability",
-        "Give the live policy's chance of showing the row's item: above 0 if logged, and up to 1.",
+        "Give the live policy's probability of showing the row's item: above 0 if logged, and "
+        "up to 1.",
     )
-    return chance
+    return propensity
 
 
 def _logged_only(sample: Table, columns: list[str], n_policies: int) -> list[str]:
@@ -181,7 +194,8 @@ def _logged_only(sample: Table, columns: list[str], n_policies: int) -> list[str
 def _why_leaked(reward: np.ndarray, kind: Kind, values: np.ndarray, n_tests: int) -> str | None:
     """An item may be needed for a reward, but a column that all policies share is a funnel step."""
     by_policy = np.nan_to_num(values.reshape(len(reward), -1))
-    logged, is_shared = by_policy[:, 0], bool((by_policy == by_policy[:, :1]).all())
+    logged = by_policy[:, 0]
+    is_shared = bool((by_policy == by_policy[:, :1]).all())
     is_filled_in = is_shared or np.ptp(by_policy[:, 1:]) == 0
     groups = groups_of(kind, logged)
     if is_filled_in and (
@@ -193,11 +207,9 @@ def _why_leaked(reward: np.ndarray, kind: Kind, values: np.ndarray, n_tests: int
 
 def _items(table: Table, kinds: dict[str, Kind], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each policy, the first one that shows the same on that request; and `is_unlogged`."""
-    mark, is_unlogged, is_described = (
-        np.zeros(rows.shape, np.uint64),
-        np.zeros(rows.shape, bool),
-        False,
-    )
+    mark = np.zeros(rows.shape, np.uint64)
+    is_unlogged = np.zeros(rows.shape, bool)
+    is_described = False
     for column, kind in kinds.items():
         codes = table.raw(column).dictionary_encode().indices.fill_null(-1).to_numpy()[rows] + 1
         if (codes == codes[:, :1]).all():
@@ -208,4 +220,6 @@ def _items(table: Table, kinds: dict[str, Kind], rows: np.ndarray) -> tuple[np.n
         else:
             is_described = True
     first = np.stack([(mark == own[:, None]).argmax(1) for own in mark.T], 1)
-    return first.astype(np.int8), is_unlogged & (not is_described)
+    if is_described:  # The models can value a new item by its features.
+        is_unlogged[:] = False
+    return first.astype(np.int8), is_unlogged

@@ -22,9 +22,9 @@ _LEAST_PROPENSITY = 1e-3
 class Scores:
     """Matrices are requests × policies, and policy 0 is the live one.
 
-    `ratio`, `own_ratio`, `log_chance` and `skill` are the classifier's (see `Ratios`). `predicted`
-    is the shared reward model's, and `unweighted` and `separate` are its controls. `known_weight`
-    and `known_cold` come from logged propensities.
+    `ratio`, `own_ratio`, `log_probability` and `skill` are the classifier's (see `Ratios`).
+    `predicted` is the shared reward model's, and `unweighted` and `separate` are its controls.
+    `known_weight` and `known_cold` come from logged propensities.
     """
 
     reward: np.ndarray
@@ -32,7 +32,7 @@ class Scores:
     item: np.ndarray
     ratio: np.ndarray
     own_ratio: np.ndarray
-    log_chance: np.ndarray
+    log_probability: np.ndarray
     skill: np.ndarray
     predicted: np.ndarray
     unweighted: np.ndarray | None = None
@@ -66,41 +66,51 @@ class Scores:
 
 
 def learn_scores(requests: Requests, settings: OfflineSettings, report: Reporter) -> Scores:
-    clip, seed, device = settings.clip, settings.seed, choose_device(settings.device)
+    device = choose_device(settings.device)
     features = requests.features if requests.is_seen.all() else requests.features * requests.is_seen
-    folds = Folds.deal(requests.user, N_FOLDS, seed, device)
-    learner = OfflineModels(requests.encoder, torch.from_numpy(features).to(device), folds, report)
-    with seeded(seed, device):
-        ratios = learner.ratios()
-        shared = ratios.logged[:, 1:].mean(1).clip(1e-3, clip)
-        [predicted] = learner.rewards(requests.reward, shared[None])
+    folds = Folds.deal(requests.user, N_FOLDS, settings.seed, device)
+    models = OfflineModels(requests.encoder, torch.from_numpy(features).to(device), folds, report)
+    with seeded(settings.seed, device):
+        ratios = models.ratios()
+        shared = ratios.logged[:, 1:].mean(1).clip(1e-3, settings.clip)
+        [predicted] = models.rewards(requests.reward, shared[None])
         optional = _from_propensities(requests)
         if settings.controls:
             # Model 0 has the live policy's weights, which are all 1.
-            each = learner.rewards(requests.reward, ratios.logged.T.clip(1e-3, clip))
+            each = models.rewards(requests.reward, ratios.logged.T.clip(1e-3, settings.clip))
             lifts = each.diagonal(axis1=0, axis2=2) - each[..., 0].T
             optional |= {"unweighted": each[0], "separate": lifts + requests.reward[:, None]}
-    seen = requests.reward, requests.user, requests.item
     # Rare ids share one embedding, so the classifier cannot tell which the log never showed.
     own = np.maximum(ratios.own, requests.is_unlogged * np.float32(1 / _LEAST_PROPENSITY))
     is_live = (requests.item == 0).all(0)
-    learnt = np.where(is_live, 1, ratios.logged), own, ratios.log_chance, ratios.skill
-    return Scores(*seen, *learnt, predicted, **optional)
+    return Scores(
+        reward=requests.reward,
+        user=requests.user,
+        item=requests.item,
+        ratio=np.where(is_live, 1, ratios.logged),
+        own_ratio=own,
+        log_probability=ratios.log_probability,
+        skill=ratios.skill,
+        predicted=predicted,
+        **optional,
+    )
 
 
 def _from_propensities(requests: Requests) -> dict[str, np.ndarray]:
     """A logged impression speaks for the policies that chose the very same item."""
-    chance = requests.propensity
-    if chance is None or not requests.item.any():
+    propensity = requests.propensity
+    if propensity is None or not requests.item.any():
         return {}
-    weight = (requests.item == 0) / chance[:, :1]
+    weight = (requests.item == 0) / propensity[:, :1]
     is_live = (requests.item == 0).all(0)
     weight[:, is_live] = 1
     # Where the log supports a policy in full, its weights average 1; any shortfall is cold.
     kept = weight * (weight <= 1 / _LEAST_PROPENSITY)
-    shortfall, noise = 1 - kept.mean(0), kept.std(0) / len(kept) ** 0.5
+    shortfall = 1 - kept.mean(0)
+    noise = kept.std(0) / len(kept) ** 0.5
     guessed = np.where(shortfall > 3 * noise, shortfall, 0)
-    cold = np.where(np.isnan(chance).any(0), guessed, chance < _LEAST_PROPENSITY) * ~is_live
+    cold = np.where(np.isnan(propensity).any(0), guessed, propensity < _LEAST_PROPENSITY)
+    cold[:, is_live] = 0
     # Otherwise the probabilities are not the live policy's, or the features do not name the item.
     if (np.abs(shortfall - cold.mean(0)) > 4 * noise + 0.02).any() or not weight[:, 1:].any():
         return {}

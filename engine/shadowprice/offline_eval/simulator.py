@@ -15,7 +15,7 @@ N_PRODUCTS = 40
 
 @dataclass(frozen=True)
 class Ranker:
-    """Draws a product by these pulls. New products are off the list unless `new` pulls them."""
+    """Draws a product by a softmax with these weights. It shows no new ones unless `new` is set."""
 
     fit: float = 0.0
     cheap: float = 0.0
@@ -40,20 +40,25 @@ class SimulatedRequests:
 def simulate_requests(
     n_requests: int, seed: int = 0, rankers: Mapping[str, Ranker] = RANKERS, level: float = -2.2
 ) -> SimulatedRequests:
-    """The first ranker is live. `propensity` is its chance of each row's product."""
+    """The first ranker is live. `propensity` is its probability of each row's product."""
     rng = np.random.default_rng([seed, 4])
     style, price = rng.normal(size=(2, N_PRODUCTS)).round(2)
     is_new = np.arange(N_PRODUCTS) % 5 == 0
-    taste, is_member = rng.normal(size=n_requests).round(1), rng.random(n_requests) < 0.3
+    taste = rng.normal(size=n_requests).round(1)
+    is_member = rng.random(n_requests) < 0.3
     fit = np.tanh(np.outer(taste, style)) * 1.5
     rate = expit(level + 0.6 * fit - 0.1 * price + 0.4 * is_member[:, None] + 0.5 * is_new)
-    chances = [
+    probabilities = [
         softmax(x.fit * fit - x.cheap * price + np.where(is_new, x.new, 0), axis=1)
         for x in rankers.values()
     ]
-    parts, requests = list[pd.DataFrame](), np.arange(n_requests)
-    for name, chance in zip(rankers, chances, strict=True):
-        shown = (chance.cumsum(1) < rng.random((n_requests, 1))).sum(1).clip(max=N_PRODUCTS - 1)
+    parts: list[pd.DataFrame] = []
+    requests = np.arange(n_requests)
+    for name, probability in zip(rankers, probabilities, strict=True):
+        shown = (
+            (probability.cumsum(1) < rng.random((n_requests, 1))).sum(1).clip(max=N_PRODUCTS - 1)
+        )
+        is_live = not parts
         click = rng.random(n_requests) < rate[requests, shown]
         columns = {
             "request_id": requests + 1,
@@ -63,9 +68,11 @@ def simulate_requests(
             "style": style[shown],
             "price": np.exp(3.5 + 0.5 * price[shown]).round(2),
             "is_new": is_new[shown],
-            "propensity": chances[0][requests, shown],
-            "click": np.nan if parts else click * 1.0,
+            "propensity": probabilities[0][requests, shown],
+            "click": click.astype(float) if is_live else np.nan,
         }
         parts.append(pd.DataFrame(columns))
-    values = {x: float((p * rate).sum(1).mean()) for x, p in zip(rankers, chances, strict=True)}
+    values = {
+        x: float((p * rate).sum(1).mean()) for x, p in zip(rankers, probabilities, strict=True)
+    }
     return SimulatedRequests(pd.concat(parts, ignore_index=True), values)

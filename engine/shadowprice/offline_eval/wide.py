@@ -7,19 +7,9 @@ from shadowprice.data.roles import guess_column, guess_id
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.names import column_key
-from shadowprice.offline_eval.requests import Requests, prepare_requests
 from shadowprice.options.offline_eval import RequestRoles
 
 _POLICY, _REQUEST, _CHOICE = "(policy)", "(request)", "chosen_item_id"
-
-
-def requests_of(
-    table: Table, roles: RequestRoles, items: Table | None, item: str | None
-) -> Requests:
-    """From a table of either shape."""
-    if roles.choices:
-        table, roles = lengthen(table, roles, items, item)
-    return prepare_requests(table, roles)
 
 
 def lengthen(
@@ -33,8 +23,8 @@ def lengthen(
         table.refuse_rows(
             column, is_blank, "has no choice", "Replay every policy on every request."
         )
-    request, place = np.tile(np.arange(table.n_rows), len(policies)), np.arange(len(policies))
-    place = place.repeat(table.n_rows)
+    request = np.tile(np.arange(table.n_rows), len(policies))
+    place = np.arange(len(policies)).repeat(table.n_rows)
     only_logged = pa.array(request, mask=place > 0)
     seen_once = {table.find(column) for column in (roles.reward, roles.propensity) if column}
     columns = {
@@ -43,12 +33,15 @@ def lengthen(
         if name not in policies
     }
     columns[_CHOICE] = pa.concat_arrays([table.raw(x).cast(pa.string()) for x in policies])
-    columns |= {_POLICY: pa.array(policies).take(place)}
-    columns |= {} if roles.request else {_REQUEST: pa.array(request)}
+    columns[_POLICY] = pa.array(policies).take(place)
+    if not roles.request:
+        columns[_REQUEST] = pa.array(request)
     long = table.with_columns(columns)
     if items:
         long = table.with_columns(columns | _item_columns(long, items, item))
-    features = roles.features and (*roles.features, _CHOICE)
+    features = roles.features
+    if features:
+        features = (*features, _CHOICE)
     request_column = roles.request or _REQUEST
     return long, roles.replace(
         request=request_column, policy=_POLICY, choices=(), features=features

@@ -19,7 +19,7 @@ def bids_sentence(
     return f"{wins:,} wins worth {amount(value)}, for {amount(spend)} of {amount(budget)}{level}."
 
 
-def contest_sentence(scores: Mapping[str, Score]) -> str:
+def simulation_sentence(scores: Mapping[str, Score]) -> str:
     shares = {name: f"{score.share_of_optimum:.1%}" for name, score in scores.items()}
     sentence = f"In this simulated market, MSBCB wins {shares['msbcb']} of the best possible value"
     if "msbcb-fresh" in shares:
@@ -45,9 +45,11 @@ def scores_table(scores: Mapping[str, Score]) -> pd.DataFrame:
 
 def learning_figure(points: pd.DataFrame, scores: Mapping[str, Score], optimum: float) -> go.Figure:
     """A method that does not learn is a level line."""
-    figure, span = go.Figure(), [0, points["interactions"].max()]
+    figure = go.Figure()
+    span = [0, points["interactions"].max()]
     for name, score in scores.items():
-        own, line = points[points["method"] == name], {"color": series_colour(METHODS.index(name))}
+        own = points[points["method"] == name]
+        line = {"color": series_colour(METHODS.index(name))}
         if len(own):
             figure.add_scatter(
                 x=own["interactions"], y=own["value"] / optimum, name=name, line=line
@@ -61,7 +63,8 @@ def learning_figure(points: pd.DataFrame, scores: Mapping[str, Score], optimum: 
 
 
 def pacing_figure(pacing: pd.DataFrame) -> go.Figure:
-    periods, figure = np.arange(1, len(pacing) + 1), go.Figure()
+    periods = np.arange(1, len(pacing) + 1)
+    figure = go.Figure()
     figure.add_bar(x=periods, y=pacing["spend"], name="Spend", marker_color=ACCENT)
     figure.add_scatter(x=periods, y=pacing["plan"], name="Plan", line=DASHED)
     figure.add_vline(len(pacing) / 2 + 0.5, line_color=NEUTRAL, annotation_text="Prices +50%")
@@ -70,19 +73,17 @@ def pacing_figure(pacing: pd.DataFrame) -> go.Figure:
 
 def sequence_figure(bids: pd.DataFrame) -> go.Figure:
     """One user's requests."""
-    numbers, figure = np.arange(1, len(bids) + 1), go.Figure()
-    for place, (column, name) in enumerate(
-        (("bid", "Long-term bid"), ("myopic_bid", "Myopic bid"))
-    ):
+    numbers = np.arange(1, len(bids) + 1)
+    figure = go.Figure()
+    bars = {"bid": "Long-term bid", "myopic_bid": "Myopic bid"}
+    for place, (column, name) in enumerate(bars.items()):
         figure.add_bar(x=numbers, y=bids[column], name=name, marker_color=series_colour(place))
     for is_shown, name, symbol in (
         (True, "Price, shown", "circle"),
         (False, "Price, not shown", "x"),
     ):
-        is_kind, marker = (
-            bids["shown"] == is_shown,
-            {"symbol": symbol, "size": 11, "color": "#e69f00"},
-        )
+        is_kind = bids["shown"] == is_shown
+        marker = {"symbol": symbol, "size": 11, "color": "#e69f00"}
         figure.add_scatter(
             x=numbers[is_kind], y=bids["price"][is_kind], name=name, mode="markers", marker=marker
         )

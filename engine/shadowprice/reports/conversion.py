@@ -11,7 +11,7 @@ _SPACES = {
 
 
 def calibration_sentences(audits: Mapping[str, CalibrationReport]) -> list[str]:
-    return [f"{_SPACES[space]} {_judgement(found)}" for space, found in audits.items()]
+    return [f"{_SPACES[space]} {_finding(found)}" for space, found in audits.items()]
 
 
 def is_vague(found: CalibrationReport) -> bool:
@@ -19,8 +19,9 @@ def is_vague(found: CalibrationReport) -> bool:
     return not 0.8 < (found.ratio.low or 0) < (found.ratio.high or 0) < 1.25
 
 
-def _judgement(found: CalibrationReport) -> str:
-    error, low, high = (x - 1 for x in vars(found.ratio).values())
+def _finding(found: CalibrationReport) -> str:
+    ratio = found.ratio
+    error, low, high = ((x or 0) - 1 for x in (ratio.estimate, ratio.low, ratio.high))
     verdict = {
         "calibrated": "calibrated on average" if found.misses else "calibrated",
         "too-high": f"too high by {error:.0%}",

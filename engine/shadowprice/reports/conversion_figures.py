@@ -22,7 +22,8 @@ _PERCENT = {"tickformat": ".1~%", "rangemode": "tozero"}
 
 
 def reliability_figure(audits: Mapping[str, Audit], space: Space) -> go.Figure:
-    figure, top = go.Figure(), 0.0
+    figure = go.Figure()
+    top = 0.0
     for (name, audit), colour in zip(audits.items(), (series_colour(1), ACCENT), strict=False):
         table = audit.table(space, BY_RATE)
         top = max(top, table["predicted"].max())
@@ -39,7 +40,8 @@ def reliability_figure(audits: Mapping[str, Audit], space: Space) -> go.Figure:
 
 
 def group_figure(audit: Audit, space: Space, grouping: str) -> go.Figure:
-    table, figure = audit.table(space, grouping), go.Figure()
+    table = audit.table(space, grouping)
+    figure = go.Figure()
     names = [escape(name) for name in table["group"]]
     error = {"array": 1.96 * table["error"], "thickness": 1}
     figure.add_bar(
@@ -53,7 +55,8 @@ def group_figure(audit: Audit, space: Space, grouping: str) -> go.Figure:
 
 
 def hidden_driver_figure(found: CalibrationReport) -> go.Figure:
-    figure, strengths = go.Figure(), np.linspace(1, 4, 31)
+    figure = go.Figure()
+    strengths = np.linspace(1, 4, 31)
     lower, higher = found.observed * np.array([hidden_driver_factors(x) for x in strengths]).T
     for place, (name, rates) in enumerate((("If it deters", higher), ("If it helps", lower)), 1):
         figure.add_scatter(x=strengths, y=rates, name=name, line={"color": series_colour(place)})
@@ -71,7 +74,8 @@ def rate_distributions(audit: Audit) -> alt.LayerChart:
 
 
 def heads_figure(evidence: pd.DataFrame) -> go.Figure:
-    rows, figure = evidence.iloc[:: len(evidence) // 1_500 + 1], go.Figure()
+    rows = evidence.iloc[:: len(evidence) // 1_500 + 1]
+    figure = go.Figure()
     for place, (name, click) in enumerate((("Clicked", True), ("Not clicked", False))):
         part = rows[rows["click"] == click]
         marker = {"color": series_colour(place), "size": 4, "opacity": 0.5}

@@ -9,8 +9,6 @@ from shadowprice.conversion.audit import Audit
 from shadowprice.runs.conversion_run import ConversionRecord, ConversionRun
 from shadowprice.runs.workspace import Workspace
 
-_SCORES = ("AUC", "Log loss", "Calibration error")
-
 
 def runs_on_file(workspace: Workspace, record: ConversionRecord) -> dict[Path, ConversionRecord]:
     """The runs that can stand beside this one, itself among them."""
@@ -25,12 +23,16 @@ def runs_on_file(workspace: Workspace, record: ConversionRecord) -> dict[Path, C
 def side_by_side(run: ConversionRun, others: Mapping[str, ConversionRun]) -> pd.DataFrame:
     """Runs on one file, and the user's own columns, all under this run's click rates."""
     audits = {name: Audit(run.evidence, x.served.rate) for name, x in others.items() if x.has_rows}
-    rows = {
-        name: {
-            "AUC on clicks": rates.scores("clicks")["auc"],
-            **dict(zip(_SCORES, rates.scores("impressions").values(), strict=True)),
-            "Predicted ÷ observed": rates.calibration("impressions").ratio.estimate,
-        }
-        for name, rates in (audits | run.own).items()
-    }
+    rows = {name: _row(audit) for name, audit in (audits | run.own).items()}
     return pd.DataFrame.from_dict(rows, orient="index").sort_values("Log loss")
+
+
+def _row(audit: Audit) -> dict[str, float]:
+    scores = audit.scores("impressions")
+    return {
+        "AUC on clicks": audit.scores("clicks")["auc"],
+        "AUC": scores["auc"],
+        "Log loss": scores["log_loss"],
+        "Calibration error": scores["calibration_error"],
+        "Predicted ÷ observed": audit.calibration("impressions").ratio.estimate,
+    }

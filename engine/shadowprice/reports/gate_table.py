@@ -8,9 +8,10 @@ from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.bilevel.gates import GateRecord
 
 
-def gate_table(run: UpliftRun, gates: GateRecord) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """One row for each sampled person and offer; and those people's features, by person."""
-    labels, n_people = run.record.labels, len(gates.features)
+def gate_table(run: UpliftRun, gates: GateRecord) -> pd.DataFrame:
+    """One row for each sampled person and offer."""
+    labels = run.record.labels
+    n_people = len(gates.features)
     table = pd.DataFrame(
         {
             "person": np.tile(np.arange(n_people), len(labels)),
@@ -23,9 +24,14 @@ def gate_table(run: UpliftRun, gates: GateRecord) -> tuple[pd.DataFrame, pd.Data
     )
     fixed = [offer.label for offer in run.record.blueprint.offers if offer.price is not None]
     table["cost_gate"] = table["cost_gate"].mask(table["offer"].isin(fixed))
-    return table, pd.DataFrame(
-        segments_of(run.record.blueprint.encoder, gates.features.numpy()), index=range(n_people)
-    )
+    return table
+
+
+def gate_segments(run: UpliftRun, gates: GateRecord, feature: str | None) -> pd.Series:
+    """Each sampled person's segment of this feature."""
+    if feature is None:
+        return pd.Series("Everyone", range(len(gates.features)), "category")
+    return pd.Series(segments_of(run.record.blueprint.encoder, gates.features.numpy())[feature])
 
 
 def why_no_gates(run: UpliftRun) -> str:

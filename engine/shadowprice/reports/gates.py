@@ -23,30 +23,30 @@ TRACES = {
 
 
 @dataclass(frozen=True)
-class Reading:
+class GateDiagnosis:
     title: str
     meaning: str
     advice: str
 
 
-READINGS: dict[GateVerdict, Reading] = {
-    "healthy": Reading(
+DIAGNOSES: dict[GateVerdict, GateDiagnosis] = {
+    "healthy": GateDiagnosis(
         "The gates are healthy.",
         "The experiment moved them, and the plan draws on both the log and the experiment.",
         "Look below for the people on whom the Bridge trusts the log least.",
     ),
-    "collapsed-to-teacher": Reading(
+    "collapsed-to-teacher": GateDiagnosis(
         "The gates collapsed to the Teacher.",
         "For offers that people did not get, the plan follows the experiment and not the log. "
         "That is right if the log misleads.",
         "Test fixed gates. If none does better, look for what biased the log.",
     ),
-    "collapsed-to-target": Reading(
+    "collapsed-to-target": GateDiagnosis(
         "The gates collapsed to the Target.",
         "The Bridge takes nothing from the Teacher. That is right if the log is clean.",
         "Test fixed gates. If one does better, train with it, or collect a larger experiment.",
     ),
-    "never-moved": Reading(
+    "never-moved": GateDiagnosis(
         "The gates never moved.",
         "They were fixed, or the experiment gave them no direction, so the Bridge learnt nothing.",
         "Test fixed gates, or train for more epochs or on a larger experiment.",

@@ -21,7 +21,8 @@ class OfflineEvaluation(Decision, Summarised):
 
     @classmethod
     def of(cls, run: EvaluationRun) -> "OfflineEvaluation":
-        record, decision = run.record, run.decide()
+        record = run.record
+        decision = run.decide()
         by_estimator = {
             name: dict(zip(record.policies, values.tolist(), strict=True))
             for name, values in estimates(run.scores, record.clip).items()

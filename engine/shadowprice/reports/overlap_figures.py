@@ -19,7 +19,7 @@ _CLIPS = (1, 2, 5, 10, 20, 50, 100)
 
 def candidates_table(decision: Decision) -> pd.DataFrame:
     def row(x: Candidate) -> dict[str, str]:
-        gain = "{:+.3g} ({:+.3g} to {:+.3g})".format(*vars(x.gain).values())
+        gain = f"{x.gain.estimate:+.3g} ({x.gain.low:+.3g} to {x.gain.high:+.3g})"
         return {
             "Policy": x.name,
             "Value (95% interval)": f"{amount(x.value)} ({amount(x.low)} to {amount(x.high)})",
@@ -32,8 +32,10 @@ def candidates_table(decision: Decision) -> pd.DataFrame:
 
 
 def classifier_distributions(scores: Scores, policy: int) -> alt.Chart:
-    chances = {name: 1 / (1 + x) for name, x in _ratios(scores, policy).items()}
-    return histograms(chances, "Classifier's chance that an impression is the log's", "%")
+    probabilities = {name: 1 / (1 + x) for name, x in _ratios(scores, policy).items()}
+    return histograms(
+        probabilities, "Classifier's probability that an impression is the log's", "%"
+    )
 
 
 def weight_distributions(scores: Scores, policy: int) -> alt.Chart:
@@ -51,16 +53,17 @@ def estimators_figure(scores: Scores, policy: int, candidate: Candidate, clip: f
     figure = go.Figure(go.Scatter(x=[*found.values()], y=[*found], mode="markers", marker=marker))
     figure.add_vrect(candidate.low, candidate.high, fillcolor=ACCENT, opacity=0.15, line_width=0)
     figure.add_vline(float(scores.reward.mean()), line=DASHED)
-    return styled(figure, "Value a request", "")
+    return styled(figure, "Value per request", "")
 
 
 def clip_figure(scores: Scores, policy: int) -> go.Figure:
-    figure, by_clip = go.Figure(), [estimates(scores, clip) for clip in _CLIPS]
+    figure = go.Figure()
+    by_clip = [estimates(scores, clip) for clip in _CLIPS]
     for place, name in enumerate(("Weighted DR", "SNIPS", "IPS")):
         values = [found[name][policy] for found in by_clip]
         figure.add_scatter(x=_CLIPS, y=values, name=name, line={"color": series_colour(place)})
     axis = {"type": "log", "tickvals": _CLIPS}
-    return styled(figure, "Largest weight allowed", "Value a request", xaxis=axis)
+    return styled(figure, "Largest weight allowed", "Value per request", xaxis=axis)
 
 
 def cold_segments_figure(segments: pd.DataFrame, policy: str) -> go.Figure:

@@ -1,1 +1,1 @@
-"""Saved runs, the workspace that holds them, and background jobs."""
+"""Saved runs, and the workspace that holds them."""

@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from shadowprice.bidding.auctions import AuctionUnits
-from shadowprice.bidding.bids import Bidder
+from shadowprice.bidding.bidder import Bidder
 from shadowprice.bidding.log_model import ValueNetwork
 from shadowprice.data.encoding import Encoder
 from shadowprice.options.bidding import AuctionRoles

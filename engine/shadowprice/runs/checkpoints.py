@@ -44,5 +44,6 @@ def recipe_of(
     experiment: Table, log: Table | None, roles: ColumnRoles, settings: TrainingSettings
 ) -> str:
     """All that a fit depends on."""
-    data = version("shadowprice"), experiment.fingerprint, log and log.fingerprint, roles
+    log_fingerprint = log.fingerprint if log else None
+    data = version("shadowprice"), experiment.fingerprint, log_fingerprint, roles
     return repr((data, settings))

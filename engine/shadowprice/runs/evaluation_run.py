@@ -1,6 +1,6 @@
 """An offline evaluation: what was learnt about each request, from which any stakes are decided."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +13,10 @@ from shadowprice.offline_eval.decision import Decision, decide
 from shadowprice.offline_eval.scores import Scores
 from shadowprice.options.offline_eval import RequestRoles, Stakes
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held
+
+# Where a field of `Scores` has another name in scores.safetensors.
+_STORED_NAMES = {"log_probability": "log_chance"}
+_TENSOR_NAMES = {x.name: _STORED_NAMES.get(x.name, x.name) for x in fields(Scores)}
 
 
 class EvaluationRecord(BaseRecord):
@@ -66,14 +70,17 @@ class EvaluationRun:
     @classmethod
     def load(cls, path: Path) -> "EvaluationRun":
         record, parts = EvaluationRecord.read(path), Parts(path)
-        holds = (
-            TypeAdapter(Decision).validate_json(parts["decision.json"])
-            if "decision.json" in parts
-            else Scores(**safetensors.numpy.load(parts["scores.safetensors"]))
-        )
+        holds: Scores | Decision
+        if "decision.json" in parts:
+            holds = TypeAdapter(Decision).validate_json(parts["decision.json"])
+        else:
+            tensors = safetensors.numpy.load(parts["scores.safetensors"])
+            holds = Scores(
+                **{name: tensors[x] for name, x in _TENSOR_NAMES.items() if x in tensors}
+            )
         return cls(record, holds, parts.frame("segments"))
 
     def _scores_file(self) -> dict[str, bytes]:
-        arrays = {name: getattr(self.scores, name) for name in Scores.__dataclass_fields__}
+        arrays = {stored: getattr(self.scores, name) for name, stored in _TENSOR_NAMES.items()}
         given = {name: np.ascontiguousarray(x) for name, x in arrays.items() if x is not None}
         return {"scores.safetensors": safetensors.numpy.save(given)}

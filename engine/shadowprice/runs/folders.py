@@ -38,7 +38,7 @@ def check_destination(path: Path, overwrite: bool) -> None:
     if (path / MANIFEST).is_file():
         if not overwrite:
             raise InputError(f"{path} already holds a run. Choose another name, or --overwrite it.")
-        _refuse_strangers(path)
+        _refuse_other_files(path)
     elif path.exists() and (path.is_file() or any(path.iterdir())):
         raise InputError(f"{path} exists and is not a run. Choose a new or empty folder.")
     elif not next(parent for parent in path.resolve().parents if parent.exists()).is_dir():
@@ -80,7 +80,7 @@ def with_manifest(manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> di
 def delete_folder(path: Path) -> None:
     """A damaged run can be deleted too."""
     _require_run(path)
-    _refuse_strangers(path)
+    _refuse_other_files(path)
     delete(path if path.is_symlink() else path.resolve())
 
 
@@ -132,14 +132,12 @@ def _require_run(path: Path) -> None:
         raise InputError(f"{path} is not a run: it has no {MANIFEST}. Give the folder from --out.")
 
 
-def _refuse_strangers(path: Path) -> None:
+def _refuse_other_files(path: Path) -> None:
     own = FILES
     with suppress(InputError):
         own = {MANIFEST, *read_manifest(path)["files"]}
-    if strangers := {x.name for x in path.iterdir()} - own - {".DS_Store"}:
-        raise InputError(
-            f"{path} also holds '{min(strangers)}', which would be lost. Move it first."
-        )
+    if others := {x.name for x in path.iterdir()} - own - {".DS_Store"}:
+        raise InputError(f"{path} also holds '{min(others)}', which would be lost. Move it first.")
 
 
 def _former(path: Path) -> Path:

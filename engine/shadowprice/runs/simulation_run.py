@@ -1,4 +1,4 @@
-"""The results of a simulated bidding contest."""
+"""The results of the bidding methods in a simulated market."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -96,10 +96,8 @@ def as_name(text: str) -> str:
 
 def first_free(stem: str, taken: Iterable[str], first: int = 1) -> str:
     """The stem with the first number that is not taken; from 0, the stem itself comes first."""
-    folded, names = (
-        {*map(str.casefold, taken)},
-        (f"{stem} {n}" if n else stem for n in count(first)),
-    )
+    folded = {name.casefold() for name in taken}
+    names = (f"{stem} {n}" if n else stem for n in count(first))
     return next(name for name in names if name.casefold() not in folded)
 
 

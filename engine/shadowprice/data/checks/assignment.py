@@ -67,7 +67,7 @@ def by_offer(
 def read_probabilities(
     table: Table, roles: ColumnRoles, offers: list[str], arm: np.ndarray, first_rows: np.ndarray
 ) -> tuple[np.ndarray, list[Notice]]:
-    """Each row's chance of its own offer, and an alarm if the counts contradict those chances."""
+    """Each row's probability of its own offer, and an alarm if the counts contradict them."""
     counts = np.bincount(arm)
     if roles.propensity:
         probability = table.numbers(roles.propensity).copy()
@@ -75,18 +75,17 @@ def read_probabilities(
             roles.propensity,
             ~((probability >= MIN_PROBABILITY) & (probability < 1)),
             "is not a usable probability",
-            f"Give each row's chance of the offer that it got, from {MIN_PROBABILITY} to below 1.",
+            f"Give each row's probability of the offer that it got, from {MIN_PROBABILITY} to "
+            "below 1.",
         )
         p_value = _weights_p_value(arm[first_rows], probability[first_rows], len(offers))
-        plan = f"the probabilities in '{roles.propensity}' (each row's chance of its own offer)"
+        plan = f"the probabilities in '{roles.propensity}' (each row's, of the offer that it got)"
     elif roles.arm_share:
         total = sum(roles.arm_share.values())
         shares = by_offer(table, roles.arm_share, offers, "planned share") / total
         probability = (shares / shares.sum())[arm]
-        seen, expected = (
-            np.bincount(arm[first_rows], minlength=len(offers)),
-            shares * len(first_rows),
-        )
+        seen = np.bincount(arm[first_rows], minlength=len(offers))
+        expected = shares * len(first_rows)
         # A planned offer that nobody got adds its whole expected count.
         statistic = ((seen - expected) ** 2 / expected).sum() + len(first_rows) - expected.sum()
         p_value = chdtrc(len(roles.arm_share) - 1, statistic)

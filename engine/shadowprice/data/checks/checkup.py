@@ -24,7 +24,8 @@ class Checkup:
 
 def check_data(experiment: Table, log: Table | None, roles: ColumnRoles) -> Checkup:
     study = prepare_study(*read_sources(experiment, log, roles), roles)
-    rows, n_arms = study.experiment, len(study.offers)
+    rows = study.experiment
+    n_arms = len(study.offers)
     offers = pd.DataFrame(
         {
             "Offer": [offer.label for offer in study.offers],

@@ -77,7 +77,8 @@ def _read(table: Table, column: str, screen: Screen) -> tuple[Kind, np.ndarray |
     is_id = screen.embeds_ids and names_a_thing(column)
     if kind == "text" or is_id:
         labels = table.labels(column)
-        return "id" if screen.embeds_ids and len(labels.keys) > MAX_LEVELS else "text", labels.codes
+        is_embedded = screen.embeds_ids and len(labels.keys) > MAX_LEVELS
+        return ("id" if is_embedded else "text"), labels.codes
     if kind == "date" and not screen.time:
         return kind, None
     return kind, read_amounts(table, column, kind, screen.time)
@@ -92,9 +93,8 @@ def _why_useless(column: str, kind: Kind, values: np.ndarray, is_chosen: bool) -
         return "nearly every value is different, like an id or free text" if is_sparse else None
     distinct, counts = distinct[~np.isnan(distinct)], counts[~np.isnan(distinct)]
     if kind == "number" and not is_chosen and (distinct % 1 == 0).all():
-        is_serial = np.ptp(distinct) < 2 * len(values) or re.search(
-            _SERIAL_NAMES, column_key(column)
-        )
+        is_named_like_serial = bool(re.search(_SERIAL_NAMES, column_key(column)))
+        is_serial = np.ptp(distinct) < 2 * len(values) or is_named_like_serial
         is_counter = len(distinct) > len(values) / 2 and counts.max() == 1 and is_serial
         if is_counter or (is_named_like_id(column) and len(distinct) > MAX_LEVELS):
             return "it looks like an id"

@@ -22,7 +22,8 @@ class Outcomes:
     first_rows: np.ndarray
 
     def why_leaked(self, kind: Kind, values: np.ndarray, n_tests: int) -> str | None:
-        groups, rows = groups_of(kind, values), self.first_rows
+        groups = groups_of(kind, values)
+        rows = self.first_rows
         p_value = _arm_p_value(groups[rows], self.arm[rows], self.probability[rows])
         doubt = "it seems to be recorded after the offer, since it"
         for name, outcome in (("revenue", self.revenue), ("cost", self.cost)):
@@ -58,11 +59,11 @@ def nearly_determines(
     for guess in (np.nan_to_num(values), group_means[groups]):
         if np.ptp(guess) > 0 and np.corrcoef(guess, outcome)[0, 1] ** 2 > 0.98:
             return True
-    happened, is_marked = outcome != 0, groups != sizes.argmax()
+    happened = outcome != 0
+    is_marked = groups != sizes.argmax()
     both = (happened & is_marked).sum()
-    is_later_step, is_earlier_step = (
-        both >= max(15, 0.99 * x.sum()) for x in (is_marked, happened)
-    )
+    is_later_step = both >= max(15, 0.99 * is_marked.sum())
+    is_earlier_step = both >= max(15, 0.99 * happened.sum())
     # A purchase implies a visit. But so would being a member, if only members can buy, so an
     # earlier step of the funnel must also move with the offers.
     if is_later_step:
@@ -85,7 +86,8 @@ def _arm_p_value(groups: np.ndarray, arm: np.ndarray, probability: np.ndarray) -
     # The test needs a few expected rows in every cell, so small groups are pooled.
     enough = 5 * len(arm) / np.bincount(arm).min()
     groups = np.where(np.bincount(groups)[groups] < enough, groups.max() + 1, groups)
-    cells, n_cells = groups * n_arms + arm, (groups.max() + 1) * n_arms
+    cells = groups * n_arms + arm
+    n_cells = (groups.max() + 1) * n_arms
     sizes = np.bincount(groups)[:, None]
     weight, square = (
         np.bincount(cells, probability**-power, n_cells).reshape(-1, n_arms) for power in (1, 2)

@@ -19,8 +19,8 @@ def check_offers(log: Table, column: str, offers: list[str], arm: np.ndarray) ->
     notices = []
     if (arm < 0).any():
         labels = log.labels(column)
-        strangers = np.unique(labels.codes[arm < 0])[:10]
-        named = ", ".join(f"'{labels.names[i]}' ({labels.counts[i]:,} rows)" for i in strangers)
+        unknown = np.unique(labels.codes[arm < 0])[:10]
+        named = ", ".join(f"'{labels.names[i]}' ({labels.counts[i]:,} rows)" for i in unknown)
         text = f"{log.name} holds offers that the experiment lacks: {named}. They are left out."
         notices.append(Notice("warning", text))
     for index in np.flatnonzero(np.bincount(arm + 1, minlength=len(offers) + 1)[1:] == 0):

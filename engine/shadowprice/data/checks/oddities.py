@@ -21,9 +21,8 @@ class Oddities:
         self.blanks += other.blanks
         self.unknown += other.unknown
         for name, values in other.examples.items():
-            self.examples[name] = [*dict.fromkeys(self.examples.get(name, []) + values)][
-                :MOST_EXAMPLES
-            ]
+            distinct = dict.fromkeys(self.examples.get(name, []) + values)
+            self.examples[name] = list(distinct)[:MOST_EXAMPLES]
 
     def notices(self, file: str) -> list[Notice]:
         texts = [

@@ -12,8 +12,9 @@ from shadowprice.data.io.spilling import kept
 from shadowprice.errors import InputError
 
 MAX_COLUMNS = 2_000
-MAX_UNPACKED_BYTES, MAX_PACKING = 2 * 10**9, 200
-_CELLS_A_BATCH = 2**22
+MAX_UNPACKED_BYTES = 2 * 10**9
+MAX_PACKING = 200
+_CELLS_PER_BATCH = 2**22
 _SETTINGS: dict[str, Any] = {
     "enable_external_file_cache": False,
     "autoinstall_known_extensions": False,
@@ -42,7 +43,7 @@ def quoted_name(name: str) -> str:
 def fetch(rows: duckdb.DuckDBPyRelation, name: str, n_bytes: int) -> pa.Table:
     """All of the rows, mapped from disk if they are many. `n_bytes` is their source's size."""
     check_width(name, len(rows.columns))
-    reader = rows.to_arrow_reader(_CELLS_A_BATCH // max(32, len(rows.columns)))
+    reader = rows.to_arrow_reader(_CELLS_PER_BATCH // max(32, len(rows.columns)))
 
     def batches() -> Iterator[pa.RecordBatch]:
         unpacked = 0

@@ -18,7 +18,9 @@ from shadowprice.data.io import database
 from shadowprice.errors import InputError
 
 _SEPARATORS = ",;\t|"
-_HEAD_CHARACTERS, _HEAD_ROWS, _PLAIN_HEAD_BYTES = 1_000_000, 200, 16_384
+_HEAD_CHARACTERS = 1_000_000
+_HEAD_ROWS = 200
+_PLAIN_HEAD_BYTES = 16_384
 
 
 class _Header(NamedTuple):
@@ -76,11 +78,14 @@ def read_text(text: str, name: str) -> tuple[pa.Table, str]:
 
 def _without_empty_rows(text: str) -> str:
     """Lines of nothing but separators become blank, unless they are inside a quoted cell."""
-    are_quotes_paired, n_quotes, counted_to = text.count('"') % 2 == 0, 0, 0
+    are_quotes_paired = text.count('"') % 2 == 0
+    n_quotes = 0
+    counted_to = 0
 
     def blank(line: re.Match[str]) -> str:
         nonlocal n_quotes, counted_to
-        n_quotes, counted_to = n_quotes + text.count('"', counted_to, line.start()), line.start()
+        n_quotes += text.count('"', counted_to, line.start())
+        counted_to = line.start()
         return line[0] if are_quotes_paired and n_quotes % 2 else "\n"
 
     return re.sub(r"\n[ ,;\t|]+(?=\n|$)", blank, text)

@@ -38,9 +38,8 @@ class Shards:
         if not files:
             raise InputError(f"{path} is a folder with no Parquet file in it. Check the path.")
         spans = tuple((x.resolve(), range(pq.read_metadata(x).num_rows)) for x in files)
-        return cls(
-            path.name, spans, path.is_dir() and "=" in str(files[0].relative_to(path).parent)
-        )
+        is_partitioned = path.is_dir() and "=" in str(files[0].relative_to(path).parent)
+        return cls(path.name, spans, is_partitioned)
 
     def __len__(self) -> int:
         return sum(len(rows) for _, rows in self.spans)

@@ -5,7 +5,8 @@ from pathlib import Path
 from shadowprice.errors import InputError, quoted
 from shadowprice.names import column_key
 
-WORKBOOK, DATABASE = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".duckdb", ".ddb", ".db")
+WORKBOOK = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+DATABASE = (".duckdb", ".ddb", ".db")
 
 
 def split_part(source: Path) -> tuple[Path, str | None]:

@@ -70,7 +70,10 @@ class _LazyTable(Table):
     def __init__(
         self, path: Path, shards: parquet.Shards, types: dict[str, str], is_all: bool = False
     ) -> None:
-        self._path, self._shards, self._types, self._is_all = path, shards, types, is_all
+        self._path = path
+        self._shards = shards
+        self._types = types
+        self._is_all = is_all
         self._describe(path.name, [*types], len(shards), ",")
 
     @cached_property
@@ -122,13 +125,16 @@ def parts_of(path: Path) -> list[str]:
 
 def fingerprint_of(source: Path) -> str:
     path, part = split_part(source)
-    if part or path.is_dir():
-        parts = (
-            [part, fingerprint_of(path)] if part else map(fingerprint_of, parquet.files_in(path))
-        )
-        return hashlib.sha256(" ".join(parts).encode()).hexdigest()
+    if part:
+        return _fingerprint_of_parts([part, fingerprint_of(path)])
+    if path.is_dir():
+        return _fingerprint_of_parts([fingerprint_of(file) for file in parquet.files_in(path)])
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _fingerprint_of_parts(parts: list[str]) -> str:
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()
 
 
 def _read_cells(path: Path, part: str | None, encoding: str | None) -> tuple[pa.Table, str]:

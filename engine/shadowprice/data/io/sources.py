@@ -15,7 +15,8 @@ _LOG = ("log", "logged", "obs", "observational", "historical", "history", "0", *
 def read_sources(
     rct: Source, obs: Source | None, roles: ColumnRoles, encoding: str | None = None
 ) -> tuple[Table, Table | None]:
-    table, log = read_table(rct, encoding), None if obs is None else read_table(obs, encoding)
+    table = read_table(rct, encoding)
+    log = None if obs is None else read_table(obs, encoding)
     if not roles.source:
         return table, log
     if log and log.fingerprint != table.fingerprint:
@@ -26,8 +27,5 @@ def read_sources(
     table.refuse_rows(roles.source, ~is_experiment & ~is_log, "cannot be read", remedy)
     if not (is_experiment.any() and is_log.any()):
         table.refuse(f"column '{roles.source}' marks every row alike. Go without --source.")
-    parts = (
-        table.where(f"{table.name} ({name} rows)", rows)
-        for name, rows in (("experiment", is_experiment), ("log", is_log))
-    )
-    return next(parts), next(parts)
+    experiment = table.where(f"{table.name} (experiment rows)", is_experiment)
+    return experiment, table.where(f"{table.name} (log rows)", is_log)

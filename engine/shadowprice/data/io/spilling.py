@@ -24,26 +24,29 @@ _ALIGNMENT = 64
 
 def kept(items: Iterable[T]) -> list[T]:
     """The items, of which all but the first few hundred megabytes have their arrays on disk."""
-    held, recipes, n_bytes = list[T](), [], 0
+    held: list[T] = []
+    spilt = []
+    n_bytes = 0
     with _Spool() as spool:
         for item in items:
             buffers: list[pickle.PickleBuffer] = []
-            recipe = pickle.dumps(item, protocol=5, buffer_callback=buffers.append)
+            pickled = pickle.dumps(item, protocol=5, buffer_callback=buffers.append)
             n_bytes += sum(buffer.raw().nbytes for buffer in buffers)
             if n_bytes <= MEMORY_BYTES:
                 held.append(item)
             else:
-                recipes.append((recipe, [spool.append(buffer.raw()) for buffer in buffers]))
-        if not recipes:
+                spilt.append((pickled, [spool.append(buffer.raw()) for buffer in buffers]))
+        if not spilt:
             return held
         mapped = spool.mapped()
-    return held + [pickle.loads(x, buffers=[mapped[at] for at in spans]) for x, spans in recipes]
+    return held + [pickle.loads(x, buffers=[mapped[at] for at in spans]) for x, spans in spilt]
 
 
 def joined(parts: Iterable[np.ndarray], shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """One array of this shape from its consecutive rows."""
     if np.prod(shape) * dtype.itemsize <= MEMORY_BYTES:
-        whole, start = np.empty(shape, dtype), 0
+        whole = np.empty(shape, dtype)
+        start = 0
         for part in parts:
             whole[start : start + len(part)] = part
             start += len(part)

@@ -57,7 +57,7 @@ def _area(cells: list[tuple[bytes, bytes]]) -> int:
 def read_sheet(path: Path, part: str | None) -> tuple[pa.Table, str]:
     """Through CSV, so that titles, blanks and spellings are read exactly as they are there."""
     _check_extent(path)
-    book, text = open_workbook(path), io.StringIO()
+    book = open_workbook(path)
     names = [
         name for name in book.sheet_names if part is None or column_key(name) == column_key(part)
     ]
@@ -66,10 +66,10 @@ def read_sheet(path: Path, part: str | None) -> tuple[pa.Table, str]:
         for name in names
         if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height > 1
     }
-    sheet = filled[
-        one_of([*filled] or book.sheet_names * bool(part and not names), part, path, "sheet")
-    ]
-    rows = sheet.to_python()
+    # A name that matches no sheet is refused with the names of them all.
+    choices = book.sheet_names if part and not names else list(filled)
+    rows = filled[one_of(choices, part, path, "sheet")].to_python()
+    text = io.StringIO()
     csv.writer(text).writerows(
         [int(x) if isinstance(x, float) and x.is_integer() else x for x in row] for row in rows
     )

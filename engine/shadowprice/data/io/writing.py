@@ -70,8 +70,10 @@ def _write_workbook(cells: pa.Table, path: Path) -> None:
         raise InputError(f"A sheet holds {MAX_SHEET_ROWS:,} rows. Write CSV or Parquet instead.")
 
     def cell(value: object) -> object:
+        if pd.isna(value):
+            return None
         is_exact = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)
-        return None if pd.isna(value) else value if is_exact else str(value)
+        return value if is_exact else str(value)
 
     rows = zip(*(values.to_pylist() for values in cells.columns), strict=True)
     options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
@@ -90,20 +92,21 @@ def _write_workbook(cells: pa.Table, path: Path) -> None:
         raise error.args[0] from error
 
 
+def _is_formula(text: str) -> bool:
+    return pc.match_substring_regex(text, _FORMULA).as_py() and not re.fullmatch(_NUMBER, text)
+
+
 def _without_formulas(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
     """Put ' before any text that a spreadsheet would run, in the header too."""
 
     def column(name: str, kind: str) -> str:
-        cell, is_text = database.quoted_name(name), kind == "VARCHAR" or kind.startswith("ENUM")
+        cell = database.quoted_name(name)
+        header = database.quoted_name(f"'{name}" if _is_formula(name) else name)
+        if kind != "VARCHAR" and not kind.startswith("ENUM"):
+            return f"{cell} AS {header}"
         runs = (
             f"regexp_matches({cell}, '{_FORMULA}') AND NOT regexp_full_match({cell}, '{_NUMBER}')"
         )
-        header_runs = pc.match_substring_regex(name, _FORMULA).as_py() and not re.fullmatch(
-            _NUMBER, name
-        )
-        header = database.quoted_name("'" * header_runs + name)
-        return (
-            f"if({runs}, '''' || {cell}, {cell}) AS {header}" if is_text else f"{cell} AS {header}"
-        )
+        return f"if({runs}, '''' || {cell}, {cell}) AS {header}"
 
     return rows.project(", ".join(map(column, rows.columns, map(str, rows.types))))
