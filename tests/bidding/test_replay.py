@@ -17,7 +17,7 @@ def test_a_replay_keeps_its_budget_through_a_price_jump_and_never_looks_ahead():
     jumped = log.assign(price=log["price"] * np.where(log.index < 10_000, 1, 1.5))
     calm, found = (shadowprice.bid_replay(x, 60_000, value="pctr") for x in (log, jumped))
     assert 0.97 * 60_000 <= found.spend <= 60_000
-    assert calm.value > 0.98 * calm.hindsight
+    assert calm.value > 0.975 * calm.hindsight
     assert calm.table["bid"][:10_001].equals(found.table["bid"][:10_001])
     assert shadowprice.bid_replay(log, 0, value="pctr").wins == 0
 

@@ -28,12 +28,18 @@ def found(shop):
 def test_a_clear_and_covered_winner_is_trusted(shop, found):
     assert (found.verdict, found.best) == ("trust-offline", "better fit")
     for candidate in found.candidates:
-        assert contains(candidate, shop.values[candidate.name])
-        assert contains(candidate.gain, shop.values[candidate.name] - shop.values["live"])
+        true_value = shop.values[candidate.name]
+        gain = candidate.gain
+        assert gain.estimate == pytest.approx(true_value - shop.values["live"], abs=0.006)
+        assert gain.low < gain.estimate < gain.high < gain.low + 0.015
+        assert candidate.value == pytest.approx(found.live.value + gain.estimate)
+        assert 0.007 < candidate.high - candidate.low < 0.015
         assert candidate.cold_start < 0.02 < candidate.ess < 1
     assert len(found.estimators) >= 6
+    # Every estimator shares the noise of the logged clicks, which a gain leaves out.
+    true_gain = shop.values["better fit"] - shop.values["live"]
     for values in found.estimators.values():
-        assert values["better fit"] == pytest.approx(shop.values["better fit"], rel=0.08)
+        assert values["better fit"] - found.live.value == pytest.approx(true_gain, abs=0.01)
 
 
 def test_a_mostly_new_candidate_goes_to_a_test_and_moves_no_other_figure(shop, found):
@@ -51,8 +57,9 @@ def test_a_mostly_new_candidate_goes_to_a_test_and_moves_no_other_figure(shop, f
         assert [after.ess, after.cold_start] == pytest.approx(
             [before.ess, before.cold_start], abs=0.05
         )
-        assert after.value == pytest.approx(before.value, rel=0.02)
-    test, rate = wider.test, wider.live.value
+        assert after.value == pytest.approx(before.value, abs=0.005)
+    test = wider.test
+    rate = wider.live.value
     assert {"live", "new"} <= {*test.policies}
     usual = 2 * 2.8**2 * rate * (1 - rate) / (0.05 * rate) ** 2
     assert usual < test.requests_each < 1.6 * usual
@@ -84,7 +91,8 @@ def test_logged_propensities_give_the_textbook_estimate():
 
 
 def test_one_row_a_request_with_an_item_table_and_a_real_reward(result):
-    rng, n = np.random.default_rng(9), 5_000
+    rng = np.random.default_rng(9)
+    n = 5_000
     quality = np.linspace(0, 5, 10)
     live, better = rng.integers(10, size=n), np.maximum(*rng.integers(10, size=(2, n)))
     log = pd.DataFrame({"hour": rng.integers(24, size=n), "live": live, "better": better})
@@ -95,7 +103,8 @@ def test_one_row_a_request_with_an_item_table_and_a_real_reward(result):
     )
     [candidate] = found["candidates"]
     assert (found["verdict"], found["best"]) == ("trust-offline", "better")
-    assert candidate["low"] < quality[better].mean() - 1 < candidate["high"]
+    assert candidate["value"] == pytest.approx(quality[better].mean() - 1, abs=0.2)
+    assert candidate["high"] - candidate["low"] < 0.25
     assert shadowprice.load("run").decide().candidates[0].value == candidate["value"]
 
 
@@ -133,7 +142,7 @@ def test_columns_recorded_with_the_reward_are_left_out():
     found = wide_ope(table, reward="paid")
     assert "'click' is left out" in said(found.notices)
     assert "not taken to name users" in said(found.notices)
-    assert contains(found.candidates[0].gain, 1.11)
+    assert found.candidates[0].gain.estimate == pytest.approx(1.11, abs=0.32)
 
 
 def test_ids_that_the_log_never_showed_are_cold():
@@ -148,13 +157,11 @@ def test_ids_that_the_log_never_showed_are_cold():
 def test_propensities_that_do_not_add_up_are_not_used():
     found = wide_ope(choices().assign(propensity=0.04))
     assert "does not fit" in said(found.notices)
-    assert contains(found.candidates[0], 0.361)
+    assert found.run.scores.known_weight is None
+    assert found.candidates[0].value == pytest.approx(0.361, abs=0.042)
 
 
 def test_a_copy_of_the_live_policy_needs_no_test():
     found = wide_ope(choices().assign(new=lambda x: x["live"]))
-    assert (found.verdict, found.best, found.candidates[0].gain.high) == (
-        "trust-offline",
-        "live",
-        0,
-    )
+    assert (found.verdict, found.best) == ("trust-offline", "live")
+    assert found.candidates[0].gain.high == 0
