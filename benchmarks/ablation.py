@@ -1,8 +1,5 @@
 """What each piece of the default method earns: python -m benchmarks.ablation"""
 
-from contextlib import nullcontext
-from unittest.mock import patch
-
 import pandas as pd
 import typer
 
@@ -10,30 +7,27 @@ import shadowprice
 from benchmarks.contest import FIRST_SEED, our_regrets, peer_regrets, run_regret, tables
 from benchmarks.results import mean_with_margin, run_all
 from benchmarks.worlds import FAMILIES, ROLES
-from shadowprice.options.training import TrainingSettings
+from shadowprice.options.hyperparameters import Hyperparameters
 
-_UPLIFT = "shadowprice.uplift"
+# The settings that remove each piece.
 WITHOUT = {
-    "the Bridge": nullcontext(),
-    "sparse corrections": patch(f"{_UPLIFT}.calibration._N_SWEEPS", 0),
-    "links": patch(f"{_UPLIFT}.fitting.choose_links", lambda study: ("identity", "identity")),
-    "the penalty": patch.multiple(f"{_UPLIFT}.bi_dfcl", _TARGET_PENALTY=0, _TEACHER_PENALTY=0),
-    "soft steps": patch("shadowprice.training.towers._N_STEPS", 0),
-    "centring": patch(f"{_UPLIFT}.networks._centre", lambda values, log_propensity: values),
+    "the Bridge": {"gate": 0},
+    "sparse corrections": {"hyperparameters": Hyperparameters(correction_sweeps=0)},
+    "links": {"hyperparameters": Hyperparameters(links=False)},
+    "the penalty": {"hyperparameters": Hyperparameters(teacher_penalty=0, target_penalty=0)},
+    "soft steps": {"hyperparameters": Hyperparameters(soft_steps=0)},
+    "centring": {"gate": 0, "hyperparameters": Hyperparameters(centring=False)},
 }
 
 
 def regret_without(piece: str, family: str, seed: int) -> float:
     experiment, log, audience = tables(family, seed, 1)
-    with WITHOUT[piece]:
-        settings = TrainingSettings(gate=0 if piece in ("the Bridge", "centring") else None)
-        return run_regret(
-            shadowprice.train(experiment, log, **ROLES.keywords(), **settings.keywords()), audience
-        )
+    run = shadowprice.train(experiment, log, **ROLES.keywords(), **WITHOUT[piece])
+    return run_regret(run, audience)
 
 
 def main(seeds: int = 1) -> None:
-    """Centring is removed with the Bridge, whose gaps and Hessian assume it."""
+    """Centring is removed together with the Bridge, whose pseudo-labels rely on it."""
     worlds = [(family, FIRST_SEED + n) for family in FAMILIES for n in range(seeds)]
     full = [(*world, 1) for world in worlds]
     peer = pd.DataFrame(run_all(peer_regrets, full)).min(axis="columns")

@@ -10,7 +10,11 @@ from torch.nn.utils import parameters_to_vector
 
 from shadowprice.data.dataset import Dataset, Study
 
-BATCH, INNER_STEPS, CG_STEPS, DAMPING, PRICE = 4_096, 5, 50, 0.01, 0.5
+BATCH = 4_096
+INNER_STEPS = 5
+CG_STEPS = 50
+DAMPING = 0.01
+PRICE = 0.5
 Batch = tuple[Tensor, Tensor, Tensor]
 
 
@@ -30,33 +34,30 @@ def paper_loop(study: Study, device: torch.device, n_batches: int) -> float:
         outcome = torch.stack(
             [torch.tensor(x[: 10**6] / x.std()) for x in (rows.revenue, rows.cost)], 1
         )
-        parts = (
-            torch.tensor(rows.features[: 10**6]),
-            torch.tensor(rows.arm[: 10**6]),
-            outcome.float(),
-        )
-        return tuple(x.to(device) for x in parts)
+        features, arm = torch.tensor(rows.features[: 10**6]), torch.tensor(rows.arm[: 10**6])
+        return features.to(device), arm.to(device), outcome.float().to(device)
 
     def draw(rows: Batch) -> Batch:
         chosen = torch.randint(len(rows[0]), (BATCH,), device=device)
         return tuple(x[chosen] for x in rows)
 
     def lower(network: nn.Module, x: Tensor, arm: Tensor, outcome: Tensor) -> Tensor:
-        scores, is_own = network(x), nn.functional.one_hot(arm, n_arms)[..., None]
-        pulls = bridge(x).sigmoid() * (teacher(x).detach() - scores) * (1 - is_own)
-        return ((scores * is_own).sum(1) - outcome).square().mean() + pulls.square().mean()
+        scores = network(x)
+        is_own = nn.functional.one_hot(arm, n_arms)[..., None]
+        gaps = bridge(x).sigmoid() * (teacher(x).detach() - scores) * (1 - is_own)
+        return ((scores * is_own).sum(1) - outcome).square().mean() + gaps.square().mean()
 
     def upper(network: nn.Module, x: Tensor, arm: Tensor, outcome: Tensor) -> Tensor:
         revenue, cost = network(x).unbind(2)
-        chance = (revenue - PRICE * cost).softmax(1).gather(1, arm[:, None])[:, 0]
-        return -(chance * outcome[:, 0] * n_arms).mean()
+        probability = (revenue - PRICE * cost).softmax(1).gather(1, arm[:, None])[:, 0]
+        return -(probability * outcome[:, 0] * n_arms).mean()
 
     def step(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
         optimiser.zero_grad()
         loss.backward(inputs=optimiser.param_groups[0]["params"])
         optimiser.step()
 
-    def teach_bridge(batch: Batch) -> None:
+    def update_bridge(batch: Batch) -> None:
         ahead = copy.deepcopy(target)
         weights = list(ahead.parameters())
         inner = torch.optim.SGD(weights, 0.05)
@@ -67,9 +68,11 @@ def paper_loop(study: Study, device: torch.device, n_batches: int) -> float:
         solution = torch.zeros_like(residual)
         for _ in range(CG_STEPS):
             product = torch.cat([x.flatten() for x in grad(slope, weights, direction, True)])
-            product, size = product + DAMPING * direction, residual @ residual
+            product = product + DAMPING * direction
+            size = residual @ residual
             length = size / (direction @ product)
-            solution, residual = solution + length * direction, residual - length * product
+            solution = solution + length * direction
+            residual = residual - length * product
             direction = residual + residual @ residual / size * direction
         step(upper_steps, -slope @ solution.nan_to_num().clamp(-1, 1))
 
@@ -80,7 +83,7 @@ def paper_loop(study: Study, device: torch.device, n_batches: int) -> float:
             started = time.perf_counter()
         batch = draw(log)
         if index % INNER_STEPS == 0:
-            teach_bridge(batch)
+            update_bridge(batch)
         step(lower_steps, lower(target, *batch))
     torch.get_device_module(device).synchronize()
     return n_batches * BATCH / (time.perf_counter() - started)

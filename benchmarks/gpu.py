@@ -31,7 +31,9 @@ from shadowprice.options.training import TrainingSettings
 from shadowprice.progress import ignore
 from shadowprice.uplift.fitting import fit_method
 
-N_FEATURES, EXPERIMENT_ROWS, PIECE_ROWS = 192, 200_000, 250_000
+N_FEATURES = 192
+EXPERIMENT_ROWS = 200_000
+PIECE_ROWS = 250_000
 LAST_LAYER = "bi-dfcl-ppl hypergradient=last-layer"
 _TRAINING = "shadowprice.training"
 _SMALL_BATCHES = patch("shadowprice.uplift.core.context.largest_batch", lambda device: 8_192)
@@ -106,7 +108,8 @@ def frontier() -> None:
 def main(rows: int = 36_000_000, seed: int = 200, cases: str = ";".join(CASES)) -> None:
     print(torch.cuda.get_device_name(), "with torch", torch.__version__)
     frontier()
-    study, audience = large_study(rows, seed), draw_wide("audience", 100_000, N_FEATURES, seed)
+    study = large_study(rows, seed)
+    audience = draw_wide("audience", 100_000, N_FEATURES, seed)
     features, _ = study.encoder.encode(read_table(audience.table))
     eager = paper_loop(study, torch.device("cuda"), n_batches=50)
     print(f"the paper's loop in eager torch: {eager / 1e6:.2f}M rows a second")
@@ -115,13 +118,13 @@ def main(rows: int = 36_000_000, seed: int = 200, cases: str = ";".join(CASES)) 
         started = time.perf_counter()
         with change:
             fit = fit_method(study, TrainingSettings(device="cuda", epochs=2).varied(entry), ignore)
-        speed, whole = (
-            fit.effort.rows_seen / fit.effort.training_seconds,
-            time.perf_counter() - started,
-        )
-        lost = regret(*(x.numpy() for x in vars(fit.model.predict(features)).values()), audience)
+        whole = time.perf_counter() - started
+        speed = fit.effort.rows_seen / fit.effort.training_seconds
+        predictions = fit.model.predict(features)
+        lost = regret(predictions.revenue.numpy(), predictions.cost.numpy(), audience)
         print(f"{name}: {speed / 1e6:.1f}M rows a second, {whole:.0f} s in all, regret {lost:.4f}")
-    model, many = fit.model.cuda(), study.log.features[: 2 * 10**6]
+    model = fit.model.cuda()
+    many = study.log.features[: 2 * 10**6]
     print(f"scoring: {len(many) / seconds(partial(model.predict, many)) / 1e6:.1f}M rows a second")
 
 

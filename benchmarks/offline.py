@@ -70,7 +70,9 @@ def in_paper_setting(seed: int) -> list[dict[str, object]]:
                 top = float(guess[1:].argmax() == values[1:].argmax())
                 found.append(case | {"method": method, "top-1": top, "error %": error})
             figures = honesty(decision, dict(zip(requests.policies, values, strict=True)))
-            found.append(case | figures | {"mu": float((ratios.log_chance[:, 1:] < 0.1).mean())})
+            found.append(
+                case | figures | {"mu": float((ratios.logged_probability[:, 1:] < 0.1).mean())}
+            )
     return found
 
 

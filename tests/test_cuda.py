@@ -50,9 +50,11 @@ def test_every_network_learns_what_it_learns_on_the_cpu(study, entry):
 
 @pytest.mark.parametrize("entry", ["bi-dfcl", "bi-dfcl-ppl", "dfcl-ppl", "autodebias"])
 def test_replayed_steps_are_the_steps_themselves(study, entry, monkeypatch):
-    replayed = lifts(fit(study, entry))
+    replayed = fit(study, entry)
     monkeypatch.setattr(graphs, "_EAGER_CALLS", 10**9)
-    torch.testing.assert_close(replayed, lifts(fit(study, entry)), rtol=0.02, atol=0.02)
+    eager = fit(study, entry)
+    torch.testing.assert_close(lifts(replayed), lifts(eager), rtol=0.02, atol=0.02)
+    assert replayed.history[0] == pytest.approx(eager.history[0], rel=0.02, abs=1e-3)
 
 
 def test_a_log_in_pinned_memory_gives_the_same_model(study, monkeypatch):
@@ -74,7 +76,8 @@ def test_a_fit_goes_on_from_a_checkpoint(study, monkeypatch):
 
 
 def test_scores_and_plans_agree_and_the_run_opens_on_the_cpu(tmp_path):
-    run, people = tmp_path / "run", toy(70_000, 2)
+    run = tmp_path / "run"
+    people = toy(70_000, 2)
     shadowprice.train(toy(), toy(seed=1), **TOY, arm_cost=TOY_PRICES, device="cuda", out=run)
     on_gpu, on_cpu = (shadowprice.predict(run, people, device=x) for x in ("cuda", "cpu"))
     np.testing.assert_allclose(on_gpu.to_numpy(float), on_cpu.to_numpy(float), 1e-4, 1e-4)

@@ -49,7 +49,8 @@ def loops() -> None:
     )
     for entry in _LOOPS:
         fit = fit_method(study, TrainingSettings(device="cpu", epochs=2).varied(entry), ignore)
-        lost = regret(*(x.numpy() for x in vars(fit.model.predict(features)).values()), audience)
+        predictions = fit.model.predict(features)
+        lost = regret(predictions.revenue.numpy(), predictions.cost.numpy(), audience)
         speed = fit.effort.rows_seen / fit.effort.training_seconds
         print(f"{entry}: {speed:,.0f} rows/s, regret {lost:.3f}", flush=True)
 

@@ -9,7 +9,7 @@ from benchmarks.impression_worlds import draw_impressions
 from shadowprice import InputError
 from shadowprice.conversion.audit import hidden_driver_factors
 from shadowprice.conversion.impressions import prepare_impressions
-from shadowprice.conversion.losses import LOSSES, ConversionLosses
+from shadowprice.conversion.losses import TERM_WEIGHTS, ConversionLosses
 from shadowprice.conversion.network import Logits
 from shadowprice.conversion.simulator import simulate_impressions
 from shadowprice.data.io.reading import read_table
@@ -36,12 +36,12 @@ def test_the_loss_matches_the_test_vector():
     assert torch.cat(parts).tolist() == pytest.approx(
         [0.748933, 0.319038, 0.177842, 0.000075, 0.359497], abs=1e-6
     )
-    assert LOSSES["dcmt"](terms).item() == pytest.approx(1.605385, abs=1e-6)
+    assert sum(terms.terms("dcmt").values()).item() == pytest.approx(1.605385, abs=1e-6)
 
 
 @pytest.mark.parametrize(
     ("method", "strength", "best"),
-    [*((method, 0.001, 0.2) for method in LOSSES), ("dcmt", 1, 0.1101)],
+    [*((method, 0.001, 0.2) for method in TERM_WEIGHTS), ("dcmt", 1, 0.1101)],
 )
 def test_each_loss_is_least_at_the_true_rate_unless_the_regulariser_is_strong(
     method, strength, best
@@ -51,9 +51,16 @@ def test_each_loss_is_least_at_the_true_rate_unless_the_regulariser_is_strong(
 
     def loss(f):
         rates = ([x] * 3 for x in (0.1, f, 1 - 1e-6, 0.5))
-        return LOSSES[method](terms_of([1, 1, 0], [1, 0, 0], rates, weight, strength))
+        return sum(terms_of([1, 1, 0], [1, 0, 0], rates, weight, strength).terms(method).values())
 
     assert min(grid, key=loss) == pytest.approx(best, abs=0.001)
+
+
+def test_the_history_holds_each_term_and_is_stored(run, tmp_path):
+    run.save(tmp_path / "run")
+    terms = shadowprice.load(tmp_path / "run").history.filter(like="loss_")
+    assert list(terms) == [f"loss_{name}" for name in (*TERM_WEIGHTS["dcmt"], "penalty")]
+    np.testing.assert_allclose(terms.sum(axis="columns"), run.history["loss"])
 
 
 @pytest.fixture(scope="module")

@@ -55,13 +55,16 @@ def disk_full_after(n_bytes):
 def test_a_killed_fit_goes_on_to_the_very_same_model(tmp_path, monkeypatch, method, stage, after):
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0.2)
     monkeypatch.setattr("shadowprice.training.loop._SECONDS_BETWEEN_REPORTS", 0)
-    monkeypatch.setattr("shadowprice.uplift.bi_dfcl._WARM_STEPS", 60)
     monkeypatch.setattr("shadowprice.uplift.core.paper_trainer._STEPS", 60)
     options = {**TOY, "arm_cost": TOY_PRICES, "method": method, "epochs": 2}
-    tables, steps = (toy(500), toy(1_280, 1)), []
+    if method == "bi-dfcl":
+        options["hyperparameters"] = {"warm_steps": 60}
+    tables = toy(500), toy(1_280, 1)
+    steps = []
 
     def count(progress):
-        steps.extend([progress.stage] * bool(progress.rows_per_second))
+        if progress.rows_per_second:
+            steps.append(progress.stage)
 
     def kill(progress):
         count(progress)
@@ -75,7 +78,8 @@ def test_a_killed_fit_goes_on_to_the_very_same_model(tmp_path, monkeypatch, meth
     assert [x.name for x in tmp_path.iterdir()] == [".run.checkpoint"]
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 60)
     resumed = shadowprice.train(*tables, **options, out=tmp_path / "run", progress=count)
-    in_two_tries, steps = steps.count(stage), []
+    in_two_tries = steps.count(stage)
+    steps.clear()
     whole = shadowprice.train(*tables, **options, progress=count)
     assert in_two_tries == steps.count(stage)
     assert resumed.evidence.predictions.revenue.equal(whole.evidence.predictions.revenue)
@@ -93,7 +97,7 @@ def test_another_fits_checkpoint_or_a_cut_one_is_not_taken_up(tmp_path):
 
 
 def test_a_writer_killed_at_any_step_leaves_the_old_run_or_the_new(tmp_path):
-    """The child process ends at its nth call to the system, with no chance to tidy up."""
+    """The child process ends at its nth call to the system, without tidying up."""
     script = """if True:
         import os, sys
         from pathlib import Path
@@ -101,8 +105,10 @@ def test_a_writer_killed_at_any_step_leaves_the_old_run_or_the_new(tmp_path):
         source, out, calls = Path(sys.argv[1]), Path(sys.argv[2]), [int(sys.argv[3])]
         manifest, files = folders.read_manifest(source), folders.read_files(source)
         def count(event, arguments):
-            calls[0] -= event in ("open", "os.rename", "os.mkdir", "os.rmdir", "shutil.rmtree")
-            calls[0] or os._exit(9)
+            if event in ("open", "os.rename", "os.mkdir", "os.rmdir", "shutil.rmtree"):
+                calls[0] -= 1
+            if calls[0] == 0:
+                os._exit(9)
         sys.addaudithook(count)
         folders.write_folder(out, manifest, files, overwrite=True)
     """
@@ -119,7 +125,8 @@ def test_a_writer_killed_at_any_step_leaves_the_old_run_or_the_new(tmp_path):
 
 def test_a_full_disk_is_named_and_leaves_what_was_stored(tmp_path, monkeypatch):
     folder = shutil.copytree(STORED / "uplift", tmp_path / "run")
-    run, people = shadowprice.load(STORED / "trees"), toy(3_000)
+    run = shadowprice.load(STORED / "trees")
+    people = toy(3_000)
     for suffix in ("csv", "parquet", "xlsx"):
         (tmp_path / f"plan.{suffix}").write_text("an earlier plan")
     before = contents(tmp_path)
@@ -165,7 +172,8 @@ def test_rules_for_more_people_than_memory_holds_are_refused_beforehand(monkeypa
 def test_only_our_own_old_drafts_are_swept(tmp_path):
     (tmp_path / "runs").mkdir()
     old, fresh = (draft_beside(tmp_path / "runs" / "spring") for _ in range(2))
-    for path in (old, fresh, theirs := tmp_path / ".notes.tmp"):
+    theirs = tmp_path / ".notes.tmp"
+    for path in (old, fresh, theirs):
         path.touch()
         os.utime(path, None if path == fresh else (0, 0))
     Workspace(tmp_path).sweep()
@@ -186,7 +194,8 @@ def test_an_edited_run_is_refused(shop_run, tmp_path):
 @pytest.mark.parametrize("what", ["run", "scenario"])
 def test_of_several_who_save_under_one_name_at_once_one_wins_and_the_rest_are_told(tmp_path, what):
     runs = [shadowprice.load(STORED / name) for name in ("uplift", "trees")] * 3
-    scenario, start = Scenario.read_file(STORED / "scenario.json"), Barrier(len(runs))
+    scenario = Scenario.read_file(STORED / "scenario.json")
+    start = Barrier(len(runs))
 
     def save(place):
         start.wait()

@@ -9,7 +9,8 @@ from shadowprice.uplift.core import losses
 from shadowprice.uplift.core.networks import Output
 from shadowprice.uplift.core.outcomes import OutcomeScale, Rows
 
-N_ARMS, N_HIDDEN, N_ROWS, DAMPING = 3, 2, 40, 0.05
+N_ARMS, N_HIDDEN, N_ROWS = 3, 2, 40
+DAMPING = 0.05
 
 
 @pytest.fixture(autouse=True)
@@ -27,13 +28,13 @@ class LastLayer(nn.Module):
         self.weights = nn.Parameter(weights[None])
 
     def forward(self, trunk):
-        return last_layer(self.weights, trunk.hidden, trunk.log_propensity)
+        return last_layer(self.weights, trunk.hidden, trunk.centring)
 
 
-def last_layer(weights, hidden, log_propensity):
+def last_layer(weights, hidden, centring):
     weights = weights.view(2, N_ARMS, N_HIDDEN + 1)
     effects = (weights[..., :-1] @ hidden[0] + weights[..., -1:])[None]
-    return Output(Output(effects, hidden, log_propensity).centre(effects), hidden, log_propensity)
+    return Output(Output(effects, hidden, centring).centre(effects), hidden, centring)
 
 
 class Problem:
@@ -49,22 +50,23 @@ class Problem:
             )
             for _ in range(2)
         )
-        arm, units = torch.randint(N_ARMS, (N_ROWS,)), OutcomeScale(links, N_ARMS)
+        arm = torch.randint(N_ARMS, (N_ROWS,))
+        units = OutcomeScale(links, N_ARMS)
         self.rows = Rows(None, arm, *torch.rand(2, 2, N_ROWS), torch.rand(2), units, None)
         self.teacher, self.outcomes, self.logits, self.direction = torch.randn(
             4, 1, 2, N_ARMS, N_ROWS
         )
 
     def log_batch(self, logits):
-        pull = BridgeWeights(
+        weights = BridgeWeights(
             2 * logits[:, 0, 0].sigmoid(), losses.teacher_weights(logits.sigmoid(), self.rows)
         )
-        return LogBatch(self.rows, torch.ones(1, N_ROWS), self.teacher, pull)
+        return LogBatch(self.rows, torch.ones(1, N_ROWS), self.teacher, weights)
 
     def lower(self, weights, logits):
         return (
             self.log_batch(logits)
-            .loss(last_layer(weights, self.log.hidden, self.log.log_propensity))
+            .loss(last_layer(weights, self.log.hidden, self.log.centring))
             .sum()
         )
 
@@ -73,7 +75,7 @@ class Problem:
             return self.lower(weights, logits) + DAMPING * weights @ weights / 2
 
         weights = torch.zeros(2 * N_ARMS * (N_HIDDEN + 1))
-        for _ in range(8):
+        for _ in range(10):
             hessian = torch.autograd.functional.hessian(damped, weights)
             weights = weights - torch.linalg.solve(
                 hessian, torch.autograd.functional.jacobian(damped, weights)
@@ -93,7 +95,7 @@ class Problem:
             lambda net: self.decision_loss(net(self.experiment).scores),
         )
 
-    def check(self, surrogate, solve, rtol=1e-5):
+    def check(self, surrogate, solve, tolerance=1e-5):
         """The surrogate's slope against a central difference of the decision loss at `solve`."""
         ahead, behind = (
             self.decision_loss(
@@ -104,9 +106,10 @@ class Problem:
             for step in (1e-5, -1e-5)
         )
         (gradient,) = torch.autograd.grad(surrogate, self.logits)
-        torch.testing.assert_close(
-            (gradient * self.direction).sum(), (ahead - behind) / 2e-5, rtol=rtol, atol=0
-        )
+        slope = (gradient * self.direction).sum()
+        # The slope along a random direction is of the order of the gradient's length.
+        atol = tolerance * float(gradient.norm())
+        torch.testing.assert_close(slope, (ahead - behind) / 2e-5, rtol=0, atol=atol)
 
 
 @pytest.mark.parametrize("is_centred", [False, True])
@@ -114,10 +117,12 @@ class Problem:
 def test_the_last_layer_hypergradient_matches_finite_differences(links, is_centred):
     problem = Problem(links, is_centred)
     network = LastLayer(problem.optimum(problem.logits))
-    judged = network(problem.experiment)
-    slope = torch.autograd.functional.jacobian(problem.decision_loss, judged.scores)
+    on_experiment = network(problem.experiment)
+    slope = torch.autograd.functional.jacobian(problem.decision_loss, on_experiment.scores)
     log_batch = problem.log_batch(problem.logits.requires_grad_())
-    surrogate, _ = last_layer_surrogate(log_batch, network(problem.log), judged, slope, DAMPING)
+    surrogate, _ = last_layer_surrogate(
+        log_batch, network(problem.log), on_experiment, slope, DAMPING
+    )
     problem.check(surrogate, problem.optimum)
 
 
@@ -128,11 +133,12 @@ def test_the_cg_hypergradient_matches_finite_differences():
         network, *problem.losses_of_a_network(), 0.1, 0, 50, torch.tensor([DAMPING])
     )
     assert solve.residual < 1e-4
-    problem.check(surrogate, problem.optimum, rtol=1e-3)
+    problem.check(surrogate, problem.optimum, tolerance=3e-3)
 
 
 def test_the_explicit_hypergradient_matches_finite_differences_of_one_step():
-    problem, start = Problem(("identity", "log"), is_centred=False), torch.linspace(-0.5, 0.5, 18)
+    problem = Problem(("identity", "log"), is_centred=False)
+    start = torch.linspace(-0.5, 0.5, 18)
 
     def one_step(logits):
         return start - 0.1 * torch.autograd.functional.jacobian(

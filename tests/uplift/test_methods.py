@@ -39,6 +39,10 @@ def test_every_method_targets_keeps_the_budget_and_reloads(method, tmp_path):
     run = train(method, experiment, log, cost="paid", out=tmp_path / "run")
     plan = shadowprice.allocate(tmp_path / "run", audience, 1_200)
     assert plan.table.equals(shadowprice.allocate(run, audience, 1_200).table)
+    if not METHODS[method].is_trees:
+        terms = run.history.filter(like="loss_")
+        assert (terms.notna().sum(axis="columns") >= 2).all()
+        np.testing.assert_allclose(terms.sum(axis="columns"), run.history["loss"], atol=1e-9)
     funded = with_costs(audience.assign(offer=plan.table["treatment"]))
     assert funded["paid"].sum() == pytest.approx(1_200, rel=0.1)
     # Without targeting, each unit of cost would earn 1.
@@ -122,7 +126,7 @@ def error_with_a_rigid_network(method):
 
     experiment, log = table(2_000, 0), table(6_000, 0.35)
     with pytest.MonkeyPatch.context() as patch:
-        # Only the outcome network is made rigid; the helpers keep their hidden layers.
+        # Only the outcome network is made rigid; the other networks keep their hidden layers.
         build = registry.NetworkModel.__init__
 
         def rigid(model, blueprint):

@@ -53,7 +53,7 @@ def cvr(options: CvrOptions) -> ConversionRun:
         training_seconds=perf_counter() - started,
         notices=data.notices,
     )
-    run = ConversionRun(record, fit.model, fit.evidence)
+    run = ConversionRun(record, fit.model, fit.evidence, fit.history)
     if out:
         run.save(out, options.overwrite)
     return run

@@ -26,9 +26,13 @@ from shadowprice.training.folds import Folds, cross_fit
 from shadowprice.training.scoring import score_rows
 from shadowprice.training.towers import SoftSteps, Tower
 
-_N_MEMBERS, _WIDTHS, _STEPS, _PENALTY = 3, (32, 16), 1_500, 0.02
+_N_MEMBERS = 3
+_WIDTHS = (32, 16)
+_STEPS = 1_500
+_PENALTY = 0.02
+_N_HEADS = 7
 # After the four long-term values: this request's own value, its price, and the share of it paid.
-_N_HEADS, _NOW, _PRICE, _CHARGE = 7, 4, 5, 6
+_NOW, _PRICE, _CHARGE = 4, 5, 6
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,8 @@ def inputs_of(features: np.ndarray, sequences: Sequences, units: AuctionUnits) -
 def fit_log(
     table: Table, roles: AuctionRoles, seed: int, device_name: str, report: Reporter
 ) -> LogFit:
-    device, log = choose_device(device_name), Sequences.of(table, roles)
+    device = choose_device(device_name)
+    log = Sequences.of(table, roles)
     won = log.unsorted(log.won)
     price = read_amounts(table, roles.price, is_needed=won)
     notices = check_support(table, roles, log, price)
@@ -119,16 +124,11 @@ def fit_log(
         top_price=float(np.nanmax(price)),
         time=float(np.median(gaps)) if len(gaps) else 1.0,
     )
-    rows, targets = inputs_of(features, log, units), _targets(log, price)
+    rows = inputs_of(features, log, units)
+    folds = Folds.deal(log.unsorted(log.user), _N_MEMBERS, seed, device)
     with seeded(seed, device):
         model = ValueNetwork(encoder).to(device)
-        _train(
-            model,
-            rows,
-            targets,
-            Folds.deal(log.unsorted(log.user), _N_MEMBERS, seed, device),
-            report,
-        )
+        _train(model, rows, _targets(log, price), folds, report)
     model.cpu().pays_the_price.fill_(np.allclose(log.unsorted(log.cost)[won], price[won], 0.01))
     model.usual_return.fill_(log.value.sum() / (log.cost.sum() or 1))
     estimates = model.estimate(rows)
@@ -150,24 +150,36 @@ def _why_leaked(
 
 def _targets(log: Sequences, price: np.ndarray) -> Tensor:
     """Heads × rows, with NaN where a row says nothing about a head."""
-    value, later = log.from_here(log.value), (log.from_here(log.cost) - log.cost).clip(0)
-    won, price = log.won, price[log.order]
+    value = log.from_here(log.value)
+    later_cost = (log.from_here(log.cost) - log.cost).clip(0)
+    won = log.won
+    price = price[log.order]
     charge = log.cost / np.where(price > 0, price, np.nan)
-    known = (value, ~won), (value, won), (later, ~won), (later, won)
-    known_too = (log.value, won), (price, True), (charge, won)
-    columns = [log.unsorted(np.where(is_known, x, np.nan)) for x, is_known in (*known, *known_too)]
+    where_known: list[tuple[np.ndarray, np.ndarray | bool]] = [
+        (value, ~won),
+        (value, won),
+        (later_cost, ~won),
+        (later_cost, won),
+        (log.value, won),
+        (price, True),
+        (charge, won),
+    ]
+    columns = [log.unsorted(np.where(is_known, x, np.nan)) for x, is_known in where_known]
     return torch.tensor(np.array(columns), dtype=torch.float32)
 
 
 def _train(
     model: ValueNetwork, rows: np.ndarray, targets: Tensor, folds: Folds, report: Reporter
 ) -> None:
-    inputs, targets = torch.from_numpy(rows).to(folds.fold.device), targets.to(folds.fold.device)
-    is_known, targets = ~targets.isnan(), targets.nan_to_num()
+    inputs = torch.from_numpy(rows).to(folds.fold.device)
+    targets = targets.to(folds.fold.device)
+    is_known = ~targets.isnan()
+    targets = targets.nan_to_num()
     n_positive = (targets > 0).sum(1, keepdim=True)
     model.scale.copy_(targets.sum(1, keepdim=True) / n_positive.clamp(min=1))
-    chance = n_positive / is_known.sum(1, keepdim=True).clamp(min=1)
-    model.start.copy_(torch.cat([chance.logit(1e-3), torch.full_like(chance, 0.5413)]))
+    positive_share = n_positive / is_known.sum(1, keepdim=True).clamp(min=1)
+    amount_of_one = torch.full_like(positive_share, 0.5413)  # softplus(0.5413) = 1
+    model.start.copy_(torch.cat([positive_share.logit(1e-3), amount_of_one]))
     targets = targets / model.scale.clamp(min=1e-12)
 
     def losses(network: ValueNetwork, batch: Tensor) -> Tensor:

@@ -24,15 +24,17 @@ from shadowprice.progress import Reporter
 from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.uplift.fitting import Fit, fit_method
 
-_MOST_WORKERS, _MOST_FAILURES = 8, 3
-_SECONDS_BETWEEN_LOOKS = 0.3
+_MOST_WORKERS = 8
+_MOST_FAILURES = 3
+_SECONDS_BETWEEN_POLLS = 0.3
 
 
 class _Mailbox:
     """The first worker's latest progress, checkpoint and result. It lives beside the caller."""
 
     def __init__(self, checkpoint: bytes | None) -> None:
-        self._checkpoint, self._news = checkpoint, dict[str, Any]()
+        self._checkpoint = checkpoint
+        self._news: dict[str, Any] = {}
 
     def post(self, kind: str, content: Any) -> None:
         self._news[kind] = content
@@ -54,7 +56,7 @@ def fit_together(
     saved: bytes | None,
     keep: Callable[[bytes], object] | None,
 ) -> Fit:
-    """If a worker dies, the team starts again from the last checkpoint."""
+    """If a worker dies, all of them start again from the last checkpoint."""
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     mailbox: Any = ray.remote(_Mailbox).options(num_cpus=0, scheduling_strategy=here).remote(saved)
     results: dict[str, Any] = {}
@@ -63,8 +65,9 @@ def fit_together(
     def relay() -> None:
         is_last = False
         while not is_last:
-            is_last = has_ended.wait(_SECONDS_BETWEEN_LOOKS)
-            results.update(news := ray.get(mailbox.collect.remote()))
+            is_last = has_ended.wait(_SECONDS_BETWEEN_POLLS)
+            news = ray.get(mailbox.collect.remote())
+            results.update(news)
             if "progress" in news:
                 report(news["progress"])
             if keep and "checkpoint" in news:
@@ -77,7 +80,7 @@ def fit_together(
             DataParallelTrainer(
                 _work,
                 train_loop_config={"study": ray.put(study), "settings": settings, "to": mailbox},
-                scaling_config=_team(settings),
+                scaling_config=_scaling(settings),
                 run_config=RunConfig(
                     storage_path=folder, failure_config=FailureConfig(_MOST_FAILURES)
                 ),
@@ -94,7 +97,7 @@ def fit_together(
     return fit
 
 
-def _team(settings: TrainingSettings) -> ScalingConfig:
+def _scaling(settings: TrainingSettings) -> ScalingConfig:
     """One worker for each GPU; or else the cluster's cores, shared among a few."""
     resources = ray.cluster_resources()
     if settings.device == "cuda":
@@ -108,27 +111,29 @@ def _team(settings: TrainingSettings) -> ScalingConfig:
 
 
 def _work(config: dict[str, Any]) -> None:
-    mailbox, is_first = config["to"], get_context().get_world_rank() == 0
+    mailbox = config["to"]
+    is_first = get_context().get_world_rank() == 0
 
     def post(kind: str, content: Any) -> None:
         if is_first:
             ray.get(mailbox.post.remote(kind, content))
 
-    _join_team("nccl" if config["settings"].device == "cuda" else "gloo")
+    _join_process_group("nccl" if config["settings"].device == "cuda" else "gloo")
     saved = ray.get(mailbox.checkpoint.remote())
     checkpoint = Checkpoint(saved, partial(post, "checkpoint"))
     try:
-        study, report = ray.get(config["study"]), partial(post, "progress")
+        study = ray.get(config["study"])
+        report = partial(post, "progress")
         post("fit", fit_method(study, config["settings"], report, checkpoint))
     except InputError as error:  # Trying again would not help.
         post("refusal", error)
 
 
-def _join_team(backend: str) -> None:
+def _join_process_group(backend: str) -> None:
     """On the node's own address. Left to itself, torch would listen on every one."""
     rank, size = get_context().get_world_rank(), get_context().get_world_size()
     listener = socket.create_server((ray.util.get_node_ip_address(), 0)) if rank == 0 else None
-    host, port = broadcast_from_rank_zero(listener and listener.getsockname())
+    host, port = broadcast_from_rank_zero(listener.getsockname() if listener else None)
     descriptor = listener.detach() if listener else None
     store = TCPStore(host, port, size, is_master=rank == 0, master_listen_fd=descriptor)
     distributed.init_process_group(backend, store=store, rank=rank, world_size=size)

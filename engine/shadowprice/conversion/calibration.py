@@ -1,7 +1,10 @@
 """Correct the level and the slope of predicted rates, as far as the evidence warrants."""
 
 import numpy as np
+import torch
 from scipy.special import expit
+
+from shadowprice.data.glm import fit_glm
 
 _CONVERSIONS_FOR_A_SLOPE = 100
 
@@ -13,17 +16,21 @@ def calibrate(logit: np.ndarray, outcome: np.ndarray, weight: np.ndarray) -> tup
     otherwise spoil a model that was right already.
     """
     centre = np.average(logit, weights=weight * expit(logit) * expit(-logit))
-    has_slope = outcome.sum() >= _CONVERSIONS_FOR_A_SLOPE
-    inputs = np.c_[np.ones(len(logit)), (logit - centre) * has_slope]
-    weight, change = weight / weight.mean(), np.zeros(2)
-    for _ in range(50):
-        rate = expit(logit + inputs @ change)
-        curvature = (inputs.T * weight * rate * (1 - rate)) @ inputs + 1e-6 * np.eye(2)
-        step = np.linalg.solve(curvature, inputs.T @ (weight * (outcome - rate)))
-        change += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-6:
-            break
-    influence = np.linalg.solve(curvature, inputs.T * weight * (outcome - rate))
+    inputs = torch.zeros(2, len(logit), dtype=torch.float64)
+    inputs[0] = 1
+    if outcome.sum() >= _CONVERSIONS_FOR_A_SLOPE:
+        inputs[1] = torch.tensor(logit - centre)
+    fit = fit_glm(
+        inputs,
+        torch.tensor(outcome).double(),
+        prior_precision=inputs.new_full((2,), 1e-6),
+        offset=torch.tensor(logit),
+        weight=torch.tensor(weight / weight.mean()),
+        tolerance=1e-6,
+        most_steps=50,
+    )
+    change = fit.coefficients.numpy()
+    influence = torch.linalg.solve(fit.hessian, inputs * fit.residual).numpy()
     level, tilt = change * (1 - (influence**2).sum(1) / (change**2 + 1e-12)).clip(0)
     tilt = max(tilt, -1)  # Rates never run against the model's own order.
     return float(1 + tilt), float(level - tilt * centre)

@@ -1,4 +1,4 @@
-"""Train a conversion model, and gather what is needed to judge it."""
+"""Train a conversion model, and gather what is needed to audit it."""
 
 from dataclasses import dataclass
 
@@ -11,9 +11,8 @@ from shadowprice.conversion.calibration import calibrate
 from shadowprice.conversion.impressions import Impressions
 from shadowprice.conversion.losses import (
     LEAST_PROPENSITY,
-    LOSSES,
     ConversionLosses,
-    pull_on_conversion,
+    conversion_weight,
 )
 from shadowprice.conversion.network import N_FOLDS, ConversionNetwork
 from shadowprice.data.sampling import generator
@@ -22,12 +21,16 @@ from shadowprice.options.conversion import ConversionSettings
 from shadowprice.progress import Progress, Reporter
 from shadowprice.training.device import choose_device, seeded
 from shadowprice.training.folds import Folds, out_of_fold
-from shadowprice.training.loop import Task, fit
+from shadowprice.training.loop import Task, Trace, fit, history_of
+from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule
 
 OWN, SEGMENT = "own:", "segment:"
 _UNCLICKED_KEPT = 50_000
-_STEPS, _EPOCHS, _CLICKS_A_BATCH = (300, 1_800), 10, 512
+_STAGE = "Training"
+_LEAST_STEPS, _MOST_STEPS = 300, 1_800
+_EPOCHS = 10
+_CLICKS_A_BATCH = 512
 _PENALTY, _CLICK_PENALTY, _ID_PENALTY = 0.018, 0.01, 4.0
 
 
@@ -41,6 +44,7 @@ class ConversionFit:
 
     model: ConversionNetwork
     evidence: pd.DataFrame
+    history: pd.DataFrame
 
 
 def fit_conversion(
@@ -51,7 +55,7 @@ def fit_conversion(
     with seeded(settings.seed, device):
         model = ConversionNetwork(data.encoder, settings).to(device)
         _find_jumps(model, data, folds)
-        _train(model, data, folds, settings, report)
+        trace = _train(model, data, folds, settings, report)
     report(Progress("Calibrating"))
     evidence = _gather_evidence(model.cpu(), data, folds.fold.cpu())
     if settings.calibrate:
@@ -62,7 +66,7 @@ def fit_conversion(
             1 / clicks["ctr"].to_numpy().clip(LEAST_PROPENSITY),
         )
         model.calibration.copy_(torch.tensor(correction))
-    return ConversionFit(model, evidence)
+    return ConversionFit(model, evidence, pd.DataFrame(history_of({_STAGE: trace})))
 
 
 def _find_jumps(model: ConversionNetwork, data: Impressions, folds: Folds) -> None:
@@ -79,7 +83,7 @@ def _train(
     folds: Folds,
     settings: ConversionSettings,
     report: Reporter,
-) -> None:
+) -> Trace:
     """Half of each batch is clicks, which are rare and hold all that is known of conversion."""
     features, click, conversion = (
         torch.from_numpy(x).to(folds.fold.device, torch.float32)
@@ -92,9 +96,10 @@ def _train(
     # A tower that sees all that drives clicks needs no weights, and pays for each with noise.
     clip = settings.clip or (LEAST_PROPENSITY if settings.hidden else min(1.5 * click_rate, 0.5))
     batch_size = int(np.clip(n_clicks // 16, 64, _CLICKS_A_BATCH))
-    steps, step = int(np.clip(20 * n_clicks // batch_size, *_STEPS)), click.new_zeros(())
+    steps = int(np.clip(20 * n_clicks // batch_size, _LEAST_STEPS, _MOST_STEPS))
+    step = click.new_zeros(())
 
-    def terms(network: ConversionNetwork, drawn: list[Tensor], mask: Tensor) -> ConversionLosses:
+    def losses(network: ConversionNetwork, drawn: list[Tensor], mask: Tensor) -> ConversionLosses:
         rows = torch.cat(drawn)
         clicked, unclicked = (len(a) / max(1, len(b)) for a, b in zip(kinds, drawn, strict=True))
         weight = torch.where(click[rows] == 1, clicked, unclicked)
@@ -102,28 +107,29 @@ def _train(
         return ConversionLosses(network(features[rows]), *outcomes, settings.regulariser, clip)
 
     # Each penalty follows the noise in its tower's gradient.
-    pull = pull_on_conversion(settings.method, click_rate)
-    on_conversion = _PENALTY * pull * n_conversions**0.5 / n_clicks
+    loss_weight = conversion_weight(settings.method, click_rate)
+    on_conversion = _PENALTY * loss_weight * n_conversions**0.5 / n_clicks
     on_clicks = _CLICK_PENALTY * n_clicks**0.5 / len(click)
 
-    def loss(batch: Tensor) -> Tensor:
+    def loss(batch: Tensor) -> LossTerms:
         drawn = [rows[torch.randint_like(batch, len(rows))] for rows in kinds]
         size = model.twin.size() + (model.imputer.size() if model.imputer else 0)
         penalty = on_conversion * size + on_clicks * model.clicks.size()
         penalty *= (2 * step / steps).clamp(max=1)  # Interactions need time to show.
         step.add_(1)
         penalty += _ID_PENALTY / n_clicks * model.embeddings.size()
-        return LOSSES[settings.method](terms(model, drawn, folds.train)) + penalty
+        return losses(model, drawn, folds.train).terms(settings.method) | {"penalty": penalty}
 
     held = [folds.validation_rows(click == value) for value in (1, 0)]
 
     def validate(network: ConversionNetwork) -> Tensor:
-        found = terms(network, held, folds.validate)
+        found = losses(network, held, folds.validate)
         is_weighted = settings.method != "click-only"
         return found.ctr() + (found.factual() if is_weighted else found.on_clicks())
 
     schedule = Schedule(_EPOCHS, batch_size, 0.01, patience=_EPOCHS, memory=steps // 10)
-    fit(Task("Training", model, loss, validate, steps // _EPOCHS * batch_size, schedule), report)
+    n_rows = steps // _EPOCHS * batch_size
+    return fit(Task(_STAGE, model, loss, validate, n_rows, schedule), report)
 
 
 def _gather_evidence(model: ConversionNetwork, data: Impressions, fold: Tensor) -> pd.DataFrame:

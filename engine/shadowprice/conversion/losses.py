@@ -1,6 +1,5 @@
 """Each method's loss, from terms that they share. Results have one number for each member."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +8,7 @@ from torch.nn.functional import softplus
 
 from shadowprice.conversion.network import Logits
 from shadowprice.training.folds import weighted_mean
+from shadowprice.training.loss_terms import LossTerms
 
 LEAST_PROPENSITY = 0.01
 _ESCM2_WEIGHT = 0.1
@@ -32,6 +32,13 @@ class ConversionLosses:
     @cached_property
     def propensity(self) -> Tensor:
         return self.logits.click.detach().sigmoid().clamp(self.clip, 1 - LEAST_PROPENSITY)
+
+    def terms(self, method: str) -> LossTerms:
+        terms = {}
+        for name, weight in TERM_WEIGHTS[method].items():
+            term = getattr(self, name)()
+            terms[name] = term if weight == 1 else weight * term
+        return terms
 
     def ctr(self) -> Tensor:
         return weighted_mean(log_loss(self.click, self.logits.click), self.weight)
@@ -59,26 +66,29 @@ class ConversionLosses:
         """With an imputed label, since an imputed error would leave IPW's gradient as it is."""
         guess = self.logits.imputed.detach().sigmoid()
         label = guess + self.click / self.propensity * (self.conversion - guess)
-        errors = log_loss(label, self.logits.factual)
-        return weighted_mean(errors, self.weight) + self._over_all_impressions(self.logits.imputed)
+        return weighted_mean(log_loss(label, self.logits.factual), self.weight)
+
+    def imputation(self) -> Tensor:
+        return self._over_all_impressions(self.logits.imputed)
 
     def _over_all_impressions(self, logit: Tensor) -> Tensor:
         weight = self.weight * self.click / self.propensity
         return weighted_mean(log_loss(self.conversion, logit), weight)
 
 
-LOSSES: dict[str, Callable[[ConversionLosses], Tensor]] = {
-    "dcmt": lambda t: t.ctr() + t.factual() + t.counterfactual() + t.regulariser() + t.ctcvr(),
-    "click-only": lambda t: t.ctr() + t.on_clicks(),
-    "esmm": lambda t: t.ctr() + t.ctcvr(),
-    "ipw": lambda t: t.ctr() + t.factual(),
-    "dr": lambda t: t.ctr() + t.doubly_robust(),
-    "escm2-ipw": lambda t: t.ctr() + t.ctcvr() + _ESCM2_WEIGHT * t.factual(),
-    "escm2-dr": lambda t: t.ctr() + t.ctcvr() + _ESCM2_WEIGHT * t.doubly_robust(),
+# Each method's terms, as `ConversionLosses` names them, and their weights.
+TERM_WEIGHTS: dict[str, dict[str, float]] = {
+    "dcmt": {"ctr": 1, "factual": 1, "counterfactual": 1, "regulariser": 1, "ctcvr": 1},
+    "click-only": {"ctr": 1, "on_clicks": 1},
+    "esmm": {"ctr": 1, "ctcvr": 1},
+    "ipw": {"ctr": 1, "factual": 1},
+    "dr": {"ctr": 1, "doubly_robust": 1, "imputation": 1},
+    "escm2-ipw": {"ctr": 1, "ctcvr": 1, "factual": _ESCM2_WEIGHT},
+    "escm2-dr": {"ctr": 1, "ctcvr": 1, "doubly_robust": _ESCM2_WEIGHT, "imputation": _ESCM2_WEIGHT},
 }
 
 
-def pull_on_conversion(method: str, click_rate: float) -> float:
-    """How hard a method's loss pulls on the factual head, so that all are penalised alike."""
+def conversion_weight(method: str, click_rate: float) -> float:
+    """The weight of a method's loss on the factual head, so that all are penalised alike."""
     own_loss = {"esmm": 0, "escm2-ipw": _ESCM2_WEIGHT, "escm2-dr": _ESCM2_WEIGHT}
     return own_loss[method] + click_rate if method in own_loss else 1

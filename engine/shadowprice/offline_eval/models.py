@@ -16,12 +16,13 @@ from shadowprice.training.towers import Embeddings, Tower
 
 N_FOLDS = 3
 _WIDTHS = (32, 32)
-_STEPS, _ROWS_A_BATCH = 750, 1_024
+_STEPS = 750
+_ROWS_A_BATCH = 1_024
 _CLASSIFIER_PENALTY, _REWARD_PENALTY, _ID_PENALTY = 0.002, 0.01, 1.0
 _TEMPERATURE_REQUESTS = 20_000
 
 
-class _Network(nn.Module):
+class _EmbeddingTower(nn.Module):
     def __init__(self, encoder: Encoder, n_members: int, n_outputs: int) -> None:
         super().__init__()
         self.embeddings = Embeddings(encoder, n_members)
@@ -40,14 +41,14 @@ class _Network(nn.Module):
 class Ratios:
     """How much likelier an impression is under a policy than in the log: requests × policies.
 
-    `logged` is at the logged impression, and `own` at the policy's own. `log_chance` is the
-    classifier's probability that each policy's impression is a logged one, and `skill` is each
+    `logged` is at the logged impression, and `own` at the policy's own. `logged_probability` is
+    the classifier's probability that each policy's impression is a logged one, and `skill` is each
     request's gain in log loss over guessing.
     """
 
     logged: np.ndarray
     own: np.ndarray
-    log_chance: np.ndarray
+    logged_probability: np.ndarray
     skill: np.ndarray
 
 
@@ -62,9 +63,9 @@ class OfflineModels:
 
     def ratios(self) -> Ratios:
         n_requests, n_policies, _ = self.features.shape
-        model = _Network(self.encoder, N_FOLDS, n_policies).to(self.features.device)
+        model = _EmbeddingTower(self.encoder, N_FOLDS, n_policies).to(self.features.device)
 
-        def losses(network: _Network, rows: Tensor) -> Tensor:
+        def losses(network: _EmbeddingTower, rows: Tensor) -> Tensor:
             scores = network(self.features[rows].flatten(0, 1)).log_softmax(1)
             return -scores.unflatten(2, (-1, n_policies)).diagonal(dim1=1, dim2=3).mean(-1)
 
@@ -85,29 +86,36 @@ class OfflineModels:
         ).x
         skill = np.log(n_policies) - log_loss(logits, temperature)
         ratios = ((logits - logits[..., :1]) / temperature).clamp(max=14).exp()
-        parts = ratios[:, 0], ratios.diagonal(dim1=1, dim2=2), 1 / ratios.sum(2), skill
-        return Ratios(*(x.contiguous().numpy() for x in parts))
+        return Ratios(
+            logged=ratios[:, 0].contiguous().numpy(),
+            own=ratios.diagonal(dim1=1, dim2=2).contiguous().numpy(),
+            logged_probability=(1 / ratios.sum(2)).contiguous().numpy(),
+            skill=skill.contiguous().numpy(),
+        )
 
     def rewards(self, reward: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """One model for each row of `weights`; returns models × requests × policies.
 
         Rewards are scaled to 0..1 and learnt by log loss, which suits clicks and amounts alike.
         """
-        least, span = min(reward.min(), 0), max(reward.max(), 1) - min(reward.min(), 0)
+        least = min(reward.min(), 0)
+        span = max(reward.max(), 1) - least
         label = torch.tensor((reward - least) / span).to(self.features)
         weight = torch.tensor(weights / weights.mean(1, keepdims=True)).to(label)
-        weight, start = weight.repeat_interleave(N_FOLDS, 0), label.mean().logit()
-        model = _Network(self.encoder, len(weight), 1).to(label.device)
+        weight = weight.repeat_interleave(N_FOLDS, 0)
+        start = label.mean().logit()
+        model = _EmbeddingTower(self.encoder, len(weight), 1).to(label.device)
         strength = _REWARD_PENALTY * float(label.std())
 
-        def losses(network: _Network, rows: Tensor) -> Tensor:
+        def losses(network: _EmbeddingTower, rows: Tensor) -> Tensor:
             logit = network(self.features[rows, 0])[:, 0] + start
             return weight[:, rows] * (softplus(logit) - label[rows] * logit)
 
         def penalty() -> Tensor:
             return model.penalty(strength, len(label))
 
-        folds, stage = self.folds.repeated(len(weights)), "Learning the rewards"
+        folds = self.folds.repeated(len(weights))
+        stage = "Learning the rewards"
         cross_fit(model, losses, penalty, folds, self._steps, _ROWS_A_BATCH, stage, self.report)
         return least + span * (self._score(model) + start.cpu()).sigmoid().numpy()
 
@@ -115,7 +123,7 @@ class OfflineModels:
     def _steps(self) -> int:
         return int(np.clip(_STEPS * (len(self.features) / 60_000) ** 0.5, 150, 3 * _STEPS))
 
-    def _score(self, model: _Network) -> Tensor:
+    def _score(self, model: _EmbeddingTower) -> Tensor:
         """Outputs × requests × policies."""
 
         def by_fold(chunk: Tensor) -> Tensor:

@@ -84,7 +84,7 @@ def learn_scores(requests: Requests, settings: OfflineSettings, report: Reporter
     # Rare ids share one embedding, so the classifier cannot tell which the log never showed.
     own = np.maximum(ratios.own, requests.is_unlogged * np.float32(1 / _LEAST_PROPENSITY))
     is_live = (requests.item == 0).all(0)
-    learnt = np.where(is_live, 1, ratios.logged), own, ratios.log_chance, ratios.skill
+    learnt = np.where(is_live, 1, ratios.logged), own, ratios.logged_probability, ratios.skill
     return Scores(*seen, *learnt, predicted, **optional)
 
 

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, WrapValidator, model_validator
 
 from shadowprice.errors import InputError, require_choice
-from shadowprice.options.hyperparameters import Hyperparameters
+from shadowprice.options.hyperparameters import Hyperparameters, explain_refusal
 from shadowprice.options.option import Hint
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.shared import (
@@ -74,7 +74,9 @@ class TrainingSettings(WithSeed, WithDevice):
         description="Exactly this many passes of the method proper, with no early stop.",
     )
     hyperparameters: Annotated[
-        Hyperparameters | None, Hint("by-label", "NAME=X", "--hyperparameter", is_repeated=True)
+        Hyperparameters | None,
+        WrapValidator(explain_refusal),
+        Hint("by-label", "NAME=X", "--hyperparameter", is_repeated=True),
     ] = Field(
         default=None,
         description="Other values for the default method's constants, for an ablation.",

@@ -26,9 +26,12 @@ class ConversionRecord(BaseRecord):
 
 @dataclass(frozen=True)
 class ConversionRun:
+    """A run that 0.2.0 saved has no `history`."""
+
     record: ConversionRecord
     model: ConversionNetwork
     held_evidence: pd.DataFrame | None
+    history: pd.DataFrame | None
 
     @property
     def has_rows(self) -> bool:
@@ -56,11 +59,11 @@ class ConversionRun:
         }
 
     def save(self, path: Path, overwrite: bool = False) -> None:
-        files = frame_files(evidence=self.held_evidence)
+        files = frame_files(evidence=self.held_evidence, history=self.history)
         self.record.write(path, files | weights_file(self.model), overwrite)
 
     @classmethod
     def load(cls, path: Path) -> "ConversionRun":
         record, parts = ConversionRecord.read(path), Parts(path)
         model = parts.weights(ConversionNetwork(record.encoder, record.settings))
-        return cls(record, model, parts.frame_if_held("evidence"))
+        return cls(record, model, parts.frame_if_held("evidence"), parts.frame_if_held("history"))

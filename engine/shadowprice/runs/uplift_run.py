@@ -83,7 +83,7 @@ class UpliftRun:
 
     @cached_property
     def experiment_predictions(self) -> Predictions:
-        """By the served model, which saw these rows: a yardstick for audiences, not evidence."""
+        """By the served model, which saw these rows: to set beside audiences, not as evidence."""
         return self.model.predict(self.evidence.features.numpy())
 
     def save(self, path: Path, overwrite: bool = False) -> None:
@@ -98,7 +98,8 @@ class UpliftRun:
 
     @classmethod
     def load(cls, path: Path) -> "UpliftRun":
-        record, parts = UpliftRecord.read(path), Parts(path)
+        record = UpliftRecord.read(path)
+        parts = Parts(path)
         if record.settings.method not in METHODS:
             raise folders.damaged(path, folders.MANIFEST)
         model = parts.weights(METHODS[record.settings.method].build(record.blueprint))

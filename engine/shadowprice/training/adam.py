@@ -8,6 +8,18 @@ from torch.optim.adam import adam
 
 from shadowprice.training import data_parallel
 
+BETAS = (0.9, 0.99)
+
+
+def gradients_of(loss: Tensor, parameters: list[Tensor], clip: bool) -> list[Tensor]:
+    """Averaged over the workers. With `clip`, each member's gradient is cut to length 1."""
+    own = torch.autograd.grad(loss, parameters, materialize_grads=True)
+    gradients = data_parallel.averaged(own)
+    if clip:
+        length = torch.cat([x.flatten(1) for x in gradients], 1).norm(dim=1).clamp(min=1)
+        gradients = [(x.movedim(0, -1) / length).movedim(-1, 0) for x in gradients]
+    return [gradient.contiguous() for gradient in gradients]
+
 
 class Adam:
     def __init__(self, parameters: Iterable[Tensor]) -> None:
@@ -18,25 +30,19 @@ class Adam:
         self.state = [*self._means, *self._squares, *self._steps]
 
     def step(self, loss: Tensor, learning_rate: Tensor | float, clip: bool = False) -> None:
-        """With `clip`, each member's gradient is cut to length 1."""
-        gradients = data_parallel.averaged(
-            torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        )
+        gradients = gradients_of(loss, self._parameters, clip)
         with torch.no_grad():
-            if clip:
-                length = torch.cat([x.flatten(1) for x in gradients], 1).norm(dim=1).clamp(min=1)
-                gradients = tuple((x.movedim(0, -1) / length).movedim(-1, 0) for x in gradients)
             adam(
                 self._parameters,
-                [gradient.contiguous() for gradient in gradients],
+                gradients,
                 self._means,
                 self._squares,
                 [],
                 self._steps,
                 fused=True,
                 amsgrad=False,
-                beta1=0.9,
-                beta2=0.99,
+                beta1=BETAS[0],
+                beta2=BETAS[1],
                 lr=learning_rate,
                 weight_decay=0,
                 eps=1e-8,

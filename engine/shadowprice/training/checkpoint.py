@@ -27,7 +27,8 @@ class Checkpoint:
         if saved:
             self._facts = json.loads(self._tensors.pop("facts").numpy().tobytes())
         self.is_resumed = bool(saved)
-        self._keep, self._kept_at = keep, time.monotonic()
+        self._keep = keep
+        self._kept_at = time.monotonic()
         self.seconds_before: float = sum(x["trace"]["seconds"] for x in self._facts.values())
 
     @property

@@ -10,12 +10,26 @@ from torch import Tensor
 from shadowprice.data.sampling import generator
 from shadowprice.progress import Reporter
 from shadowprice.training.loop import Model, Task, Trace, fit
+from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule
 from shadowprice.training.scoring import score_rows
 
 _SLICES = 10
 _VALIDATION_ROWS = 16_384
 _EPOCHS = 15
+
+
+def deal_in_turn(
+    draws: np.ndarray, n_parts: int, groups: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each person's part, and their place within it, when dealt in the order of random `draws`.
+
+    With `groups`, one group is dealt after another, so that every part gets its share of each.
+    """
+    order = draws.argsort() if groups is None else np.lexsort((draws, groups))
+    turn = np.empty_like(order)
+    turn[order] = np.arange(len(order))
+    return turn % n_parts, turn // n_parts
 
 
 @dataclass(frozen=True)
@@ -28,10 +42,10 @@ class Folds:
 
     @classmethod
     def deal(cls, person: np.ndarray, n_folds: int, seed: int, device: torch.device) -> "Folds":
-        turn = generator("folds", seed).permutation(person.max() + 1)[person]
-        fold, part = (torch.from_numpy(x).to(device) for x in (turn % n_folds, turn // n_folds))
+        draws = generator("folds", seed).permutation(person.max() + 1)
+        fold, place = (torch.from_numpy(x[person]).to(device) for x in deal_in_turn(draws, n_folds))
         member = torch.arange(n_folds, device=device)[:, None]
-        is_held = part % _SLICES == member
+        is_held = place % _SLICES == member
         return cls(fold, (fold != member) & ~is_held, (fold != member) & is_held)
 
     def repeated(self, times: int) -> "Folds":
@@ -72,9 +86,10 @@ def cross_fit(
     """Train on rows drawn at random. `losses` gives members × rows, for some row numbers."""
     held = folds.validation_rows(most=16 * batch_size)
 
-    def loss(batch: Tensor) -> Tensor:
+    def loss(batch: Tensor) -> LossTerms:
         rows = torch.randint_like(batch, len(folds.fold))
-        return weighted_mean(losses(model, rows), folds.train[:, rows]) + penalty()
+        prediction = weighted_mean(losses(model, rows), folds.train[:, rows])
+        return {"prediction": prediction, "penalty": penalty()}
 
     def validate(candidate: Model) -> Tensor:
         return weighted_mean(losses(candidate, held), folds.validate[:, held])

@@ -29,7 +29,8 @@ def replayed(step: Callable[[Tensor], None]) -> Callable[[Tensor], None]:
 
     So it must never wait for the device, and may change its state only in place.
     """
-    n_calls, recording = 0, None
+    n_calls = 0
+    recording = None
 
     def call(rows: Tensor) -> None:
         nonlocal n_calls, recording
@@ -37,7 +38,9 @@ def replayed(step: Callable[[Tensor], None]) -> Callable[[Tensor], None]:
         if not rows.is_cuda or data_parallel.n_workers() > 1 or n_calls <= _EAGER_CALLS:
             return step(rows)
         if recording is None:
-            recording = graph, slot = torch.cuda.CUDAGraph(), rows.clone()
+            graph = torch.cuda.CUDAGraph()
+            slot = rows.clone()
+            recording = graph, slot
             torch.cuda.empty_cache()  # Nothing can be given back while recording.
             graph.capture_begin(capture_error_mode="thread_local")
             try:

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_swa_multi_avg_fn
 
 from shadowprice.errors import InputError
 from shadowprice.progress import Progress, Reporter
@@ -17,6 +18,7 @@ from shadowprice.training.adam import Adam
 from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.training.device import describe, random_state, set_random_state
 from shadowprice.training.graphs import own_stream, replayed
+from shadowprice.training.loss_terms import LossTerms, TermTotals
 from shadowprice.training.schedule import Schedule
 from shadowprice.training.stopping import BestWeights
 
@@ -25,6 +27,8 @@ Model = TypeVar("Model", bound=nn.Module)
 _WARM_UP_STEPS = 20
 _LEAST_STEPS_BETWEEN_PAUSES, _PAUSES_AN_EPOCH = 20, 4
 _SECONDS_BETWEEN_REPORTS = 0.2
+# (averages, weights, n) moves each average 1 / (n + 1) of the way, in one kernel on a GPU.
+_update_averages = get_swa_multi_avg_fn()
 
 
 @dataclass(frozen=True)
@@ -44,14 +48,15 @@ class UpperLevel:
 
 @dataclass(frozen=True)
 class Task(Generic[Model]):
-    """`loss` takes a batch of row numbers, and `validate` a copy of the model.
+    """`loss` takes a batch of row numbers, and returns the same named terms at every step.
 
-    Both return one number for each member, lower being better. `loss` must suit `replayed`.
+    It must suit `replayed`. `validate` takes a copy of the model, and returns one number for each
+    member, lower being better.
     """
 
     stage: str
     model: Model
-    loss: Callable[[Tensor], Tensor]
+    loss: Callable[[Tensor], LossTerms]
     validate: Callable[[Model], Tensor]
     n_rows: int
     schedule: Schedule
@@ -60,13 +65,21 @@ class Task(Generic[Model]):
 
 @dataclass
 class Trace:
-    """A stage's record: one row for each epoch."""
+    """A stage's record. Each epoch has `loss`, `validation`, and `loss_<name>` for each term."""
 
     n_rows: int
     rows_seen: int = 0
     seconds: float = 0.0
     steps: int = 0
     epochs: list[dict[str, float]] = field(default_factory=list)
+
+
+Traces = dict[str, Trace]
+
+
+def history_of(traces: Traces) -> list[dict[str, float | str]]:
+    """One row for each epoch of each stage."""
+    return [{"stage": stage, **epoch} for stage, trace in traces.items() for epoch in trace.epochs]
 
 
 def fit(task: Task[Model], report: Reporter, checkpoint: Checkpoint | None = None) -> Trace:
@@ -82,21 +95,29 @@ class _Loop(Generic[Model]):
         self._device = self._live[0].device
         self._optimiser = Adam(self._live)
         self._best = BestWeights(self._smooth, task.schedule.patience)
-        self._rate, self._last_loss, self._total_loss = (
-            self._live[0].new_zeros(()) for _ in range(3)
-        )
+        self._rate = self._live[0].new_zeros(())
+        self._last_loss = self._live[0].new_zeros(())
+        self._totals = TermTotals({}, self._device)
         self._n_batches = task.schedule.batches(task.n_rows)
-        self._trace, self._reported = Trace(task.n_rows), -math.inf
+        self._trace = Trace(task.n_rows)
+        self._reported = -math.inf
         self._random_states = torch.stack([random_state(self._device)] * 2)
         self._state = [
-            *(*self._live, *self._smooth, *self._optimiser.state, *self._best.state),
-            *(*task.upper.state, self._last_loss, self._total_loss, self._random_states),
+            *self._live,
+            *self._smooth,
+            *self._optimiser.state,
+            *self._best.state,
+            *task.upper.state,
+            self._last_loss,
+            self._random_states,
         ]
         if facts := checkpoint.restore(task.stage, self._state):
-            self._trace, task.upper.notes[:] = Trace(**facts["trace"]), facts["notes"]
+            self._trace = Trace(**facts["trace"])
+            self._totals = TermTotals(facts["totals"], self._device)
+            task.upper.notes[:] = facts["notes"]
         self._started = time.perf_counter() - self._trace.seconds
-        self._learn = replayed(self._step)
-        self._learn_above = task.upper.step and replayed(task.upper.step)
+        self._lower_step = replayed(self._step)
+        self._upper_step = replayed(task.upper.step) if task.upper.step else None
 
     def run(self) -> Trace:
         trace, schedule = self._trace, self._task.schedule
@@ -113,50 +134,59 @@ class _Loop(Generic[Model]):
                     self._train_on(rows)
                 self._end_epoch()
                 before_dealing.copy_(random_state(self._device))
-        self._take_note(has_ended=True)
+        self._report_and_save(has_ended=True)
         with torch.no_grad():
-            torch._foreach_copy_(self._live, self._best.weights)
+            for values, best in zip(self._live, self._best.weights, strict=True):
+                values.copy_(best)
         return trace
 
     def _train_on(self, rows: Tensor) -> None:
-        schedule, upper, done = self._task.schedule, self._task.upper, self._trace.steps
+        schedule, upper = self._task.schedule, self._task.upper
+        done = self._trace.steps
         between_pauses = max(_LEAST_STEPS_BETWEEN_PAUSES, self._n_batches // _PAUSES_AN_EPOCH)
         if upper.pause and done % between_pauses == 0:
             upper.pause(done, self._last_loss)
-        if self._learn_above and done % upper.every == 0:
-            self._learn_above(rows)
+        if self._upper_step and done % upper.every == 0:
+            self._upper_step(rows)
         self._trace.steps = step = done + 1
         self._rate.fill_(schedule.learning_rate * min(1, step / _WARM_UP_STEPS))
-        self._learn(rows)
-        with torch.no_grad():
-            torch._foreach_lerp_(self._smooth, self._live, 1 / min(schedule.memory, 1 + step / 4))
+        self._lower_step(rows)
+        _update_averages(self._smooth, self._live, min(schedule.memory - 1, step / 4))
         if time.perf_counter() > self._reported + _SECONDS_BETWEEN_REPORTS:
-            self._take_note()
+            self._report_and_save()
 
     def _step(self, rows: Tensor) -> None:
-        losses = self._task.loss(rows)
+        terms = self._task.loss(rows)
+        losses = torch.stack(list(terms.values()))
         self._optimiser.step(losses.sum(), self._rate)
-        self._total_loss.add_(self._last_loss.copy_(losses.detach().mean()))
+        means = losses.detach().mean(1)
+        self._totals.add(list(terms), means)
+        self._last_loss.copy_(means.sum())
 
     @torch.no_grad()
     def _end_epoch(self) -> None:
-        score, total = data_parallel.averaged(
-            [self._task.validate(self._averaged), self._total_loss]
-        )
-        if not (total + score.sum()).isfinite():
+        (score,) = data_parallel.averaged([self._task.validate(self._averaged)])
+        terms = self._totals.end_epoch(self._n_batches)
+        loss, validation = sum(terms.values()), float(score.mean())
+        if not math.isfinite(loss + validation):
             raise diverged(self._task.stage)
-        epochs, loss = self._trace.epochs, float(total) / self._n_batches
-        epochs.append({"epoch": len(epochs) + 1, "loss": loss, "validation": float(score.mean())})
+        epochs = self._trace.epochs
+        by_term = {f"loss_{name}": value for name, value in terms.items()}
+        epochs.append({"epoch": len(epochs) + 1, "loss": loss, "validation": validation, **by_term})
         self._trace.rows_seen += self._trace.n_rows
-        self._total_loss.zero_()
         self._best.update(score)
 
-    def _take_note(self, has_ended: bool = False) -> None:
-        trace, task, self._reported = self._trace, self._task, time.perf_counter()
+    def _report_and_save(self, has_ended: bool = False) -> None:
+        trace, task = self._trace, self._task
+        self._reported = time.perf_counter()
         trace.seconds = self._reported - self._started
         if has_ended or self._checkpoint.is_due:
             self._random_states[1] = random_state(self._device)
-            facts = {"trace": asdict(trace), "notes": [*task.upper.notes]}
+            facts = {
+                "trace": asdict(trace),
+                "notes": [*task.upper.notes],
+                "totals": self._totals.read(),
+            }
             self._checkpoint.record(task.stage, self._state, facts)
         passes = trace.steps / self._n_batches
         share = 1 if has_ended else passes / task.schedule.epochs

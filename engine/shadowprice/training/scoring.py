@@ -14,7 +14,8 @@ def score_rows(function: Callable[[Tensor], Tensor], features: Tensor) -> Tensor
     Matrix kernels round differently for different shapes. The padding keeps the shape and the
     layout fixed, so a person's score does not depend on who else is in the file.
     """
-    scores, size = None, _CHUNK_ROWS[features.device.type]
+    scores = None
+    size = _CHUNK_ROWS[features.device.type]
     padded = torch.zeros(features.shape[1], size, device=features.device).T
     for start in range(0, len(features), size):
         chunk = features[start : start + size]

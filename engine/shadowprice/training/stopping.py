@@ -13,7 +13,8 @@ class BestWeights:
     """
 
     def __init__(self, current: list[Tensor], patience: int | None) -> None:
-        self._current, self._patience = current, patience
+        self._current = current
+        self._patience = patience
         self.weights = [values.detach().clone() for values in current]
         self._score = current[0].new_full((len(current[0]),), math.inf)
         self._waited = torch.zeros_like(self._score)
@@ -21,12 +22,14 @@ class BestWeights:
 
     @property
     def have_all_stopped(self) -> bool:
-        return bool((self._waited >= (self._patience or math.inf)).all())
+        return self._patience is not None and bool((self._waited >= self._patience).all())
 
     def update(self, score: Tensor) -> None:
         """Keep what improved."""
-        is_going = self._waited < (self._patience or math.inf)
-        improved = (score < self._score) & is_going | (self._patience is None)
+        if self._patience is None:
+            improved = torch.ones_like(score, dtype=torch.bool)
+        else:
+            improved = (score < self._score) & (self._waited < self._patience)
         self._score.copy_(torch.where(improved, score, self._score))
         self._waited.copy_(torch.where(improved, 0, self._waited + 1))
         for kept, values in zip(self.weights, self._current, strict=True):

@@ -6,7 +6,6 @@ from torch import Tensor, nn
 from shadowprice.data.encoding import Encoder
 from shadowprice.training.layers import Linear, Trunk
 
-_N_STEPS = 5
 _EMBEDDING_WIDTH = 4
 _SHARE_OF_IDS_HIDDEN = 0.25
 
@@ -24,10 +23,10 @@ class SoftSteps(nn.Module):
     continuous: Tensor
     knots: Tensor
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, n_steps: int = 5) -> None:
         super().__init__()
         self.register_buffer("continuous", torch.tensor(encoder.continuous, dtype=torch.long))
-        self.register_buffer("knots", torch.linspace(-1.2, 1.2, _N_STEPS)[:, None])
+        self.register_buffer("knots", torch.linspace(-1.2, 1.2, n_steps)[:, None])
         self.width = encoder.width - len(encoder.ids) + len(self.continuous) * len(self.knots)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -46,11 +45,11 @@ class Tower(nn.Module):
         hidden = self.trunk(inputs)
         return self.head(hidden).float(), hidden
 
-    def size(self) -> Tensor:
+    def size(self, l2_weight: float = 0.3) -> Tensor:
         """L1 on the inputs, so that few matter; L2 above, so that scale cannot dodge the L1."""
         later = (layer.weight for layer in (*self.trunk.rest, self.head))
         squares = sum(weight.square().sum((1, 2)) for weight in later)
-        return self.trunk.first.weight.abs().sum((1, 2)) + 0.3 * squares
+        return self.trunk.first.weight.abs().sum((1, 2)) + l2_weight * squares
 
 
 class Embeddings(nn.Module):

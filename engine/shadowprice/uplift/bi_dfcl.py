@@ -2,7 +2,7 @@
 
 1. The Teacher learns from the experiment alone.
 2. The Target warms up on the log.
-3. The Target goes on, pulled toward the Teacher by gates that the decision loss trains.
+3. The Target goes on, with the Teacher's pseudo-labels, under gates that the decision loss trains.
 4. The experiment decides how far to trust each of the two, and corrects what both got wrong.
 
 With no log there is no Bridge, and steps 2 and 3 fall away.
@@ -14,28 +14,26 @@ import torch
 from torch import Tensor
 
 from shadowprice.data.notices import Notice
+from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.progress import Progress
 from shadowprice.training.folds import weighted_mean
-from shadowprice.training.loop import Task
+from shadowprice.training.loop import Task, Traces
+from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule
+from shadowprice.uplift.bilevel.gates import GateRecord
 from shadowprice.uplift.bilevel.stage import fit_bilevel, make_bridge
-from shadowprice.uplift.bilevel.step import BiLevel
+from shadowprice.uplift.bilevel.step import BiLevel, BridgeSettings
 from shadowprice.uplift.calibration import Calibrator
-from shadowprice.uplift.core.context import MAX_JUDGING_ROWS, FitContext, Source
+from shadowprice.uplift.core.context import MAX_VALIDATION_ROWS, FitContext, MethodResult, Source
 from shadowprice.uplift.core.decision import DecisionSettings
 from shadowprice.uplift.core.losses import factual_loss, propensity_loss
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
-from shadowprice.uplift.core.networks import Towers
+from shadowprice.uplift.core.networks import Towers, TowerShape
 from shadowprice.uplift.core.outcomes import Rows
 from shadowprice.uplift.core.splits import N_FOLDS, N_MEMBERS, by_fold, held_out
 
-_TEACHER_PENALTY = 0.03
-_TARGET_PENALTY = 0.008
-_PROPENSITY_WEIGHT = 0.3
-_WARM_STEPS = 750
-_FIRST_GATE = 0.25
-_TEMPERATURE = 0.15
-_BRIDGE_LEARNING_RATE = 0.015
+# Of the runs that were saved before blueprints recorded it. It must not follow the defaults.
+_UNRECORDED_SHAPE = TowerShape((16, 16), (16, 8), soft_steps=5, centring=True)
 
 
 class CalibratedTowers(UpliftModel):
@@ -44,10 +42,11 @@ class CalibratedTowers(UpliftModel):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
         encoder, n_arms = blueprint.encoder, len(blueprint.offers)
-        self.teacher = Towers(encoder, n_arms, N_MEMBERS)
+        shape = blueprint.towers or _UNRECORDED_SHAPE
+        self.teacher = Towers(encoder, n_arms, N_MEMBERS, shape)
         self.target = None
         if blueprint.n_log_members:
-            self.target = Towers(encoder, n_arms, blueprint.n_log_members)
+            self.target = Towers(encoder, n_arms, blueprint.n_log_members, shape)
             self.target.branch(N_MEMBERS)
         n_sources, n_inputs = len(self.sources), self.teacher.steps.width
         self.revenue = Calibrator(n_sources, n_arms, n_inputs)
@@ -59,7 +58,7 @@ class CalibratedTowers(UpliftModel):
         return [self.teacher] if self.target is None else [self.target, self.teacher]
 
     def log_propensities(self, features: Tensor) -> Tensor | None:
-        return self.target.chances(features) if self.target else None
+        return self.target.propensities(features) if self.target else None
 
     def forward(self, features: Tensor) -> Tensor:
         inputs = self.teacher.steps(features)
@@ -69,109 +68,158 @@ class CalibratedTowers(UpliftModel):
         return self.units.means(torch.stack([revenue, cost], 1))
 
 
-def fit_bi_dfcl(context: FitContext) -> UpliftModel:
-    study = context.study
+def fit_bi_dfcl(context: FitContext) -> MethodResult:
     model = CalibratedTowers(context.blueprint).to(context.device)
-    model.units = context.units(study.experiment)
-    experiment = Rows.of(study.experiment, model.units, context.device)
+    model.units = context.units(context.study.experiment)
+    experiment = Rows.of(context.study.experiment, model.units, context.device)
+    traces = _fit_teacher(context, model.teacher, experiment)
+    if context.study.log is None:
+        return MethodResult(_calibrate(context, model, experiment), traces)
 
-    tamed = Source(experiment.tamed(), context.splits.experiment)
-    schedule = context.schedule(tamed, 0.01, patience=3).lasting(
-        300, len(experiment), least_epochs=4
-    )
-    if study.log is None:
+    # The log is scaled by its own outcomes, so its units do not matter.
+    log = Rows.of(context.log, context.units(context.log), context.device, is_large=True)
+    log = log.with_compressed_tails(_constants(context).tail_quantile)
+    target, traces = _warm_start(context, log, traces)
+    notices = _check_overlap(target, log)
+    traces, gates = _fit_target(context, target, model.teacher, log, experiment, traces)
+    model.target = target
+    del log  # Its memory is better spent on calibration.
+
+    alone = CalibratedTowers(replace(context.blueprint, n_log_members=0)).to(context.device)
+    alone.teacher, alone.units = model.teacher, model.units
+    without_log = _calibrate(context, alone, experiment)
+    return MethodResult(_calibrate(context, model, experiment), traces, notices, gates, without_log)
+
+
+def _constants(context: FitContext) -> Hyperparameters:
+    if context.settings.hyperparameters is None:
+        raise ValueError("The settings were not resolved.")
+    return context.settings.hyperparameters
+
+
+def _fit_teacher(context: FitContext, teacher: Towers, experiment: Rows) -> Traces:
+    constants = _constants(context)
+    rows = experiment.with_compressed_tails(constants.tail_quantile)
+    source = Source(rows, context.splits.experiment)
+    schedule = context.schedule(source, constants.teacher_learning_rate, constants.teacher_patience)
+    schedule = schedule.lasting(constants.teacher_steps, len(rows), constants.teacher_least_epochs)
+    if context.study.log is None:
         schedule = schedule.exactly(context.settings.epochs)
-    _fit_towers(context, "Teacher", model.teacher, tamed, schedule, _TEACHER_PENALTY)
-    if study.log is not None:
-        model.target = _fit_target(context, model.teacher, experiment)
-        alone = CalibratedTowers(replace(context.blueprint, n_log_members=0)).to(context.device)
-        alone.teacher, alone.units = model.teacher, model.units
-        context.without_log = _calibrate(context, alone, experiment)
-    return _calibrate(context, model, experiment)
+    task = _supervised("Teacher", teacher, source, schedule, constants.teacher_penalty, constants)
+    return context.run_stage(task, {})
 
 
-def _fit_towers(
-    context: FitContext,
+def _warm_start(context: FitContext, log: Rows, earlier: Traces) -> tuple[Towers, Traces]:
+    constants = _constants(context)
+    study, n_members = context.study, context.splits.n_log_members
+    shape = TowerShape.of(constants)
+    target = Towers(study.encoder, len(study.offers), n_members, shape).to(context.device)
+    source = Source(log, context.splits.log(n_members))
+    schedule = context.schedule(source, constants.warm_learning_rate, constants.warm_patience)
+    schedule = schedule.lasting(constants.warm_steps, len(log), constants.warm_least_epochs)
+    task = _supervised("Warm start", target, source, schedule, constants.target_penalty, constants)
+    return target, context.run_stage(task, earlier)
+
+
+def _supervised(
     stage: str,
     towers: Towers,
     source: Source,
     schedule: Schedule,
     penalty: float,
-) -> None:
+    constants: Hyperparameters,
+) -> Task[Towers]:
+    """Start the towers at the table's averages, and set them to learn its outcomes and offers."""
     towers.start_at(source.rows.average_scores())
     penalty_weight = penalty * source.penalty_weight
 
-    def loss(rows: Tensor) -> Tensor:
-        batch = source.rows.take(rows)
+    def loss(rows: Tensor) -> LossTerms:
+        batch, mask = source.rows.take(rows), source.masks.train[:, rows]
         output = towers(batch.features)
-        errors = factual_loss(output.scores, batch)
-        errors = errors + _PROPENSITY_WEIGHT * propensity_loss(output.log_propensity, batch)
-        return (
-            weighted_mean(errors, source.masks.train[:, rows]) + penalty_weight * towers.penalty()
-        )
+        prediction = factual_loss(output.scores, batch)
+        propensity = constants.propensity_weight * propensity_loss(output.log_propensity, batch)
+        return {
+            "prediction": weighted_mean(prediction, mask),
+            "propensity": weighted_mean(propensity, mask),
+            "penalty": penalty_weight * towers.penalty(constants.l2_weight),
+        }
 
-    context.fit(Task(stage, towers, loss, source.validator(), len(source.rows), schedule))
+    return Task(stage, towers, loss, source.validator(), len(source.rows), schedule)
 
 
-def _fit_target(context: FitContext, teacher: Towers, experiment: Rows) -> Towers:
-    study, settings, splits = context.study, context.settings, context.splits
-    # The log is scaled by its own outcomes, so its units do not matter.
-    rows = Rows.of(context.log, context.units(context.log), context.device, is_large=True).tamed()
-    target = Towers(study.encoder, len(study.offers), splits.n_log_members).to(context.device)
-    warm = Source(rows, splits.log(splits.n_log_members))
-    schedule = context.schedule(warm, 0.006, patience=3).lasting(_WARM_STEPS, len(rows), 2)
-    _fit_towers(context, "Warm start", target, warm, schedule, _TARGET_PENALTY)
-    context.notices += _check_overlap(target, rows)
-
+def _fit_target(
+    context: FitContext,
+    target: Towers,
+    teacher: Towers,
+    log: Rows,
+    experiment: Rows,
+    earlier: Traces,
+) -> tuple[Traces, GateRecord | None]:
+    settings, constants = context.settings, _constants(context)
     target.branch(N_MEMBERS)
-    temperature, is_priced = settings.temperature or _TEMPERATURE, settings.reward == "priced"
-    rule = DecisionSettings("ppl", settings.train_budget, temperature, is_priced, is_relative=True)
-    every = len(experiment) // MAX_JUDGING_ROWS + 1
-    judge, judged = (
-        context.judge(experiment, target, rule, every),
-        splits.experiment.validate[:, ::every],
+    decision_settings = DecisionSettings(
+        "ppl",
+        settings.train_budget,
+        temperature=settings.temperature or constants.relative_temperature,
+        is_priced=settings.reward == "priced",
+        is_relative=True,
     )
-    bridge = make_bridge(context, N_MEMBERS, hidden=(8,), start=_FIRST_GATE)
-    bilevel = BiLevel(target, teacher, bridge, judge, judged, settings, _BRIDGE_LEARNING_RATE)
-    log = Source(rows, splits.log(N_MEMBERS))
-    weight = _TARGET_PENALTY * log.penalty_weight
-    schedule = context.schedule(log, 0.003, patience=1).lasting(150, len(rows))
-    fit_bilevel(
-        context, bilevel, log, schedule, lambda: weight * target.penalty(), sets_bias_aside=True
+    bridge_settings = BridgeSettings(
+        learning_rate=constants.bridge_learning_rate,
+        damping=constants.damping,
+        most_damping=constants.most_damping,
+        inner_learning_rate=constants.inner_learning_rate,
     )
-    return target
+    every = len(experiment) // MAX_VALIDATION_ROWS + 1
+    decision = context.decision_loss(experiment, target, decision_settings, every)
+    mask = context.splits.experiment.validate[:, ::every]
+    bridge = make_bridge(context, N_MEMBERS, constants.bridge_widths, constants.first_gate)
+    bilevel = BiLevel(target, teacher, bridge, decision, mask, settings, bridge_settings)
+
+    source = Source(log, context.splits.log(N_MEMBERS))
+    schedule = context.schedule(source, constants.bilevel_learning_rate, constants.bilevel_patience)
+    schedule = schedule.lasting(constants.bilevel_steps, len(log))
+    penalty_weight = constants.target_penalty * source.penalty_weight
+
+    def penalty() -> Tensor:
+        return penalty_weight * target.penalty(constants.l2_weight)
+
+    return fit_bilevel(context, bilevel, source, schedule, penalty, earlier, sets_bias_aside=True)
 
 
 def _check_overlap(target: Towers, log: Rows) -> list[Notice]:
-    chances = target.chances(log.features[log.spread(10_000)])
-    is_rare = chances < 0.15 * chances.mean(1, keepdim=True)
+    propensities = target.propensities(log.features[log.spread(10_000)])
+    is_rare = propensities < 0.15 * propensities.mean(1, keepdim=True)
     if (share := float(is_rare.any(0).float().mean())) < 0.3:
         return []
     text = (
-        f"The log has little overlap: {share:.0%} of its people had almost no chance of at least "
-        "one offer. Only an experiment can tell what those offers do for such people."
+        f"The log has little overlap: {share:.0%} of its people were very unlikely to get at least "
+        "one of the offers. Only an experiment can tell what those offers do for such people."
     )
     return [Notice("warning", text)]
 
 
 def _calibrate(context: FitContext, model: CalibratedTowers, experiment: Rows) -> CalibratedTowers:
-    splits = context.splits
+    splits, constants = context.splits, _constants(context)
     scores = [
         held_out(towers.score(experiment.features), splits.experiment) for towers in model.sources
     ]
     inputs = model.teacher.steps(experiment.features)
     is_open = splits.fold != torch.arange(N_FOLDS, device=context.device)[:, None]
 
-    def fit(outcome: int, sources: list[Tensor], prior_trust: list[float]) -> None:
-        context.report(Progress("Calibration", outcome / 2))
-        mask, link = is_open & (experiment.weight[outcome] > 0), model.units.links[outcome]
-        calibration = (model.revenue, model.cost)[outcome]
-        calibration.fit(
-            sources, prior_trust, inputs, experiment.arm, experiment.outcome[outcome], mask, link
-        )
+    def fit(calibrator: Calibrator, index: int, sources: list[Tensor], trust: list[float]) -> None:
+        context.report(Progress("Calibration", index / 2))
+        mask = is_open & (experiment.weight[index] > 0)
+        outcome, link = experiment.outcome[index], model.units.links[index]
+        calibrator.fit(sources, trust, inputs, experiment.arm, outcome, mask, link, constants)
 
-    revenues, costs = ([source[:, outcome] for source in scores] for outcome in (0, 1))
-    trust = [0.8, 0.2][: len(scores)]
-    fit(0, revenues, trust)
-    fit(1, [*costs, model.revenue(revenues, inputs)], [*(x / 2 for x in trust), 0.5])
+    trust = [constants.main_trust]
+    if model.target is not None:
+        trust.append(constants.teacher_trust)
+    revenues = [source[:, 0] for source in scores]
+    fit(model.revenue, 0, revenues, trust)
+
+    costs = [source[:, 1] for source in scores] + [model.revenue(revenues, inputs)]
+    cost_trust = [x * (1 - constants.revenue_trust) for x in trust] + [constants.revenue_trust]
+    fit(model.cost, 1, costs, cost_trust)
     return model

@@ -24,33 +24,36 @@ def split_off_log(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The row numbers of the remaining experiment, and of the log.
 
-    A twentieth of the people train a targeting policy. Half are candidates, kept with a chance
-    that makes them look as if that policy had chosen their offers, straying from it for a share
-    `explore` of people. With `explore` 0 the log has no overlap, like the paper's.
+    A twentieth of the people train a targeting policy. Half are candidates, kept with a
+    probability that makes them look as if that policy had chosen their offers, straying from it
+    for a share `explore` of people. With `explore` 0 the log has no overlap, like the paper's.
     """
-    rows, n_arms, rng = study.experiment, len(study.offers), generator("log", seed)
+    rows, n_arms = study.experiment, len(study.offers)
+    rng = generator("log", seed)
     if np.bincount(rows.arm).min() < _LEAST_ROWS_AN_OFFER:
         raise InputError(
             f"Building a log needs {_LEAST_ROWS_AN_OFFER:,} experiment rows for each offer. "
             "Use the experiment alone."
         )
     draw = rng.random(rows.person.max() + 1)[rows.person]
-    is_taught = draw < _POLICY_SHARE
-    candidates = np.flatnonzero(~is_taught & (draw < _POLICY_SHARE + _CANDIDATE_SHARE))
+    trains_policy = draw < _POLICY_SHARE
+    candidates = np.flatnonzero(~trains_policy & (draw < _POLICY_SHARE + _CANDIDATE_SHARE))
 
-    taught = replace(
-        study, experiment=rows[is_taught], probability=study.probability[is_taught], log=None
+    policy_study = replace(
+        study,
+        experiment=rows[trains_policy],
+        probability=study.probability[trains_policy],
+        log=None,
     )
-    model = fit_method(taught, TrainingSettings(method="tsm-sl", seed=seed), report).model
+    model = fit_method(policy_study, TrainingSettings(method="tsm-sl", seed=seed), report).model
     knapsack = Knapsack.of(model.predict(rows.features[candidates]))
     half_of_dearest = arm_means(rows.cost, rows.arm, n_arms).max() / 2 * len(candidates)
     chosen = knapsack.plan(max(half_of_dearest, knapsack.cheapest)).arm.numpy()
 
     propensity = (1 - explore) * (chosen == rows.arm[candidates]) + explore / n_arms
     keep = propensity * study.probability.min() / study.probability[candidates]
-    return np.flatnonzero(draw >= _POLICY_SHARE + _CANDIDATE_SHARE), candidates[
-        rng.random(len(keep)) < keep
-    ]
+    remaining = np.flatnonzero(draw >= _POLICY_SHARE + _CANDIDATE_SHARE)
+    return remaining, candidates[rng.random(len(keep)) < keep]
 
 
 def split_tables(

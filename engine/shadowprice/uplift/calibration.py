@@ -11,15 +11,11 @@ import math
 import torch
 from torch import Tensor, nn
 
+from shadowprice.data.glm import fit_glm
+from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.training.kernels import affine
 from shadowprice.uplift.core.links import Link
 from shadowprice.uplift.core.splits import N_FOLDS
-
-_N_EFFECTS = 12
-_N_SWEEPS = 5
-_EFFECT_SIZES = (0.02, 0.05, 0.12, 0.3)
-_ODDS_OF_NOTHING = 0.3
-_TRUST_SPREAD = 0.4
 
 
 class Calibrator(nn.Module):
@@ -36,11 +32,14 @@ class Calibrator(nn.Module):
         self.register_buffer("correction", torch.zeros(N_FOLDS, n_arms, n_inputs + 1))
 
     def forward(self, sources: list[Tensor], inputs: Tensor) -> Tensor:
-        weights, on_level = self.correction.flatten(0, 1)[:, :-1], self.correction[..., -1:]
+        weights = self.correction.flatten(0, 1)[:, :-1]
+        on_level = self.correction[..., -1:]
         scores = affine(self.intercept.view(-1, 1), weights, inputs).view(*on_level.shape[:2], -1)
         trusts = self.trust.T.reshape(len(sources), 2, -1, 1, 1)
         for place, (source, (in_level, in_effects)) in enumerate(zip(sources, trusts, strict=True)):
-            extra = in_level - in_effects + on_level * (place == 0)
+            extra = in_level - in_effects
+            if place == 0:
+                extra = extra + on_level
             scores.addcmul_(in_effects, source).addcmul_(extra, source.mean(1, keepdim=True))
         return scores
 
@@ -54,6 +53,7 @@ class Calibrator(nn.Module):
         outcome: Tensor,
         mask: Tensor,
         link: Link,
+        constants: Hyperparameters,
     ) -> None:
         """`sources` must be held-out scores, and `mask` (folds × rows) each fold's usable rows."""
         n_arms = self.intercept.shape[1]
@@ -71,6 +71,7 @@ class Calibrator(nn.Module):
                 n_arms=n_arms,
                 outcome=outcome[rows],
                 link=link,
+                constants=constants,
             )
             self.intercept[fold], self.trust[fold], self.correction[fold] = regression.solve()
 
@@ -97,20 +98,24 @@ class _Regression:
         n_arms: int,
         outcome: Tensor,
         link: Link,
+        constants: Hyperparameters,
     ) -> None:
-        self._arm, self._outcome, self._link, self._n_arms = arm, outcome, link, n_arms
+        self._arm, self._n_arms = arm, n_arms
+        self._outcome, self._link = outcome, link
+        self._constants = constants
         is_arm = (arm == torch.arange(n_arms, device=arm.device)[:, None]).to(outcome)
         self._counts = is_arm.sum(1)
         self._part_means = parts @ is_arm.T / self._counts.clamp(min=1)
         self._dense = torch.cat([is_arm, parts - self._part_means[:, arm]]).double()
         start = link.score(outcome.mean()).expand(n_arms)
         self._prior = torch.cat([start, prior]).double()
-        self._precision = torch.full_like(self._prior, _TRUST_SPREAD**-2)
-        self._precision[:n_arms] = 0.25
+        self._precision = torch.full_like(self._prior, constants.trust_spread**-2)
+        self._precision[:n_arms] = constants.intercept_spread**-2
         self._inputs = inputs
 
     def solve(self) -> tuple[Tensor, Tensor, Tensor]:
         n_arms, arm = self._n_arms, self._arm
+        constants = self._constants
         offset = torch.zeros_like(self._outcome)
         dense, residual, weight = self._fit_dense(self._prior, offset)
 
@@ -121,28 +126,24 @@ class _Regression:
         squares = inputs.square()
         patterns = self._patterns(dense[:n_arms].float())
         carriers = patterns[:, arm]
-        effects = inputs.new_zeros(_N_EFFECTS, len(patterns), len(inputs))
-        fitted = inputs.new_zeros(_N_EFFECTS, len(arm))
-        for _ in range(_N_SWEEPS):
+        effects = inputs.new_zeros(constants.corrections, len(patterns), len(inputs))
+        fitted = inputs.new_zeros(constants.corrections, len(arm))
+        for _ in range(constants.correction_sweeps):
             information = (carriers.square() * weight) @ squares.T
             # The larger of the model's noise and the noise seen, so that outliers prove nothing.
             noise = torch.maximum(information, (carriers * residual).square() @ squares.T)
-            for index in range(_N_EFFECTS):
+            for index in range(constants.corrections):
                 residual = residual + weight * fitted[index]
-                effects[index] = _single_effect(
-                    (carriers * residual) @ inputs.T, information, noise
-                )
+                score = (carriers * residual) @ inputs.T
+                effects[index] = _single_effect(score, information, noise, constants)
                 fitted[index] = (effects[index] @ inputs * carriers).sum(0)
                 residual = residual - weight * fitted[index]
             dense, residual, weight = self._fit_dense(dense, fitted.sum(0))
 
         correction = patterns.T @ effects.sum(0) / spread
         trust = dense[n_arms:].float()
-        return (
-            dense[:n_arms].float() - trust @ self._part_means - correction @ centre,
-            trust,
-            correction,
-        )
+        intercept = dense[:n_arms].float() - trust @ self._part_means - correction @ centre
+        return intercept, trust, correction
 
     def _patterns(self, levels: Tensor) -> Tensor:
         """Ways that an input can act across offers: on all, on one, or as their mean effects do."""
@@ -153,28 +154,33 @@ class _Regression:
         return torch.cat([torch.ones_like(levels)[None], contrasts])
 
     def _fit_dense(self, dense: Tensor, offset: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Newton's method. Also returns each row's residual and curvature over the dispersion."""
-        for _ in range(25):
-            mean = self._link.mean(dense @ self._dense + offset)
-            residual, weight = self._outcome - mean, self._link.curvature(mean)
-            dispersion = (residual.square().sum() / weight.sum()).clamp(min=1e-6)
-            residual, weight = residual / dispersion, weight / dispersion
-            hessian = (self._dense * weight) @ self._dense.T + self._precision.diag()
-            gradient = self._dense @ residual - self._precision * (dense - self._prior)
-            step = torch.linalg.solve(hessian, gradient)
-            dense = dense + step / step.abs().max().clamp(min=1)
-            if step.abs().max() < 1e-3:
-                break
-        return dense, residual.float(), weight.float()
+        """Also returns each row's residual and curvature over the dispersion."""
+        fit = fit_glm(
+            self._dense,
+            self._outcome,
+            self._precision,
+            prior_mean=self._prior,
+            start=dense,
+            offset=offset,
+            mean_of=self._link.mean,
+            variance_of=self._link.curvature,
+            estimates_dispersion=True,
+            tolerance=1e-3,
+            most_steps=25,
+        )
+        return fit.coefficients, fit.residual.float(), fit.curvature.float()
 
 
-def _single_effect(score: Tensor, information: Tensor, noise: Tensor) -> Tensor:
+def _single_effect(
+    score: Tensor, information: Tensor, noise: Tensor, constants: Hyperparameters
+) -> Tensor:
     """The posterior mean of coefficients of which at most one is not zero."""
     information = information.clamp(min=1e-6)
-    estimate, error = score / information, noise.clamp(min=1e-6) / information.square()
-    prior = score.new_tensor(_EFFECT_SIZES).square()[:, None, None]
+    estimate = score / information
+    error = noise.clamp(min=1e-6) / information.square()
+    prior = score.new_tensor(constants.correction_sizes).square()[:, None, None]
     shrinkage = prior / (prior + error)
     evidence = (shrinkage * estimate.square() / error + (error / (prior + error)).log()) / 2
-    nothing = evidence.new_tensor([math.log(_ODDS_OF_NOTHING * evidence.numel())])
-    chance = torch.cat([evidence.flatten(), nothing]).softmax(0)[:-1].view_as(evidence)
-    return (chance * shrinkage).sum(0) * estimate
+    nothing = evidence.new_tensor([math.log(constants.no_correction_odds * evidence.numel())])
+    posterior = torch.cat([evidence.flatten(), nothing]).softmax(0)[:-1].view_as(evidence)
+    return (posterior * shrinkage).sum(0) * estimate

@@ -8,14 +8,16 @@ import torch
 from shadowprice.allocation.evaluation.evidence import Evidence
 from shadowprice.data.dataset import Study
 from shadowprice.data.notices import Notice
+from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.options.training import TrainingSettings
 from shadowprice.progress import Reporter
 from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.training.device import describe, seeded
-from shadowprice.training.loop import diverged
+from shadowprice.training.loop import diverged, history_of
 from shadowprice.uplift.bilevel.gates import GateRecord
-from shadowprice.uplift.core.context import FitContext
+from shadowprice.uplift.core.context import FitContext, MethodResult
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
+from shadowprice.uplift.core.networks import TowerShape
 from shadowprice.uplift.core.outcomes import Links, choose_links
 from shadowprice.uplift.core.splits import Splits
 from shadowprice.uplift.registry import METHODS, resolve
@@ -50,41 +52,52 @@ def fit_method(
     settings, notices = resolve(settings, study.log is not None)
     if checkpoint.is_resumed:
         notices.append(Notice("info", "Training went on from the checkpoint of an earlier try."))
-    method, device = METHODS[settings.method], torch.device(settings.device)
+    method = METHODS[settings.method]
+    device = torch.device(settings.device)
     if settings.learn_from == "experiment":
         study = replace(study, log=None)
     splits = Splits.deal(study, settings.seed, device)
-    links: Links = choose_links(study) if method.has_links else ("identity", "identity")
-    blueprint = Blueprint(study.encoder, study.offers, links, splits.n_log_members)
-    context = FitContext(
-        study, settings, blueprint, splits, device, report, checkpoint, notices=notices
-    )
+    constants = settings.hyperparameters if method.heeds("hyperparameters") else None
+    blueprint = _blueprint(study, splits, constants)
+    context = FitContext(study, settings, blueprint, splits, device, report, checkpoint)
     with seeded(settings.seed, device):
-        model = method.fit(context)
-    evidence = _gather_evidence(context, model)
-    if not all(x.isfinite().all() for x in vars(evidence.predictions).values()):
+        result = method.fit(context)
+    evidence = _gather_evidence(context, result)
+    predictions = evidence.predictions
+    if not (predictions.revenue.isfinite().all() and predictions.cost.isfinite().all()):
         raise diverged(settings.method)
 
-    *_, proper = context.traces.values()
+    *_, proper = result.traces.values()
     place = "CPU" if method.is_trees else describe(device)
     if settings.epochs:
         effort = Effort(place, proper.seconds, proper.rows_seen)
     else:
-        on_main_table = (t for t in context.traces.values() if t.n_rows == proper.n_rows)
+        on_main_table = (t for t in result.traces.values() if t.n_rows == proper.n_rows)
         rows_seen = sum(trace.rows_seen for trace in on_main_table)
         effort = Effort(place, time.perf_counter() - started, rows_seen)
-    history: list[dict[str, float | str]] = [
-        {"stage": stage, **epoch}
-        for stage, trace in context.traces.items()
-        for epoch in trace.epochs
-    ]
     return Fit(
-        blueprint, model.cpu(), evidence, effort, history, context.notices, settings, context.gates
+        blueprint=blueprint,
+        model=result.model.cpu(),
+        evidence=evidence,
+        effort=effort,
+        history=history_of(result.traces),
+        notices=notices + result.notices,
+        settings=settings,
+        gates=result.gates,
     )
 
 
-def _gather_evidence(context: FitContext, model: UpliftModel) -> Evidence:
-    rows, fold, alone = context.study.experiment, context.splits.fold, context.without_log
+def _blueprint(study: Study, splits: Splits, constants: Hyperparameters | None) -> Blueprint:
+    links: Links = ("identity", "identity")
+    if constants and constants.links:
+        links = choose_links(study)
+    towers = TowerShape.of(constants) if constants else None
+    return Blueprint(study.encoder, study.offers, links, splits.n_log_members, towers)
+
+
+def _gather_evidence(context: FitContext, result: MethodResult) -> Evidence:
+    rows, fold = context.study.experiment, context.splits.fold
+    model, alone = result.model, result.without_log
     return Evidence(
         predictions=model.predict_out_of_fold(rows.features, fold),
         features=torch.tensor(rows.features),

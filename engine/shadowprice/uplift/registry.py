@@ -8,6 +8,7 @@ from typing import Any
 
 from shadowprice.data.notices import Notice
 from shadowprice.errors import InputError, quoted, require_choice
+from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.options.training import TrainingSettings
 from shadowprice.training.device import choose_device
 from shadowprice.uplift.baselines import boosting, representation, transfer, weighting
@@ -19,33 +20,34 @@ from shadowprice.uplift.baselines.published import fit_published
 from shadowprice.uplift.baselines.trees import TreeLearner, TreeModel, fit_trees
 from shadowprice.uplift.baselines.two_stage import fit_tsm_sl
 from shadowprice.uplift.bi_dfcl import CalibratedTowers, fit_bi_dfcl
-from shadowprice.uplift.core.context import FitContext
+from shadowprice.uplift.core.context import FitContext, MethodResult
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.core.paper_trainer import NetworkModel
 
-_EXPERIMENT, _BOTH = ("experiment",), ("both",)
-_ANY, _LOG_FIRST = ("both", "experiment", "log"), ("log", "both", "experiment")
+_EXPERIMENT = ("experiment",)
+_BOTH = ("both",)
+_ANY = ("both", "experiment", "log")
+_LOG_FIRST = ("log", "both", "experiment")
 _DECISION = ("train_budget", "reward", "temperature")
 _BRIDGE = (*_DECISION, "hypergradient", "bridge", "gate", "inner_steps", "cg_steps")
 
 
 @dataclass(frozen=True)
 class Method:
-    """`build` makes an empty model of the shape that `fit` returns.
+    """`build` makes an empty model of the shape that `fit` trains.
 
     The first of `sources` is what it learns from by default. Without a log, one that
     `manages_alone` turns to the experiment; the others are refused. It heeds the settings named
     in `options`.
     """
 
-    fit: Callable[[FitContext], UpliftModel]
+    fit: Callable[[FitContext], MethodResult]
     sources: tuple[str, ...]
     build: Callable[[Blueprint], UpliftModel] = NetworkModel
     options: tuple[str, ...] = ()
     defaults: dict[str, Any] = field(default_factory=dict)
     manages_alone: bool = False
     is_trees: bool = False
-    has_links: bool = False
     predicts_revenue: bool = True
     extra: str | None = None
 
@@ -63,7 +65,7 @@ def _trees(
     return Method(fit, sources, build, manages_alone=True, is_trees=True, extra=extra)
 
 
-def _published(fit: Callable[[FitContext], UpliftModel]) -> Method:
+def _published(fit: Callable[[FitContext], MethodResult]) -> Method:
     return Method(fit, _BOTH, options=_BRIDGE, defaults={"hypergradient": "cg"})
 
 
@@ -72,10 +74,9 @@ METHODS = {
         fit_bi_dfcl,
         ("both", "experiment"),
         CalibratedTowers,
-        _BRIDGE,
-        {"hypergradient": "last-layer"},
+        options=(*_BRIDGE, "hyperparameters"),
+        defaults={"hypergradient": "last-layer", "hyperparameters": Hyperparameters()},
         manages_alone=True,
-        has_links=True,
     ),
     "bi-dfcl-ppl": _published(partial(fit_published, "ppl")),
     "bi-dfcl-pifd": _published(partial(fit_published, "pifd")),
@@ -111,7 +112,8 @@ def resolve(
     """Fill in the method's defaults, and refuse what cannot run, before any work starts."""
     name = settings.method
     require_choice("method", name, tuple(METHODS))
-    method, device = METHODS[name], choose_device(settings.device)
+    method = METHODS[name]
+    device = choose_device(settings.device)
     if method.extra and not find_spec(method.extra):
         raise InputError(
             f"The method '{name}' needs {method.extra}, which is not installed. "

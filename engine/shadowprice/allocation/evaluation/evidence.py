@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from shadowprice.allocation.solver.frontier import Predictions, pick
+from shadowprice.allocation.solver.frontier import Predictions
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,14 @@ class Evidence:
         )
 
 
-def doubly_robust(guess: Tensor, observed: Tensor, arm: Tensor, probability: Tensor) -> Tensor:
-    correction = (observed - pick(guess, arm)) / probability
-    return guess.scatter_add(1, arm[:, None], correction[:, None])
+def doubly_robust(
+    guess: Tensor, observed: Tensor, arm: Tensor, probability: Tensor, offer_axis: int = -1
+) -> Tensor:
+    """The guess for every offer, with each row's own corrected by its inverse-weighted error.
+
+    `guess` ends in rows × offers, or with `offer_axis` -2, in offers × rows.
+    """
+    observed = observed.unsqueeze(offer_axis)
+    own = arm.unsqueeze(offer_axis).expand_as(observed)
+    correction = (observed - guess.gather(offer_axis, own)) / probability.unsqueeze(offer_axis)
+    return guess.scatter_add(offer_axis, own, correction)

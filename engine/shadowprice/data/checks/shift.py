@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, expit
+import torch
+from scipy.special import chdtrc
 
+from shadowprice.data.glm import fit_glm
 from shadowprice.data.sampling import SAMPLE_ROWS, sample_rows
 
 _MAX_FLAGS = 150
@@ -33,10 +35,10 @@ def measure_shift(experiment: np.ndarray, others: np.ndarray) -> Shift:
     column, cut, z = _thresholds(ours, theirs)
     if not len(z) or chdtrc(1, z.max() ** 2) * len(z) > 0.001:
         return Shift()
-    telling = np.argsort(-z, kind="stable")[: min(_MAX_FLAGS, int((z > 2).sum()))]
+    sharpest = np.argsort(-z, kind="stable")[: min(_MAX_FLAGS, int((z > 2).sum()))]
 
     def flags(rows: np.ndarray) -> np.ndarray:
-        return np.c_[rows[:, column[telling]] > cut[telling], np.ones(len(rows))]
+        return np.c_[rows[:, column[sharpest]] > cut[sharpest], np.ones(len(rows))]
 
     is_theirs = np.r_[np.zeros(len(ours)), np.ones(len(theirs))]
     coefficients = _logistic_regression(flags(np.r_[ours, theirs]), is_theirs)
@@ -68,15 +70,9 @@ def _thresholds(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _logistic_regression(inputs: np.ndarray, label: np.ndarray) -> np.ndarray:
-    """Newton's method with a light ridge, which keeps separable groups finite."""
-    coefficients, ridge = np.zeros(inputs.shape[1]), 0.5 * np.eye(inputs.shape[1])
-    ridge[-1, -1] = 1e-6
-    for _ in range(30):
-        chance = expit(inputs @ coefficients)
-        scaled = inputs * np.sqrt(chance * (1 - chance))[:, None]
-        gradient = inputs.T @ (label - chance) - ridge @ coefficients
-        step = np.linalg.solve(scaled.T @ scaled + ridge, gradient)
-        coefficients += step / max(1, np.abs(step).max() / 2)
-        if np.abs(step).max() < 0.01:
-            break
-    return coefficients
+    """A light ridge keeps separable groups finite. It spares the last input, the intercept."""
+    ridge = torch.full((inputs.shape[1],), 0.5, dtype=torch.float64)
+    ridge[-1] = 1e-6
+    columns, outcome = torch.from_numpy(inputs).T, torch.from_numpy(label)
+    fit = fit_glm(columns, outcome, ridge, tolerance=0.01, most_steps=30, longest_step=2)
+    return fit.coefficients.numpy()

@@ -5,15 +5,16 @@ from torch import Tensor, nn
 
 from shadowprice.training.folds import weighted_mean
 from shadowprice.training.layers import Linear
+from shadowprice.training.loss_terms import LossTerms, total
 from shadowprice.uplift.baselines.meta import MetaLearner
-from shadowprice.uplift.core.context import FitContext, Source
+from shadowprice.uplift.core.context import FitContext, MethodResult, Source
 from shadowprice.uplift.core.losses import factual_loss, squared_gap
-from shadowprice.uplift.core.model import UpliftModel
 from shadowprice.uplift.core.outcomes import Rows
 from shadowprice.uplift.core.paper_trainer import PaperTrainer
 from shadowprice.uplift.core.splits import N_FOLDS
 
-_IMPUTED_WEIGHT, _META_LEARNING_RATE = 0.5, 0.01
+_IMPUTED_WEIGHT = 0.5
+_META_LEARNING_RATE = 0.01
 
 
 class _Debiaser(nn.Module):
@@ -44,20 +45,23 @@ class _Debiaser(nn.Module):
         return (own / 5).exp(), (linear[:, 1] / 5).exp(), linear[:, 2:]
 
 
-def fit_autodebias(context: FitContext) -> UpliftModel:
+def fit_autodebias(context: FitContext) -> MethodResult:
     trainer = PaperTrainer(context)
     log = trainer.table("log")
     trainer.warm_up("Warm start", trainer.network, log)
     debiaser = _Debiaser(trainer.experiment, trainer.n_arms).to(context.device)
     meta = MetaLearner(trainer, debiaser, _META_LEARNING_RATE)
 
-    def loss(rows: Rows, mask: Tensor) -> Tensor:
-        def lower(scores: Tensor, own: Tensor, every: Tensor, labels: Tensor) -> Tensor:
+    def loss(rows: Rows, mask: Tensor) -> LossTerms:
+        def lower(scores: Tensor, own: Tensor, every: Tensor, labels: Tensor) -> LossTerms:
             imputed = (every * squared_gap(scores, labels, rows)).mean(1)
-            return weighted_mean(own * factual_loss(scores, rows) + _IMPUTED_WEIGHT * imputed, mask)
+            return {
+                "prediction": weighted_mean(own * factual_loss(scores, rows), mask),
+                "pseudo_label": weighted_mean(_IMPUTED_WEIGHT * imputed, mask),
+            }
 
-        taught = debiaser(rows)
-        meta.step(lambda network: lower(network(rows.features).scores, *taught))
-        return lower(trainer.network(rows.features).scores, *(x.detach() for x in taught))
+        debiasing = debiaser(rows)
+        meta.step(lambda network: total(lower(network(rows.features).scores, *debiasing)))
+        return lower(trainer.network(rows.features).scores, *(x.detach() for x in debiasing))
 
     return trainer.train(log, loss, validate=trainer.experiment.validator(), upper=meta.level)

@@ -26,7 +26,8 @@ def boost(
     import lightgbm  # It takes a second to import, and few runs need it.
 
     if (rows & ~sample.is_held).sum() < _MIN_ROWS:  # An offer that a log hardly gave.
-        rows, outcome = np.ones_like(rows), np.full_like(outcome, outcome.mean())
+        rows = np.ones_like(rows)
+        outcome = np.full_like(outcome, outcome.mean())
     is_used, is_held = rows & ~sample.is_held, rows & sample.is_held
     is_held = is_held if is_held.any() else is_used
     least = int(np.clip(is_used.sum() // 50, 10, 100))
@@ -64,12 +65,12 @@ class SLearner:
 
     def restore(self, arrays: Arrays, n_arms: int) -> Predictor:
         model = booster_of(arrays["all"])
-        return lambda x: (
-            arrays["floor"]
-            + np.array(
-                [model(_with_offer(x, np.full(len(x), arm), n_arms)) for arm in range(n_arms)]
-            )
-        )
+
+        def predict(x: np.ndarray) -> np.ndarray:
+            each = [model(_with_offer(x, np.full(len(x), arm), n_arms)) for arm in range(n_arms)]
+            return arrays["floor"] + np.array(each)
+
+        return predict
 
 
 class TLearner:
@@ -90,7 +91,8 @@ class XLearner:
     """Models of each offer's imputed effects, on its own rows and the control's, then blended."""
 
     def fit(self, sample: Sample) -> Arrays:
-        x, y, is_control = sample.features, sample.outcome, sample.arm == 0
+        x, y = sample.features, sample.outcome
+        is_control = sample.arm == 0
         levels = TLearner().fit(sample)
         guessed = TLearner().restore(levels, sample.n_arms)(x)
         counts = np.bincount(sample.arm, minlength=sample.n_arms)

@@ -58,7 +58,8 @@ def forest_arrays(estimator: Any) -> Arrays:
 
 def forest_effects(arrays: Arrays, features: np.ndarray) -> np.ndarray:
     """Solve each row's moment equation, averaged over its leaves, for the effects."""
-    rows, node = np.arange(len(features))[:, None], np.tile(arrays["roots"], (len(features), 1))
+    rows = np.arange(len(features))[:, None]
+    node = np.tile(arrays["roots"], (len(features), 1))
     for _ in range(len(arrays["children"])):
         goes_right = features[rows, arrays["feature"][node].clip(0)] > arrays["threshold"][node]
         last, node = node, arrays["children"][node, goes_right.astype(int)]

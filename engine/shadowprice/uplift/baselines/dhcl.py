@@ -12,8 +12,9 @@ from torch import Tensor
 
 from shadowprice.data.dataset import arm_means
 from shadowprice.training.folds import weighted_mean
-from shadowprice.uplift.core.context import FitContext
-from shadowprice.uplift.core.model import Blueprint, UpliftModel
+from shadowprice.training.loss_terms import LossTerms, total
+from shadowprice.uplift.core.context import FitContext, MethodResult
+from shadowprice.uplift.core.model import Blueprint
 from shadowprice.uplift.core.networks import PaperNetwork
 from shadowprice.uplift.core.outcomes import Rows
 from shadowprice.uplift.core.paper_trainer import NetworkModel, PaperTrainer
@@ -48,37 +49,39 @@ def _step_returns(scores: Tensor) -> Tensor:
     return 1 + _WIDEST_RETURN * (scores[:, 0, 1:] / _WIDEST_RETURN).tanh()
 
 
-def fit_dhcl(context: FitContext) -> UpliftModel:
-    trainer, data = PaperTrainer(context, StepReturns), context.study.experiment
+def fit_dhcl(context: FitContext) -> MethodResult:
+    trainer = PaperTrainer(context, StepReturns)
+    data = context.study.experiment
     source, model = trainer.experiment, trainer.model
     revenue, cost = (arm_means(x, data.arm, trainer.n_arms) for x in (data.revenue, data.cost))
     order = np.argsort(cost, kind="stable")
     reach = np.ptp(revenue) + data.revenue.std() / len(data) ** 0.5
     usual_return = reach / (np.ptp(cost) or 1)
-    model.order, model.usual_return, model.level = (
-        torch.tensor(x, device=context.device)
-        for x in (order, np.float32(usual_return), np.float32(revenue[0]))
-    )
+    model.order = torch.tensor(order, device=context.device)
+    model.usual_return = torch.tensor(np.float32(usual_return), device=context.device)
+    model.level = torch.tensor(np.float32(revenue[0]), device=context.device)
     # Row weights: +1/p on the step's upper offer and −1/p on its lower one.
-    sign = (data.arm == order[1:, None]) * 1.0 - (data.arm == order[:-1, None])
+    sign = (data.arm == order[1:, None]).astype(float) - (data.arm == order[:-1, None])
     step_weight = torch.tensor(sign / context.study.probability).to(source.rows.outcome)
     price = torch.tensor(data.cost * usual_return / 2 / data.revenue.std()).to(step_weight)
 
-    def errors(scores: Tensor, rows: Rows) -> Tensor:
-        q, surprise = _step_returns(scores), rows.outcome[0] - scores[:, 0, 0]
-        steps = price[rows.index] * q.square() - surprise.detach()[:, None] * q
+    def terms(scores: Tensor, rows: Rows, mask: Tensor) -> LossTerms:
+        q = _step_returns(scores)
+        residual = rows.outcome[0] - scores[:, 0, 0]
+        steps = price[rows.index] * q.square() - residual.detach()[:, None] * q
         cost_error = rows.weight[1] * (rows.factual(scores[:, 1]) - rows.outcome[1]).square()
-        return (
-            _RANKING_WEIGHT * (step_weight[:, rows.index] * steps).sum(1)
-            + (surprise.square() + cost_error) / 2
-        )
+        ranking = _RANKING_WEIGHT * (step_weight[:, rows.index] * steps).sum(1)
+        return {
+            "ranking": weighted_mean(ranking, mask),
+            "prediction": weighted_mean((residual.square() + cost_error) / 2, mask),
+        }
 
     held, held_mask = source.held_out()
 
     def validate(candidate: PaperNetwork) -> Tensor:
-        return weighted_mean(errors(candidate.score(held.features), held), held_mask)
+        return total(terms(candidate.score(held.features), held, held_mask))
 
-    def loss(rows: Rows, mask: Tensor) -> Tensor:
-        return weighted_mean(errors(trainer.network(rows.features).scores, rows), mask)
+    def loss(rows: Rows, mask: Tensor) -> LossTerms:
+        return terms(trainer.network(rows.features).scores, rows, mask)
 
     return trainer.train(source, loss, validate=validate)

@@ -16,21 +16,21 @@ _LOOK_AHEAD = 0.05
 
 class MetaLearner:
     def __init__(
-        self, trainer: PaperTrainer, taught: nn.Module, learning_rate: float = 0.001
+        self, trainer: PaperTrainer, upper_model: nn.Module, learning_rate: float = 0.001
     ) -> None:
-        self._lab, self._learning_rate = trainer, learning_rate
-        self._optimiser = Adam(taught.parameters())
-        self.level = UpperLevel([*taught.parameters(), *self._optimiser.state])
+        self._trainer = trainer
+        self._learning_rate = learning_rate
+        self._optimiser = Adam(upper_model.parameters())
+        self.level = UpperLevel([*upper_model.parameters(), *self._optimiser.state])
 
     def step(self, lower: Loss, penalty: Tensor | float = 0) -> None:
-        experiment = self._lab.experiment
-        chosen = torch.randint(
-            len(experiment.rows), (_BATCH_SIZE,), device=self._lab.context.device
-        )
+        experiment = self._trainer.experiment
+        device = self._trainer.context.device
+        chosen = torch.randint(len(experiment.rows), (_BATCH_SIZE,), device=device)
         rows, mask = experiment.rows.take(chosen), experiment.masks.train[:, chosen]
 
         def upper(network: Scorer) -> Tensor:
             return weighted_mean(factual_loss(network(rows.features).scores, rows), mask)
 
-        ahead = explicit(self._lab.network, lower, upper, _LOOK_AHEAD)
+        ahead = explicit(self._trainer.network, lower, upper, _LOOK_AHEAD)
         self._optimiser.step(ahead + penalty, self._learning_rate)

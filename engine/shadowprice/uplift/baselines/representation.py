@@ -8,9 +8,9 @@ from torch.nn.functional import normalize
 
 from shadowprice.training.folds import weighted_mean
 from shadowprice.training.layers import Linear
-from shadowprice.uplift.core.context import FitContext
+from shadowprice.training.loss_terms import LossTerms
+from shadowprice.uplift.core.context import FitContext, MethodResult
 from shadowprice.uplift.core.losses import factual_loss, propensity_loss
-from shadowprice.uplift.core.model import UpliftModel
 from shadowprice.uplift.core.networks import PAPER_WIDTHS
 from shadowprice.uplift.core.outcomes import Rows
 from shadowprice.uplift.core.paper_trainer import PaperTrainer
@@ -52,37 +52,38 @@ def imbalance_of(
     return (measure(distance, of_offer, of_batch) * (members.sum(2) > 1)).mean(1)
 
 
-def fit_cfr(measure: Imbalance, weight: float, context: FitContext) -> UpliftModel:
+def fit_cfr(measure: Imbalance, weight: float, context: FitContext) -> MethodResult:
     trainer = PaperTrainer(context)
     source = trainer.table()
-    balance = len(source.rows) / (
-        trainer.n_arms * source.rows.arm.bincount(minlength=trainer.n_arms)
-    )
+    counts = source.rows.arm.bincount(minlength=trainer.n_arms)
+    balance = len(source.rows) / (trainer.n_arms * counts)
+    few = slice(_BALANCED_ROWS)
 
-    def loss(rows: Rows, mask: Tensor) -> Tensor:
-        output, few = trainer.network(rows.features), slice(_BALANCED_ROWS)
-        apart = imbalance_of(
+    def loss(rows: Rows, mask: Tensor) -> LossTerms:
+        output = trainer.network(rows.features)
+        imbalance = imbalance_of(
             measure, output.hidden[..., few], rows.arm[few], mask[:, few], trainer.n_arms
         )
-        return (
-            weighted_mean(factual_loss(output.scores, rows) * balance[rows.arm], mask)
-            + weight * apart
-        )
+        errors = factual_loss(output.scores, rows) * balance[rows.arm]
+        return {"prediction": weighted_mean(errors, mask), "imbalance": weight * imbalance}
 
     return trainer.train(source, loss)
 
 
-def fit_dragonnet(context: FitContext) -> UpliftModel:
+def fit_dragonnet(context: FitContext) -> MethodResult:
     trainer = PaperTrainer(context)
     propensity_head = Linear(N_FOLDS, PAPER_WIDTHS[-1], trainer.n_arms, gain=0.1)
-    nudge = nn.ParameterList([torch.zeros(N_FOLDS, 2, trainer.n_arms, 1)])
+    epsilon = nn.ParameterList([torch.zeros(N_FOLDS, 2, trainer.n_arms, 1)])
 
-    def loss(rows: Rows, mask: Tensor) -> Tensor:
+    def loss(rows: Rows, mask: Tensor) -> LossTerms:
         output = trainer.network(rows.features)
         log_propensity = propensity_head(output.hidden.float()).log_softmax(1)
-        targeted = output.scores + nudge[0] / log_propensity.exp().clamp(min=0.01)[:, None]
-        errors = factual_loss(output.scores, rows) + factual_loss(targeted, rows)
-        # The squared errors carry a half, so the cross-entropy does too.
-        return weighted_mean(errors + propensity_loss(log_propensity, rows) / 2, mask)
+        targeted = output.scores + epsilon[0] / log_propensity.exp().clamp(min=0.01)[:, None]
+        return {
+            "prediction": weighted_mean(factual_loss(output.scores, rows), mask),
+            "targeted": weighted_mean(factual_loss(targeted, rows), mask),
+            # The squared errors carry a half, so the cross-entropy does too.
+            "propensity": weighted_mean(propensity_loss(log_propensity, rows) / 2, mask),
+        }
 
-    return trainer.train(trainer.table(), loss, propensity_head, nudge)
+    return trainer.train(trainer.table(), loss, propensity_head, epsilon)

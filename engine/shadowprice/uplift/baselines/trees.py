@@ -11,8 +11,8 @@ from torch import Tensor
 
 from shadowprice.progress import Progress
 from shadowprice.training.loop import Trace
-from shadowprice.uplift.core.context import FitContext
-from shadowprice.uplift.core.model import Blueprint, UpliftModel
+from shadowprice.uplift.core.context import FitContext, MethodResult
+from shadowprice.uplift.core.model import Blueprint
 from shadowprice.uplift.core.paper_trainer import PlainModel
 from shadowprice.uplift.core.splits import N_FOLDS
 
@@ -41,7 +41,8 @@ class TreeLearner(Protocol):
 class TreeModel(PlainModel):
     def __init__(self, learner: TreeLearner, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
-        self._learner, self._n_arms = learner, len(blueprint.offers)
+        self._learner = learner
+        self._n_arms = len(blueprint.offers)
         self._predictors: dict[tuple[int, int], Callable[[np.ndarray], np.ndarray]] = {}
 
     def adopt(self, fold: int, outcome: int, arrays: Arrays) -> None:
@@ -67,38 +68,31 @@ class TreeModel(PlainModel):
         return torch.from_numpy(outcomes)
 
 
-def fit_trees(learner: TreeLearner, context: FitContext) -> UpliftModel:
-    study, choice, started = context.study, context.settings.learn_from, time.perf_counter()
-    is_logged = {"experiment": [False], "log": [True]}.get(str(choice), [False, True])
-    tables = [context.log if is_log else study.experiment for is_log in is_logged]
-    features, arm, *outcomes = (
-        np.concatenate([getattr(table, name) for table in tables])
-        for name in ("features", "arm", "revenue", "cost")
-    )
-    masks = [context.splits.by_fold(is_log) for is_log in is_logged]
-    train, held = (
-        torch.cat([getattr(x, name) for x in masks], 1).numpy() for name in ("train", "validate")
-    )
+def fit_trees(learner: TreeLearner, context: FitContext) -> MethodResult:
+    started = time.perf_counter()
+    study, seed = context.study, context.settings.seed
+    tables, masks = [], []
+    if context.settings.learn_from != "log":
+        tables.append(study.experiment)
+        masks.append(context.splits.by_fold(is_log=False))
+    if context.settings.learn_from != "experiment":
+        tables.append(context.log)
+        masks.append(context.splits.by_fold(is_log=True))
+    features = np.concatenate([table.features for table in tables])
+    arm = np.concatenate([table.arm for table in tables])
+    outcomes = [np.concatenate([table.revenue for table in tables])]
+    if any(offer.price is None for offer in study.offers):
+        outcomes.append(np.concatenate([table.cost for table in tables]))
+    train = torch.cat([x.train for x in masks], 1).numpy()
+    held = torch.cat([x.validate for x in masks], 1).numpy()
 
-    model, n_arms = TreeModel(learner, context.blueprint), len(study.offers)
-    has_cost_to_learn = any(offer.price is None for offer in study.offers)
-    for fold, is_open in enumerate(train | held):
-        for outcome, values in enumerate(outcomes[: 1 + has_cost_to_learn]):
+    model = TreeModel(learner, context.blueprint)
+    n_arms = len(study.offers)
+    for fold, rows in enumerate(train | held):
+        for outcome, values in enumerate(outcomes):
             speed = fold * len(arm) / (time.perf_counter() - started)
             context.report(Progress("Training", (fold + outcome / 2) / N_FOLDS, speed, "CPU"))
-            model.adopt(
-                fold,
-                outcome,
-                learner.fit(
-                    Sample(
-                        features[is_open],
-                        arm[is_open],
-                        values[is_open],
-                        held[fold, is_open],
-                        n_arms,
-                        context.settings.seed,
-                    )
-                ),
-            )
-    context.traces["Training"] = Trace(len(arm), len(arm), time.perf_counter() - started)
-    return model.match_costs(study, context.splits.fold)
+            sample = Sample(features[rows], arm[rows], values[rows], held[fold, rows], n_arms, seed)
+            model.adopt(fold, outcome, learner.fit(sample))
+    trace = Trace(len(arm), len(arm), time.perf_counter() - started)
+    return MethodResult(model.match_costs(study, context.splits.fold), {"Training": trace})

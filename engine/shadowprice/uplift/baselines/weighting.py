@@ -6,10 +6,10 @@ from torch import Tensor
 
 from shadowprice.data.notices import Notice
 from shadowprice.training.folds import weighted_mean
+from shadowprice.training.loss_terms import LossTerms
 from shadowprice.uplift.baselines.meta import MetaLearner
-from shadowprice.uplift.core.context import FitContext, Source
+from shadowprice.uplift.core.context import FitContext, MethodResult, Source
 from shadowprice.uplift.core.losses import factual_loss, propensity_loss, squared_gap
-from shadowprice.uplift.core.model import UpliftModel
 from shadowprice.uplift.core.networks import PaperNetwork
 from shadowprice.uplift.core.outcomes import Rows
 from shadowprice.uplift.core.paper_trainer import BatchLoss, PaperTrainer
@@ -18,19 +18,21 @@ _LEAST_PROPENSITY = 0.01
 _VARIANCE_PENALTY = 0.1
 
 
-def fit_ips(context: FitContext) -> UpliftModel:
+def fit_ips(context: FitContext) -> MethodResult:
     trainer = PaperTrainer(context)
     source = trainer.table()
-    chances = _own_chances(_fit_propensities(trainer, source), source.rows)
+    propensities = _own_propensities(_fit_propensities(trainer, source), source.rows)
     held, held_mask = source.held_out()
 
     def validate(candidate: PaperNetwork) -> Tensor:
-        return _ips_loss(candidate.score(held.features), held, held_mask, chances[:, held.index])
+        return _ips_loss(
+            candidate.score(held.features), held, held_mask, propensities[:, held.index]
+        )
 
-    return trainer.train(source, _weighted(trainer.network, chances), validate=validate)
+    return trainer.train(source, _weighted(trainer.network, propensities), validate=validate)
 
 
-def fit_dr_jt(context: FitContext) -> UpliftModel:
+def fit_dr_jt(context: FitContext) -> MethodResult:
     """The imputer learns the outcomes by IPS, alongside.
 
     Matching imputed to real squared *errors*, as the paper does for ratings, would push each
@@ -38,54 +40,55 @@ def fit_dr_jt(context: FitContext) -> UpliftModel:
     """
     trainer = PaperTrainer(context)
     source = trainer.table()
-    chances = _own_chances(_fit_propensities(trainer, source), source.rows)
-    imputer = _warm_imputer(trainer, source, chances)
+    propensities = _own_propensities(_fit_propensities(trainer, source), source.rows)
+    imputer = _warm_imputer(trainer, source, propensities)
 
-    def loss(rows: Rows, mask: Tensor) -> Tensor:
-        scores, imputed = trainer.network(rows.features).scores, imputer(rows.features).scores
-        chance = chances[:, rows.index]
-        own = _dr_loss(scores, imputed.detach(), rows, mask, chance)
-        return own + _ips_loss(imputed, rows, mask, chance)
+    def loss(rows: Rows, mask: Tensor) -> LossTerms:
+        scores = trainer.network(rows.features).scores
+        imputed = imputer(rows.features).scores
+        propensity = propensities[:, rows.index]
+        return {
+            "doubly_robust": _dr_loss(scores, imputed.detach(), rows, mask, propensity),
+            "imputation": _ips_loss(imputed, rows, mask, propensity),
+        }
 
     return trainer.train(source, loss, imputer)
 
 
-def fit_ltd(is_doubly_robust: bool, context: FitContext) -> UpliftModel:
+def fit_ltd(is_doubly_robust: bool, context: FitContext) -> MethodResult:
     """The experiment's prediction error, one step ahead, keeps training the propensities."""
     trainer = PaperTrainer(context)
     log = trainer.table("log")
-    propensities = _fit_propensities(trainer, log)
-    imputer = _warm_imputer(trainer, log, _own_chances(propensities, log.rows))
-    meta = MetaLearner(trainer, propensities)
+    propensity_model = _fit_propensities(trainer, log)
+    imputer = _warm_imputer(trainer, log, _own_propensities(propensity_model, log.rows))
+    meta = MetaLearner(trainer, propensity_model)
 
-    def loss(rows: Rows, mask: Tensor) -> Tensor:
-        chance = _chance(propensities(rows.features).scores, rows)
+    def loss(rows: Rows, mask: Tensor) -> LossTerms:
+        propensity = _own_propensity(propensity_model(rows.features).scores, rows)
         imputed = imputer(rows.features).scores if is_doubly_robust else None
 
-        def lower(scores: Tensor, chance: Tensor) -> Tensor:
+        def lower(scores: Tensor, propensity: Tensor) -> Tensor:
             if imputed is None:
-                return _ips_loss(scores, rows, mask, chance)
-            return _dr_loss(scores, imputed.detach(), rows, mask, chance)
+                return _ips_loss(scores, rows, mask, propensity)
+            return _dr_loss(scores, imputed.detach(), rows, mask, propensity)
 
-        steadiness = _VARIANCE_PENALTY * chance.var(1).sum()
-        meta.step(lambda network: lower(network(rows.features).scores, chance), steadiness)
-        scores, chance = trainer.network(rows.features).scores, chance.detach()
+        variance_penalty = _VARIANCE_PENALTY * propensity.var(1).sum()
+        meta.step(lambda ahead: lower(ahead(rows.features).scores, propensity), variance_penalty)
+        fixed = propensity.detach()
+        own = lower(trainer.network(rows.features).scores, fixed)
         if imputed is None:
-            return lower(scores, chance)
-        return lower(scores, chance) + _ips_loss(imputed, rows, mask, chance)
+            return {"prediction": own}
+        return {"doubly_robust": own, "imputation": _ips_loss(imputed, rows, mask, fixed)}
 
-    return trainer.train(
-        log,
-        loss,
-        *[imputer] * is_doubly_robust,
-        validate=trainer.experiment.validator(),
-        upper=meta.level,
-    )
+    auxiliaries = [imputer] if is_doubly_robust else []
+    validate = trainer.experiment.validator()
+    return trainer.train(log, loss, *auxiliaries, validate=validate, upper=meta.level)
 
 
 def _fit_propensities(trainer: PaperTrainer, source: Source) -> PaperNetwork:
     """The paper's network, whose revenue outputs serve as the offers' logits."""
-    network, (held, held_mask) = trainer.new_network(), source.held_out()
+    network = trainer.new_network()
+    held, held_mask = source.held_out()
 
     def errors(scores: Tensor, rows: Rows, mask: Tensor) -> Tensor:
         return weighted_mean(propensity_loss(scores[:, 0].log_softmax(1), rows), mask)
@@ -94,41 +97,44 @@ def _fit_propensities(trainer: PaperTrainer, source: Source) -> PaperNetwork:
         "Propensities",
         network,
         source,
-        lambda rows, mask: errors(network(rows.features).scores, rows, mask),
+        lambda rows, mask: {"propensity": errors(network(rows.features).scores, rows, mask)},
         lambda candidate: errors(candidate.score(held.features), held, held_mask),
     )
-    floored = (_own_chances(network, held) <= _LEAST_PROPENSITY).float().mean()
+    floored = (_own_propensities(network, held) <= _LEAST_PROPENSITY).float().mean()
     text = f"{floored:.1%} of the rows had their propensity raised to {_LEAST_PROPENSITY}."
-    trainer.context.notices.append(Notice("info", text))
+    trainer.notices.append(Notice("info", text))
     return network
 
 
-def _chance(scores: Tensor, rows: Rows) -> Tensor:
+def _own_propensity(scores: Tensor, rows: Rows) -> Tensor:
     return rows.factual(scores[:, 0].softmax(1)).clamp(min=_LEAST_PROPENSITY)
 
 
-def _own_chances(propensities: PaperNetwork, rows: Rows) -> Tensor:
-    return _chance(propensities.score(rows.features), rows)
+def _own_propensities(network: PaperNetwork, rows: Rows) -> Tensor:
+    return _own_propensity(network.score(rows.features), rows)
 
 
-def _weighted(network: PaperNetwork, chances: Tensor) -> BatchLoss:
-    return lambda rows, mask: _ips_loss(
-        network(rows.features).scores, rows, mask, chances[:, rows.index]
-    )
+def _weighted(network: PaperNetwork, propensities: Tensor) -> BatchLoss:
+    def loss(rows: Rows, mask: Tensor) -> LossTerms:
+        scores = network(rows.features).scores
+        return {"prediction": _ips_loss(scores, rows, mask, propensities[:, rows.index])}
+
+    return loss
 
 
-def _warm_imputer(trainer: PaperTrainer, source: Source, chances: Tensor) -> PaperNetwork:
+def _warm_imputer(trainer: PaperTrainer, source: Source, propensities: Tensor) -> PaperNetwork:
     """Warm the main network up by IPS, and start the imputer as its copy."""
-    return copy.deepcopy(
-        trainer.warm_up("Warm start", trainer.network, source, _weighted(trainer.network, chances))
-    )
+    trainer.warm_up("Warm start", trainer.network, source, _weighted(trainer.network, propensities))
+    return copy.deepcopy(trainer.network)
 
 
-def _ips_loss(scores: Tensor, rows: Rows, mask: Tensor, chance: Tensor) -> Tensor:
-    return weighted_mean(factual_loss(scores, rows), mask / chance)
+def _ips_loss(scores: Tensor, rows: Rows, mask: Tensor, propensity: Tensor) -> Tensor:
+    return weighted_mean(factual_loss(scores, rows), mask / propensity)
 
 
-def _dr_loss(scores: Tensor, imputed: Tensor, rows: Rows, mask: Tensor, chance: Tensor) -> Tensor:
+def _dr_loss(
+    scores: Tensor, imputed: Tensor, rows: Rows, mask: Tensor, propensity: Tensor
+) -> Tensor:
     guessed = squared_gap(scores, imputed, rows)
-    correction = (factual_loss(scores, rows) - rows.factual(guessed)) / chance
+    correction = (factual_loss(scores, rows) - rows.factual(guessed)) / propensity
     return weighted_mean(guessed.sum(1) + correction, mask) / scores.shape[2]

@@ -11,7 +11,7 @@ GateVerdict = Literal["healthy", "collapsed-to-teacher", "collapsed-to-target", 
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 FIXED_GATES = (0, 0.25, 0.5, 0.75, 1)
-# The pull is the gate squared: beyond these it is over a half, or under a hundredth.
+# The Teacher's weight is the gate squared: beyond these it is over a half, or under a hundredth.
 _TEACHERS_SIDE, _TARGETS_SIDE = 0.75, 0.1
 _LEAST_MOVE = 0.02
 
@@ -32,7 +32,7 @@ class GateRecord:
 
 
 def gate_verdict(snapshots: list[Snapshot]) -> GateVerdict:
-    """Judge the latest revenue gates, by the median for each offer."""
+    """The verdict on the latest revenue gates, by the median for each offer."""
     first, last = (np.array(snapshots[index]["gates"][0]) for index in (0, -1))
     medians = last[:, QUANTILES.index(0.5)]
     if medians.mean() > _TEACHERS_SIDE:

@@ -84,24 +84,27 @@ def implicit(
 
 def conjugate_gradient(times: Callable[[Tensor], Tensor], target: Tensor, steps: int) -> Solve:
     """Each member stops when it converges or meets negative curvature, and keeps what it has."""
-    solution, residual, direction = torch.zeros_like(target), target, target
+    solution = torch.zeros_like(target)
+    residual = direction = target
     first = size = target.square().sum(1).clamp(min=1e-30)
-    is_going, is_bent = size > 1e-30, torch.zeros_like(size, dtype=torch.bool)
+    is_going = size > 1e-30
+    met_negative = torch.zeros_like(size, dtype=torch.bool)
     least = torch.full_like(size, torch.inf)
     for step in range(steps):
         product = times(direction)
         curvature = (direction * product).sum(1)
         least = torch.where(is_going, least.minimum(curvature / direction.square().sum(1)), least)
-        is_bent = is_bent | is_going & (curvature <= 0)
+        met_negative = met_negative | is_going & (curvature <= 0)
         if step == 0:
-            solution = torch.where(is_bent[:, None], target, solution)
+            solution = torch.where(met_negative[:, None], target, solution)
         is_going = is_going & (curvature > 0)
         length = torch.where(is_going, size / curvature, 0)[:, None]
-        solution, residual = solution + length * direction, residual - length * product
+        solution = solution + length * direction
+        residual = residual - length * product
         last, size = size, residual.square().sum(1)
         is_going = is_going & (size > _TOLERANCE**2 * first)
         direction = residual + torch.where(is_going, size / last, 0)[:, None] * direction
         if not (target.is_cuda or is_going.any()):  # Looking would wait for a GPU.
             break
     solution = torch.where(solution.isfinite().all(1, keepdim=True), solution, 0)
-    return Solve(solution, (size / first).sqrt(), least.nan_to_num(0, 0, 0), is_bent)
+    return Solve(solution, (size / first).sqrt(), least.nan_to_num(0, 0, 0), met_negative)

@@ -33,10 +33,11 @@ def last_layer_response(
     hidden, upper_hidden = (
         pad(x.hidden.to(curvature), (0, 0, 0, 1), value=1) for x in (lower, upper)
     )
-    gradient = _pull_back(upper, upper_slope[:, :, :, None]).flatten(1, 3) @ upper_hidden.mT
+    gradient = _centre_transposed(upper, upper_slope[:, :, :, None]).flatten(1, 3) @ upper_hidden.mT
     hessian = _hessian(lower, curvature, hidden)
     hessian.diagonal(dim1=2, dim2=3).add_(damping)
-    factor, solve = torch.linalg.cholesky_ex(hessian).L, torch.linalg.solve_triangular
+    factor = torch.linalg.cholesky_ex(hessian).L
+    solve = torch.linalg.solve_triangular
     halfway = solve(factor, gradient.view(*hessian.shape[:3], 1), upper=False)
     solution = solve(factor.mT, halfway, upper=True).reshape(gradient.shape)
     response = lower.centre((solution @ hidden).view_as(curvature))
@@ -45,21 +46,22 @@ def last_layer_response(
 
 def _hessian(lower: Output, curvature: Tensor, hidden: Tensor) -> Tensor:
     """Members × blocks × weights × weights."""
-    (n_members, n_outcomes, n_arms, _), n_hidden = curvature.shape, hidden.shape[1]
-    if lower.log_propensity is None:  # Each score's weights are a block of their own.
+    n_members, n_outcomes, n_arms, _ = curvature.shape
+    n_hidden = hidden.shape[1]
+    if lower.centring is None:  # Each score's weights are a block of their own.
         weighted = (curvature.flatten(1, 2)[:, :, None] * hidden[:, None]).flatten(1, 2)
         return (weighted @ hidden.mT).unflatten(1, (-1, n_hidden))
     # Centring mixes the offers, so each row's curvature becomes a matrix over them.
     coupled = curvature[:, :, :, None] * torch.eye(n_arms, device=hidden.device)[..., None]
-    coupled = _pull_back(lower, _pull_back(lower, coupled).transpose(2, 3))
+    coupled = _centre_transposed(lower, _centre_transposed(lower, coupled).transpose(2, 3))
     products = (hidden[:, :, None] * hidden[:, None]).flatten(1, 2)
     hessian = coupled.flatten(1, 3) @ products.mT
     hessian = hessian.view(n_members, n_outcomes, n_arms, n_arms, n_hidden, n_hidden)
     return hessian.transpose(3, 4).reshape(n_members, n_outcomes, n_arms * n_hidden, -1)
 
 
-def _pull_back(output: Output, values: Tensor) -> Tensor:
+def _centre_transposed(output: Output, values: Tensor) -> Tensor:
     """The transpose of `Output.centre`, on values with one more axis before the rows."""
-    if output.log_propensity is None:
+    if output.centring is None:
         return values
-    return values - output.log_propensity.exp()[:, None, :, None] * values.sum(2, keepdim=True)
+    return values - output.centring.exp()[:, None, :, None] * values.sum(2, keepdim=True)

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from shadowprice.progress import Progress
-from shadowprice.training.loop import Task, UpperLevel
+from shadowprice.training.loop import Task, Traces, UpperLevel
+from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule
 from shadowprice.uplift.bilevel.bridges import Bridge, FixedGate, Reweighting
 from shadowprice.uplift.bilevel.gates import QUANTILES, GateRecord, Snapshot
@@ -27,9 +28,8 @@ def make_bridge(
     kind = Reweighting if settings.bridge == "reweighting" else Bridge
     if settings.gate is not None:
         kind, start = FixedGate, settings.gate
-    return kind(n_members, (study.encoder.width, *hidden), len(study.offers), start).to(
-        context.device
-    )
+    widths = (study.encoder.width, *hidden)
+    return kind(n_members, widths, len(study.offers), start).to(context.device)
 
 
 def fit_bilevel(
@@ -38,61 +38,65 @@ def fit_bilevel(
     log: Source,
     schedule: Schedule,
     penalty: Callable[[], Tensor],
+    earlier: Traces,
     sets_bias_aside: bool = False,
-) -> None:
-    """Stop on the value of each member's plan on its own judging rows."""
-    judge, target, settings = bilevel.judge, bilevel.target, context.settings
-    features = judge.rows.features[judge.pricing_rows]
+) -> tuple[Traces, GateRecord | None]:
+    """Stop on the value of each member's plan on its own rows of the experiment."""
+    decision, target = bilevel.decision, bilevel.target
+    settings = context.settings
+    features = decision.rows.features[decision.pricing_rows]
     snapshots: list[Snapshot] = []
 
     @torch.no_grad()
-    def take_stock(step: int, last_loss: Tensor) -> None:
+    def take_snapshot(step: int, last_loss: Tensor) -> None:
         scores = target(features).scores
         if sets_bias_aside:
             bilevel.bias.copy_((scores - bilevel.teacher(features).scores).mean(3, keepdim=True))
-        judge.reprice(scores - bilevel.bias)
+        decision.reprice(scores - bilevel.bias)
         snapshots.append(_snapshot(bilevel, step, last_loss, scores - bilevel.bias, features))
         live = {**snapshots[-1], "offers": [asdict(offer) for offer in context.study.offers]}
         context.report(Progress(STAGE, snapshot=live))
 
-    def loss(rows: Tensor) -> Tensor:
-        return bilevel.loss(log.rows.take(rows), log.masks.train[:, rows]) + penalty()
+    def loss(rows: Tensor) -> LossTerms:
+        return bilevel.loss(log.rows.take(rows), log.masks.train[:, rows]) | {"penalty": penalty()}
 
-    def teach_bridge(rows: Tensor) -> None:
+    def update_bridge(rows: Tensor) -> None:
         few = rows[:BRIDGE_BATCH_SIZE]
-        bilevel.teach_bridge(log.rows.take(few), log.masks.train[:, few])
+        bilevel.update_bridge(log.rows.take(few), log.masks.train[:, few])
 
     def validate(candidate: Network) -> Tensor:
-        every = torch.arange(len(judge.rows), device=context.device)
-        return -judge.value(
-            candidate.score(judge.rows.features) - bilevel.bias, every, bilevel.judged
-        )[1]
+        every = torch.arange(len(decision.rows), device=context.device)
+        scores = candidate.score(decision.rows.features) - bilevel.bias
+        _, net_value = decision.value(scores, every, bilevel.decision_mask)
+        return -net_value
 
     upper = UpperLevel(
         state=bilevel.state,
-        step=None if isinstance(bilevel.bridge, FixedGate) else teach_bridge,
+        step=None if isinstance(bilevel.bridge, FixedGate) else update_bridge,
         every=1 if settings.hypergradient == "explicit" else settings.inner_steps,
-        pause=take_stock,
+        pause=take_snapshot,
         notes=snapshots,
     )
     schedule = schedule.exactly(settings.epochs)
-    context.fit(Task(STAGE, target, loss, validate, len(log.rows), schedule, upper))
-    trace = context.traces[STAGE]
-    take_stock(trace.steps, torch.tensor(trace.epochs[-1]["loss"]))
-    if not isinstance(bilevel.bridge, Reweighting):
-        context.gates = _inspect(bilevel, judge, snapshots)
+    task = Task(STAGE, target, loss, validate, len(log.rows), schedule, upper)
+    traces = context.run_stage(task, earlier)
+    trace = traces[STAGE]
+    take_snapshot(trace.steps, torch.tensor(trace.epochs[-1]["loss"]))
+    if isinstance(bilevel.bridge, Reweighting):
+        return traces, None
+    return traces, _inspect(bilevel, decision, snapshots)
 
 
 def _snapshot(
     bilevel: BiLevel, step: int, loss: Tensor, scores: Tensor, features: Tensor
 ) -> Snapshot:
-    judge = bilevel.judge
-    judging = scores, judge.pricing_rows, bilevel.judged
-    figures = {
-        **({"prediction_loss": loss} if step else {}),
-        "decision_loss": judge.loss(*judging),
-        "validation_eom": judge.value(*judging)[0],
-        "shadow_price": judge.shadow_prices.quantile(0.5, 1),
+    decision = bilevel.decision
+    rows, mask = decision.pricing_rows, bilevel.decision_mask
+    figures = {"prediction_loss": loss} if step else {}
+    figures |= {
+        "decision_loss": decision.loss(scores, rows, mask),
+        "validation_eom": decision.value(scores, rows, mask)[0],
+        "shadow_price": decision.shadow_prices.quantile(0.5, 1),
         **bilevel.solver,
     }
     gates = bilevel.bridge.gates(features[:_INSPECTED_ROWS]).mean(0)
@@ -105,9 +109,9 @@ def _snapshot(
 
 
 @torch.no_grad()
-def _inspect(bilevel: BiLevel, judge: DecisionLoss, snapshots: list[Snapshot]) -> GateRecord:
-    rows = judge.rows.spread(_INSPECTED_ROWS)
-    features, units = judge.rows.features[rows], judge.rows.units
+def _inspect(bilevel: BiLevel, decision: DecisionLoss, snapshots: list[Snapshot]) -> GateRecord:
+    rows = decision.rows.spread(_INSPECTED_ROWS)
+    features, units = decision.rows.features[rows], decision.rows.units
 
     def lift(scores: Tensor) -> Tensor:
         revenue = units.restore(units.means(scores).mean(0))[0]

@@ -1,4 +1,4 @@
-"""What a method has to hand while it trains, and the record that it leaves."""
+"""What a method is given to train with, and what it returns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from shadowprice.progress import Reporter
 from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.training.device import largest_batch
 from shadowprice.training.folds import weighted_mean
-from shadowprice.training.loop import Model, Task, Trace, fit
+from shadowprice.training.loop import Model, Task, Traces, fit
 from shadowprice.training.schedule import Schedule, batch_size
 from shadowprice.uplift.bilevel.gates import GateRecord
 from shadowprice.uplift.core.decision import DecisionLoss, DecisionSettings
@@ -24,7 +24,7 @@ from shadowprice.uplift.core.networks import Network
 from shadowprice.uplift.core.outcomes import OutcomeScale, Rows
 from shadowprice.uplift.core.splits import Masks, Splits
 
-MAX_JUDGING_ROWS = 60_000
+MAX_VALIDATION_ROWS = 60_000
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,8 @@ class Source:
     masks: Masks
 
     def __add__(self, other: "Source") -> "Source":
-        ours, theirs = self.masks, other.masks
-        train, validate = (
-            torch.cat([ours.train, theirs.train], 1),
-            torch.cat([ours.validate, theirs.validate], 1),
-        )
+        train = torch.cat([self.masks.train, other.masks.train], 1)
+        validate = torch.cat([self.masks.validate, other.masks.validate], 1)
         return Source(self.rows + other.rows, Masks(train, validate))
 
     @cached_property
@@ -50,7 +47,7 @@ class Source:
     def held_out(self) -> tuple[Rows, Tensor]:
         """Enough of the validation rows, and each member's own among them."""
         held = self.masks.validate.any(0).nonzero()[:, 0]
-        held = held[:: len(held) // MAX_JUDGING_ROWS + 1]
+        held = held[:: len(held) // MAX_VALIDATION_ROWS + 1]
         return self.rows.take(held), self.masks.validate[:, held]
 
     def validator(self) -> Callable[[Network], Tensor]:
@@ -59,9 +56,23 @@ class Source:
         return lambda network: weighted_mean(factual_loss(network.score(rows.features), rows), mask)
 
 
-@dataclass
+@dataclass(frozen=True)
+class MethodResult:
+    """`traces` holds each stage's record, in order. The last stage is the method proper.
+
+    `without_log` is the method's model of the experiment alone, if it made one on the way.
+    """
+
+    model: UpliftModel
+    traces: Traces
+    notices: list[Notice] = field(default_factory=list)
+    gates: GateRecord | None = None
+    without_log: UpliftModel | None = None
+
+
+@dataclass(frozen=True)
 class FitContext:
-    """A method may leave `without_log`, its model of the experiment alone, for comparison."""
+    """A method's inputs."""
 
     study: Study
     settings: TrainingSettings
@@ -70,10 +81,6 @@ class FitContext:
     device: torch.device
     report: Reporter
     checkpoint: Checkpoint
-    traces: dict[str, Trace] = field(default_factory=dict)
-    notices: list[Notice] = field(default_factory=list)
-    without_log: UpliftModel | None = None
-    gates: GateRecord | None = None
 
     @property
     def log(self) -> Dataset:
@@ -82,24 +89,26 @@ class FitContext:
         return self.study.log
 
     def units(self, dataset: Dataset) -> OutcomeScale:
-        return OutcomeScale(self.blueprint.links, len(self.study.offers)).fit(
-            dataset, self.study.offers
-        )
+        offers = self.study.offers
+        return OutcomeScale(self.blueprint.links, len(offers)).fit(dataset, offers)
 
-    def judge(
-        self, rows: Rows, guesser: Network, rule: DecisionSettings, every: int = 1
+    def decision_loss(
+        self, rows: Rows, outcome_model: Network, settings: DecisionSettings, every: int = 1
     ) -> DecisionLoss:
-        """A judge over every so many of the experiment's `rows`."""
+        """The decision loss on every so many of the experiment's `rows`."""
         rows = rows.take(torch.arange(0, len(rows), every, device=self.device))
         probability = torch.from_numpy(self.study.probability[::every]).to(rows.outcome)
-        return DecisionLoss(rows, probability, rows.units.means(guesser.score(rows.features)), rule)
+        guess = rows.units.means(outcome_model.score(rows.features))
+        return DecisionLoss(rows, probability, guess, settings)
 
     def schedule(self, source: Source, learning_rate: float, patience: int) -> Schedule:
         """One epoch; `Schedule.lasting` makes it more."""
         size = batch_size(len(source.rows), largest_batch(self.device))
         return Schedule(1, size, learning_rate, patience)
 
-    def fit(self, task: Task[Model]) -> None:
-        self.traces[task.stage] = fit(task, self.report, self.checkpoint)
+    def run_stage(self, task: Task[Model], earlier: Traces) -> Traces:
+        """Train one stage, and return the `earlier` stages' traces followed by its own."""
+        traces = earlier | {task.stage: fit(task, self.report, self.checkpoint)}
         # When this stage stopped depended on every fold, and must not reach the next stage's draws.
-        torch.manual_seed(self.settings.seed + (len(self.traces) << 24))
+        torch.manual_seed(self.settings.seed + (len(traces) << 24))
+        return traces

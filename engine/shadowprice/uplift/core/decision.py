@@ -1,4 +1,4 @@
-"""The upper level: the experiment's judgement of the decisions that some scores lead to."""
+"""The upper level: what the decisions that some scores lead to earn in the experiment."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.evaluation.evidence import doubly_robust
 from shadowprice.allocation.solver.frontier import Frontier, Predictions
 from shadowprice.training.folds import weighted_mean
 from shadowprice.uplift.core.losses import pifd_loss, ppl_loss, priced
@@ -39,26 +40,29 @@ class DecisionLoss:
     """`guess` holds scaled means. They make the priced reward doubly robust, which cuts noise."""
 
     def __init__(
-        self, rows: Rows, probability: Tensor, guess: Tensor, rule: DecisionSettings
+        self, rows: Rows, probability: Tensor, guess: Tensor, settings: DecisionSettings
     ) -> None:
-        self.rows, self._probability, self._rule = rows, probability, rule
+        self.rows, self._probability, self._settings = rows, probability, settings
         self.pricing_rows = rows.spread(_PRICING_ROWS)
-        self.shadow_prices = guess.new_zeros(len(guess), len(rule.fixed_prices or rule.budgets))
+        self.shadow_prices = guess.new_zeros(
+            len(guess), len(settings.fixed_prices or settings.budgets)
+        )
         units = rows.units
         self._unit = units.scale[0, 0].float()
         self._observed = rows.factual(units.restore(rows.outcome[:, None]))
-        self._guess = units.restore(guess) * rule.is_priced
+        self._guess = units.restore(guess) if settings.is_priced else torch.zeros_like(guess)
 
     @torch.no_grad()
     def reprice(self, scores: Tensor) -> None:
         """Set each member's λ from its scores on the pricing rows."""
-        if self._rule.fixed_prices:
+        if self._settings.fixed_prices:
             exchange = (self._observed[0].std() / self._observed[1].std()).nan_to_num(0, 0)
-            prices = exchange * scores.new_tensor(self._rule.fixed_prices)
+            prices = exchange * scores.new_tensor(self._settings.fixed_prices)
             self.shadow_prices.copy_(prices)
             return
         # So few rows are solved sooner than a GPU could be told how.
-        shares, solved = torch.tensor(self._rule.budgets), []
+        shares = torch.tensor(self._settings.budgets)
+        solved = []
         for revenue, cost in self._predicted(scores).cpu():
             frontier = Frontier(Predictions(revenue.T, cost.T))
             spends = frontier.cheapest + shares * (frontier.dearest - frontier.cheapest)
@@ -67,31 +71,33 @@ class DecisionLoss:
 
     def loss(self, scores: Tensor, rows: Tensor, mask: Tensor) -> Tensor:
         """Each member's loss on these experiment rows, in units of the revenue's scale."""
-        rule, arm, probability = self._rule, self.rows.arm[rows], self._probability[rows]
+        settings = self._settings
+        arm, probability = self.rows.arm[rows], self._probability[rows]
         worth = priced(self._predicted(scores), self.shadow_prices) / self._unit
-        temperature: Tensor | float = rule.temperature
-        if rule.is_relative:
+        temperature: Tensor | float = settings.temperature
+        if settings.is_relative:
             variance = (worth - worth.mean(2, keepdim=True)).square().mean((2, 3), keepdim=True)
             temperature = temperature * (variance + 1e-12).sqrt()
 
-        prices = self.shadow_prices * rule.is_priced
+        prices = self.shadow_prices if settings.is_priced else torch.zeros_like(self.shadow_prices)
         observed = priced(self._observed[None, :, None, rows], prices) / self._unit
         guess = priced(self._guess.index_select(3, rows), prices) / self._unit
-        if rule.loss == "pifd":
+        if settings.loss == "pifd":
             value = (observed - guess.mean(2, keepdim=True)) / probability
             return weighted_mean(pifd_loss(worth, arm, value, temperature), mask[:, rows])
-        index = arm.expand_as(observed)
-        reward = guess.scatter_add(2, index, (observed - guess.gather(2, index)) / probability)
+        reward = doubly_robust(guess, observed[:, :, 0], arm, probability, offer_axis=-2)
         return weighted_mean(ppl_loss(worth, reward, temperature), mask[:, rows])
 
     def value(self, scores: Tensor, rows: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """The hard plan's EOM a head, and its doubly robust revenue less λ × cost."""
+        """The hard plan's EOM per customer, and its doubly robust revenue less λ × cost."""
         choice = priced(self._predicted(scores), self.shadow_prices).max(2, keepdim=True).indices
-        weight = (choice == self.rows.arm[rows]) / self._probability[rows]
+        arm, probability = self.rows.arm[rows], self._probability[rows]
         observed = priced(self._observed[None, :, None, rows], self.shadow_prices)
-        guess = priced(self._guess.index_select(3, rows), self.shadow_prices).gather(2, choice)
-        terms = weight * self._observed[0, rows], guess + weight * (observed - guess)
-        eom, net = (weighted_mean(term.mean((1, 2)), mask[:, rows]) for term in terms)
+        guess = priced(self._guess.index_select(3, rows), self.shadow_prices)
+        reward = doubly_robust(guess, observed[:, :, 0], arm, probability, offer_axis=-2)
+        revenue = (choice == arm) / probability * self._observed[0, rows]
+        eom = weighted_mean(revenue.mean((1, 2)), mask[:, rows])
+        net = weighted_mean(reward.gather(2, choice).mean((1, 2)), mask[:, rows])
         return eom, net
 
     def _predicted(self, scores: Tensor) -> Tensor:

@@ -24,7 +24,7 @@ def propensity_loss(log_propensity: Tensor, rows: Rows) -> Tensor:
 
 
 def teacher_weights(gates: Tensor, rows: Rows) -> Tensor:
-    """How hard each score is pulled to the Teacher's: gate², on the offers that a row did not get.
+    """The weight on each score's gap to the Teacher: gate², on offers that a row did not get.
 
     The pseudo-label is gate × Teacher + (1 − gate) × Target, so its distance from the Target is
     gate × (Teacher − Target). Detaching the Target inside the label would move the optimum.
@@ -71,7 +71,8 @@ def pifd_loss(worth: Tensor, arm: Tensor, value: Tensor, temperature: Tensor | f
 def finite_differences(worth: Tensor, arm: Tensor, value: Tensor) -> Tensor:
     """The paper's G: a row's `value` over the least move of each score that wins or loses it."""
     offers = torch.arange(worth.shape[2], device=arm.device)[:, None]
-    is_own, own = offers == arm, worth.gather(2, arm.expand_as(value))
+    is_own = offers == arm
+    own = worth.gather(2, arm.expand_as(value))
     best, leader = worth.max(2, keepdim=True)
     runner_up = worth.masked_fill(is_own, -torch.inf).amax(2, keepdim=True)
     while_chosen = torch.where(
@@ -79,5 +80,6 @@ def finite_differences(worth: Tensor, arm: Tensor, value: Tensor) -> Tensor:
         -1 / (own - runner_up).clamp(min=_LEAST_MARGIN),
         1 / (own - worth).clamp(min=_LEAST_MARGIN),
     )
-    while_passed = ((offers == leader) * 1.0 - is_own * 1.0) / (best - own).clamp(min=_LEAST_MARGIN)
+    direction = (offers == leader).float() - is_own.float()
+    while_passed = direction / (best - own).clamp(min=_LEAST_MARGIN)
     return value * torch.where(leader == arm, while_chosen, while_passed)

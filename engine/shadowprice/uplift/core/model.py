@@ -10,6 +10,7 @@ from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.data.dataset import Offer
 from shadowprice.data.encoding import Encoder
 from shadowprice.training.scoring import score_rows
+from shadowprice.uplift.core.networks import TowerShape
 from shadowprice.uplift.core.outcomes import Links, OutcomeScale
 
 
@@ -18,12 +19,14 @@ class Blueprint:
     """Enough to rebuild a model's shape, so that a run stores only its weights.
 
     `n_log_members` is how many members learn from the log on their own; 0 without a log.
+    `towers` is the default method's alone.
     """
 
     encoder: Encoder
     offers: tuple[Offer, ...]
     links: Links
     n_log_members: int
+    towers: TowerShape | None = None
 
 
 class UpliftModel(nn.Module):

@@ -1,38 +1,59 @@
 """The networks. Scores are members × outcomes (revenue, cost) × offers × rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import torch
 from torch import Tensor, nn
 
 from shadowprice.data.encoding import Encoder
+from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.training.device import mixed_precision
 from shadowprice.training.layers import repeat_members
 from shadowprice.training.scoring import score_rows
 from shadowprice.training.towers import SoftSteps, Tower, columns
 
 PAPER_WIDTHS = (128, 64, 32)
-_BASELINE_WIDTHS = (16, 16)
-_EFFECT_WIDTHS = (16, 8)
+
+
+@dataclass(frozen=True)
+class TowerShape:
+    """The hyperparameters that `Towers` need in order to score."""
+
+    baseline_widths: tuple[int, ...]
+    effect_widths: tuple[int, ...]
+    soft_steps: int
+    centring: bool
+
+    @classmethod
+    def of(cls, constants: Hyperparameters) -> "TowerShape":
+        return cls(**{field.name: getattr(constants, field.name) for field in fields(cls)})
 
 
 @dataclass(frozen=True)
 class Output:
-    """`hidden` feeds the last layer. With `log_propensity`, that layer's effects are centred."""
+    """`hidden` feeds the last layer.
+
+    `log_propensity` is there if the network learns it, and `centring` is the same if the last
+    layer's effects are centred by it.
+    """
 
     scores: Tensor
     hidden: Tensor
+    centring: Tensor | None = None
     log_propensity: Tensor | None = None
 
     def centre(self, values: Tensor) -> Tensor:
-        return values if self.log_propensity is None else _centre(values, self.log_propensity)
+        return _centre(values, self.centring)
 
     def first(self, n_rows: int) -> "Output":
-        chances = None if self.log_propensity is None else self.log_propensity[..., :n_rows]
-        return Output(self.scores[..., :n_rows], self.hidden[..., :n_rows], chances)
+        """The first rows' scores, with what it takes to centre them."""
+        centring = None if self.centring is None else self.centring[..., :n_rows]
+        return Output(self.scores[..., :n_rows], self.hidden[..., :n_rows], centring)
 
 
-def _centre(values: Tensor, log_propensity: Tensor) -> Tensor:
+def _centre(values: Tensor, log_propensity: Tensor | None) -> Tensor:
+    if log_propensity is None:
+        return values
     return values - (values * log_propensity.detach().exp()[:, None]).sum(2, keepdim=True)
 
 
@@ -50,38 +71,40 @@ class Towers(Network):
     the small, sparse effect tower insensitive to its errors, as in the R-learner.
     """
 
-    def __init__(self, encoder: Encoder, n_arms: int, n_members: int) -> None:
+    def __init__(self, encoder: Encoder, n_arms: int, n_members: int, shape: TowerShape) -> None:
         super().__init__()
-        self.steps = SoftSteps(encoder)
-        self.baseline = Tower(n_members, (self.steps.width, *_BASELINE_WIDTHS), 2 + n_arms)
-        self.effect = Tower(n_members, (self.steps.width, *_EFFECT_WIDTHS), 2 * n_arms)
+        self._is_centred = shape.centring
+        self.steps = SoftSteps(encoder, shape.soft_steps)
+        self.baseline = Tower(n_members, (self.steps.width, *shape.baseline_widths), 2 + n_arms)
+        self.effect = Tower(n_members, (self.steps.width, *shape.effect_widths), 2 * n_arms)
 
     def forward(self, features: Tensor) -> Output:
         with mixed_precision(features.device):
             inputs = self.steps(features)
-            (baseline, _), (effects, hidden) = self.baseline(inputs), self.effect(inputs)
-        level, log_propensity = baseline[:, :2, None], baseline[:, 2:].log_softmax(1)
+            baseline, _ = self.baseline(inputs)
+            effects, hidden = self.effect(inputs)
+        level = baseline[:, :2, None]
+        log_propensity = baseline[:, 2:].log_softmax(1)
         if (copies := len(effects) // len(baseline)) > 1:
-            level, log_propensity = (
-                torch.cat([level] * copies),
-                torch.cat([log_propensity] * copies),
-            )
-        scores = level + _centre(effects.unflatten(1, (2, -1)), log_propensity)
-        return Output(scores, hidden, log_propensity)
+            level = torch.cat([level] * copies)
+            log_propensity = torch.cat([log_propensity] * copies)
+        centring = log_propensity if self._is_centred else None
+        scores = level + _centre(effects.unflatten(1, (2, -1)), centring)
+        return Output(scores, hidden, centring, log_propensity)
 
-    def chances(self, features: Tensor) -> Tensor:
-        """The propensities, offers × rows."""
+    def propensities(self, features: Tensor) -> Tensor:
+        """Offers × rows."""
         return score_rows(lambda chunk: self(chunk).log_propensity.exp().mean(0), features)
 
     def start_at(self, average_scores: Tensor) -> None:
         with torch.no_grad():
             self.baseline.head.bias[:, :2, 0] = average_scores
 
-    def penalty(self) -> Tensor:
+    def penalty(self, l2_weight: float) -> Tensor:
         """The size of the towers that still learn."""
         if self.baseline.head.weight.requires_grad:
-            return self.effect.size() + self.baseline.size()
-        return self.effect.size()
+            return self.effect.size(l2_weight) + self.baseline.size(l2_weight)
+        return self.effect.size(l2_weight)
 
     def branch(self, n_members: int) -> None:
         """Freeze the baseline, and copy the effect tower so that every member has its own."""

@@ -50,20 +50,22 @@ class OutcomeScale(nn.Module):
     def fit(self, rows: Dataset, offers: tuple[Offer, ...]) -> "OutcomeScale":
         """Revenue has one scale for all offers; each offer's cost has its own."""
         n_arms = len(offers)
-        for index, (values, group) in enumerate(
-            ((rows.revenue, 0 * rows.arm), (rows.cost, rows.arm))
-        ):
-            of_arm = np.arange(n_arms) * index
-            mean = arm_means(values, group, n_arms)
-            if self._names[index] == "identity":
-                self.offset[index] = torch.tensor(mean[of_arm])
-                self.scale[index] = float(np.std(values - mean[group])) or 1
-            elif self._names[index] == "log":
-                self.scale[index] = torch.tensor(np.where(mean > 0, mean, 1)[of_arm])
+        self._fit_outcome(0, rows.revenue, np.zeros_like(rows.arm), np.zeros(n_arms, int))
+        self._fit_outcome(1, rows.cost, rows.arm, np.arange(n_arms))
         for arm, offer in enumerate(offers):
             if offer.price_if_redeemed is not None and self._names[1] == "logit":
                 self.scale[1, arm] = offer.price_if_redeemed
         return self.fix_prices(offers)
+
+    def _fit_outcome(
+        self, index: int, values: np.ndarray, group: np.ndarray, group_of_arm: np.ndarray
+    ) -> None:
+        mean = arm_means(values, group, len(group_of_arm))
+        if self._names[index] == "identity":
+            self.offset[index] = torch.tensor(mean[group_of_arm])
+            self.scale[index] = float(np.std(values - mean[group])) or 1
+        elif self._names[index] == "log":
+            self.scale[index] = torch.tensor(np.where(mean > 0, mean, 1)[group_of_arm])
 
     def fix_prices(self, offers: tuple[Offer, ...]) -> "OutcomeScale":
         for arm, offer in enumerate(offers):
@@ -101,25 +103,27 @@ class Rows:
     def of(
         cls, rows: Dataset, units: OutcomeScale, device: torch.device, is_large: bool = False
     ) -> "Rows":
-        arm, units = torch.from_numpy(rows.arm).to(device), units.to(device)
-        outcome, is_learnt = torch.empty(2, len(arm), device=device), (units.scale != 0)[:, arm]
+        units = units.to(device)
+        arm = torch.from_numpy(rows.arm).to(device)
+        is_learnt = (units.scale != 0)[:, arm]
+        outcome = torch.empty(2, len(arm), device=device)
         for place, raw in enumerate((rows.revenue, rows.cost)):
             centred = torch.from_numpy(raw).to(device) - units.offset[place, arm]
-            outcome[place] = centred.div_(units.scale[place, arm]).masked_fill_(
-                ~is_learnt[place], 0
-            )
-        features = (
-            resident(rows.features, device)
-            if is_large
-            else torch.from_numpy(rows.features).to(device)
-        )
+            scaled = centred.div_(units.scale[place, arm])
+            outcome[place] = scaled.masked_fill_(~is_learnt[place], 0)
+        if is_large:
+            features = resident(rows.features, device)
+        else:
+            features = torch.from_numpy(rows.features).to(device)
         index = torch.arange(len(arm), device=device)
         return cls(features, arm, outcome, *_weigh(outcome, is_learnt, units), units, index)
 
-    def tamed(self) -> "Rows":
-        """With the largest tenth of positive amounts compressed: their noise drowns the rest."""
-        pairs = zip(self.outcome, self.units.links, strict=True)
-        outcome = torch.stack([_tame_tail(x) if link is LINKS["log"] else x for x, link in pairs])
+    def with_compressed_tails(self, quantile: float) -> "Rows":
+        """The noise of positive amounts above this quantile would drown the rest."""
+        outcome = self.outcome.clone()
+        for index, link in enumerate(self.units.links):
+            if link is LINKS["log"]:
+                outcome[index] = _compress_tail(outcome[index], quantile)
         weight, information = _weigh(outcome, self.weight > 0, self.units)
         return replace(self, outcome=outcome, weight=weight, information=information)
 
@@ -177,7 +181,8 @@ class Rows:
 
 
 def _weigh(outcome: Tensor, is_learnt: Tensor, units: OutcomeScale) -> tuple[Tensor, Tensor]:
-    weight, information = torch.zeros_like(outcome), outcome.new_zeros(2)
+    weight = torch.zeros_like(outcome)
+    information = outcome.new_zeros(2)
     for index, link in enumerate(units.links):
         known = outcome[index, is_learnt[index]].double()
         if len(known) > 1 and (noise := known.std()) > 0:
@@ -186,9 +191,9 @@ def _weigh(outcome: Tensor, is_learnt: Tensor, units: OutcomeScale) -> tuple[Ten
     return weight, information
 
 
-def _tame_tail(outcome: Tensor) -> Tensor:
+def _compress_tail(outcome: Tensor, quantile: float) -> Tensor:
     positive = outcome[outcome > 0]
     if not len(positive):
         return outcome
-    knee = positive.kthvalue(max(1, int(0.9 * len(positive)))).values
+    knee = positive.kthvalue(max(1, int(quantile * len(positive)))).values
     return torch.where(outcome > knee, knee * (1 + (outcome / knee).log()), outcome)

@@ -5,6 +5,7 @@ Each fold has one member, which holds out a share of its rows to stop on.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from typing import cast
 
 import numpy as np
@@ -12,20 +13,25 @@ import torch
 from torch import Tensor, nn
 
 from shadowprice.data.dataset import Study, arm_means
+from shadowprice.data.notices import Notice
 from shadowprice.training.folds import weighted_mean
-from shadowprice.training.loop import Task, UpperLevel
+from shadowprice.training.loop import Task, Traces, UpperLevel
+from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule
 from shadowprice.training.scoring import score_rows
-from shadowprice.uplift.core.context import FitContext, Source
+from shadowprice.uplift.core.context import FitContext, MethodResult, Source
 from shadowprice.uplift.core.losses import factual_loss
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.core.networks import PaperNetwork
 from shadowprice.uplift.core.outcomes import OutcomeScale, Rows
 from shadowprice.uplift.core.splits import N_FOLDS
 
-BatchLoss = Callable[[Rows, Tensor], Tensor]
+# A batch of rows, and each member's mask of them.
+BatchLoss = Callable[[Rows, Tensor], LossTerms]
 
-_STEPS, _LEARNING_RATE, _PENALTY = 700, 0.003, 0.004
+_STEPS = 700
+_LEARNING_RATE = 0.003
+_PENALTY = 0.004
 _LEAST_COST = 0.05
 
 
@@ -68,7 +74,8 @@ class PlainModel(UpliftModel):
         features = torch.from_numpy(rows.features).to(fold.device)
         costs = score_rows(lambda chunk: self(chunk)[:, 1], features).cpu().numpy()
         for index, is_open in enumerate(fold.cpu().numpy() != np.arange(N_FOLDS)[:, None]):
-            arm, predicted = rows.arm[is_open], costs[index, rows.arm, np.arange(len(rows))]
+            arm = rows.arm[is_open]
+            predicted = costs[index, rows.arm, np.arange(len(rows))]
             seen, guessed = (arm_means(x[is_open], arm, n_arms) for x in (rows.cost, predicted))
             gain = np.maximum(seen, least) / np.where(is_positive, guessed, 1)
             self.cost_gain[index, :, 0] = torch.tensor(np.where(is_positive, gain, 1))
@@ -86,10 +93,16 @@ class NetworkModel(PlainModel):
 
 
 class PaperTrainer:
-    """A workbench with the tables laid out, both in the experiment's standard units."""
+    """Trains a `network` of the paper's shape, on tables in the experiment's standard units.
+
+    It gathers its stages' `traces` and the method's `notices` for the result.
+    """
 
     def __init__(self, context: FitContext, kind: type[NetworkModel] = NetworkModel) -> None:
-        self.context, self.n_arms = context, len(context.study.offers)
+        self.context = context
+        self.n_arms = len(context.study.offers)
+        self.traces: Traces = {}
+        self.notices: list[Notice] = []
         self.model = kind(context.blueprint).to(context.device)
         self.network = self.model.network
         self.model.network_units = context.units(context.study.experiment)
@@ -97,7 +110,8 @@ class PaperTrainer:
 
     def table(self, name: str | None = None) -> Source:
         """The experiment, the log or both; by default, what the user chose to learn from."""
-        context, name = self.context, name or self.context.settings.learn_from
+        context = self.context
+        name = name or context.settings.learn_from
         if name == "both":
             return self.experiment + self.table("log")
         dataset = context.log if name == "log" else context.study.experiment
@@ -105,9 +119,8 @@ class PaperTrainer:
         return Source(rows, context.splits.by_fold(is_log=name == "log"))
 
     def new_network(self) -> PaperNetwork:
-        return PaperNetwork(self.context.study.encoder.width, self.n_arms, N_FOLDS).to(
-            self.context.device
-        )
+        network = PaperNetwork(self.context.study.encoder.width, self.n_arms, N_FOLDS)
+        return network.to(self.context.device)
 
     def schedule(self, source: Source) -> Schedule:
         schedule = self.context.schedule(source, _LEARNING_RATE, patience=2)
@@ -125,27 +138,28 @@ class PaperTrainer:
         validate: Callable[[PaperNetwork], Tensor] | None = None,
     ) -> PaperNetwork:
         """A stage before the method proper; by default, plain supervised learning."""
-        self.context.fit(
-            self._task(stage, [network], source, loss or supervised(network), validate)
-        )
+        task = self._task(stage, [network], source, loss or supervised(network), validate)
+        self.traces = self.context.run_stage(task, self.traces)
         return network
 
     def train(
         self,
         source: Source,
         loss: BatchLoss,
-        *helpers: nn.Module,
+        *auxiliaries: nn.Module,
         validate: Callable[[PaperNetwork], Tensor] | None = None,
         upper: UpperLevel | None = None,
-    ) -> UpliftModel:
-        """The method proper. `helpers` learn from the same loss, and are then thrown away."""
-        task = self._task("Training", [self.network, *helpers], source, loss, validate)
+    ) -> MethodResult:
+        """The method proper. `auxiliaries` learn from the same loss, and are then thrown away."""
+        task = self._task("Training", [self.network, *auxiliaries], source, loss, validate)
         schedule = task.schedule.exactly(self.context.settings.epochs)
-        self.context.fit(replace(task, schedule=schedule, upper=upper or task.upper))
+        task = replace(task, schedule=schedule, upper=upper or task.upper)
+        self.traces = self.context.run_stage(task, self.traces)
         return self.finish()
 
-    def finish(self) -> UpliftModel:
-        return self.model.match_costs(self.context.study, self.context.splits.fold)
+    def finish(self) -> MethodResult:
+        model = self.model.match_costs(self.context.study, self.context.splits.fold)
+        return MethodResult(model, self.traces, self.notices)
 
     def _task(
         self,
@@ -159,9 +173,9 @@ class PaperTrainer:
         networks = [part for part in parts if isinstance(part, PaperNetwork)]
         score = validate or source.validator()
 
-        def penalised(rows: Tensor) -> Tensor:
-            penalty = sum(self.penalty(source, network) for network in networks)
-            return loss(source.rows.take(rows), source.masks.train[:, rows]) + penalty
+        def penalised(rows: Tensor) -> LossTerms:
+            penalty = reduce(torch.add, (self.penalty(source, network) for network in networks))
+            return loss(source.rows.take(rows), source.masks.train[:, rows]) | {"penalty": penalty}
 
         return Task(
             stage,
@@ -174,4 +188,8 @@ class PaperTrainer:
 
 
 def supervised(network: PaperNetwork) -> BatchLoss:
-    return lambda rows, mask: weighted_mean(factual_loss(network(rows.features).scores, rows), mask)
+    def loss(rows: Rows, mask: Tensor) -> LossTerms:
+        errors = factual_loss(network(rows.features).scores, rows)
+        return {"prediction": weighted_mean(errors, mask)}
+
+    return loss

@@ -1,8 +1,9 @@
 """Which member of a model may see which rows.
 
 The experiment's people are dealt into folds, and each fold has two members that never see it. The
-two split the other folds in half: each trains on one half, and is judged on the other. So stopping
-and calibration have held-out rows of their own, and a fold's rows influence nothing that scores it.
+two split the other folds in half: each trains on one half, and is validated on the other. So
+stopping and calibration have held-out rows of their own, and a fold's rows influence nothing that
+scores it.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from torch import Tensor
 
 from shadowprice.data.dataset import Study
 from shadowprice.data.sampling import generator
+from shadowprice.training.folds import deal_in_turn
 
 N_FOLDS = 5
 N_MEMBERS = 2 * N_FOLDS
@@ -48,30 +50,36 @@ class Splits:
         person = study.experiment.person
         people, first_rows, index = np.unique(person, return_index=True, return_inverse=True)
 
-        def in_turn(groups: np.ndarray, n_hands: int) -> np.ndarray:
-            """Deal at random within each group, so that every hand gets its share of each."""
-            return np.lexsort((rng.random(len(groups)), groups)).argsort() % n_hands
-
         arm = study.experiment.arm[first_rows]
-        fold = in_turn(arm, N_FOLDS)
-        half = np.repeat([in_turn(arm * N_FOLDS + fold, 2) for _ in range(N_FOLDS)], 2, axis=0)
+        fold, _ = deal_in_turn(rng.random(len(people)), N_FOLDS, arm)
+        strata = arm * N_FOLDS + fold
+        halves = [deal_in_turn(rng.random(len(people)), 2, strata)[0] for _ in range(N_FOLDS)]
         member = np.arange(N_MEMBERS)[:, None]
-        is_open, is_own_half = (fold != member // 2)[:, index], (half == member % 2)[:, index]
+        is_open = (fold != member // 2)[:, index]
+        is_own_half = (np.repeat(halves, 2, axis=0) == member % 2)[:, index]
 
         logged = np.zeros(0, int) if study.log is None else study.log.person
         fold_of = np.full(max(people.max(), logged.max(initial=0)) + 1, -1, np.int8)
         fold_of[people] = fold
-        arrays = (fold[index], is_open & is_own_half, is_open & ~is_own_half, fold_of[logged])
-        folds, train, validate, log_fold = (torch.from_numpy(x).to(device) for x in arrays)
         draws = rng.random(len(fold_of), np.float32)
-        draw, log_draw = (torch.from_numpy(draws[x]).to(device) for x in (person, logged))
-        return cls(folds, Masks(train, validate), draw, log_fold, log_draw)
+
+        def placed(values: np.ndarray) -> Tensor:
+            return torch.from_numpy(values).to(device)
+
+        return cls(
+            fold=placed(fold[index]),
+            experiment=Masks(placed(is_open & is_own_half), placed(is_open & ~is_own_half)),
+            draw=placed(draws[person]),
+            log_fold=placed(fold_of[logged]),
+            log_draw=placed(draws[logged]),
+        )
 
     def by_fold(self, is_log: bool) -> Masks:
         """Masks for one member a fold. Each holds out a different share of the people."""
         fold, draw = (self.log_fold, self.log_draw) if is_log else (self.fold, self.draw)
         member = torch.arange(N_FOLDS, device=fold.device)[:, None]
-        is_open, is_held = fold != member, (draw / _VALIDATION_SHARE).long() == member
+        is_open = fold != member
+        is_held = (draw / _VALIDATION_SHARE).long() == member
         return Masks(is_open & ~is_held, is_held.logical_and_(is_open))
 
     @property
