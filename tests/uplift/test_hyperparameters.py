@@ -77,8 +77,9 @@ def test_values_may_be_text():
 )
 def test_a_bad_name_or_value_is_explained(command, pair, message):
     roles = "--treatment offer --control none --revenue sales --cost paid"
-    code, _, _ = command(f"train --rct absent.csv {roles} --out run --hyperparameter {pair}")
-    assert message in code
+    code, _, error = command(f"train --rct absent.csv {roles} --out run --hyperparameter {pair}")
+    assert code == 2
+    assert message in error
 
 
 @pytest.mark.parametrize(
