@@ -68,7 +68,7 @@ def in_paper_setting(seed: int) -> list[dict[str, object]]:
                 item=requests.item,
                 ratio=ratios.logged,
                 own_ratio=ratios.own,
-                log_probability=ratios.log_probability,
+                logged_probability=ratios.logged_probability,
                 skill=ratios.skill,
                 predicted=predicted,
                 unweighted=unweighted,
@@ -84,7 +84,7 @@ def in_paper_setting(seed: int) -> list[dict[str, object]]:
                 found.append(case | {"method": method, "top-1": top, "error %": error})
             figures = honesty(decision, dict(zip(requests.policies, values, strict=True)))
             found.append(
-                case | figures | {"mu": float((ratios.log_probability[:, 1:] < 0.1).mean())}
+                case | figures | {"mu": float((ratios.logged_probability[:, 1:] < 0.1).mean())}
             )
     return found
 

@@ -10,7 +10,7 @@ from pages.widgets.messages import plain, show_notices, stopping_on_bad_input
 from pages.widgets.offer_table import offer_table
 from pages.widgets.pickers import choose_file
 from pages.widgets.role_form import role_form
-from shadowprice.data.checks.checkup import Checkup, check_data
+from shadowprice.data.checkup import Checkup, check_data
 from shadowprice.errors import quoted
 from shadowprice.options.roles import ColumnRoles
 

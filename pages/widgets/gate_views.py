@@ -11,7 +11,7 @@ from shadowprice.jobs.job import Job
 from shadowprice.reports.gate_table import gate_segments, gate_table
 from shadowprice.reports.gates import DIAGNOSES, people_chart, traces_chart, training_chart
 from shadowprice.runs.uplift_run import UpliftRun
-from shadowprice.uplift.bilevel.gates import GateRecord, Snapshot, gate_verdict
+from shadowprice.uplift.core.gates import GateRecord, Snapshot, gate_verdict
 
 _OUTCOMES = ("Revenue gates", "Cost gates")
 _PAGE_WIDTH = 760  # What is left of a laptop's screen; linked charts cannot stretch.

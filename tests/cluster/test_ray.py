@@ -19,12 +19,8 @@ ROLES = {**TOY, "arm_cost": TOY_PRICES}
 
 
 @pytest.fixture(scope="module", autouse=True)
-def cluster(tmp_path_factory):
-    # Without this file Ray asks the clouds' metadata addresses where it runs, statistics or not.
-    home = tmp_path_factory.mktemp("home")
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
+def cluster():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(home))
         patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2}')
         connect("local")
         yield

@@ -9,7 +9,7 @@ import pytest
 import shadowprice
 from shadowprice import InputError
 from shadowprice.allocation.solver.knapsack import Knapsack
-from shadowprice.data.io import spilling
+from shadowprice.data import spilling
 from shadowprice.data.io.reading import read_lazily, read_table
 from shadowprice.data.simulator import simulate
 from tests.helpers import TOY, TOY_PRICES, said, toy

@@ -28,7 +28,7 @@ class _Afterwards(WithCurrentPolicy):
     save: FilePath | None = Field(default=None, description="Save a scenario: .json.")
 
 
-class _Options(AllocateOptions, _Afterwards):
+class AllocateCommand(AllocateOptions, _Afterwards):
     pass
 
 
@@ -44,8 +44,8 @@ def _read_while_importing(options: AllocateOptions) -> Source:
     return table.result()
 
 
-@command_of(_Options, required=["out"])
-def command(options: _Options, as_json: bool) -> None:
+@command_of(AllocateCommand, required=["out"])
+def command(options: AllocateCommand, as_json: bool) -> None:
     out = Path(str(options.out))
     with progress_bars("Planning"):
         from shadowprice.data.io.writing import check_output, write_table

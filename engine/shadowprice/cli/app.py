@@ -16,7 +16,7 @@ from shadowprice.options.model import Options
 from shadowprice.options.option import Hint
 
 
-class _Options(Options):
+class AppOptions(Options):
     workspace: Annotated[Path, Hint(metavar="DIR")] = Field(
         default=Path("workspace"), description="Where uploads and runs are kept."
     )
@@ -29,8 +29,8 @@ class _Options(Options):
     )
 
 
-@command_of(_Options, has_json=False)
-def command(options: _Options, as_json: bool) -> None:
+@command_of(AppOptions, has_json=False)
+def command(options: AppOptions, as_json: bool) -> None:
     workspace, sign_in = options.workspace, options.sign_in
     has_no_screen = sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}
     # Flags outrank the environment, which could otherwise open the server to the network.

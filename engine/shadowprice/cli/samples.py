@@ -14,14 +14,14 @@ from shadowprice.options.model import Options
 from shadowprice.options.option import Hint
 
 
-class _Options(Options):
+class SamplesOptions(Options):
     out: Annotated[Path, Hint(metavar="DIR")] = Field(
         default=Path("data_samples"), description="The folder to copy them into."
     )
 
 
-@command_of(_Options)
-def command(options: _Options, as_json: bool) -> None:
+@command_of(SamplesOptions)
+def command(options: SamplesOptions, as_json: bool) -> None:
     out = options.out
     found = sorted((dashboard_folder() / "data_samples").iterdir())
     files = {x.name: x.read_bytes() for x in found if x.suffix in (".csv", ".parquet")}

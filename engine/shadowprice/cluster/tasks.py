@@ -1,10 +1,16 @@
 """Ray tasks as workers. Ray runs a task again if its worker dies, or its result is lost."""
 
+import atexit
 import logging
+import os
+import shutil
+import site
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeVar
 
 import ray
@@ -22,12 +28,14 @@ _LISTENS_ON_NETWORK = "ENABLE_RAY_CLUSTER"
 def start(address: str) -> None:
     if ray.is_initialized():
         return
-    options: dict[str, Any] = {}
-    if address == "local":
-        options["include_dashboard"] = False
-        _stay_on_loopback()
+    init = partial(ray.init, address, log_to_driver=False, logging_level=logging.ERROR)
     try:
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
+        if address == "local":
+            _stay_on_loopback()
+            with _no_cloud_detection():
+                init(include_dashboard=False)
+        else:
+            init()
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise InputError(
             f"No Ray cluster answers at '{address}'. Start it, or use --ray local."
@@ -49,6 +57,27 @@ def _stay_on_loopback() -> None:
             "cluster was started. Install Ray 2.61, or give --ray the address of your own cluster."
         )
     setattr(constants, _LISTENS_ON_NETWORK, False)
+
+
+@contextmanager
+def _no_cloud_detection() -> Iterator[None]:
+    """Ray asks the clouds' metadata addresses where it runs, even with usage statistics off.
+
+    It does not if its home holds a cluster file, so its processes are started with such a home.
+    """
+    home = tempfile.mkdtemp(prefix="shadowprice-ray-")
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}", encoding="utf-8")
+    # Packages that were installed with --user stay where they are.
+    changes = {"HOME": home, "USERPROFILE": home, "PYTHONUSERBASE": site.getuserbase()}
+    before = {name: os.environ[name] for name in changes if name in os.environ}
+    os.environ.update(changes)
+    try:
+        yield
+    finally:
+        for name in changes:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 @ray.remote(max_retries=3)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from shadowprice.data.encoding import Encoder
-from shadowprice.data.io.spilling import joined
 from shadowprice.data.notices import Notice
+from shadowprice.data.spilling import joined
 from shadowprice.options.roles import ColumnRoles
 
 

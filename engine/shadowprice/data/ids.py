@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shadowprice.data.io import database
+from shadowprice.data import database
 from shadowprice.data.parsing import tidy
 from shadowprice.data.table import Table
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shadowprice.data.io import database
+from shadowprice.data import database
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
 NO_VALUE = (*BLANKS, "none", "unknown", "missing", "nat", "-", "–", "—", "?", ".")

@@ -17,9 +17,9 @@ from shadowprice.data.checks.leaks import Outcomes
 from shadowprice.data.dataset import Dataset, Offer, Study
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.ids import number_people
-from shadowprice.data.io.spilling import kept
 from shadowprice.data.notices import Notice
 from shadowprice.data.roles import guess_id
+from shadowprice.data.spilling import kept
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.names import label_key

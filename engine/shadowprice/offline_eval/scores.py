@@ -22,7 +22,7 @@ _LEAST_PROPENSITY = 1e-3
 class Scores:
     """Matrices are requests × policies, and policy 0 is the live one.
 
-    `ratio`, `own_ratio`, `log_probability` and `skill` are the classifier's (see `Ratios`).
+    `ratio`, `own_ratio`, `logged_probability` and `skill` are the classifier's (see `Ratios`).
     `predicted` is the shared reward model's, and `unweighted` and `separate` are its controls.
     `known_weight` and `known_cold` come from logged propensities.
     """
@@ -32,7 +32,7 @@ class Scores:
     item: np.ndarray
     ratio: np.ndarray
     own_ratio: np.ndarray
-    log_probability: np.ndarray
+    logged_probability: np.ndarray
     skill: np.ndarray
     predicted: np.ndarray
     unweighted: np.ndarray | None = None
@@ -89,7 +89,7 @@ def learn_scores(requests: Requests, settings: OfflineSettings, report: Reporter
         item=requests.item,
         ratio=np.where(is_live, 1, ratios.logged),
         own_ratio=own,
-        log_probability=ratios.log_probability,
+        logged_probability=ratios.logged_probability,
         skill=ratios.skill,
         predicted=predicted,
         **optional,

@@ -13,7 +13,7 @@ from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.recommendation import Recommendation
 from shadowprice.allocation.goals import Goal
 from shadowprice.allocation.solver.plan import Plan
-from shadowprice.data.io.spilling import kept
+from shadowprice.data.spilling import kept
 from shadowprice.options.planning import AllocateOptions, PlanTerms
 from shadowprice.planning.audience import Audience, as_frame
 from shadowprice.planning.campaign import Campaign

@@ -13,10 +13,10 @@ from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.piece import SolvedPiece
 from shadowprice.allocation.solver.workers import Workers
-from shadowprice.data.checks.oddities import Oddities
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.ids import count_repeats
 from shadowprice.data.notices import Notice
+from shadowprice.data.oddities import Oddities
 from shadowprice.data.roles import guess_id
 from shadowprice.data.sampling import sample_rows
 from shadowprice.data.table import Table

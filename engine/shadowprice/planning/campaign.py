@@ -24,9 +24,9 @@ from shadowprice.allocation.solver.plan import Plan
 from shadowprice.allocation.solver.workers import single_threaded
 from shadowprice.data.checks.shift import Shift, measure_shift
 from shadowprice.data.imputation import impute_labels
-from shadowprice.data.io.spilling import require_memory
 from shadowprice.data.notices import Notice
 from shadowprice.data.sampling import generator
+from shadowprice.data.spilling import require_memory
 from shadowprice.errors import InputError
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.audience import Audience

@@ -5,7 +5,7 @@ from pathlib import Path
 from shadowprice.options.comparison import CompareOptions
 from shadowprice.runs.comparisons import Comparison
 from shadowprice.runs.uplift_run import UpliftRecord
-from shadowprice.uplift.bilevel.gates import FIXED_GATES
+from shadowprice.uplift.core.gates import FIXED_GATES
 
 
 def fixed_gate_comparison(record: UpliftRecord, files: list[Path]) -> CompareOptions:

@@ -9,10 +9,10 @@ import torch
 
 from shadowprice.cluster.connection import people_and_workers
 from shadowprice.conversion.network import ConversionNetwork
-from shadowprice.data.checks.oddities import Oddities
-from shadowprice.data.io.spilling import kept
 from shadowprice.data.io.writing import check_output, write_table
 from shadowprice.data.notices import Notice
+from shadowprice.data.oddities import Oddities
+from shadowprice.data.spilling import kept
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 from shadowprice.options.planning import PredictOptions

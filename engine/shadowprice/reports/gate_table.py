@@ -5,7 +5,7 @@ import pandas as pd
 
 from shadowprice.data.segments import segments_of
 from shadowprice.runs.uplift_run import UpliftRun
-from shadowprice.uplift.bilevel.gates import GateRecord
+from shadowprice.uplift.core.gates import GateRecord
 
 
 def gate_table(run: UpliftRun, gates: GateRecord) -> pd.DataFrame:

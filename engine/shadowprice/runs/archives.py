@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shadowprice.data.checks.features import names_a_thing
-from shadowprice.data.io.database import MAX_UNPACKED_BYTES
+from shadowprice.data.database import MAX_UNPACKED_BYTES
 from shadowprice.errors import InputError
 from shadowprice.runs import folders
 from shadowprice.runs.kinds import kind_of

@@ -15,7 +15,7 @@ from shadowprice.options.offline_eval import RequestRoles, Stakes
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held
 
 # Where a field of `Scores` has another name in scores.safetensors.
-_STORED_NAMES = {"log_probability": "log_chance"}
+_STORED_NAMES = {"logged_probability": "log_chance"}
 _TENSOR_NAMES = {x.name: _STORED_NAMES.get(x.name, x.name) for x in fields(Scores)}
 
 

@@ -21,7 +21,7 @@ from shadowprice.options.training import TrainingSettings
 from shadowprice.runs import folders, tables
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held, weights_file
 from shadowprice.training.device import placed
-from shadowprice.uplift.bilevel.gates import GateRecord
+from shadowprice.uplift.core.gates import GateRecord
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.fitting import Effort, Fit
 from shadowprice.uplift.registry import METHODS
@@ -84,7 +84,7 @@ class UpliftRun:
 
     @cached_property
     def experiment_predictions(self) -> Predictions:
-        """By the served model, which saw these rows: a yardstick for audiences, not evidence."""
+        """By the served model, which saw these rows: to set beside audiences, not as evidence."""
         return self.model.predict(self.evidence.features.numpy())
 
     def save(self, path: Path, overwrite: bool = False) -> None:
@@ -99,7 +99,8 @@ class UpliftRun:
 
     @classmethod
     def load(cls, path: Path) -> "UpliftRun":
-        record, parts = UpliftRecord.read(path), Parts(path)
+        record = UpliftRecord.read(path)
+        parts = Parts(path)
         if record.settings.method not in METHODS:
             raise folders.damaged(path, folders.MANIFEST)
         model = parts.weights(METHODS[record.settings.method].build(record.blueprint))

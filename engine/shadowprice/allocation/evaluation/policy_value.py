@@ -177,7 +177,7 @@ class PolicyValueEstimator:
 def _extended_ranking(predictions: Predictions) -> Predictions:
     """The same order of upgrades, carried on past the last one that looks useful.
 
-    A fold must spend as much as the plan that it cutoffs for, even if its own model would stop.
+    A fold must spend as much as the plan that it stands for, even if its own model would stop.
     """
     revenue, cost = predictions.revenue.double(), predictions.cost.double()
     revenue_range, cost_range = ((x.amax(1) - x.amin(1)).mean() for x in (revenue, cost))

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import torch
 
-from shadowprice.data.io.spilling import kept
 from shadowprice.data.parallel import in_threads
+from shadowprice.data.spilling import kept
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ import charset_normalizer
 import duckdb
 import pyarrow as pa
 
-from shadowprice.data.io import database
+from shadowprice.data import database
 from shadowprice.errors import InputError
 
 _SEPARATORS = ",;\t|"

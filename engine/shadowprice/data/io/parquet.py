@@ -9,7 +9,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from shadowprice.data.io import database
+from shadowprice.data import database
 from shadowprice.errors import InputError
 
 SUFFIXES = (".parquet", ".pq")

@@ -19,7 +19,8 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from shadowprice.data.io import database, delimited, parquet, workbooks
+from shadowprice.data import database
+from shadowprice.data.io import delimited, parquet, workbooks
 from shadowprice.data.io.parts import DATABASE, WORKBOOK, one_of, split_part
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, is_out_of_memory

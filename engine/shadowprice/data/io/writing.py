@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shadowprice.data.io import database
+from shadowprice.data import database
 from shadowprice.data.io.files import replacing, unwritable
 from shadowprice.data.io.parts import split_part
 from shadowprice.errors import InputError

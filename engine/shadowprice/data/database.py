@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from shadowprice.data.io.spilling import kept
+from shadowprice.data.spilling import kept
 from shadowprice.errors import InputError
 
 MAX_COLUMNS = 2_000
