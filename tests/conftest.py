@@ -33,7 +33,12 @@ def pytest_configure(config):
         torch.cpu.get_capabilities = lambda: flags
     if shift := config.getoption("reseed"):
         default_rng, manual_seed = np.random.default_rng, torch.manual_seed
-        np.random.default_rng = lambda seed: default_rng([*np.atleast_1d(seed), 0, shift])
+
+        def other_rng(seed=None):
+            is_fixed = isinstance(seed, int | np.integer | list)
+            return default_rng([*np.atleast_1d(seed), 0, shift] if is_fixed else seed)
+
+        np.random.default_rng = other_rng
         torch.manual_seed = lambda seed: manual_seed(seed + 7_919 * shift)
 
 
