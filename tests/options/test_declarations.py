@@ -1,6 +1,7 @@
 """One declaration gives an option its keyword, its flag, its place in a job and its input."""
 
 import inspect
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -101,6 +102,8 @@ def test_values_come_as_a_notebook_has_them():
     assert (roles.features, roles.outcomes) == (("a", "b"), ())
     settings = TrainingSettings(seed=np.int64(3), train_budget=np.array([0.5, 0.2]))
     assert (settings.seed, settings.train_budget) == (3, (0.2, 0.5))
+    options = TrainOptions(rct="rct.csv", **ROLES, overwrite=None, out="~/run")
+    assert (options.overwrite, Path(options.out)) == (False, Path.home() / "run")
     assert PlanTerms(rules="count <= 5") == PlanTerms(rules=["COUNT<=5"])
 
 
@@ -114,7 +117,8 @@ def test_values_come_as_a_notebook_has_them():
         ({"train_budget": [0.5, 0]}, "--train-budget is 0. Give a share above 0 and up to 1."),
         ({"reward": "big"}, "--reward is 'big'. Choose one of 'priced', 'published'."),
         ({"arm_share": {"a": 0}}, "--arm-share is 0 for 'a'. Give a number above 0."),
-        ({"rct": {"a": [1]}}, "--rct is a dict. Give a path or a pandas data frame."),
+        ({"rct": {"a": [1]}}, "--rct is of the type dict. Give a path or a pandas data frame."),
+        ({"out": ""}, "--out is ''. Give a path."),
         ({"id": "Sales"}, "Column 'Sales' is both the revenue and the id. Pick one."),
     ],
 )

@@ -1,6 +1,6 @@
 """The default method's constants."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias, get_origin
 
@@ -17,7 +17,7 @@ def _as_list(values: Any) -> Any:
     """Text such as '16,8' stands for several values, and one number for a list of one."""
     if isinstance(values, str):
         return values.split(",")
-    return values if isinstance(values, Sequence) else [values]
+    return list(values) if isinstance(values, Iterable) else [values]
 
 
 Widths: TypeAlias = Annotated[tuple[Count, ...], MinLen(1), BeforeValidator(_as_list)]

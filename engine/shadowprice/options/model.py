@@ -1,6 +1,7 @@
 """The base of every set of options, and the message for a value that is refused."""
 
 import inspect
+from numbers import Number
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -44,8 +45,11 @@ class Options(BaseModel):
     )
 
     def __init__(self, /, **values: Any) -> None:
+        """None stands for an option's default."""
+        fields = type(self).model_fields
+        given = {name: x for name, x in values.items() if x is not None or name not in fields}
         try:
-            super().__init__(**values)
+            super().__init__(**given)
         except ValidationError as error:
             raise _refusal(self.declared(), error.errors()[0]) from None
 
@@ -85,19 +89,21 @@ def _refusal(options: dict[str, Option], error: ErrorDetails) -> InputError:
     if option is None:
         return InputError(f"There is no option '{name}'. Choose one of {quoted(options, 40)}.")
     if error["type"] == "missing":
-        return OptionError(option.flag, option.label, "is needed.")
+        return OptionError(option.mention, option.label, "is needed.")
 
     given = error["input"]
     is_text = isinstance(given, str) and not error["type"].startswith(_OUT_OF_BOUNDS)
     problem = f"is '{given:.80}'" if is_text else f"is {given!s:.80}"
+    if not (is_text or isinstance(given, Number | str)):
+        problem = f"is of the type {type(given).__name__}"
     if within and option.hint.kind == "by-label":
         problem += f" for '{within[0]}'"
     if option.choices:
         remedy = f"Choose one of {quoted(option.choices)}"
     elif option.hint.kind == "table":
-        problem, remedy = f"is a {type(given).__name__}", "Give a path or a pandas data frame"
+        remedy = "Give a path or a pandas data frame"
     elif option.value_type in (int, float) and error["type"].startswith(_BAD_NUMBER):
         remedy = f"Give {option.expected}"
     else:
-        remedy = error["msg"].replace("Input should be", "Give")
-    return OptionError(option.flag, option.label, f"{problem}. {remedy}.")
+        remedy = str(cause or error["msg"]).replace("Input should be", "Give")
+    return OptionError(option.mention, option.label, f"{problem}. {remedy}.")

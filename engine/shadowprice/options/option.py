@@ -51,6 +51,11 @@ class Option:
         return self.hint.flag or f"--{self.name.replace('_', '-')}"
 
     @property
+    def mention(self) -> str:
+        """What a message calls it."""
+        return f"`{self.name}`" if self.hint.is_argument or self.hint.is_python_only else self.flag
+
+    @property
     def label(self) -> str:
         return self.field.title or self.name.replace("_", " ").capitalize()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Protocol, Self, TypeAlias, TypeVar, runtime_checkable
 
 from annotated_types import Ge, Gt, Le
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from shadowprice.options.option import Hint
 
@@ -30,9 +30,7 @@ class Run(Protocol):
 
 
 def _as_tuple(values: Any) -> Any:
-    """One value stands for a list of one, and None for an empty list."""
-    if values is None:
-        return ()
+    """One value stands for a list of one."""
     return (
         tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
     )
@@ -44,10 +42,15 @@ def _as_names(names: Any) -> Any:
     return _as_tuple(names)
 
 
+def _as_path(path: str | os.PathLike[str]) -> str:
+    """An unset shell variable must not pass for "write nothing"."""
+    if not os.fspath(path):
+        raise ValueError("Give a path")
+    return os.path.expanduser(path)  # noqa: PTH111 (Path would respell the rest.)
+
+
 def _by_label(amounts: Any) -> Any:
     """A label may be a number or a bool, as it is in the user's table."""
-    if amounts is None:
-        return {}
     try:
         return {str(label): amount for label, amount in dict(amounts).items()}
     except (TypeError, ValueError):
@@ -60,7 +63,9 @@ ByLabel: TypeAlias = Annotated[
     Mapping[str, T], BeforeValidator(_by_label), Hint("by-label", "LABEL=X", is_repeated=True)
 ]
 
-FilePath: TypeAlias = Annotated[str | os.PathLike[str], Hint(metavar="FILE")]
+FilePath: TypeAlias = Annotated[
+    str | os.PathLike[str], AfterValidator(_as_path), Hint(metavar="FILE")
+]
 Source: TypeAlias = Annotated[str | os.PathLike[str] | DataFrame, Hint("table", "FILE")]
 RunSource: TypeAlias = Annotated[str | os.PathLike[str] | Run, Hint(metavar="RUN")]
 
