@@ -17,3 +17,8 @@ def label_key(label: str) -> str:
 @lru_cache(maxsize=4_096)
 def column_key(name: str) -> str:
     return re.sub(r"[\s_]+", "_", _folded(name))
+
+
+def words_of(name: str) -> list[str]:
+    """The words in a column's name, however they are joined: `storeID` has 'store' and 'id'."""
+    return re.findall(r"[^\W\d_]+", _folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))

@@ -195,7 +195,7 @@ class Planner:
     def _shifted(self, measure: Measure, shift: Tensor, spread: Tensor) -> Measure:
         """The shift is only a prediction, and a few people also differ in unseen ways."""
         added_variance = (shift / 2).square() + spread.clamp(min=0) / self._size
-        return Measure(measure.mean + shift, measure.variance + added_variance)
+        return Measure(measure.mean + shift, measure.variance + added_variance, measure.critical)
 
     def _measure_each(self, spends: Tensor) -> Measured:
         each = spends.tolist()

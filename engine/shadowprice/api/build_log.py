@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from shadowprice.api.keywords import verb
-from shadowprice.data.io.reading import read_table
+from shadowprice.data.io.sources import read_sources
 from shadowprice.data.io.writing import write_table
 from shadowprice.errors import InputError
 from shadowprice.options.comparison import BuildLogOptions
@@ -35,7 +35,8 @@ def build_log(options: BuildLogOptions) -> tuple[pd.DataFrame, pd.DataFrame]:
     )
     if taken := [path for path in paths if path.exists()]:
         raise InputError(f"{taken[0]} already exists. Choose another folder.")
-    table, roles = read_table(options.rct, options.encoding), ColumnRoles.among(options)
+    roles = ColumnRoles.among(options)
+    table, _ = read_sources(options.rct, None, roles, options.encoding)
     tables = split_tables(table, roles, options.explore, options.seed, options.progress)
     experiment, log = (x.cells.to_pandas(types_mapper=pd.ArrowDtype) for x in tables)
     for frame, path in zip((experiment, log), paths, strict=False):

@@ -1,11 +1,13 @@
 """The checked, numeric form of an experiment and its log."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from shadowprice.data.design import Design
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.notices import Notice
+from shadowprice.data.outcome import PrimaryOutcome
 from shadowprice.data.spilling import joined
 from shadowprice.options.roles import ColumnRoles
 
@@ -26,7 +28,11 @@ class Offer:
 
 @dataclass(frozen=True)
 class Dataset:
-    """One table's rows. `arm` indexes the offers; `person` is shared between the two tables."""
+    """One table's rows. `arm` indexes the offers.
+
+    `person` numbers the independent units, across both tables: people, or the clusters that they
+    were randomised in.
+    """
 
     features: np.ndarray
     arm: np.ndarray
@@ -48,10 +54,10 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Study:
-    """All that a method learns from. The control is offer 0.
+    """All that a method learns from. The control is offer 0, and revenue is the outcome's gain.
 
-    `probability` is each experiment row's probability of the offer that it got, and `others` its
-    other outcomes.
+    For each experiment row there is its `probability` of the offer that it got, its place in the
+    user's table (`rows`), its `stratum`, and its `others` outcomes.
     """
 
     roles: ColumnRoles
@@ -61,7 +67,23 @@ class Study:
     probability: np.ndarray
     log: Dataset | None
     notices: tuple[Notice, ...]
+    outcome: PrimaryOutcome
+    design: Design
+    rows: np.ndarray
+    stratum: np.ndarray
     others: np.ndarray | None = None
+
+    def part(self, rows: np.ndarray) -> "Study":
+        """Some of the experiment's rows, with no log."""
+        return replace(
+            self,
+            experiment=self.experiment[rows],
+            probability=self.probability[rows],
+            log=None,
+            rows=self.rows[rows],
+            stratum=self.stratum[rows],
+            others=None if self.others is None else self.others[rows],
+        )
 
 
 def arm_means(values: np.ndarray, arm: np.ndarray, n_arms: int) -> np.ndarray:

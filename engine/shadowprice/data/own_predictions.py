@@ -13,7 +13,7 @@ def read_own_predictions(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Revenue and cost, rows × offers. A cost without a column is the offer's mean cost."""
     rows = study.experiment
-    order = _row_order(table, experiment, study.roles.id)
+    order = _row_order(table, experiment, study.roles.id)[study.rows]
 
     def column(name: str) -> np.ndarray:
         values = table.numbers(name)
@@ -27,7 +27,9 @@ def read_own_predictions(
 
     labels = [offer.label for offer in study.offers]
     revenue = np.column_stack([column(f"revenue_{label}") for label in labels])
-    return revenue, np.column_stack([cost(arm, label) for arm, label in enumerate(labels)])
+    return study.outcome.to_gain(revenue), np.column_stack(
+        [cost(arm, label) for arm, label in enumerate(labels)]
+    )
 
 
 def _row_order(table: Table, experiment: Table, id_column: str | None) -> np.ndarray:

@@ -15,9 +15,11 @@ from shadowprice.data.checks.assignment import (
 from shadowprice.data.checks.features import Screen, choose_features
 from shadowprice.data.checks.leaks import Outcomes
 from shadowprice.data.dataset import Dataset, Offer, Study
+from shadowprice.data.design import Design
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.ids import number_people
 from shadowprice.data.notices import Notice
+from shadowprice.data.outcome import PrimaryOutcome, kind_of
 from shadowprice.data.roles import guess_id
 from shadowprice.data.spilling import kept
 from shadowprice.data.table import Table
@@ -66,6 +68,10 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
         probability=probability,
         log=None,
         notices=(*notices, *screened, *encoded),
+        outcome=PrimaryOutcome(roles.revenue, kind_of(roles.revenue, revenue)),
+        design=Design(),
+        rows=np.arange(len(arm)),
+        stratum=np.zeros(len(arm), int),
         others=np.stack(others, 1) if others else None,
     )
     if log_table is None:
@@ -101,8 +107,11 @@ def _add_log(
 
 
 def read_prices(table: Table, roles: ColumnRoles, labels: list[str]) -> np.ndarray | None:
-    if not roles.arm_cost:
+    """None where a column holds the costs."""
+    if roles.cost:
         return None
+    if roles.counts_people:
+        return (np.arange(len(labels)) > 0).astype(float)
     known = {*map(label_key, labels), *map(label_key, roles.arm_share)}
     if unknown := [label for label in roles.arm_cost if label_key(label) not in known]:
         table.refuse(

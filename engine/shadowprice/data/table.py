@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -34,8 +34,19 @@ class Labels:
     counts: np.ndarray
 
 
+class JoinedFile(NamedTuple):
+    name: str
+    rows: int
+    sha256: str
+
+
 class Table:
-    """Finds columns whatever their case, and reads them as numbers, dates or labels."""
+    """Finds columns whatever their case, and reads them as numbers, dates or labels.
+
+    `files` are those whose rows it holds in turn, if it was joined from several.
+    """
+
+    files: tuple[JoinedFile, ...] = ()
 
     def __init__(self, name: str, cells: pa.Table, fingerprint: str, separator: str = ",") -> None:
         self.cells = cells

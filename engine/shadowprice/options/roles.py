@@ -14,7 +14,7 @@ from shadowprice.options.types import ByLabel, Column, Columns, Label, Positive
 
 
 class ColumnRoles(WithFeatures):
-    """Cost is a column, or a price for each offer.
+    """Cost is a column, a price for each offer, or else one person.
 
     A row's probability is a column, the planned share of its offer, or else the share seen.
     """
@@ -25,7 +25,9 @@ class ColumnRoles(WithFeatures):
     control: Label = Field(description="The offer that means doing nothing.")
     revenue: Annotated[
         Column, Hint(guess="revenue|sales|gmv|profit|spend|orders|outcome|conversion|visit")
-    ] = Field(title="Revenue column", description="The outcome to raise: sales, orders, visits.")
+    ] = Field(
+        title="Revenue column", description="The outcome to move: sales, orders, visits, churn."
+    )
     cost: Annotated[Column | None, Hint(guess="cost")] = Field(
         default=None, title="Cost column", description="What each row cost."
     )
@@ -60,6 +62,27 @@ class ColumnRoles(WithFeatures):
         title="Probability column",
         description="Each row's probability of the offer that it got.",
     )
+    cluster: Column | None = Field(
+        default=None,
+        title="Cluster column",
+        description="Offers went to the whole groups in this column: households, or stores.",
+    )
+    strata: Annotated[Columns, Hint(placeholder="None")] = Field(
+        default=(),
+        description="The offers' probabilities differed between the groups of these columns.",
+    )
+    after: Annotated[Columns, Hint(placeholder="None")] = Field(
+        default=(),
+        title="Recorded after the offer",
+        description="These columns were recorded after the offer, and so are never features.",
+    )
+    lower_is_better: bool = Field(
+        default=False, description="The outcome is one to prevent, such as churn."
+    )
+    higher_is_better: bool = Field(
+        default=False,
+        description="The outcome is one to raise, although its name suggests otherwise.",
+    )
     outcomes: Annotated[Columns, Hint(placeholder="Such as unsubscribes or refunds")] = Field(
         default=(),
         title="Other outcomes",
@@ -80,19 +103,28 @@ class ColumnRoles(WithFeatures):
 
     @model_validator(mode="after")
     def _check_roles(self) -> Self:
-        if (self.cost is None) == (not self.arm_cost):
+        if self.cost and self.arm_cost:
             raise InputError(
                 "Give either a cost column (--cost) or a price for each offer (--arm-cost)."
             )
-        if self.redeemed and self.cost:
-            raise InputError("--redeemed goes with prices (--arm-cost), not with a cost column.")
+        if self.redeemed and not self.arm_cost:
+            raise InputError("--redeemed goes with a price for each offer (--arm-cost).")
+        if self.lower_is_better and self.higher_is_better:
+            raise InputError("Give either --lower-is-better or --higher-is-better, not both.")
         if self.propensity and self.arm_share:
             raise InputError("Give either --propensity or --arm-share, not both.")
         columns = self.columns()
         if self.redeemed and column_key(self.redeemed) == column_key(self.revenue):
             del columns["redeemed"]
+        if self.cluster and self.id and column_key(self.cluster) == column_key(self.id):
+            del columns["cluster"]
         require_distinct(columns)
         return self
+
+    @property
+    def counts_people(self) -> bool:
+        """With no costs or prices, every offer costs 1, so a budget is a number of people."""
+        return not (self.cost or self.arm_cost)
 
     def columns(self) -> dict[str, str]:
         """The columns that have a role, and so are never features."""

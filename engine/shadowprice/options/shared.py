@@ -6,14 +6,16 @@ from pydantic import Field
 
 from shadowprice.options.model import Options
 from shadowprice.options.option import Hint
-from shadowprice.options.types import Column, Columns, Device, FilePath, RunSource, Source
+from shadowprice.options.types import Column, Columns, Device, FilePath, RunSource, Source, Sources
 from shadowprice.progress import Reporter, ignore
 
 RunFolder = Annotated[FilePath, Hint(metavar="RUN")]
 
 
 class WithExperiment(Options):
-    rct: Source = Field(kw_only=False, description="The randomised experiment.")
+    rct: Sources = Field(
+        kw_only=False, description="The randomised experiment, or several with the same columns."
+    )
 
 
 class WithLog(WithExperiment):

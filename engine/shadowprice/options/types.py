@@ -67,6 +67,7 @@ FilePath: TypeAlias = Annotated[
     str | os.PathLike[str], AfterValidator(_as_path), Hint(metavar="FILE")
 ]
 Source: TypeAlias = Annotated[str | os.PathLike[str] | DataFrame, Hint("table", "FILE")]
+Sources: TypeAlias = Annotated[Source | Sequence[Source], Hint(is_repeated=True)]
 RunSource: TypeAlias = Annotated[str | os.PathLike[str] | Run, Hint(metavar="RUN")]
 
 Column: TypeAlias = Annotated[str, Hint("column", "COL")]

@@ -12,7 +12,7 @@ def fixed_gate_comparison(record: UpliftRecord, files: list[Path]) -> CompareOpt
     """The run's own tables, settings and seed, against the same with each fixed gate."""
     method = record.settings.method
     return CompareOptions(
-        rct=record.experiment.among(files),
+        rct=[file.among(files) for file in record.experiments],
         obs=record.log.among(files) if record.log else None,
         **record.roles.keywords(),
         methods=[f"{method} gate={gate}" for gate in FIXED_GATES],

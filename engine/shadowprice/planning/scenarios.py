@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from shadowprice.allocation.evaluation.interval import Interval
-from shadowprice.allocation.evaluation.measure import Measure
 from shadowprice.allocation.evaluation.policy_value import under
 from shadowprice.allocation.planner import Planner
 from shadowprice.data.notices import Notice
@@ -151,6 +150,5 @@ def _compare(
 def _spend_interval(planner: Planner, total: float, row_errors: Tensor) -> Interval:
     if not planner.is_covered:
         return Interval(total)
-    variance = planner.estimator.measure(row_errors).variance
-    error = Measure(torch.zeros(()), variance)
+    error = planner.estimator.measure(row_errors)._replace(mean=torch.zeros(()))
     return error.interval(len(planner.knapsack), total, is_paired=True)

@@ -14,7 +14,10 @@ from shadowprice.allocation.evaluation.evidence import Evidence
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.data.checks.log import last_sent
 from shadowprice.data.dataset import Offer, Study
+from shadowprice.data.design import Design
 from shadowprice.data.encoding import Encoder
+from shadowprice.data.notices import Notice
+from shadowprice.data.outcome import PrimaryOutcome, kind_of
 from shadowprice.data.table import Table
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.training import TrainingSettings
@@ -36,6 +39,20 @@ class UpliftRecord(BaseRecord):
     effort: Effort
     blueprint: Blueprint
     last_sent: date | None = None
+    design: Design = Design()
+    outcome: PrimaryOutcome | None = None
+    experiment_files: list[DataFile] = []  # noqa: RUF012
+
+    @property
+    def experiments(self) -> list[DataFile]:
+        """Every file that it learnt from as an experiment; `experiment` is all of them as one."""
+        return self.experiment_files or [self.experiment]
+
+    @property
+    def carried_notices(self) -> list[Notice]:
+        """What goes with every plan, report and card that is made from the run."""
+        doubts = [notice for notice in self.notices if notice.level != "info"]
+        return list(dict.fromkeys([*doubts, *self.design.statements]))
 
     @property
     def predicts_revenue(self) -> bool:
@@ -67,6 +84,11 @@ class UpliftRun:
             notices=[*study.notices, *fit.notices],
             blueprint=fit.blueprint,
             last_sent=last_sent(experiment, study.roles.time),
+            design=study.design,
+            outcome=study.outcome,
+            experiment_files=[
+                DataFile(name=x.name, rows=x.rows, sha256=x.sha256) for x in experiment.files
+            ],
         )
         return cls(record, fit.model, fit.evidence, pd.DataFrame(fit.history), fit.gates)
 
@@ -77,6 +99,18 @@ class UpliftRun:
     @property
     def evidence(self) -> Evidence:
         return held(self.held_evidence)
+
+    @cached_property
+    def outcome(self) -> PrimaryOutcome:
+        """A run of 0.2.0 did not record it, and learnt the outcome as it stood."""
+        if self.record.outcome:
+            return self.record.outcome
+        name = self.roles.revenue
+        if self.has_rows:
+            return PrimaryOutcome(name, kind_of(name, self.evidence.revenue.numpy()))
+        return PrimaryOutcome(
+            name, "yes-no" if self.record.blueprint.links[0] == "logit" else "amount"
+        )
 
     def model_on(self, device: str) -> UpliftModel:
         is_trees = METHODS[self.record.settings.method].is_trees

@@ -1,7 +1,5 @@
 """Make a biased log out of an experiment, as the Bi-DFCL paper does with Criteo's."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from shadowprice.allocation.solver.knapsack import Knapsack
@@ -39,12 +37,7 @@ def split_off_log(
     trains_policy = draw < _POLICY_SHARE
     candidates = np.flatnonzero(~trains_policy & (draw < _POLICY_SHARE + _CANDIDATE_SHARE))
 
-    policy_study = replace(
-        study,
-        experiment=rows[trains_policy],
-        probability=study.probability[trains_policy],
-        log=None,
-    )
+    policy_study = study.part(trains_policy)
     model = fit_method(policy_study, TrainingSettings(method="tsm-sl", seed=seed), report).model
     knapsack = Knapsack.of(model.predict(rows.features[candidates]))
     half_of_dearest = arm_means(rows.cost, rows.arm, n_arms).max() / 2 * len(candidates)
@@ -53,7 +46,7 @@ def split_off_log(
     propensity = (1 - explore) * (chosen == rows.arm[candidates]) + explore / n_arms
     keep = propensity * study.probability.min() / study.probability[candidates]
     remaining = np.flatnonzero(draw >= _POLICY_SHARE + _CANDIDATE_SHARE)
-    return remaining, candidates[rng.random(len(keep)) < keep]
+    return study.rows[remaining], study.rows[candidates[rng.random(len(keep)) < keep]]
 
 
 def split_tables(

@@ -14,12 +14,13 @@ from shadowprice.progress import Reporter
 from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.training.device import describe, seeded
 from shadowprice.training.loop import diverged, history_of
-from shadowprice.uplift.core.context import FitContext, MethodResult
+from shadowprice.uplift.core.context import FitContext
 from shadowprice.uplift.core.gates import GateRecord
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.core.networks import TowerShape
 from shadowprice.uplift.core.outcomes import Links, choose_links
 from shadowprice.uplift.core.splits import Splits
+from shadowprice.uplift.evidence import gather_evidence
 from shadowprice.uplift.registry import METHODS, resolve
 
 
@@ -62,7 +63,7 @@ def fit_method(
     context = FitContext(study, settings, blueprint, splits, device, report, checkpoint)
     with seeded(settings.seed, device):
         result = method.fit(context)
-    evidence = _gather_evidence(context, result)
+    evidence = gather_evidence(study, splits.fold, result)
     predictions = evidence.predictions
     if not (predictions.revenue.isfinite().all() and predictions.cost.isfinite().all()):
         raise diverged(settings.method)
@@ -93,20 +94,3 @@ def _blueprint(study: Study, splits: Splits, constants: Hyperparameters | None) 
         links = choose_links(study)
     towers = TowerShape.of(constants) if constants else None
     return Blueprint(study.encoder, study.offers, links, splits.n_log_members, towers)
-
-
-def _gather_evidence(context: FitContext, result: MethodResult) -> Evidence:
-    rows, fold = context.study.experiment, context.splits.fold
-    model, alone = result.model, result.without_log
-    return Evidence(
-        predictions=model.predict_out_of_fold(rows.features, fold),
-        features=torch.tensor(rows.features),
-        arm=torch.tensor(rows.arm),
-        revenue=torch.tensor(rows.revenue),
-        cost=torch.tensor(rows.cost),
-        probability=torch.tensor(context.study.probability),
-        person=torch.tensor(rows.person).unique(return_inverse=True)[1],
-        fold=fold.cpu(),
-        without_log=None if alone is None else alone.predict_out_of_fold(rows.features, fold),
-        others=None if context.study.others is None else torch.tensor(context.study.others),
-    )

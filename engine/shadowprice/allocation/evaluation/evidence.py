@@ -13,7 +13,8 @@ class Evidence:
     """One person's rows share a `fold`, and were scored by the model that left that fold out.
 
     `without_log` holds the scores that the same method gave from the experiment alone, and
-    `others` any other outcomes, rows × columns.
+    `others` any other outcomes, rows × columns. `stratum_level` is how far the row's stratum lies
+    above the predictions. `instability` is the share of the row's fold's scores that is noise.
     """
 
     predictions: Predictions
@@ -26,13 +27,18 @@ class Evidence:
     fold: Tensor
     without_log: Predictions | None = None
     others: Tensor | None = None
+    stratum_level: Tensor | None = None
+    instability: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.arm)
 
     def doubly_robust(self) -> Predictions:
         """Unbiased scores of every offer for every row; the predictions only remove noise."""
-        return self._scores(self.predictions)
+        guess = self.predictions
+        if self.stratum_level is not None:
+            guess = Predictions(guess.revenue + self.stratum_level[:, None], guess.cost)
+        return self._scores(guess)
 
     def inverse_weighted(self) -> Predictions:
         """The scores behind the paper's EOM: the outcome over its probability, on the row's arm."""

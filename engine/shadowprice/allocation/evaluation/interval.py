@@ -1,24 +1,39 @@
 """An estimate with its 95% interval, the critical values behind it, and its verdict."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Literal
+
+from scipy.special import ndtri, stdtrit
 
 Verdict = Literal["targeting-helps", "no-evidence", "untargeted-is-better"]
 
-# The folds' models share rows, so their errors are not independent. That weighs most on the
-# difference between two plans, from which everything else cancels.
-WIDENING, PAIRED_WIDENING = 1.15, 1.25
+NORMAL = 1.96
 
 
-def critical_value(is_paired: bool = False, comparisons: int | None = None) -> float:
-    """Standard errors from an estimate to either end of its interval.
+@dataclass(frozen=True)
+class CriticalValues:
+    """How many standard errors lie between an estimate and either end of its 95% interval.
 
-    `is_paired` is for a difference between two plans. With `comparisons`, that many intervals hold
-    at once (Bonferroni).
+    The folds' models share rows, so their errors are not independent, which calls for a `widening`.
+    It is larger for the difference between two plans, from which everything else cancels.
     """
-    normal = 1.96 if comparisons is None else NormalDist().inv_cdf(1 - 0.025 / max(1, comparisons))
-    return normal * (PAIRED_WIDENING if is_paired else WIDENING)
+
+    widening: float = 1.0
+    paired_widening: float = 1.0
+    degrees_of_freedom: float | None = None
+
+    def at(
+        self, is_paired: bool = False, comparisons: int | None = None, tail: float = 0.025
+    ) -> float:
+        """With `comparisons`, that many intervals hold at once (Bonferroni)."""
+        level = 1 - tail / max(1, comparisons or 1)
+        if self.degrees_of_freedom is not None:
+            quantile = float(stdtrit(self.degrees_of_freedom, level))
+        elif comparisons is None and tail == 0.025:
+            quantile = NORMAL
+        else:
+            quantile = float(ndtri(level))
+        return quantile * (self.paired_widening if is_paired else self.widening)
 
 
 @dataclass(frozen=True)
@@ -30,9 +45,7 @@ class Interval:
     high: float | None = None
 
     @classmethod
-    def around(cls, estimate: float, variance: float, critical: float | None = None) -> "Interval":
-        if critical is None:
-            critical = critical_value()
+    def around(cls, estimate: float, variance: float, critical: float = NORMAL) -> "Interval":
         margin = critical * max(variance, 0) ** 0.5
         return cls(estimate, estimate - margin, estimate + margin)
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from shadowprice.allocation.evaluation.evidence import Evidence
-from shadowprice.allocation.evaluation.interval import Interval, critical_value
+from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.metrics import ranking_metrics
 from shadowprice.allocation.evaluation.policy_value import PolicyValueEstimator
 from shadowprice.allocation.solver.frontier import Predictions, pick
@@ -95,7 +95,7 @@ def rank(
         ]
         curves[name] = torch.stack(traced).mean(0).tolist()
 
-    critical = critical_value(is_paired=True, comparisons=len(entries) - 1)
+    critical = common.critical_between_models.at(is_paired=True, comparisons=len(entries) - 1)
 
     def paired(terms: Tensor, baseline: Tensor, unit: float = 1, offset: float = 0) -> Interval:
         gaps = (terms - baseline) / unit

@@ -16,6 +16,7 @@ from torch import Tensor
 from shadowprice.allocation.evaluation.evidence import Evidence, doubly_robust
 from shadowprice.allocation.evaluation.measure import Measure
 from shadowprice.allocation.evaluation.untargeted import Untargeted
+from shadowprice.allocation.evaluation.widening import critical_values
 from shadowprice.allocation.solver.frontier import Frontier, Predictions, pick
 
 
@@ -55,6 +56,9 @@ class PolicyValueEstimator:
         self.evidence = evidence
         self.weights = torch.ones(len(evidence)).double() if weights is None else weights
         self._person_weights = torch.bincount(evidence.person, self.weights)
+        self.critical = critical_values(evidence, self.weights)
+        # Two models differ mostly by their noise, however stable each of them is.
+        self.critical_between_models = critical_values(evidence, self.weights, instability=1)
         self._has_repeats = len(self._person_weights) < len(evidence)
 
         scores = evidence.doubly_robust()
@@ -76,7 +80,7 @@ class PolicyValueEstimator:
         """The mean of one term a row, with a variance that goes by person."""
         mean = self.mean(terms)
         by_person = torch.bincount(self.evidence.person, self.weights * (terms - mean))
-        return Measure(mean, by_person.square().sum() / len(terms) ** 2)
+        return Measure(mean, by_person.square().sum() / len(terms) ** 2, self.critical)
 
     def trace(self, values: Tensor, spends: Tensor) -> Measure:
         """`measure` of the plan's pick of `values` (rows × offers), at every spend in one pass."""
@@ -96,7 +100,7 @@ class PolicyValueEstimator:
                 cross = total
         mean = total / len(values)
         spread = square - 2 * mean * cross + mean**2 * self._person_weights.square().sum()
-        return Measure(mean, spread.clamp(min=0) / len(values) ** 2)
+        return Measure(mean, spread.clamp(min=0) / len(values) ** 2, self.critical)
 
     def arms(self, spend: float) -> Tensor:
         """Each experiment row's offer when the plan spends this much per customer."""
@@ -118,15 +122,18 @@ class PolicyValueEstimator:
         unseen = self._unseen_variance(self.mean(under(self._is_offer, plan)))
         return PolicyValue(
             overspend=self.measure(under(self.overspend, plan)),
-            extra_revenue=Measure(revenue.mean, revenue.variance + unseen),
+            extra_revenue=Measure(revenue.mean, revenue.variance + unseen, self.critical),
             untargeted=self.mean(baseline),
-            gain_over_untargeted=Measure(self.mean(extra - baseline), variance + unseen),
+            gain_over_untargeted=Measure(
+                self.mean(extra - baseline), variance + unseen, self.critical
+            ),
         )
 
     def advantage(self, plan: Tensor, baseline: Tensor, slope: float) -> Measure:
         """One plan's revenue less another's at equal true spend; `slope` prices any gap in cost."""
         worth = self.extra - slope * self.cost
-        return self.measure(under(worth, plan) - under(worth, baseline))
+        found = self.measure(under(worth, plan) - under(worth, baseline))
+        return found._replace(critical=self.critical_between_models)
 
     def marginal_return(self, low: Tensor, high: Tensor) -> Measure | None:
         """The slope between two plans; None if the experiment shows no cost between them."""
@@ -139,7 +146,7 @@ class PolicyValueEstimator:
             return None
         slope = self.mean(extra) / price.mean
         variance = self.measure(extra - slope * cost).variance + self._unseen_variance(price.mean)
-        return Measure(slope, variance / price.mean**2)
+        return Measure(slope, variance / price.mean**2, self.critical)
 
     def error_correlation(self, plan: Tensor) -> float:
         """Between a plan's errors in revenue and in spend: a sale often brings its discount."""
@@ -157,12 +164,12 @@ class PolicyValueEstimator:
         )
         found = self.measure(under(scores - scores[:, :1], plan))
         unseen = self._unseen_variance(self.mean(under(self._is_offer, plan)), observed)
-        return Measure(found.mean, found.variance + unseen)
+        return Measure(found.mean, found.variance + unseen, self.critical)
 
     def trace_extra_revenue(self, spends: Tensor) -> Measure:
         revenue = self.trace(self.extra, spends)
         unseen = self._unseen_variance(self.trace(self._is_offer, spends).mean)
-        return Measure(revenue.mean, revenue.variance + unseen)
+        return Measure(revenue.mean, revenue.variance + unseen, self.critical)
 
     def _unseen_variance(self, share_moved: Tensor, outcome: Tensor | None = None) -> Tensor:
         """The variance of one more typical outcome, so that seeing no purchase is not certainty."""

@@ -1,24 +1,49 @@
 """An experiment and its log: two files, or one with a column that says which rows are which."""
 
+from collections.abc import Sequence
+from typing import cast
+
 import numpy as np
 
+from shadowprice.data.io.joining import join_tables
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.parsing import NO, YES
 from shadowprice.data.table import Table
+from shadowprice.errors import InputError
 from shadowprice.options.roles import ColumnRoles
-from shadowprice.options.types import Source
+from shadowprice.options.types import Source, Sources
 
 _EXPERIMENT = ("experiment", "exp", "rct", "randomised", "randomized", "random", "1", *YES)
 _LOG = ("log", "logged", "obs", "observational", "historical", "history", "0", *NO)
 
 
 def read_sources(
-    rct: Source, obs: Source | None, roles: ColumnRoles, encoding: str | None = None
+    rct: Sources, obs: Source | None, roles: ColumnRoles, encoding: str | None = None
 ) -> tuple[Table, Table | None]:
-    table = read_table(rct, encoding)
+    """Several experiments become one table, and so do the log rows that they hold."""
+    is_several = isinstance(rct, Sequence) and not isinstance(rct, str)
+    tables = [
+        read_table(source, encoding)
+        for source in cast(Sequence[Source], rct if is_several else [rct])
+    ]
+    if not tables:
+        raise InputError("Give an experiment (--rct).")
     log = None if obs is None else read_table(obs, encoding)
-    if not roles.source:
-        return table, log
+    if len(tables) == 1:
+        return _split(tables[0], log, roles) if roles.source else (tables[0], log)
+
+    if roles.source and not any(table.has(roles.source) for table in tables):
+        tables[0].find(roles.source)
+    pairs = [_split(x, None, roles) if x.has(roles.source) else (x, None) for x in tables]
+    logs = [x for x in (log, *(logged for _, logged in pairs)) if x]
+    experiment = join_tables([rows for rows, _ in pairs], roles, is_experiment=True)
+    if len(logs) > 1:
+        return experiment, join_tables(logs, roles, is_experiment=False)
+    return experiment, logs[0] if logs else None
+
+
+def _split(table: Table, log: Table | None, roles: ColumnRoles) -> tuple[Table, Table | None]:
+    assert roles.source
     if log and log.fingerprint != table.fingerprint:
         table.refuse(f"column '{roles.source}' marks its log rows, so go without a second file.")
     labels = table.labels(roles.source)
