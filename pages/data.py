@@ -1,16 +1,20 @@
 """Bring an experiment and a log, say what their columns mean, and see the checks."""
 
+from pathlib import Path
+
 import pyarrow as pa
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.state.setup import SAMPLE_SETUP, Setup, set_setup
-from pages.state.store import SAMPLE_EXPERIMENT, SAMPLE_LOG, Stamped, cached_table
+from pages.state.store import SAMPLE_EXPERIMENT, SAMPLE_LOG, Stamped, cached_table, workspace
+from pages.widgets.design import show_design, show_questions
 from pages.widgets.messages import plain, show_notices, stopping_on_bad_input
 from pages.widgets.offer_table import offer_table
 from pages.widgets.pickers import choose_file
 from pages.widgets.role_form import role_form
 from shadowprice.data.checkup import Checkup, check_data
+from shadowprice.data.design import Unanswered
 from shadowprice.errors import quoted
 from shadowprice.options.roles import ColumnRoles
 
@@ -26,6 +30,7 @@ def data() -> None:
         experiment = (
             choose_file("Experiment", "experiment", SAMPLE_EXPERIMENT) or SAMPLE_SETUP.experiment
         )
+        more = _more_experiments(experiment)
     with right:
         usual_log = SAMPLE_LOG if experiment == SAMPLE_SETUP.experiment else _NO_LOG
         log = choose_file("Historical log (optional)", f"log {experiment}", usual_log, _NO_LOG)
@@ -39,10 +44,17 @@ def data() -> None:
         if isinstance(roles, str):
             answer.info(roles)
             return
-        checkup = _checkup(file, Stamped.of(log) if log else None, roles)
-
-    set_setup(Setup(experiment=experiment, log=log, roles=roles))
+        experiments = tuple(map(Stamped.of, (experiment, *more)))
+        checkup = _checkup(experiments, Stamped.of(log) if log else None, roles)
+    if isinstance(checkup, Unanswered):
+        with answer:
+            show_questions(checkup.questions, str(file.path))
+        if checkup.design:
+            show_design(checkup.design, is_settled=False)
+        return
+    set_setup(Setup(experiment, log, roles, more))
     _show_answer(answer, checkup)
+    show_design(checkup.design, is_settled=True)
     st.subheader("Checks")
     show_notices(checkup.notices)
     offer_table(checkup.offers)
@@ -55,8 +67,30 @@ def _first_rows(file: Stamped) -> pa.Table:
 
 
 @st.cache_data(max_entries=16, show_spinner="Checking")
-def _checkup(experiment: Stamped, log: Stamped | None, roles: ColumnRoles) -> Checkup:
-    return check_data(cached_table(experiment), cached_table(log) if log else None, roles)
+def _checkup(
+    experiments: tuple[Stamped, ...], log: Stamped | None, roles: ColumnRoles
+) -> Checkup | Unanswered:
+    try:
+        return check_data(
+            [*map(cached_table, experiments)], cached_table(log) if log else None, roles
+        )
+    except Unanswered as questions:
+        return questions
+
+
+def _more_experiments(first: Path) -> tuple[Path, ...]:
+    known = {name: path for name, path in workspace().files().items() if path != first}
+    if not known:
+        return ()
+    chosen = st.multiselect(
+        "More experiments",
+        list(known),
+        placeholder="None",
+        help="Other files with the same columns. Each has its own probabilities.",
+        key=f"more experiments {first}",
+        persist_state="session",
+    )
+    return tuple(known[name] for name in chosen if name in known)
 
 
 def _show_answer(place: DeltaGenerator, checkup: Checkup) -> None:

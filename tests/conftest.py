@@ -43,8 +43,11 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
-    if item.config.getoption("reseed") and item.get_closest_marker("recorded"):
+    is_changed = item.config.getoption("reseed") or item.config.getoption("float32")
+    if item.get_closest_marker("recorded") and item.config.getoption("reseed"):
         pytest.skip("Its numbers were recorded with the usual seeds")
+    if item.get_closest_marker("across_processes") and is_changed:
+        pytest.skip("Other processes keep the usual seeds and precision")
 
 
 @pytest.fixture(scope="session")

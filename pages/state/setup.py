@@ -17,6 +17,7 @@ class Setup:
     experiment: Path
     log: Path | None
     roles: ColumnRoles
+    more_experiments: tuple[Path, ...] = ()
 
     @property
     def has_log(self) -> bool:
@@ -24,7 +25,7 @@ class Setup:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        return self.roles.keywords(rct=self.experiment, obs=self.log)
+        return self.roles.keywords(rct=[self.experiment, *self.more_experiments], obs=self.log)
 
 
 SAMPLE_SETUP = Setup(experiment=SAMPLES[SAMPLE_EXPERIMENT], log=SAMPLES[SAMPLE_LOG], roles=ROLES)

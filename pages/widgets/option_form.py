@@ -16,6 +16,17 @@ from shadowprice.options.option import Option
 _NONE = "(none)"
 
 
+def set_input(scope: str, option: Option, value: Any) -> None:
+    """From a callback. An input of several columns gains the value."""
+    key = _key(scope, option)
+    is_several = option.hint.kind == "columns"
+    st.session_state[key] = [*st.session_state.get(key, []), value] if is_several else value
+
+
+def _key(scope: str, option: Option, label: str = "") -> str:
+    return f"{scope} {option.name} {label}"
+
+
 @dataclass
 class OptionForm:
     """A page places the options that it cares about, and `ask_the_rest` shows all the others.
@@ -72,7 +83,7 @@ class OptionForm:
     def _common(self, option: Option, label: str = "") -> dict[str, Any]:
         if self.scope is None:
             return {"help": option.help}
-        key = f"{self.scope} {option.name} {label}"
+        key = _key(self.scope, option, label)
         return {"help": option.help, "key": key, "persist_state": "session"}
 
     def _column(self, option: Option, is_needed: bool) -> str | None:
@@ -84,7 +95,7 @@ class OptionForm:
 
     def _one(self, option: Option, choices: Sequence[str], usual: str | None) -> str | None:
         if self.scope is not None:
-            return choose(option.label, choices, usual, f"{self.scope} {option.name}", option.help)
+            return choose(option.label, choices, usual, _key(self.scope, option), option.help)
         place = choices.index(usual) if usual in choices else None
         return st.selectbox(option.label, choices, place, help=option.help)
 

@@ -9,10 +9,11 @@ from shadowprice.data.roles import MAX_OFFERS, guess_columns, guess_control
 from shadowprice.errors import InputError
 from shadowprice.options.roles import ColumnRoles
 
-_COST_COLUMN, _PRICE, _PRICE_IF_REDEEMED = _COST_MODES = (
+_COST_COLUMN, _PRICE, _PRICE_IF_REDEEMED, _NO_COST = _COST_MODES = (
     "A column",
     "A price for each person",
     "A price paid on redemption",
+    "Unknown: the budget counts people",
 )
 
 
@@ -30,6 +31,7 @@ def role_form(file: Stamped) -> ColumnRoles | str:
         form.labels = _offers(file, form.ask("treatment"))
         control = form.ask_among("control", form.labels, guess_control(form.labels))
         form.ask("revenue")
+        form.ask("lower_is_better")
     with outcome:
         for name in ("id", "time", "propensity"):
             form.ask(name)
@@ -40,7 +42,7 @@ def role_form(file: Stamped) -> ColumnRoles | str:
             form.ask("cost", is_needed=True)
         if mode == _PRICE_IF_REDEEMED:
             form.ask("redeemed", is_needed=True)
-        if mode != _COST_COLUMN:
+        if mode in (_PRICE, _PRICE_IF_REDEEMED):
             # Another control is another form, in which that offer starts as the free one.
             prices = OptionForm(
                 ColumnRoles,
@@ -49,18 +51,19 @@ def role_form(file: Stamped) -> ColumnRoles | str:
                 labels=form.labels,
             )
             form.values["arm_cost"] = prices.ask("arm_cost")
+    with st.container(border=True, horizontal=True):
+        for name in ("cluster", "strata", "after"):
+            form.ask(name)
     with st.expander("Features, other outcomes and planned shares"):
         form.ask_the_rest(without=("cost", "redeemed", "arm_cost"))
 
     given = form.given
     if not {"treatment", "control", "revenue"} <= given.keys():
         return "Choose the offer column, the control and the revenue column."
-    if mode == _COST_COLUMN:
-        if "cost" not in given:
-            return "Choose the cost column, or give a price for each offer."
-    elif len(given["arm_cost"]) < len(form.labels) or (
-        mode == _PRICE_IF_REDEEMED and "redeemed" not in given
-    ):
+    if mode == _COST_COLUMN and "cost" not in given:
+        return "Choose the cost column, or give a price for each offer."
+    lacks_a_price = "arm_cost" in given and len(given["arm_cost"]) < len(form.labels)
+    if lacks_a_price or (mode == _PRICE_IF_REDEEMED and "redeemed" not in given):
         return (
             "Give each offer's price and, if it is paid on redemption, the column that shows that."
         )

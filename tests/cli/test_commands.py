@@ -64,7 +64,7 @@ def test_a_log_is_built_and_methods_are_compared(call):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (TRAIN, "--arm-cost"),
+        (f"{TRAIN} --revenue x", "--revenue is given as 'sales', 'x'. Give it once"),
         (f"{TRAIN} --arm-cost small", "voucher=2.50"),
         (f"{TRAIN} --cost price", "toy.csv: there is no column 'price'"),
         (f"{TRAIN} {PRICES} --obs log.csv", "log.csv: there is no such file"),

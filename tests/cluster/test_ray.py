@@ -104,6 +104,7 @@ def test_bad_input_on_a_worker_reads_as_it_does_here(shop_run, tmp_path):
         shadowprice.predict(shop_run, tmp_path / "people.csv", ray="local")
 
 
+@pytest.mark.across_processes
 def test_a_comparison_is_that_of_one_process():
     spread, alone = (
         shadowprice.compare(toy(600), **ROLES, methods=["lgbm-t"], seeds=1, ray=address).league

@@ -56,7 +56,7 @@ def test_a_new_option_is_a_flag():
     command = command_of(NewOptions)(lambda options, as_json: seen.append(options))
     flags = [f"--{name}={value}" for name, value in ROLES.items()]
     CliRunner().invoke(command, ["--rct=rct.csv", *flags, "--dropout=0.3"], catch_exceptions=False)
-    assert seen == [NewOptions(rct="rct.csv", **ROLES, dropout=0.3)]
+    assert seen == [NewOptions(rct=("rct.csv",), **ROLES, dropout=0.3)]
     assert "Units left out." in CliRunner().invoke(command, ["--help"]).output
 
 

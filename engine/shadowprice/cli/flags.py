@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from shadowprice.errors import InputError
+from shadowprice.errors import InputError, quoted
 from shadowprice.options.model import Options
 from shadowprice.options.option import Option
 
@@ -63,14 +63,26 @@ def _parameter(option: Option, is_required: bool) -> click.Parameter:
     return click.Option(
         [option.flag, option.name],
         required=is_required,
-        multiple=hint.is_repeated,
+        multiple=True,
         metavar=hint.metavar or "|".join(option.choices) or _METAVARS[option.value_type],
         help=" ".join(filter(None, sentences)),
     )
 
 
 def _value(option: Option, typed: Any) -> Any:
-    return _by_label(option, typed) if option.hint.kind == "by-label" else typed
+    """Every flag may be repeated, so that a repeat is never dropped without a word."""
+    hint = option.hint
+    if hint.is_argument or option.value_type is bool:
+        return typed
+    if hint.kind == "by-label":
+        return _by_label(option, typed)
+    if hint.is_repeated:
+        return typed
+    if hint.is_list:
+        return ",".join(typed)
+    if len(set(typed)) > 1:
+        raise InputError(f"{option.flag} is given as {quoted(typed)}. Give it once.")
+    return typed[0]
 
 
 def _by_label(option: Option, pairs: Iterable[str]) -> dict[str, str]:

@@ -29,9 +29,10 @@ def start(address: str) -> None:
     if ray.is_initialized():
         return
     init = partial(ray.init, address, log_to_driver=False, logging_level=logging.ERROR)
+    if address == "local":
+        _stay_on_loopback()
     try:
         if address == "local":
-            _stay_on_loopback()
             with _no_cloud_detection():
                 init(include_dashboard=False)
         else:

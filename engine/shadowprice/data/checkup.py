@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shadowprice.data.dataset import arm_means
+from shadowprice.data.design import Design
 from shadowprice.data.io.sources import read_sources
 from shadowprice.data.notices import Notice
 from shadowprice.data.preparation import prepare_study
@@ -20,20 +21,23 @@ class Checkup:
     offers: pd.DataFrame
     features: list[str]
     notices: tuple[Notice, ...]
+    design: Design
 
 
-def check_data(experiment: Table, log: Table | None, roles: ColumnRoles) -> Checkup:
-    study = prepare_study(*read_sources(experiment, log, roles), roles)
+def check_data(experiments: list[Table], log: Table | None, roles: ColumnRoles) -> Checkup:
+    study = prepare_study(*read_sources(experiments, log, roles), roles)
     rows = study.experiment
     n_arms = len(study.offers)
     offers = pd.DataFrame(
         {
             "Offer": [offer.label for offer in study.offers],
             "Experiment rows": np.bincount(rows.arm),
-            "Mean revenue": arm_means(rows.revenue, rows.arm, n_arms),
+            "Mean revenue": study.outcome.from_gain(arm_means(rows.revenue, rows.arm, n_arms)),
             "Mean cost": arm_means(rows.cost, rows.arm, n_arms),
         }
     )
     if study.log is not None:
         offers["Log rows"] = np.bincount(study.log.arm, minlength=n_arms)
-    return Checkup(offers, [feature.name for feature in study.encoder.features], study.notices)
+    return Checkup(
+        offers, [feature.name for feature in study.encoder.features], study.notices, study.design
+    )

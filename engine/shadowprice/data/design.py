@@ -10,7 +10,7 @@ from shadowprice.errors import InputError
 
 @dataclass(frozen=True)
 class Stratum:
-    """People who had the same probabilities. `counts` are its rows on each offer."""
+    """People who had the same probabilities. `counts` are its rows on each of the offers."""
 
     name: str
     counts: list[int]
@@ -25,6 +25,7 @@ class Design:
     answered and what was found, and go with every result.
     """
 
+    offers: list[str] = field(default_factory=list)
     cluster: str | None = None
     n_clusters: int | None = None
     strata: list[Stratum] = field(default_factory=list)

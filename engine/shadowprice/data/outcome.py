@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from shadowprice.names import words_of
+from shadowprice.options.roles import ColumnRoles
 
 OutcomeKind = Literal["amount", "count", "yes-no"]
 Values = TypeVar("Values", float, np.ndarray)
@@ -47,3 +48,7 @@ def kind_of(name: str, values: np.ndarray) -> OutcomeKind:
         return "amount"
     is_counted = any(re.fullmatch(_COUNTED, word) for word in words)
     return "count" if is_counted or np.ptp(values) <= _LARGEST_UNNAMED_COUNT else "amount"
+
+
+def read_outcome(roles: ColumnRoles, values: np.ndarray) -> PrimaryOutcome:
+    return PrimaryOutcome(roles.revenue, kind_of(roles.revenue, values), roles.lower_is_better)

@@ -10,21 +10,20 @@ from shadowprice.data.checks.assignment import (
     by_offer,
     find_offers,
     read_arms,
-    read_probabilities,
 )
 from shadowprice.data.checks.features import Screen, choose_features
-from shadowprice.data.checks.leaks import Outcomes
 from shadowprice.data.dataset import Dataset, Offer, Study
-from shadowprice.data.design import Design
 from shadowprice.data.encoding import Encoder
-from shadowprice.data.ids import number_people
+from shadowprice.data.ids import count_repeats, number_people
 from shadowprice.data.notices import Notice
-from shadowprice.data.outcome import PrimaryOutcome, kind_of
+from shadowprice.data.outcome import read_outcome
+from shadowprice.data.randomisation.clusters import names_a_group
+from shadowprice.data.randomisation.discovery import Observed, discover
 from shadowprice.data.roles import guess_id
 from shadowprice.data.spilling import kept
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
-from shadowprice.names import label_key
+from shadowprice.names import column_key, label_key
 from shadowprice.options.roles import ColumnRoles
 
 MIN_LOG_ROWS = 100
@@ -39,19 +38,27 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
     prices = read_prices(table, roles, labels)
     revenue, cost = read_outcomes(table, roles, prices, arm)
 
-    id_column = roles.id or guess_id(table)
-    person, log_person = number_people(id_column, table, log_table)
-    first_rows = np.unique(person, return_index=True)[1]
-    probability, notices = read_probabilities(table, roles, labels, arm, first_rows)
-    notices += _check_revenue(table, roles, labels, arm, revenue)
-    if len(first_rows) < len(person):
-        notices.append(_check_repeats(table, id_column, labels, arm, person))
+    others = [_complete(table, column) for column in roles.outcomes]
+    outcome = read_outcome(roles, revenue)
 
-    outcomes = Outcomes(arm, probability, revenue, cost, first_rows)
-    offers = _price_offers(table, roles, labels, prices, outcomes)
+    id_column = _id_column(table, roles)
+    person, log_person = number_people(id_column, table, log_table)
+    found = discover(table, roles, id_column, Observed(labels, arm, revenue, cost, person))
+    rows, assignment = found.rows, found.assignment
+    if len(rows) < table.n_rows:
+        table = table.part(table.name, rows)
+    arm, revenue, cost, person = arm[rows], revenue[rows], cost[rows], person[rows]
+    notices = found.notices + _check_revenue(table, roles, labels, arm, revenue)
+    if len(np.unique(person)) < len(person):
+        notices.append(_check_repeats(table, id_column, labels, arm, person))
+    offers = _price_offers(table, roles, labels, prices, arm, cost)
     notices += _check_free_offers(roles, offers)
-    taken = {"id": id_column} | roles.columns()
-    screen = Screen(taken, roles.features, roles.time, outcomes.why_leaked)
+
+    taken = {"id": id_column, "cluster": found.design.cluster} | roles.columns()
+    late = {
+        x: f"it seems to be recorded after the offer, since {why}" for x, why in found.late.items()
+    }
+    screen = Screen(taken, roles.features, roles.time, late=late, after=roles.after)
     kinds, screened = choose_features(table, screen, log_table)
     if id_column and not roles.id and roles.features is None:
         screened.append(Notice("info", f"'{id_column}' is left out: it is the id column."))
@@ -59,25 +66,43 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
         screened.append(Notice("warning", "No usable feature is left, so no plan can target."))
     encoder = Encoder.fit(kinds, roles.time, table)
     features, encoded = encoder.encode(table)
-    others = [_complete(table, column) for column in roles.outcomes]
     study = Study(
         roles=roles,
         offers=offers,
         encoder=encoder,
-        experiment=Dataset(features, arm, revenue, cost, person),
-        probability=probability,
+        experiment=Dataset(features, arm, outcome.to_gain(revenue), cost, assignment.unit),
+        probability=assignment.probability,
         log=None,
         notices=(*notices, *screened, *encoded),
-        outcome=PrimaryOutcome(roles.revenue, kind_of(roles.revenue, revenue)),
-        design=Design(),
-        rows=np.arange(len(arm)),
-        stratum=np.zeros(len(arm), int),
-        others=np.stack(others, 1) if others else None,
+        outcome=outcome,
+        design=found.design,
+        rows=rows,
+        stratum=assignment.stratum,
+        others=np.stack(others, 1)[rows] if others else None,
     )
     if log_table is None:
         alone = Notice("info", "There is no log, so the model learns from the experiment alone.")
         return replace(study, notices=(*study.notices, alone))
+    if assignment.is_clustered:
+        log_person = _with_their_clusters(log_person, person, assignment.unit)
     return _add_log(study, table, log_table, prices, log_person)
+
+
+def _id_column(table: Table, roles: ColumnRoles) -> str | None:
+    """Ids of households or stores may repeat within one send, and so name no person."""
+    column = roles.id or guess_id(table)
+    if column and roles.cluster and column_key(column) == column_key(roles.cluster):
+        return None
+    if column and names_a_group(column) and count_repeats(table, column):
+        return None
+    return column
+
+
+def _with_their_clusters(logged: np.ndarray, person: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """A logged person who is in the experiment joins their cluster, and so its fold."""
+    unit_of = unit.max() + 1 + np.arange(max(person.max(), logged.max()) + 1)
+    unit_of[person] = unit
+    return unit_of[logged]
 
 
 def _add_log(
@@ -97,7 +122,7 @@ def _add_log(
     if any(feature.kind == "date" for feature in study.encoder.features):
         table.find(str(roles.time))
     features, notices = study.encoder.encode(table)
-    log = Dataset(features, *kept([arm, revenue, cost, person]))
+    log = Dataset(features, *kept([arm, study.outcome.to_gain(revenue), cost, person]))
     log = log if is_kept.all() else log[is_kept]
     notices += log_checks.check_offers(table, roles.treatment, labels, arm)
     notices += log_checks.check_period(experiment, table, roles.time)
@@ -150,12 +175,13 @@ def _price_offers(
     roles: ColumnRoles,
     labels: list[str],
     prices: np.ndarray | None,
-    outcomes: Outcomes,
+    arm: np.ndarray,
+    cost: np.ndarray,
 ) -> tuple[Offer, ...]:
     def offer(index: int, label: str) -> Offer:
-        rows = np.flatnonzero(outcomes.arm == index)
+        rows = np.flatnonzero(arm == index)
         value = table.raw(roles.treatment)[rows[0]].as_py()
-        paid = outcomes.cost[rows]
+        paid = cost[rows]
         stored_as = value if isinstance(value, int | float) else None
         if roles.redeemed and prices is not None and prices[index] != 0:
             return Offer(label, None, float(prices[index]), stored_as)

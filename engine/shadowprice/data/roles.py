@@ -52,6 +52,12 @@ def guess_columns(table: Table) -> dict[str, str | None]:
     return guesses
 
 
+def guess_send_date(table: Table) -> str | None:
+    column = guess_column(table.columns, ColumnRoles.declared()["time"].hint.guess)
+    is_date = column and not table.is_nested(column) and table.kind(column) == "date"
+    return column if is_date else None
+
+
 def guess_column(columns: Sequence[str], names: str) -> str | None:
     """The column that has the first of these names, which are parted by |."""
     keys = {column_key(column): column for column in columns}

@@ -15,7 +15,8 @@ class Hint:
     """How an option is typed and shown, where its type does not say. It goes in `Annotated`.
 
     `kind` says what the value names. `guess` holds likely names of a column, parted by |.
-    `flag` replaces the one made from the option's name, and `is_argument` drops the flag.
+    `flag` replaces the one made from the option's name, and `is_argument` drops the flag. Several
+    values are given with a flag each if it `is_repeated`, and with commas if it `is_list`.
     """
 
     kind: Literal["column", "columns", "table", "by-label"] | None = None
@@ -25,6 +26,7 @@ class Hint:
     placeholder: str | None = None
     is_argument: bool = False
     is_repeated: bool = False
+    is_list: bool = False
     is_percent: bool = False
     is_python_only: bool = False
 

@@ -71,7 +71,9 @@ Sources: TypeAlias = Annotated[Source | Sequence[Source], Hint(is_repeated=True)
 RunSource: TypeAlias = Annotated[str | os.PathLike[str] | Run, Hint(metavar="RUN")]
 
 Column: TypeAlias = Annotated[str, Hint("column", "COL")]
-Names: TypeAlias = Annotated[Sequence[str], BeforeValidator(_as_names), Hint(metavar="A,B")]
+Names: TypeAlias = Annotated[
+    Sequence[str], BeforeValidator(_as_names), Hint(metavar="A,B", is_list=True)
+]
 Columns: TypeAlias = Annotated[Names, Hint("columns")]
 Label: TypeAlias = Annotated[str | float, BeforeValidator(str), Hint(metavar="LABEL")]
 

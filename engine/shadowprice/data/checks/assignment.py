@@ -64,44 +64,51 @@ def by_offer(
     return np.array([keyed[label_key(offer)] for offer in offers], float)
 
 
-def read_probabilities(
-    table: Table, roles: ColumnRoles, offers: list[str], arm: np.ndarray, first_rows: np.ndarray
-) -> tuple[np.ndarray, list[Notice]]:
-    """Each row's probability of its own offer, and an alarm if the counts contradict them."""
-    counts = np.bincount(arm)
+def read_propensities(table: Table, roles: ColumnRoles, file: np.ndarray) -> np.ndarray:
+    """Each row's stated probability of its own offer; NaN in a `file` that states none."""
+    if not roles.propensity:
+        return np.full(table.n_rows, np.nan)
+    probability = table.numbers(roles.propensity)
+    is_stated = np.bincount(file, ~np.isnan(probability))[file] > 0
+    table.refuse_rows(
+        roles.propensity,
+        ~((probability >= MIN_PROBABILITY) & (probability < 1)) & (is_stated | ~is_stated.any()),
+        "is not a usable probability",
+        f"Give each row's probability of the offer that it got, from {MIN_PROBABILITY} to below 1.",
+    )
+    return probability
+
+
+def check_sample_ratio(
+    table: Table, roles: ColumnRoles, offers: list[str], arm: np.ndarray, stated: np.ndarray
+) -> list[Notice]:
+    """An alarm if the counts contradict the plan. Give one row for each independent unit."""
     if roles.propensity:
-        probability = table.numbers(roles.propensity).copy()
-        table.refuse_rows(
-            roles.propensity,
-            ~((probability >= MIN_PROBABILITY) & (probability < 1)),
-            "is not a usable probability",
-            f"Give each row's probability of the offer that it got, from {MIN_PROBABILITY} to "
-            "below 1.",
-        )
-        p_value = _weights_p_value(arm[first_rows], probability[first_rows], len(offers))
+        arm, stated = arm[~np.isnan(stated)], stated[~np.isnan(stated)]
+        p_value = _weights_p_value(arm, stated, len(offers))
         plan = f"the probabilities in '{roles.propensity}' (each row's, of the offer that it got)"
     elif roles.arm_share:
         total = sum(roles.arm_share.values())
         shares = by_offer(table, roles.arm_share, offers, "planned share") / total
-        probability = (shares / shares.sum())[arm]
-        seen = np.bincount(arm[first_rows], minlength=len(offers))
-        expected = shares * len(first_rows)
+        seen = np.bincount(arm, minlength=len(offers))
+        expected = shares * len(arm)
         # A planned offer that nobody got adds its whole expected count.
-        statistic = ((seen - expected) ** 2 / expected).sum() + len(first_rows) - expected.sum()
+        statistic = ((seen - expected) ** 2 / expected).sum() + len(arm) - expected.sum()
         p_value = chdtrc(len(roles.arm_share) - 1, statistic)
         planned = (f"'{label}' {share / total:.0%}" for label, share in roles.arm_share.items())
         plan = f"the planned shares ({', '.join(sorted(planned))})"
     else:
-        return (counts / len(arm))[arm], []
+        return []
     if p_value >= SIGNIFICANCE:
-        return probability, []
+        return []
+    counts = np.bincount(arm, minlength=len(offers))
     seen_text = ", ".join(f"'{offer}' {n:,}" for offer, n in zip(offers, counts, strict=True))
     text = (
         f"Sample ratio alarm in {table.name}: the counts ({seen_text}) do not match {plan}, "
         f"p < {SIGNIFICANCE}. Rows were lost or the assignment broke; find out which before you "
         "trust any figure."
     )
-    return probability, [Notice("alarm", text)]
+    return [Notice("alarm", text)]
 
 
 def _weights_p_value(arm: np.ndarray, probability: np.ndarray, n_arms: int) -> float:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -23,7 +23,8 @@ class Screen:
 
     `why_leaked` takes a column's kind, its values and the number of columns that are tested, and
     says what shows that it was recorded too late. With `embeds_ids`, a column of many ids that
-    repeat is a feature too.
+    repeat is a feature too. The user said that those in `after` were recorded too late, and
+    `late` says what shows it of others.
     """
 
     roles: Mapping[str, str | None]
@@ -31,6 +32,8 @@ class Screen:
     time: str | None = None
     why_leaked: Callable[[Kind, np.ndarray, int], str | None] = lambda kind, values, n_tests: None
     embeds_ids: bool = False
+    after: Sequence[str] = ()
+    late: Mapping[str, str] = field(default_factory=dict)
 
 
 def choose_features(
@@ -41,6 +44,8 @@ def choose_features(
     is_chosen = screen.asked is not None
     asked = {table.find(column) for column in screen.asked or ()}
     candidates = sorted(asked if is_chosen else set(table.columns) - set(taken), key=column_key)
+    after = {table.find(column) for column in screen.after}
+    candidates = [column for column in candidates if column not in after]
     kinds: dict[str, Kind] = {}
     notices = []
     for column in candidates:
@@ -53,9 +58,9 @@ def choose_features(
         if values is None:
             text = f"'{column}' is left out: a date is used only beside the send date (--time)."
             notices.append(Notice("info", text))
-        elif useless := _why_useless(column, kind, values, is_chosen):
+        elif useless := why_useless(column, kind, values, is_chosen):
             notices.append(Notice("info", f"'{column}' is left out: {useless}."))
-        elif leak := screen.why_leaked(kind, values, len(candidates)):
+        elif leak := screen.late.get(column) or screen.why_leaked(kind, values, len(candidates)):
             action = "stays because you named it, but" if is_chosen else "is left out:"
             notices.append(Notice("warning", f"'{column}' {action} {leak}."))
             if is_chosen:
@@ -84,7 +89,7 @@ def _read(table: Table, column: str, screen: Screen) -> tuple[Kind, np.ndarray |
     return kind, read_amounts(table, column, kind, screen.time)
 
 
-def _why_useless(column: str, kind: Kind, values: np.ndarray, is_chosen: bool) -> str | None:
+def why_useless(column: str, kind: Kind, values: np.ndarray, is_chosen: bool) -> str | None:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) == 1:
         return "it is the same in every row"

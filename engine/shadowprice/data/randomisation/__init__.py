@@ -1,0 +1,1 @@
+"""Find out from an experiment's table how its offers were given."""

@@ -1,0 +1,116 @@
+"""Whether a column predicts the offer by more than randomisation would allow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.special import chdtrc, ndtr, ndtri
+
+from shadowprice.data.checks.leaks import groups_of
+from shadowprice.data.encoding import MAX_LEVELS
+from shadowprice.data.randomisation.variables import Variable, first_rows
+
+# A steady trend is the usual way for offers to follow a number, so it gets most of the level.
+_TREND_SHARE = 0.7
+_CHUNK_CELLS = 2**23
+
+
+@dataclass(frozen=True)
+class Imbalance:
+    """`difference` is the largest between an offer and the control, in standard deviations."""
+
+    p_value: float
+    difference: float
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Each row's offer and its probability, its stratum, and the unit that it was drawn with."""
+
+    arm: np.ndarray
+    probability: np.ndarray
+    stratum: np.ndarray
+    unit: np.ndarray
+    is_clustered: bool
+
+    def imbalance(self, variable: Variable) -> Imbalance:
+        """Weighted by 1 / probability, each offer's people should look like everyone."""
+        groups = groups_of(variable.kind, variable.values)
+        by_level = self.imbalance_between(groups)
+        p_value = by_level.p_value
+        if not variable.is_ordered:
+            return by_level
+        counts = np.bincount(variable.codes, ~variable.is_blank)
+        middle = (counts.cumsum() - counts / 2) / max(counts.sum(), 1)
+        scores = ndtri(middle.clip(1e-3, 1 - 1e-3))[variable.codes] * ~variable.is_blank
+        t, difference = self._statistics(scores[:, None])
+        p_value = min(self._largest_p_value(t) / _TREND_SHARE, p_value / (1 - _TREND_SHARE), 1)
+        return Imbalance(p_value, float(difference.max()))
+
+    def imbalance_between(self, groups: np.ndarray) -> Imbalance:
+        """Both one group that stands out and many that differ a little are found."""
+        counts = np.bincount(groups)
+        levels = np.flatnonzero(counts)
+        if len(levels) < 2:
+            return Imbalance(1, 0)
+        chunks = np.array_split(
+            levels, min(len(levels), len(levels) * len(groups) // _CHUNK_CELLS + 1)
+        )
+        parts = [self._statistics((groups[:, None] == x).astype(float)) for x in chunks]
+        t, difference = (np.concatenate(x, axis=-1) for x in zip(*parts, strict=True))
+        p_value = self._largest_p_value(t)
+        if not self.is_clustered:  # Within a cluster, the levels' errors are not independent.
+            shares = np.outer(np.bincount(self.arm) / len(groups), np.ones(len(levels)))
+            pearson = (t**2 * (1 - shares) * (1 - counts[levels] / len(groups))).sum()
+            p_value = 2 * min(p_value, chdtrc((len(levels) - 1) * (len(t) - 1), pearson))
+        return Imbalance(min(float(p_value), 1), float(difference.max()))
+
+    def likeness_p_value(self, variable: Variable) -> float:
+        """For groups too many and too small to test one by one: are their offers too alike?"""
+        rows = first_rows(self.unit)
+        groups = variable.groups[rows]
+        order = groups.argsort(kind="stable")
+        is_pair = np.diff(groups[order]) == 0
+        if len(variable.levels) <= MAX_LEVELS or not is_pair.any():
+            return 1
+        surprise = self._surprise[rows[order]] - self._surprise[rows].mean(0)
+        products = (surprise[:-1] * surprise[1:]).sum(1)[is_pair]
+        variance = max(products @ products, len(products) * (self._odds**2).sum())
+        return float(ndtr(-products.sum() / np.sqrt(variance)))
+
+    def _statistics(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For rows × scores: each offer's t statistics, and each score's largest difference."""
+        spread = scores.std(0)
+        means = _sums(self.stratum, scores) / np.bincount(self.stratum).clip(1)[:, None]
+        centred = scores - means[self.stratum]
+        squares = np.square(_sums(self.unit, centred) if self.is_clustered else centred).sum(0)
+        totals, t = [], []
+        for surprise, odds in zip(self._surprise.T, self._odds, strict=True):
+            terms = _sums(self.unit, centred * surprise[:, None])
+            # Either variance alone is too small for a rare value in a small arm.
+            variance = np.maximum(np.square(terms).sum(0), odds * squares)
+            totals.append(terms.sum(0))
+            t.append(totals[-1] / np.sqrt(variance + 1e-9))
+        gaps = np.abs(np.array(totals) - totals[0]).max(0) / len(scores)
+        return np.array(t), gaps / np.maximum(spread, 1e-9)
+
+    @staticmethod
+    def _largest_p_value(t: np.ndarray) -> float:
+        n_tests = t.size / 2 if len(t) == 2 else t.size  # Two offers mirror each other.
+        return float(2 * ndtr(-np.abs(t).max()) * n_tests)
+
+    @cached_property
+    def _surprise(self) -> np.ndarray:
+        """Rows × offers, with mean 0 under randomisation."""
+        return (self.arm[:, None] == np.arange(self.arm.max() + 1)) / self.probability[:, None] - 1
+
+    @cached_property
+    def _odds(self) -> np.ndarray:
+        """Against each offer, on average: the variance of its surprise."""
+        return np.square(self._surprise).mean(0)
+
+
+def _sums(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    rows = np.arange(len(groups))
+    return sparse.csr_array((np.ones(len(groups)), (groups, rows))) @ values

@@ -1,0 +1,281 @@
+"""From an experiment's table to its design, or to the questions that stand in the way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shadowprice.data.checks.assignment import check_sample_ratio, read_propensities
+from shadowprice.data.design import Answer, Design, Question, Unanswered
+from shadowprice.data.notices import Notice
+from shadowprice.data.randomisation import clusters
+from shadowprice.data.randomisation.balance import Assignment
+from shadowprice.data.randomisation.predictors import Predictors
+from shadowprice.data.randomisation.repeats import Repeats
+from shadowprice.data.randomisation.strata import Strata
+from shadowprice.data.randomisation.variables import Variable, combined, first_rows
+from shadowprice.data.roles import guess_send_date
+from shadowprice.data.table import Table
+from shadowprice.errors import quoted
+from shadowprice.options.roles import ColumnRoles
+
+# Over all columns together, so that about one clean experiment in 200 is questioned.
+_QUESTION_LEVEL = 0.006
+# Waves that are not needed cost next to nothing.
+_WAVE_LEVEL = 0.01
+_MOST_LEFT_OUT, _MOST_QUESTIONS = 0.2, 3
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What happened in each row of the experiment's table."""
+
+    labels: list[str]
+    arm: np.ndarray
+    revenue: np.ndarray
+    cost: np.ndarray
+    person: np.ndarray
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """`assignment` is of the table's `rows` that are kept.
+
+    `late` says, for each column that was found to be recorded after the offer, what shows it.
+    """
+
+    rows: np.ndarray
+    assignment: Assignment
+    design: Design
+    late: dict[str, str]
+    notices: list[Notice]
+
+
+def discover(
+    table: Table, roles: ColumnRoles, id_column: str | None, observed: Observed
+) -> Discovery:
+    return _Search(table, roles, id_column, observed).run()
+
+
+class _Search:
+    """Each step may narrow `rows`, and every per-row array is read through it."""
+
+    def __init__(
+        self, table: Table, roles: ColumnRoles, id_column: str | None, observed: Observed
+    ) -> None:
+        self.table, self.roles, self.id_column, self.observed = table, roles, id_column, observed
+        self.rows = np.arange(table.n_rows)
+        self.notices: list[Notice] = []
+        self.statements: list[Notice] = []
+        self.after = [table.find(column) for column in roles.after]
+        self.file = (
+            np.repeat(np.arange(len(table.files)), [x.rows for x in table.files])
+            if table.files
+            else 0 * self.rows
+        )
+        self.stated = read_propensities(table, roles, self.file)
+        self.variables = {
+            x: Variable.read(table, x) for x in table.columns if not table.is_nested(x)
+        }
+        time = table.find(roles.time) if roles.time else guess_send_date(table)
+        self.time = None if time in self.after else self.variables.get(time or "")
+        taken = {table.find(x) for x in (id_column, *roles.columns().values(), *self.after) if x}
+        self.free = [
+            x for name, x in self.variables.items() if name not in taken and x is not self.time
+        ]
+
+    @property
+    def arm(self) -> np.ndarray:
+        return self.observed.arm[self.rows]
+
+    def run(self) -> Discovery:
+        self._drop_copies()
+        cluster = self._find_cluster()
+        strata = self._overlapping(self._find_strata(cluster))
+        assignment = self._assignment(strata, cluster)
+        self._check_clusters(assignment, cluster)
+        units = self.rows[first_rows(assignment.unit)]
+        self.notices += check_sample_ratio(
+            self.table,
+            self.roles,
+            self.observed.labels,
+            self.observed.arm[units],
+            self.stated[units],
+        )
+        if self.after:
+            self._state(f"You said that these were recorded after the offer: {quoted(self.after)}.")
+        late, balance, questions = self._test_columns(assignment, cluster)
+        design = self._design(strata, assignment, cluster, balance)
+        if questions:
+            raise Unanswered(questions, design)
+        return Discovery(self.rows, assignment, design, late, [*self.notices, *self.statements])
+
+    def _drop_copies(self) -> None:
+        observed = self.observed
+        whole = combined(variable.codes for variable in self.variables.values())
+        repeats = Repeats(self.table, observed.arm, whole, self.file)
+        # A guessed id that never repeats may be of orders, which a join brought in.
+        has_repeats = len(np.unique(observed.person)) < len(observed.person)
+        if self.id_column and (self.roles.id or has_repeats):
+            self.rows, notices = repeats.by_id(self.id_column, observed.person, self.time)
+        else:
+            described = [x for x in (*self.free, self.time) if x and x.describes_people]
+            self.rows, notices = repeats.by_values(described, observed.revenue)
+        self.notices += notices
+
+    def _find_cluster(self) -> Variable | None:
+        if self.roles.cluster:
+            return self.variables[self.table.find(self.roles.cluster)]
+        stratified = {self.table.find(column) for column in self.roles.strata}
+        candidates = [x[self.rows] for x in self.free if x.name not in stratified]
+        found = clusters.find_cluster(candidates, self.arm, self.observed.person[self.rows])
+        return self.variables[found.name] if found else None
+
+    def _find_strata(self, cluster: Variable | None) -> Strata:
+        """Where probabilities are stated they win, and only the files are told apart."""
+        arm, is_stated = self.arm, ~np.isnan(self.stated[self.rows])
+        strata = Strata(self.file[self.rows], [x.name for x in self.table.files] or [""])
+        if is_stated.all():
+            return strata
+
+        def within(other: Strata) -> Strata:
+            codes = np.where(is_stated, len(other.names), other.codes)
+            return strata.crossed(Strata(codes, [*other.names, ""]))
+
+        for column in self.roles.strata:
+            strata = within(Strata.by(self.variables[self.table.find(column)][self.rows], arm))
+        if self.roles.strata:
+            self._state(
+                f"You said that the offers' probabilities were set by {quoted(self.roles.strata)}."
+            )
+        if self.time is None:
+            return strata
+
+        time = self.time[self.rows]
+        assignment = self._assignment(strata, cluster)
+        waves = Strata.by_ranges(time, arm) if time.is_ordered else Strata.by(time, arm)
+        if assignment.imbalance_between(waves.codes).p_value >= _WAVE_LEVEL and (
+            not time.is_ordered or assignment.imbalance(time).p_value >= _WAVE_LEVEL
+        ):
+            return strata
+        if time.is_blank[arm == 0].all():
+            text = f"The control has no '{time.name}', so waves with other shares cannot be seen."
+            self.notices.append(Notice("info", text))
+            return strata
+        if waves.lacking(arm).mean() > 1 - _MOST_LEFT_OUT:
+            raise Unanswered([_about_send_dates(time.name)])
+        self._state(
+            f"The offers' shares changed with '{time.name}', so each wave has its own "
+            "probabilities."
+        )
+        return within(waves)
+
+    def _overlapping(self, strata: Strata) -> Strata:
+        """A stratum that lacks an offer says nothing about it."""
+        lacks = strata.lacking(self.arm) & np.isnan(self.stated[self.rows])
+        if not lacks.any():
+            return strata
+        gaps = strata.describe_gaps(self.arm, self.observed.labels, lacks)
+        if lacks.mean() > _MOST_LEFT_OUT:
+            self.table.refuse(
+                f"the offers do not overlap: {lacks.mean():.0%} of the rows are in strata that "
+                f"lack an offer ({gaps}). No effect can be measured there. Remove those rows, or "
+                "use coarser strata if the probabilities were the same within them."
+            )
+        text = f"{lacks.sum():,} rows are left out, since their strata lack an offer: {gaps}."
+        self.notices.append(Notice("warning", text))
+        self.rows = self.rows[~lacks]
+        return strata.where(~lacks)
+
+    def _assignment(self, strata: Strata, cluster: Variable | None) -> Assignment:
+        stated, person = self.stated[self.rows], self.observed.person[self.rows]
+        return Assignment(
+            arm=self.arm,
+            probability=np.where(np.isnan(stated), strata.shares(self.arm), stated),
+            stratum=strata.codes,
+            unit=clusters.independent_units(person, cluster[self.rows]) if cluster else person,
+            is_clustered=cluster is not None,
+        )
+
+    def _check_clusters(self, assignment: Assignment, cluster: Variable | None) -> None:
+        if cluster is None:
+            return
+        for arm, label in enumerate(self.observed.labels):
+            n_clusters = len(np.unique(assignment.unit[assignment.arm == arm]))
+            if n_clusters < clusters.LEAST_CLUSTERS_AN_OFFER:
+                self.table.refuse(
+                    f"'{label}' went to only {n_clusters} of the groups in '{cluster.name}', and "
+                    f"the minimum is {clusters.LEAST_CLUSTERS_AN_OFFER}. Randomise more groups."
+                )
+        is_an_amount = cluster.is_ordered and not clusters.is_like_an_identifier(cluster)
+        if is_an_amount and assignment.imbalance(cluster[self.rows]).p_value < _QUESTION_LEVEL / 10:
+            self.table.refuse(
+                f"the offers follow the size of '{cluster.name}', so its groups were not "
+                "randomised. This can be the log (--obs) beside an experiment."
+            )
+        groups = f"{len(np.unique(assignment.unit)):,} whole groups by '{cluster.name}'"
+        lead = "You said that offers" if self.roles.cluster else "Offers"
+        self._state(f"{lead} went to {groups}, so folds and intervals go by those groups.")
+
+    def _test_columns(
+        self, assignment: Assignment, cluster: Variable | None
+    ) -> tuple[dict[str, str], dict[str, float], list[Question]]:
+        """Every column counts, whether it is a feature or not."""
+        rows, may_stratify = self.rows, bool(np.isnan(self.stated).any())
+        predictors = Predictors(assignment, self.observed.revenue[rows], self.observed.cost[rows])
+        tested = [x[rows] for x in self.free if x is not cluster]
+        if self.time and not may_stratify:
+            tested.append(self.time[rows])
+        level = _QUESTION_LEVEL / max(len(tested), 1)
+        stratified = {self.table.find(column) for column in self.roles.strata}
+        late, balance, doubted = {}, {}, []
+        for variable in tested:
+            p_value = 10 * assignment.likeness_p_value(variable)
+            difference = 0.0
+            if variable.describes_people:
+                found = assignment.imbalance(variable)
+                p_value, difference = min(p_value, found.p_value), found.difference
+                if reason := predictors.why_recorded_later(variable, p_value, p_value < level):
+                    late[variable.name] = reason
+                    continue
+                balance[variable.name] = difference
+            if p_value < level:
+                question = predictors.question(
+                    variable, difference, may_stratify and variable.name not in stratified
+                )
+                doubted.append((p_value, -difference, variable.name, question))
+        return late, balance, [question for *_, question in sorted(doubted)[:_MOST_QUESTIONS]]
+
+    def _design(
+        self,
+        strata: Strata,
+        assignment: Assignment,
+        cluster: Variable | None,
+        balance: dict[str, float],
+    ) -> Design:
+        return Design(
+            offers=self.observed.labels,
+            cluster=cluster.name if cluster else None,
+            n_clusters=len(np.unique(assignment.unit)) if cluster else None,
+            strata=strata.summary(self.arm),
+            balance=balance,
+            statements=self.statements,
+        )
+
+    def _state(self, text: str) -> None:
+        self.statements.append(Notice("info", text))
+
+
+def _about_send_dates(column: str) -> Question:
+    return Question(
+        f"'{column}' predicts which offer people got: the offers went out on different dates. "
+        "Why is that?",
+        [
+            Answer(
+                "Everyone was randomised first, and the date was recorded after that",
+                "after",
+                column,
+            )
+        ],
+        "If the offer changed from one date to the next, this is no experiment: its effect cannot "
+        "be told from the season's. It can still be the log (--obs) beside one.",
+    )

@@ -1,0 +1,91 @@
+"""A table's columns, as things that the offers may have followed."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from shadowprice.data.checks.features import why_useless
+from shadowprice.data.parsing import NO_VALUE
+from shadowprice.data.table import Kind, Table
+from shadowprice.errors import InputError
+
+
+@dataclass(frozen=True)
+class Variable:
+    """`codes` number its distinct values, which are its `levels`.
+
+    Numbers and dates are numbered in order, and have `values`, with NaN for a blank. Text is
+    numbered from the commonest.
+    """
+
+    name: str
+    kind: Kind
+    codes: np.ndarray
+    levels: np.ndarray
+    values: np.ndarray
+    is_blank: np.ndarray
+
+    @classmethod
+    def read(cls, table: Table, column: str) -> "Variable":
+        name, kind = table.find(column), table.kind(column)
+        if kind != "text":
+            # A column that cannot be read is refused only if it becomes a feature.
+            with suppress(InputError):
+                values = (
+                    table.days(name) if kind == "date" else table.numbers(name, is_feature=True)
+                )
+                return cls.of_numbers(name, values, kind)
+        labels = table.labels(name)
+        is_blank = np.isin(labels.keys, NO_VALUE)[labels.codes]
+        return cls(
+            name, "text", labels.codes, np.array(labels.names, object), labels.codes, is_blank
+        )
+
+    @classmethod
+    def of_numbers(cls, name: str, values: np.ndarray, kind: Kind = "number") -> "Variable":
+        levels, codes = np.unique(values, return_inverse=True)
+        return cls(name, kind, codes, levels, values.astype(float), np.isnan(values))
+
+    def __getitem__(self, rows: np.ndarray) -> "Variable":
+        return replace(
+            self, codes=self.codes[rows], values=self.values[rows], is_blank=self.is_blank[rows]
+        )
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.kind != "text"
+
+    @property
+    def describes_people(self) -> bool:
+        """Unlike an id, a row number, a constant or free text."""
+        return why_useless(self.name, self.kind, self.values, is_chosen=False) is None
+
+    @property
+    def groups(self) -> np.ndarray:
+        """Its codes, with each blank as a group of its own."""
+        return np.where(self.is_blank, len(self.levels) + np.arange(len(self.codes)), self.codes)
+
+    def label(self, code: int) -> str:
+        level = self.levels[code]
+        if not self.is_ordered:
+            return str(level) or "blank"
+        if np.isnan(level):
+            return "blank"
+        return str(date(1970, 1, 1) + timedelta(level)) if self.kind == "date" else f"{level:.15g}"
+
+
+def combined(columns: Iterable[np.ndarray]) -> np.ndarray:
+    """One number for each combination of the columns' values, in the order first seen."""
+    codes = np.zeros(1, np.int64)
+    for column in columns:
+        own, levels = pd.factorize(column, use_na_sentinel=False)
+        codes, _ = pd.factorize(codes * len(levels) + own)
+    return codes
+
+
+def first_rows(groups: np.ndarray) -> np.ndarray:
+    return np.sort(np.unique(groups, return_index=True)[1])
