@@ -73,6 +73,16 @@ class Study:
     stratum: np.ndarray
     others: np.ndarray | None = None
 
+    @property
+    def weight(self) -> np.ndarray | None:
+        """Inverse probabilities that average 1 on each offer; None where they would all be 1.
+
+        Without them, a wave that sold more would be credited to the offer that it gave most.
+        """
+        arm, n_arms = self.experiment.arm, len(self.offers)
+        weight = 1 / self.probability / arm_means(1 / self.probability, arm, n_arms)[arm]
+        return None if np.allclose(weight, 1) else weight
+
     def part(self, rows: np.ndarray) -> "Study":
         """Some of the experiment's rows, with no log."""
         return replace(
@@ -86,5 +96,11 @@ class Study:
         )
 
 
-def arm_means(values: np.ndarray, arm: np.ndarray, n_arms: int) -> np.ndarray:
+def arm_means(
+    values: np.ndarray, arm: np.ndarray, n_arms: int, weight: np.ndarray | None = None
+) -> np.ndarray:
+    if weight is not None:
+        return np.bincount(arm, weight * values, n_arms) / np.bincount(arm, weight, n_arms).clip(
+            1e-12
+        )
     return np.bincount(arm, values, n_arms) / np.bincount(arm, minlength=n_arms).clip(1)

@@ -6,7 +6,10 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
+from shadowprice.data.design import Answer, Question, Unanswered
+from shadowprice.data.tails import capped
 from shadowprice.names import words_of
+from shadowprice.options.roles import ColumnRoles
 
 OutcomeKind = Literal["amount", "count", "yes-no"]
 Values = TypeVar("Values", float, np.ndarray)
@@ -16,6 +19,21 @@ _COUNTED = (
     r"n|num|count|(order|visit|purchase|click|conversion|booking|ride|trip|session|unit|item)s?"
 )
 _LARGEST_UNNAMED_COUNT = 20
+_REAL_SHARE = 0.05
+
+# Stems are found inside a word too, as in `ischurned`. The rest must be a whole word.
+_UNWANTED = re.compile(
+    r".*(churn|cancel|unsub(?!sid)|attrit|complain|refund|fraud|chargeback|delinquen|arrear|overdue"
+    r"|abandon|deactivat|uninstall|terminat|readmi|bankrupt|unpaid|inactiv|dorman|defect).*"
+    r"|(is|has|was|did|n|num|total)?((re)?laps(e[ds]?|ing|ers?)|default(s|ed|ers?)?|return(s|ed)?"
+    r"|loss(es)?|lost|(bad)?debts?|bounce[ds]?|dispute[ds]?|late|left|quit|exit(s|ed)?|closed"
+    r"|fail(s|ed|ures?)?|errors?|claims?|missed|died|deaths?|downgrade[ds]?|spam)"
+    r"(flag|rate|count|amount)?"
+)
+_TWO_WORDS = r"(opt(ed)?|drop(ped)?)outs?|noshows?|(writ(e|ten)|charged?)(off|back)s?"
+_NEGATION = re.compile(
+    r"not?|non|never|didn|without|net|excl?|excluding|less|minus|after|before|prevented|avoided"
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +54,50 @@ class PrimaryOutcome:
 
     def from_gain(self, gains: Values) -> Values:
         return self.origin - gains if self.lower_is_better else self.origin + gains
+
+
+def read_outcome(roles: ColumnRoles, values: np.ndarray) -> PrimaryOutcome:
+    """From the experiment's raw values. It asks which way is better if the name leaves doubt."""
+    name = roles.revenue
+    if not (roles.lower_is_better or roles.higher_is_better) and _sounds_unwanted(name):
+        answers = [
+            Answer(f"Lower is better: offers should reduce '{name}'", "lower_is_better", True),
+            Answer(f"Higher is better: offers should raise '{name}'", "higher_is_better", True),
+        ]
+        text = f"'{name}' sounds like an outcome to prevent. Which way is better?"
+        raise Unanswered([Question(text, answers)])
+    sign = -1 if roles.lower_is_better else 1
+    origin = sign * _origin(capped(sign * values)) + 0.0  # Adding 0 turns -0 into 0.
+    return PrimaryOutcome(name, kind_of(name, values), roles.lower_is_better, origin)
+
+
+def _sounds_unwanted(name: str) -> bool:
+    """A word that follows a negation does not count, as in `not_churned` or `net_of_refunds`."""
+    words = words_of(name)
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        # `no_of_returns` is a number of them, and `net_loss` a loss.
+        is_idiom = re.fullmatch(r"no(of|shows?)|net(?!of).*", word + following) and word == words[0]
+        if _NEGATION.fullmatch(word) and not is_idiom:
+            return False
+        if re.match(r"not|non|never|netof", word):
+            continue
+        if _UNWANTED.fullmatch(word) or re.match(_TWO_WORDS, word + following):
+            return True
+    return False
+
+
+def _origin(values: np.ndarray) -> float:
+    """Where nothing happened: the least value that many rows share, or else the least of all.
+
+    It moves with the values, so that adding a constant to them changes no gain.
+    """
+    distinct, counts = np.unique(values, return_counts=True)
+    first = int((counts >= _REAL_SHARE * len(values)).argmax())
+    if first == 0 or len(distinct) == 2:
+        return float(distinct[0])
+    is_next = np.isclose(distinct[first] - distinct[first - 1], 1)
+    is_mid_count = is_next and counts[first - 1] >= _REAL_SHARE * counts[first]
+    return float(distinct[0 if is_mid_count else first])
 
 
 def kind_of(name: str, values: np.ndarray) -> OutcomeKind:

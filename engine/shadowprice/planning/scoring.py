@@ -12,6 +12,7 @@ from shadowprice.conversion.network import ConversionNetwork
 from shadowprice.data.io.writing import check_output, write_table
 from shadowprice.data.notices import Notice
 from shadowprice.data.oddities import Oddities
+from shadowprice.data.outcome import PrimaryOutcome
 from shadowprice.data.spilling import kept
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError
@@ -37,7 +38,7 @@ def score_people(options: PredictOptions) -> tuple[pa.Table, list[Notice]]:
     elif isinstance(opened, UpliftRun):
         first = "revenue" if opened.predicts_revenue else "score"
         encoder = opened.encoder
-        score = partial(_outcomes, opened.model_on(device), first, opened.labels)
+        score = partial(_outcomes, opened.model_on(device), opened.outcome, first, opened.labels)
     else:
         raise InputError("Only runs from `train` and `cvr` predict. For bids, use `bid score`.")
     table, workers = people_and_workers(options.people, options.ray, options.encoding)
@@ -56,13 +57,17 @@ def score_people(options: PredictOptions) -> tuple[pa.Table, list[Notice]]:
 
 
 def _outcomes(
-    model: UpliftModel, first: str, labels: list[str], features: np.ndarray
+    model: UpliftModel, outcome: PrimaryOutcome, first: str, labels: list[str], features: np.ndarray
 ) -> dict[str, np.ndarray]:
     predictions = model.predict(features)
+    levels, cost = predictions.revenue.numpy(), predictions.cost.numpy()
+    if first == "revenue":  # A score is no level, and more of it is always better.
+        # Far from 0, float32 would round the offers' effects away.
+        levels = outcome.from_gain(levels.astype(float) if outcome.origin else levels)
     return {
-        f"{name}_{label}": values[:, arm].numpy()
+        f"{name}_{label}": values[:, arm]
         for arm, label in enumerate(labels)
-        for name, values in ((first, predictions.revenue), ("cost", predictions.cost))
+        for name, values in ((first, levels), ("cost", cost))
     }
 
 

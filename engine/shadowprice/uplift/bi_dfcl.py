@@ -100,7 +100,7 @@ def _constants(context: FitContext) -> Hyperparameters:
 def _fit_teacher(context: FitContext, teacher: Towers, experiment: Rows) -> Traces:
     constants = _constants(context)
     rows = experiment.with_compressed_tails(constants.tail_quantile)
-    source = Source(rows, context.splits.experiment)
+    source = Source(rows.weighted(context.study.weight), context.splits.experiment)
     schedule = context.schedule(source, constants.teacher_learning_rate, constants.teacher_patience)
     schedule = schedule.lasting(constants.teacher_steps, len(rows), constants.teacher_least_epochs)
     if context.study.log is None:
@@ -206,12 +206,15 @@ def _calibrate(context: FitContext, model: CalibratedTowers, experiment: Rows) -
     ]
     inputs = model.teacher.steps(experiment.features)
     is_open = splits.fold != torch.arange(N_FOLDS, device=context.device)[:, None]
+    arm, weight = experiment.arm, torch.ones_like(experiment.outcome[0])
+    if (row_weight := context.study.weight) is not None:
+        weight = torch.from_numpy(row_weight).to(weight)
 
     def fit(calibrator: Calibrator, index: int, sources: list[Tensor], trust: list[float]) -> None:
         context.report(Progress("Calibration", index / 2))
-        mask = is_open & (experiment.weight[index] > 0)
+        weights = weight * (is_open & (experiment.weight[index] > 0))
         outcome, link = experiment.outcome[index], model.units.links[index]
-        calibrator.fit(sources, trust, inputs, experiment.arm, outcome, mask, link, constants)
+        calibrator.fit(sources, trust, inputs, arm, outcome, weights, link, constants)
 
     trust = [constants.main_trust]
     if model.target is not None:

@@ -51,14 +51,14 @@ class Calibrator(nn.Module):
         inputs: Tensor,
         arm: Tensor,
         outcome: Tensor,
-        mask: Tensor,
+        weights: Tensor,
         link: Link,
         constants: Hyperparameters,
     ) -> None:
-        """`sources` must be held-out scores, and `mask` (folds × rows) each fold's usable rows."""
+        """`sources` must be held-out scores, and `weights` (folds × rows) 0 on unusable rows."""
         n_arms = self.intercept.shape[1]
-        for fold, is_used in enumerate(mask):
-            rows = is_used.nonzero()[:, 0]
+        for fold, weight in enumerate(weights):
+            rows = weight.nonzero()[:, 0]
             if not len(rows):
                 continue
             own = [source[fold : fold + 1, :, rows] for source in sources]
@@ -70,6 +70,7 @@ class Calibrator(nn.Module):
                 arm=arm[rows],
                 n_arms=n_arms,
                 outcome=outcome[rows],
+                weight=weight[rows],
                 link=link,
                 constants=constants,
             )
@@ -97,11 +98,12 @@ class _Regression:
         arm: Tensor,
         n_arms: int,
         outcome: Tensor,
+        weight: Tensor,
         link: Link,
         constants: Hyperparameters,
     ) -> None:
         self._arm, self._n_arms = arm, n_arms
-        self._outcome, self._link = outcome, link
+        self._outcome, self._weight, self._link = outcome, weight, link
         self._constants = constants
         is_arm = (arm == torch.arange(n_arms, device=arm.device)[:, None]).to(outcome)
         self._counts = is_arm.sum(1)
@@ -162,6 +164,7 @@ class _Regression:
             prior_mean=self._prior,
             start=dense,
             offset=offset,
+            weight=self._weight,
             mean_of=self._link.mean,
             variance_of=self._link.curvature,
             estimates_dispersion=True,

@@ -7,6 +7,7 @@ import torch
 
 from shadowprice.allocation.evaluation.evidence import Evidence
 from shadowprice.data.dataset import Study
+from shadowprice.data.extremes import without_extremes
 from shadowprice.data.notices import Notice
 from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.options.training import TrainingSettings
@@ -59,8 +60,10 @@ def fit_method(
         study = replace(study, log=None)
     splits = Splits.deal(study, settings.seed, device)
     constants = settings.hyperparameters if method.heeds("hyperparameters") else None
-    blueprint = _blueprint(study, splits, constants)
-    context = FitContext(study, settings, blueprint, splits, device, report, checkpoint)
+    # The evidence keeps the extreme values, so that its intervals are honest.
+    lesson = without_extremes(study)
+    blueprint = _blueprint(lesson, splits, constants)
+    context = FitContext(lesson, settings, blueprint, splits, device, report, checkpoint)
     with seeded(settings.seed, device):
         result = method.fit(context)
     evidence = gather_evidence(study, splits.fold, result)

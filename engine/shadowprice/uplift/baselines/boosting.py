@@ -31,12 +31,13 @@ def boost(
     is_used, is_held = rows & ~sample.is_held, rows & sample.is_held
     is_held = is_held if is_held.any() else is_used
     least = int(np.clip(is_used.sum() // 50, 10, 100))
-    train = lightgbm.Dataset(features[is_used], outcome[is_used])
+    train = lightgbm.Dataset(features[is_used], outcome[is_used], weight=sample.weight_of(is_used))
+    held = train.create_valid(features[is_held], outcome[is_held], sample.weight_of(is_held))
     booster = lightgbm.train(
         {**SETTINGS, "objective": loss, "seed": sample.seed, "min_data_in_leaf": least},
         train,
         num_boost_round=400,
-        valid_sets=[train.create_valid(features[is_held], outcome[is_held])],
+        valid_sets=[held],
         callbacks=[lightgbm.early_stopping(15, verbose=False)],
     )
     return np.frombuffer(booster.model_to_string().encode(), np.uint8)

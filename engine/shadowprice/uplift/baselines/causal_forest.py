@@ -34,7 +34,13 @@ class CausalForest:
             inference=False,
             cv=2,
             random_state=sample.seed,
-        ).fit(sample.outcome, sample.arm, X=sample.features, inference=None)
+        ).fit(
+            sample.outcome,
+            sample.arm,
+            X=sample.features,
+            sample_weight=sample.weight,
+            inference=None,
+        )
 
     def restore(self, arrays: Arrays, n_arms: int) -> Predictor:
         level = booster_of(arrays["level"])

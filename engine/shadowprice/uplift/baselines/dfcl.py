@@ -30,8 +30,10 @@ def fit_dfcl(loss: Literal["ppl", "pifd"], is_dual: bool, context: FitContext) -
     if is_dual:
         settings = replace(settings, fixed_prices=_DUAL_PRICES, is_priced=True)
     decision = context.decision_loss(source.rows, network, settings)
-    probability = torch.from_numpy(context.study.probability).to(source.rows.outcome)
-    balance = 1 / (trainer.n_arms * probability)
+    # The rows' own weights already hold the part of 1 / probability that varies within an offer.
+    study = context.study
+    share = study.probability if study.weight is None else study.probability * study.weight
+    balance = 1 / (trainer.n_arms * torch.from_numpy(share).to(source.rows.outcome))
     held = source.masks.validate.any(0).nonzero()[:, 0]
 
     def reprice(step: int, last_loss: Tensor) -> None:

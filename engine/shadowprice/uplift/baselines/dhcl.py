@@ -53,7 +53,10 @@ def fit_dhcl(context: FitContext) -> MethodResult:
     trainer = PaperTrainer(context, StepReturns)
     data = context.study.experiment
     source, model = trainer.experiment, trainer.model
-    revenue, cost = (arm_means(x, data.arm, trainer.n_arms) for x in (data.revenue, data.cost))
+    weight = context.study.weight
+    revenue, cost = (
+        arm_means(x, data.arm, trainer.n_arms, weight) for x in (data.revenue, data.cost)
+    )
     order = np.argsort(cost, kind="stable")
     reach = np.ptp(revenue) + data.revenue.std() / len(data) ** 0.5
     usual_return = reach / (np.ptp(cost) or 1)

@@ -29,6 +29,10 @@ class Sample:
     is_held: np.ndarray
     n_arms: int
     seed: int
+    weight: np.ndarray | None = None
+
+    def weight_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.weight is None else self.weight[rows]
 
 
 class TreeLearner(Protocol):
@@ -85,6 +89,9 @@ def fit_trees(learner: TreeLearner, context: FitContext) -> MethodResult:
         outcomes.append(np.concatenate([table.cost for table in tables]))
     train = torch.cat([x.train for x in masks], 1).numpy()
     held = torch.cat([x.validate for x in masks], 1).numpy()
+    weight = None if context.settings.learn_from == "log" else study.weight
+    if weight is not None:
+        weight = np.r_[weight, np.ones(len(arm) - len(weight))]
 
     model = TreeModel(learner, context.blueprint)
     n_arms = len(study.offers)
@@ -92,7 +99,10 @@ def fit_trees(learner: TreeLearner, context: FitContext) -> MethodResult:
         for outcome, values in enumerate(outcomes):
             speed = fold * len(arm) / (time.perf_counter() - started)
             context.report(Progress("Training", (fold + outcome / 2) / N_FOLDS, speed, "CPU"))
-            sample = Sample(features[rows], arm[rows], values[rows], held[fold, rows], n_arms, seed)
+            own = None if weight is None else weight[rows]
+            sample = Sample(
+                features[rows], arm[rows], values[rows], held[fold, rows], n_arms, seed, own
+            )
             model.adopt(fold, outcome, learner.fit(sample))
     trace = Trace(len(arm), len(arm), time.perf_counter() - started)
     return MethodResult(model.match_costs(study, context.splits.fold), {"Training": trace})

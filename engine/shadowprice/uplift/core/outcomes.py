@@ -12,9 +12,15 @@ from shadowprice.uplift.core.links import LINKS, LinkName
 
 Links = tuple[LinkName, LinkName]
 
+_CLEAR_SKEW = 0.5
+_LEAST_MASS = 0.01
+
 
 def choose_links(study: Study) -> Links:
-    """Logit for yes/no, log for amounts and counts, identity where losses are a real part."""
+    """Logit for yes/no, log for what rises from a floor, and otherwise identity.
+
+    Revenue is a gain here, so a shift of the outcome cannot change its link.
+    """
     tables = [rows for rows in (study.experiment, study.log) if rows is not None]
     is_modelled = np.array([offer.price is None for offer in study.offers])
 
@@ -23,12 +29,22 @@ def choose_links(study: Study) -> Links:
         return "log" if is_positive else "identity"
 
     revenues = [rows.revenue for rows in tables]
-    is_yes_no = all(np.isin(revenue, (0, 1)).all() for revenue in revenues)
+    is_yes_no = all(np.isin(revenue.round(6), (0, 1)).all() for revenue in revenues)
+    revenue_link = for_amounts(revenues) if _has_floor(study) else "identity"
     costs = [rows.cost[rows.arm == arm] for rows in tables for arm in np.flatnonzero(is_modelled)]
     return (
-        "logit" if is_yes_no else for_amounts(revenues),
+        "logit" if is_yes_no else revenue_link,
         "logit" if study.roles.redeemed else for_amounts(costs),
     )
+
+
+def _has_floor(study: Study) -> bool:
+    """Whether the gain is a count, has a mass at its origin, or is clearly skewed away from it."""
+    gain, outcome = study.experiment.revenue, study.outcome
+    if outcome.kind == "count" and not outcome.lower_is_better:
+        return True
+    is_skewed = ((gain - gain.mean()) ** 3).mean() > _CLEAR_SKEW * gain.std() ** 3
+    return bool(is_skewed or (gain == 0).sum() >= max(_LEAST_MASS * len(gain), 5))
 
 
 class OutcomeScale(nn.Module):
@@ -126,6 +142,11 @@ class Rows:
                 outcome[index] = _compress_tail(outcome[index], quantile)
         weight, information = _weigh(outcome, self.weight > 0, self.units)
         return replace(self, outcome=outcome, weight=weight, information=information)
+
+    def weighted(self, row_weight: np.ndarray | None) -> "Rows":
+        if row_weight is None:
+            return self
+        return replace(self, weight=self.weight * torch.from_numpy(row_weight).to(self.weight))
 
     def __len__(self) -> int:
         return len(self.arm)

@@ -73,10 +73,13 @@ class PlainModel(UpliftModel):
         self.cost_floor[:, 0] = torch.tensor(np.where(is_positive, floor, -np.inf))
         features = torch.from_numpy(rows.features).to(fold.device)
         costs = score_rows(lambda chunk: self(chunk)[:, 1], features).cpu().numpy()
+        weight = study.weight
         for index, is_open in enumerate(fold.cpu().numpy() != np.arange(N_FOLDS)[:, None]):
-            arm = rows.arm[is_open]
+            arm, own = rows.arm[is_open], None if weight is None else weight[is_open]
             predicted = costs[index, rows.arm, np.arange(len(rows))]
-            seen, guessed = (arm_means(x[is_open], arm, n_arms) for x in (rows.cost, predicted))
+            seen, guessed = (
+                arm_means(x[is_open], arm, n_arms, own) for x in (rows.cost, predicted)
+            )
             gain = np.maximum(seen, least) / np.where(is_positive, guessed, 1)
             self.cost_gain[index, :, 0] = torch.tensor(np.where(is_positive, gain, 1))
         return self
@@ -116,6 +119,7 @@ class PaperTrainer:
             return self.experiment + self.table("log")
         dataset = context.log if name == "log" else context.study.experiment
         rows = Rows.of(dataset, self.model.network_units, context.device, is_large=name == "log")
+        rows = rows if name == "log" else rows.weighted(context.study.weight)
         return Source(rows, context.splits.by_fold(is_log=name == "log"))
 
     def new_network(self) -> PaperNetwork:
