@@ -109,7 +109,3 @@ def kind_of(name: str, values: np.ndarray) -> OutcomeKind:
         return "amount"
     is_counted = any(re.fullmatch(_COUNTED, word) for word in words)
     return "count" if is_counted or np.ptp(values) <= _LARGEST_UNNAMED_COUNT else "amount"
-
-
-def read_outcome(roles: ColumnRoles, values: np.ndarray) -> PrimaryOutcome:
-    return PrimaryOutcome(roles.revenue, kind_of(roles.revenue, values), roles.lower_is_better)

@@ -14,6 +14,7 @@ from shadowprice.data.checks.assignment import (
 from shadowprice.data.checks.features import Screen, choose_features
 from shadowprice.data.dataset import Dataset, Offer, Study
 from shadowprice.data.encoding import Encoder
+from shadowprice.data.extremes import name_extremes
 from shadowprice.data.ids import count_repeats, number_people
 from shadowprice.data.notices import Notice
 from shadowprice.data.outcome import read_outcome
@@ -80,6 +81,7 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
         stratum=assignment.stratum,
         others=np.stack(others, 1)[rows] if others else None,
     )
+    study = replace(study, notices=(*study.notices, *name_extremes(study, table.name)))
     if log_table is None:
         alone = Notice("info", "There is no log, so the model learns from the experiment alone.")
         return replace(study, notices=(*study.notices, alone))
