@@ -226,3 +226,11 @@ def test_hillstrom_is_asked_nothing_unless_recent_buyers_were_mailed_more(hillst
     thinned = hillstrom[is_likely | (uniform(hillstrom) < 0.4)]
     assert asked_about(thinned, revenue="visit", **roles).startswith("'recency' predicts")
     assert len(feature_names(study_of(thinned, revenue="visit", strata="recency", **roles))) == 8
+
+
+def test_a_file_that_is_sorted_by_offer_is_a_clean_one():
+    table = drawn().assign(
+        store=lambda x: (30 * uniform(x)).astype(int), score=lambda x: uniform(x, 1).round(3)
+    )
+    study = study_of(table.sort_values("offer").reset_index(drop=True).reset_index())
+    assert (study.design.cluster, feature_names(study)) == (None, ["age", "score", "store"])

@@ -60,6 +60,7 @@ class Table:
         self._separator = separator
         self.first_row = 0
         self._whole: Table | None = None
+        self._kinds: dict[str, Kind] = {}
         self._commas: dict[str, bool] = {}
         self._unread_dates: dict[str, np.ndarray] = {}
         self._by_key = {column_key(column): column for column in columns}
@@ -140,6 +141,12 @@ class Table:
         return bool(pa.types.is_nested(stored) or pa.types.is_binary(stored))
 
     def kind(self, column: str) -> Kind:
+        name = self.find(column)
+        if name not in self._kinds:
+            self._kinds[name] = self._read_kind(name)
+        return self._kinds[name]
+
+    def _read_kind(self, column: str) -> Kind:
         values = self.raw(column)
         if _is_numeric(values):
             return "number"

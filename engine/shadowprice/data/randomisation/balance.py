@@ -9,7 +9,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from shadowprice.data.checks.leaks import groups_of
 from shadowprice.data.encoding import MAX_LEVELS
-from shadowprice.data.randomisation.variables import Variable, first_rows
+from shadowprice.data.randomisation.variables import Variable, first_rows, pairs_within
 
 # A steady trend is the usual way for offers to follow a number, so it gets most of the level.
 _TREND_SHARE = 0.7
@@ -61,21 +61,21 @@ class Assignment:
         t, difference = (np.concatenate(x, axis=-1) for x in zip(*parts, strict=True))
         p_value = self._largest_p_value(t)
         if not self.is_clustered:  # Within a cluster, the levels' errors are not independent.
-            shares = np.outer(np.bincount(self.arm) / len(groups), np.ones(len(levels)))
+            shares = np.bincount(self.arm)[:, None] / len(groups)
             pearson = (t**2 * (1 - shares) * (1 - counts[levels] / len(groups))).sum()
             p_value = 2 * min(p_value, chdtrc((len(levels) - 1) * (len(t) - 1), pearson))
         return Imbalance(min(float(p_value), 1), float(difference.max()))
 
     def likeness_p_value(self, variable: Variable) -> float:
         """For groups too many and too small to test one by one: are their offers too alike?"""
-        rows = first_rows(self.unit)
-        groups = variable.groups[rows]
-        order = groups.argsort(kind="stable")
-        is_pair = np.diff(groups[order]) == 0
-        if len(variable.levels) <= MAX_LEVELS or not is_pair.any():
+        if len(variable.levels) <= MAX_LEVELS:
             return 1
-        surprise = self._surprise[rows[order]] - self._surprise[rows].mean(0)
-        products = (surprise[:-1] * surprise[1:]).sum(1)[is_pair]
+        rows = first_rows(self.unit)
+        first, second = pairs_within(variable.groups[rows])
+        if not len(first):
+            return 1
+        surprise = self._surprise[rows] - self._surprise[rows].mean(0)
+        products = (surprise[first] * surprise[second]).sum(1)
         variance = max(products @ products, len(products) * (self._odds**2).sum())
         return float(ndtr(-products.sum() / np.sqrt(variance)))
 

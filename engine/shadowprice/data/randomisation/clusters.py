@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 
-from shadowprice.data.randomisation.variables import Variable, first_rows
+from shadowprice.data.randomisation.variables import Variable, first_rows, pairs_within
 from shadowprice.data.roles import is_named_like_id
 from shadowprice.names import words_of
 
@@ -35,8 +35,8 @@ def is_like_an_identifier(variable: Variable) -> bool:
 
 def share_one_offer(groups: np.ndarray, arm: np.ndarray) -> bool:
     """Whether offers are constant within the groups, but for a few strays, and not by luck."""
-    order = groups.argsort(kind="stable")
-    agrees = (np.diff(arm[order]) == 0)[np.diff(groups[order]) == 0]
+    first, second = pairs_within(groups)
+    agrees = arm[first] == arm[second]
     by_luck = np.square(np.bincount(arm) / len(arm)).sum()
     if not len(agrees) or 1 - agrees.mean() > 0.1 * (1 - by_luck):
         return False

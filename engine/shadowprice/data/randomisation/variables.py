@@ -10,6 +10,7 @@ import pandas as pd
 
 from shadowprice.data.checks.features import why_useless
 from shadowprice.data.parsing import NO_VALUE
+from shadowprice.data.sampling import generator
 from shadowprice.data.table import Kind, Table
 from shadowprice.errors import InputError
 
@@ -89,3 +90,11 @@ def combined(columns: Iterable[np.ndarray]) -> np.ndarray:
 
 def first_rows(groups: np.ndarray) -> np.ndarray:
     return np.sort(np.unique(groups, return_index=True)[1])
+
+
+def pairs_within(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row of a group with the next, in a random order: files are often sorted by offer."""
+    shuffled = generator("pairs").permutation(len(groups))
+    order = shuffled[groups[shuffled].argsort(kind="stable")]
+    is_pair = np.diff(groups[order]) == 0
+    return order[:-1][is_pair], order[1:][is_pair]
