@@ -19,7 +19,7 @@ def show_questions(questions: list[Question], scope: str) -> None:
                 for answer in question.answers:
                     option = ColumnRoles.declared()[answer.option]
                     st.button(
-                        answer.text,
+                        plain(answer.text),
                         key=f"answer {answer.flag}",
                         on_click=set_input,
                         args=(scope, option, answer.value),

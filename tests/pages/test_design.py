@@ -17,7 +17,7 @@ def test_a_question_is_answered_with_a_button(page, address, tmp_path):
     upload(page, tmp_path / "waves.csv")
     select(page, "Revenue column", "refunds")
     select(page, "Cost is", "Unknown: the budget counts people")
-    page.get_by_role("button", name="Lower is better").click()
+    page.get_by_role("button", name="Lower is better: offers").click()
     expect(page.get_by_text("'calls' predicts which offer people got")).to_be_visible()
     expect(page.get_by_text("send_date = 2026-03-09")).to_be_visible()
     page.get_by_role("button", name="It was recorded after the offer").click()
