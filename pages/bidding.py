@@ -24,6 +24,7 @@ from shadowprice.options.bidding import (
     BidTrainOptions,
     SimulationSettings,
 )
+from shadowprice.planning.wording import Units
 from shadowprice.reports import bidding as figures
 from shadowprice.reports.colours import ACCENT, NEUTRAL
 from shadowprice.runs.bidding_run import BiddingRun
@@ -129,7 +130,9 @@ def _slider(
     }
     live_budget(
         key,
-        Scene(curve, {"Reached": ACCENT, "Not reached": NEUTRAL}, n_users, "value", words=words),
+        Scene(
+            curve, {"Reached": ACCENT, "Not reached": NEUTRAL}, n_users, Units("value"), words=words
+        ),
         budget,
     )
     return budget

@@ -14,6 +14,7 @@ from pages.state.store import (
     files,
     sample_fingerprint,
 )
+from pages.widgets.cards import ADVICE_BOXES
 from pages.widgets.first_run import require_a_run
 from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
 from pages.widgets.messages import plain, show_error, show_notices, showing_bad_input
@@ -25,8 +26,9 @@ from shadowprice.data.io.writing import MAX_SHEET_ROWS, table_bytes
 from shadowprice.errors import InputError
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.wording import amount, log_sentence
+from shadowprice.reports.cards import plan_card
 from shadowprice.reports.colours import offer_colour
-from shadowprice.reports.plans import outcomes_table, slice_sentence
+from shadowprice.reports.plans import outcomes_table, rules_sentence, slice_sentence
 from shadowprice.runs.uplift_run import UpliftRecord, UpliftRun
 
 _VERDICT_BOXES = {
@@ -64,8 +66,11 @@ def budget() -> None:
         return
     _planning(state)
     with st.expander("What the checks said about this run's data"):
-        show_notices(run.record.notices)
-        if not run.record.notices:
+        carried = run.record.carried_notices
+        show_notices(notice for notice in run.record.notices if notice not in carried)
+        if carried:
+            st.write("Their warnings, and how the offers were given, are shown with the plan.")
+        elif not run.record.notices:
             st.write("They found nothing to report.")
 
 
@@ -79,9 +84,8 @@ def _planning(state: PlanState) -> None:
     with answer, showing_bad_input():
         plan = _show_plan(state)
     if plan:
-        current = state.choices.current
         with header:
-            _downloads(plan, current if current in state.columns else None)
+            _downloads(plan, state.current)
     panel = st.pills("Go further", list(_PANELS), key="panel", persist_state="session")
     with st.container(), showing_bad_input():
         if panel:
@@ -96,19 +100,19 @@ def _planning(state: PlanState) -> None:
 def _show_plan(state: PlanState) -> Allocation | None:
     campaign = state.campaign()
     choices = state.choices
-    revenue = state.run.roles.revenue
+    units, margin = state.units, campaign.profits.usable(choices.margin)
     plan = None
     total = chosen_budget(state.key, campaign.curve)
     with st.container(), showing_bad_input():
         plan = state.plan(total)
         total = set_budget(state.key, plan.budget)
     scene = Scene(
-        curve=campaign.curve,
+        curve=state.curve(),
         groups={label: offer_colour(arm) for arm, label in enumerate(state.run.labels)},
         people=len(campaign),
-        revenue=revenue,
-        margin=choices.margin.share if choices.margin else None,
-        break_even=campaign.break_even_line(choices.margin) if choices.margin else None,
+        units=units,
+        margin=margin.worth if margin else None,
+        break_even=campaign.break_even_line(margin) if margin else None,
         is_rough=campaign.constraints is not None,
     )
     live_budget(state.key, scene, total, plan, choices.edits, state.drop_goal)
@@ -117,13 +121,18 @@ def _show_plan(state: PlanState) -> Allocation | None:
         if plan.advice:
             lead, *notices = notices
             (st.info if plan.advice.is_reached else st.warning)(plain(lead.text))
+        with st.container(), showing_bad_input():
+            card = plan_card("", plan.against(state.current_policy()))
+            ADVICE_BOXES[card.advice](plain(card.brief))
         _VERDICT_BOXES[plan.verdict](plain(plan.explanation))
         if plan.gain_from_log:
-            st.write(plain(log_sentence(plan.gain_from_log, revenue)))
+            st.write(plain(log_sentence(plan.gain_from_log, units)))
         if plan.exploration:
-            st.write(plain(slice_sentence(plan.exploration, revenue)))
+            st.write(plain(slice_sentence(plan.exploration, units)))
         if choices.terms.rules:
             st.write(plain(f"Rules: {'; '.join(map(str, choices.terms.rules))}."))
+        if plan.rules_effect:
+            st.write(plain(rules_sentence(plan.rules_effect, units)))
         text_table(outcomes_table(plan))
         show_notices(notices)
     return plan

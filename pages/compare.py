@@ -45,9 +45,7 @@ def _result(comparison: Comparison) -> None:
     (st.success if comparison.winner else st.info)(plain(comparison.explanation))
     show_league_table(comparison)
     for column, figure in zip(st.columns(2), (gains_figure, curves_figure), strict=True):
-        column.plotly_chart(
-            figure(comparison.league, comparison.revenue), config={"displayModeBar": False}
-        )
+        column.plotly_chart(figure(comparison), config={"displayModeBar": False})
     show_notices(comparison.notices)
 
 

@@ -46,6 +46,7 @@ def review() -> None:
             "ship": "ready to ship",
             "test-first": "to test first",
             "do-not-ship": "not to ship",
+            "not-judged": "with no recommendation",
         }
         counts = ", ".join(f"{calls[x]} {words[x]}" for x in words if calls[x])
         answer.write(f"{counted(len(cards), 'decision')}: {counts}.")

@@ -6,12 +6,17 @@ from typing import Any
 import streamlit as st
 
 from pages.state.store import Stamped, cached, cached_audience
+from shadowprice.allocation.evaluation.curve import Curve
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.goals import Goal
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.audience import Audience
+from shadowprice.planning.bounds import Bounds
 from shadowprice.planning.campaign import Campaign
+from shadowprice.planning.figures import units_of
+from shadowprice.planning.review import CurrentPolicy
+from shadowprice.planning.wording import Units
 from shadowprice.runs.uplift_run import UpliftRun
 
 
@@ -56,6 +61,15 @@ class PlanState:
     def choices(self) -> Choices:
         return st.session_state.get(f"choices {self.folder}", Choices())
 
+    @property
+    def units(self) -> Units:
+        return units_of(self.run, self.choices.terms)
+
+    @property
+    def current(self) -> str | None:
+        """The column of today's offers, if this audience has it."""
+        return self.choices.current if self.choices.current in self.columns else None
+
     def choose(self, **changes: Any) -> None:
         edits = self.choices.edits + 1
         st.session_state[f"choices {self.folder}"] = replace(self.choices, edits=edits, **changes)
@@ -70,6 +84,12 @@ class PlanState:
     def campaign(self) -> Campaign:
         return _campaign(self, self.choices.terms)
 
+    def curve(self) -> Curve:
+        return _curve(self, self.choices.terms)
+
+    def current_policy(self) -> CurrentPolicy | None:
+        return _current_policy(self, self.current) if self.current else None
+
     def plan(self, budget: float) -> Allocation:
         choices = self.choices
         return _plan(self, choices.terms, choices.margin, choices.goal or budget)
@@ -80,6 +100,17 @@ def _campaign(state: PlanState, terms: PlanTerms) -> Campaign:
     campaign = Campaign(state.run, state.audience, terms)
     _ = campaign.curve
     return campaign
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _curve(state: PlanState, terms: PlanTerms) -> Curve:
+    campaign = _campaign(state, terms)
+    return Bounds(campaign.run, campaign.repricing).curve(campaign.curve)
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _current_policy(state: PlanState, column: str) -> CurrentPolicy:
+    return CurrentPolicy.of(state.campaign(), column)
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)

@@ -5,7 +5,12 @@ import streamlit as st
 from pages.widgets.messages import plain
 from shadowprice.reports.cards import Card
 
-ADVICE_BOXES = {"ship": st.success, "test-first": st.warning, "do-not-ship": st.info}
+ADVICE_BOXES = {
+    "ship": st.success,
+    "test-first": st.warning,
+    "do-not-ship": st.info,
+    "not-judged": st.info,
+}
 
 
 def show_card(card: Card) -> None:

@@ -10,9 +10,7 @@ from shadowprice.runs.comparisons import Comparison
 
 def show_league_table(comparison: Comparison) -> None:
     league = comparison.league
-    st.dataframe(
-        league_table(league, comparison.training_seconds), hide_index=True, height="content"
-    )
+    st.dataframe(league_table(comparison), hide_index=True, height="content")
     budgets, seeds = ", ".join(map(amount, league.budgets)), comparison.seeds
     st.caption(
         plain(

@@ -25,7 +25,7 @@ function shape(svg, name, attributes, text = "") {
 }
 
 // Draws one curve, and returns the function that moves its marker.
-function drawCurve(section, title, budgets, band, baseline, breakEven) {
+function drawCurve(section, title, axis, budgets, band, baseline, breakEven) {
   section.hidden = !band;
   if (!band) return () => {};
   const svg = section.querySelector("svg");
@@ -34,8 +34,7 @@ function drawCurve(section, title, budgets, band, baseline, breakEven) {
   svg.setAttribute("aria-label", `${title} against budget`);
   svg.setAttribute("viewBox", `0 0 ${PLOT.width} ${PLOT.height}`);
 
-  const edge = (side) => band.estimate.map((value, i) => value + side * (band.margin?.[i] ?? 0));
-  const [lows, highs] = [edge(-1), edge(1)];
+  const [lows, highs] = [band.low ?? band.estimate, band.high ?? band.estimate];
   const least = Math.min(...lows, ...baseline);
   const most = Math.max(...highs, ...baseline, ...(breakEven ?? []));
   const [right, floor] = [PLOT.width - PLOT.right, PLOT.height - PLOT.bottom];
@@ -51,7 +50,7 @@ function drawCurve(section, title, budgets, band, baseline, breakEven) {
   for (const budget of ticks(first, last)) {
     shape(svg, "text", { x: x(budget), y: floor + 16, "text-anchor": "middle" }, compact.format(budget));
   }
-  shape(svg, "text", { x: (PLOT.left + right) / 2, y: PLOT.height - 2, "text-anchor": "middle" }, "Budget");
+  shape(svg, "text", { x: (PLOT.left + right) / 2, y: PLOT.height - 2, "text-anchor": "middle" }, axis);
   shape(svg, "polygon", { class: "band", points: [...points(highs), ...points(lows).reverse()].join(" ") });
   shape(svg, "polyline", { class: "baseline", points: points(baseline).join(" ") });
   if (breakEven) shape(svg, "polyline", { class: "even", points: points(breakEven).join(" ") });
@@ -85,11 +84,7 @@ function drawMix(container, offers, people) {
 }
 
 function pointAt(curve, index, margin) {
-  const interval = ({ estimate, margin }) => ({
-    estimate: estimate[index],
-    low: margin && estimate[index] - margin[index],
-    high: margin && estimate[index] + margin[index],
-  });
+  const interval = ({ estimate, low, high }) => ({ estimate: estimate[index], low: low && low[index], high: high && high[index] });
   const extra = interval(curve.extra_revenue);
   const profit = (revenue) => (revenue === null ? null : margin * (revenue - curve.break_even[index]));
   return {
@@ -106,10 +101,10 @@ function describe(interval, basis) {
   return amount(interval.low) === amount(interval.high) ? "Known in advance" : `95% interval ${range(interval)}`;
 }
 
-function meaning(point, revenue) {
+function meaning(point, words) {
   const predicted = point.shadow_price
-    ? `The model expects 1 more of budget to earn ${threeDigits(point.shadow_price)} more ${revenue}.`
-    : "The model expects more budget to earn nothing more.";
+    ? `By the model, ${words.one_more} ${words.helps} by ${threeDigits(point.shadow_price)}.`
+    : "The model expects nothing more from a larger budget.";
   const slope = point.marginal_return;
   if (!slope) return predicted;
   return `${predicted}\nThe experiment measures ${amount(slope.estimate)} near here (${range(slope)}).`;
@@ -120,18 +115,17 @@ let lastCurve;
 // Draws all that depends on the curve alone.
 function drawScene(root, find, data) {
   const write = (id, text) => (find(id).textContent = text);
-  const { revenue, words } = data;
+  const { words } = data;
   const curve = { ...JSON.parse(lastCurve), break_even: JSON.parse(data.break_even) };
   root.querySelectorAll("[data-word]").forEach((node) => (node.textContent = words[node.dataset.word]));
   find("profit-tile").hidden = find("even-key").hidden = !data.margin;
-  find("band-key").hidden = !curve.extra_revenue.margin;
+  find("band-key").hidden = !curve.extra_revenue.low;
   find("rough-key").hidden = !data.is_rough;
   write("cheapest", `${amount(curve.budget[0])}, ${words.least}`);
   write("dearest", `${amount(curve.budget.at(-1))}, ${words.most}`);
-  write("extra-title", `Extra ${revenue}`);
   const markers = [
-    drawCurve(find("revenue-curve"), `Extra ${revenue}`, curve.budget, curve.extra_revenue, curve.untargeted, curve.break_even),
-    drawCurve(find("eom-curve"), `Total ${revenue} (EOM)`, curve.budget, curve.eom, curve.untargeted_eom),
+    drawCurve(find("revenue-curve"), words.gain, words.budget, curve.budget, curve.extra_revenue, curve.untargeted, curve.break_even),
+    drawCurve(find("eom-curve"), words.total, words.budget, curve.budget, curve.eom, curve.untargeted_eom),
   ];
   return { data, curve, markers, setMix: drawMix(find("offer-mix"), data.offers, data.people) };
 }
@@ -141,10 +135,10 @@ export default function ({ parentElement, data, setStateValue }) {
   const find = (id) => root.querySelector(`[data-testid="${id}"], [data-part="${id}"]`);
   const write = (id, text) => (find(id).textContent = text);
   lastCurve = data.curve ?? lastCurve;
-  if (["curve_id", "break_even"].some((part) => root.scene?.data[part] !== data[part])) {
+  if (["curve_id", "break_even", "counts_people"].some((part) => root.scene?.data[part] !== data[part])) {
     root.scene = drawScene(root, find, data);
   }
-  const { revenue, people, exact, words } = data;
+  const { people, exact, words } = data;
   const { curve, markers, setMix } = root.scene;
   const [slider, typed] = [find("budget-slider"), find("budget-input")];
   const [first, last] = [curve.budget[0], curve.budget.at(-1)];
@@ -157,11 +151,12 @@ export default function ({ parentElement, data, setStateValue }) {
     const index = Math.floor(share * (curve.budget.length - 1) + 1e-6);
     const point = solved ?? pointAt(curve, index, data.margin);
     const extra = point.extra_revenue;
-    const earns = `${amount(Math.abs(extra.estimate))} ${extra.estimate < 0 ? "less" : "extra"} ${revenue}`;
-    const spent = amount(Math.max(budget, first));
+    const moves = `${extra.estimate < 0 ? words.harms : words.helps} by about ${amount(Math.abs(extra.estimate))}`;
+    const counted = (count) => (count === 1 ? "1 person" : `${amount(count)} ${words.people}`);
+    const spent = (data.counts_people ? counted : amount)(Math.max(budget, first));
     const { profit } = point;
     const makes = profit && `makes a ${profit.estimate < 0 ? "loss" : "profit"} of about ${amount(Math.abs(profit.estimate))}`;
-    write("headline", `A budget of ${spent} for ${whole.format(people)} ${words.people} ${makes || `earns about ${earns}`}.`);
+    write("headline", `A budget of ${spent} ${words.among} ${counted(people)} ${makes || moves}.`);
     write("profit", profit ? amount(profit.estimate) : "");
     write("profit-interval", profit ? describe(profit, words.basis) : "");
     write("extra-revenue", amount(extra.estimate));
@@ -169,7 +164,7 @@ export default function ({ parentElement, data, setStateValue }) {
     write("spend", amount(point.spend.estimate));
     write("spend-interval", describe(point.spend, words.basis));
     write("shadow-price", threeDigits(point.shadow_price));
-    write("shadow-price-meaning", meaning(point, revenue));
+    write("shadow-price-meaning", meaning(point, words));
     markers.forEach((move) => move(index));
     setMix(point.counts);
   }

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from shadowprice.allocation.evaluation.curve import Band, Curve
 from shadowprice.planning.figures import AllocationFigures
+from shadowprice.planning.wording import Units
 
 _SOURCES = {
     kind: Path(__file__).with_suffix(f".{kind}").read_text(encoding="utf-8")
@@ -32,12 +33,15 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class Scene:
-    """`groups` has a colour for each of the curve's counts. `is_rough` marks a sample's curve."""
+    """`groups` has a colour for each of the curve's counts. `is_rough` marks a sample's curve.
+
+    `margin` is the profit in one unit of the outcome.
+    """
 
     curve: Curve
     groups: Mapping[str, str]
     people: int
-    revenue: str
+    units: Units
     margin: float | None = None
     break_even: Tensor | None = None
     is_rough: bool = False
@@ -82,8 +86,9 @@ def live_budget(
         "curve": None if st.session_state.pop(f"has curve {key}", None) == curve_id else curve,
         "break_even": json.dumps(_plain(scene.break_even)),
         "offers": [{"label": label, "colour": colour} for label, colour in scene.groups.items()],
-        **{name: getattr(scene, name) for name in ("revenue", "people", "margin", "is_rough")},
-        "words": {**_WORDS, **scene.words},
+        **{name: getattr(scene, name) for name in ("people", "margin", "is_rough")},
+        "counts_people": scene.units.counts_people,
+        "words": {**_WORDS, **_phrases(scene.units), **scene.words},
         "budget": budget,
         "edits": edits,
         "exact": _point(exact) if exact else None,
@@ -98,6 +103,19 @@ def live_budget(
     component(key=f"slider {key}", data=data, on_moved_change=remember)
 
 
+def _phrases(units: Units) -> dict[str, str]:
+    return {
+        "gain": units.gain_title,
+        "total": f"Total {units.outcome} (EOM)",
+        "helps": units.verb(1),
+        "harms": units.verb(-1),
+        "spend": units.spend_title,
+        "among": units.among,
+        "one_more": units.one_more,
+        "budget": "Budget, in people" if units.counts_people else "Budget",
+    }
+
+
 @lru_cache(maxsize=8)
 def _as_json(curve: Curve) -> tuple[str, str]:
     """A name for the curve, and the curve itself."""
@@ -107,7 +125,10 @@ def _as_json(curve: Curve) -> tuple[str, str]:
 
 def _plain(values: Band | Tensor | None) -> Any:
     if isinstance(values, Band):
-        return {"estimate": _plain(values.estimate), "margin": _plain(values.margin)}
+        low, estimate, high = map(_plain, values.edges)
+        if values.margin is None:
+            low = high = None
+        return {"estimate": estimate, "low": low, "high": high}
     return None if values is None else values.tolist()
 
 

@@ -8,7 +8,7 @@ from tests.planning.audiences import audience, gain
 
 def test_a_plan_is_compared_with_today_at_equal_spend(run):
     people = audience(3_000, 1)
-    plan = shadowprice.allocate(run, people, 1_200)
+    plan = shadowprice.allocate(run, people, 1_200, value=1)
     found = plan.recommend("bad")
     thinned = gain(people["bad"], people).sum() * 1_200 / (2 * (people["bad"] == "small").sum())
     assert found.call == plan.recommend().call == "ship"
@@ -18,7 +18,7 @@ def test_a_plan_is_compared_with_today_at_equal_spend(run):
 def test_a_plan_that_is_no_better_than_today_is_not_shipped(run):
     people = audience(3_000, 1)
     people["today"] = shadowprice.allocate(run, people, 2_000).table["treatment"]
-    assert shadowprice.allocate(run, people, 2_000).recommend("today").call == "test-first"
+    assert shadowprice.allocate(run, people, 2_000, value=1).recommend("today").call == "test-first"
 
 
 def test_a_plan_that_loses_money_is_not_shipped(run):
@@ -58,5 +58,5 @@ def test_a_log_that_favours_the_worse_plan_earns_it_no_trust():
     run = shadowprice.train(
         toy(3_000), log, **TOY, arm_cost=TOY_PRICES, method="lgbm-t", learn_from="log"
     )
-    plan = shadowprice.allocate(run, audience(3_000, 1), 2_000)
+    plan = shadowprice.allocate(run, audience(3_000, 1), 2_000, value=1)
     assert plan.recommend().call == plan.recommend("good").call == "do-not-ship"

@@ -1,7 +1,7 @@
 """shadowprice allocate"""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -52,6 +52,7 @@ def command(options: AllocateCommand, as_json: bool) -> None:
 
         check_output(out, options.people)
         people = options.people if options.ray else _read_while_importing(options)
+        from shadowprice.planning.wording import people as counted_people
         from shadowprice.planning.wording import with_range
         from shadowprice.reports import plans
         from shadowprice.reports.cards import plan_card
@@ -65,26 +66,31 @@ def command(options: AllocateCommand, as_json: bool) -> None:
             **AllocateOptions.among(options).keywords(people=people, out=None)
         )
 
-        revenue = plan.revenue_column
+        units = plan.units
         data = plan.summary()
-        lines = [f"Wrote the plan for {plan.rows:,} people to {out}.", ""]
-        if plan.profit:
-            lines.append(f"{'Profit':<22}{with_range(plan.profit)}")
-        lines += figure_lines(plan)
+        lines = [f"Wrote the plan for {counted_people(plan.rows)} to {out}.", ""]
+        profit = {"Profit": with_range(plan.profit)} if plan.profit else {}
+        lines += figure_lines(plan, first=profit)
         lines += table_lines(plans.rules_table(plan), plans.outcomes_table(plan))
+        if plan.rules_effect:
+            lines += ["", plans.rules_sentence(plan.rules_effect, units)]
         if plan.exploration:
-            lines += ["", plans.slice_sentence(plan.exploration, revenue)]
+            lines += ["", plans.slice_sentence(plan.exploration, units)]
         if options.current:
-            recommendation = plan.recommend(options.current)
-            data["review"] = asdict(recommendation)
-            lines += ["", plan_card("", recommendation).text]
+            review = plan.recommend(options.current)
+            data |= {"recommendation": review.call, "review": asdict(review)}
+            lines += ["", plan_card("", replace(review, notices=[])).text]
+        else:
+            lines += ["", plan_card("", plan.against(None)).brief]
         if options.explain or options.by:
             found = shadowprice.explain(plan, options.by)
             data["explained"] = found.summary()
             lines += table_lines(
-                plans.drivers_table(found), plans.segments_table(found), plans.tree_table(found)
+                plans.drivers_table(found),
+                plans.segments_table(found, units),
+                plans.tree_table(found),
             )
-            lines.append(plans.tree_sentence(found, revenue))
+            lines.append(plans.tree_sentence(found, units))
 
         # Nothing is written until all of the above has worked.
         write_table(plan.cells(), out)

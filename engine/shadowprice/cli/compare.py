@@ -12,7 +12,7 @@ def command(options: CompareOptions, as_json: bool) -> None:
         comparison = shadowprice.compare(**options.keywords(progress=report))
     from shadowprice.reports.league import league_table
 
-    table = league_table(comparison.league, comparison.training_seconds).to_string(index=False)
+    table = league_table(comparison).to_string(index=False)
     show(
         as_json,
         comparison.model_dump(mode="json"),

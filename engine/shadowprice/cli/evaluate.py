@@ -11,5 +11,5 @@ def command(options: EvaluateOptions, as_json: bool) -> None:
     with progress_bars("Evaluating"):
         result = shadowprice.evaluate(**options.keywords())
     metrics = {"EOM": result.eom, "AUCC": result.aucc, "Qini": result.qini}
-    lines = [f"{name:<22}{value:.4g}" for name, value in metrics.items() if value is not None]
-    show(as_json, result.summary(), lines + figure_lines(result, " per customer"), result.notices)
+    first = {name: f"{value:.4g}" for name, value in metrics.items() if value is not None}
+    show(as_json, result.summary(), figure_lines(result, " per customer", first), result.notices)

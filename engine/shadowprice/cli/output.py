@@ -61,14 +61,17 @@ def table_lines(*tables: pd.DataFrame) -> list[str]:
     return [f"\n{table.to_string(index=False)}" for table in tables if len(table)]
 
 
-def figure_lines(figures: PlanFigures, unit: str = "") -> list[str]:
-    from shadowprice.planning.wording import amount, with_range
+def figure_lines(
+    figures: PlanFigures, unit: str = "", first: Mapping[str, str] | None = None
+) -> list[str]:
+    from shadowprice.planning.wording import with_range
 
-    slope = figures.marginal_return
+    slope, units = figures.marginal_return, figures.units
     lines = {
-        f"Spend{unit}": with_range(figures.spend),
-        f"Extra revenue{unit}": with_range(figures.extra_revenue),
-        "Shadow price": f"{amount(figures.shadow_price)} for 1 more of budget, by the model",
+        **(first or {}),
+        f"{units.spend_title}{unit}": with_range(figures.spend),
+        f"{units.gain_title}{unit}": with_range(figures.extra_revenue),
+        "Shadow price": f"{units.one_more} {units.moves(figures.shadow_price)}, by the model",
         "Marginal return": f"{with_range(slope)}, by the experiment" if slope else "not measurable",
         "Offers": ", ".join(f"{label}: {count:,}" for label, count in figures.mix.items()),
     }

@@ -1,5 +1,7 @@
 """Give the experiment's people what only the audience has, such as opt-outs or today's offer."""
 
+from typing import Any
+
 import numpy as np
 
 from shadowprice.data.sampling import generator
@@ -18,11 +20,29 @@ def impute_labels(features: np.ndarray, labels: np.ndarray, others: np.ndarray) 
     """
     from sklearn.tree import DecisionTreeClassifier  # Slow to import, and seldom needed.
 
-    rng = generator(_STREAM)
-    known = rng.permutation(len(labels))[:_SAMPLE_ROWS]
     tree = DecisionTreeClassifier(
         min_samples_leaf=_LEAST_IN_A_LEAF, max_leaf_nodes=_MOST_LEAVES, random_state=0
     )
+    return _draw_alike(tree, features, labels, others)
+
+
+def impute_amounts(
+    features: np.ndarray, amounts: np.ndarray, others: np.ndarray, is_decided: bool = False
+) -> np.ndarray:
+    """The same for rows of amounts. If the features decide them, they are the nearest person's."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    tree = DecisionTreeRegressor(random_state=0)
+    if not is_decided:
+        tree.set_params(min_samples_leaf=_LEAST_IN_A_LEAF, max_leaf_nodes=_MOST_LEAVES)
+    return _draw_alike(tree, features, amounts, others)
+
+
+def _draw_alike(
+    tree: Any, features: np.ndarray, labels: np.ndarray, others: np.ndarray
+) -> np.ndarray:
+    rng = generator(_STREAM)
+    known = rng.permutation(len(labels))[:_SAMPLE_ROWS]
     leaf = tree.fit(features[known], labels[known]).apply(features[known])
     order = leaf.argsort()
     wanted = tree.apply(others)

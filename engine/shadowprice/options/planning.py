@@ -23,7 +23,6 @@ from shadowprice.options.types import (
     FilePath,
     NonNegative,
     Positive,
-    PositiveShare,
     Repeated,
     Share,
     Source,
@@ -32,7 +31,7 @@ from shadowprice.options.types import (
 RevenueBasis: TypeAlias = Literal["gross", "net"]
 
 
-def _as_pairs(amounts: Mapping[str, float]) -> list[tuple[str, float]]:
+def _as_pairs(amounts: Mapping[str, float | str]) -> list[tuple[str, float | str]]:
     return list(amounts.items())
 
 
@@ -55,6 +54,11 @@ class PlanTerms(Options):
     )
     arm_cost: Annotated[ByLabel[float], _AS_PAIRS, Hint(placeholder="As in the experiment")] = (
         Field(default={}, title="New price of", description="An offer's new price to us.")
+    )
+    cost_column: Annotated[ByLabel[str], _AS_PAIRS, Hint(metavar="LABEL=COL")] = Field(
+        default={},
+        title="Price column of",
+        description="The audience's column that holds an offer's price for each person.",
     )
     extra_cost: Annotated[ByLabel[float], _AS_PAIRS, Hint(placeholder="0")] = Field(
         default={},
@@ -80,26 +84,23 @@ class PlanTerms(Options):
 
 
 class MarginOptions(Options):
-    margin: Annotated[
-        PositiveShare | None, Hint(is_percent=True, placeholder="No profit is shown")
-    ] = Field(
+    """What they must hold depends on the run's outcome, so `Margin.of` checks the rest."""
+
+    value: Annotated[Positive | None, Hint(metavar="AMOUNT")] = Field(
+        default=None,
+        title="Value of one unit",
+        description="What one unit of the outcome, such as a purchase, is worth in money.",
+    )
+    margin: Annotated[Positive | None, Hint(metavar="SHARE", is_percent=True)] = Field(
         default=None,
         title="Margin, %",
-        description="The share of a sale at full price that is profit.",
+        description="The share, up to 1, of a sale at full price or of the value that is profit.",
     )
     revenue_is: RevenueBasis | None = Field(
         default=None,
-        description="With a margin: net revenue has the offer's cost taken off already.",
+        description="Net revenue has the offer's cost taken off already. With a value, it is "
+        "gross unless you say so.",
     )
-
-    @model_validator(mode="after")
-    def _check_margin(self) -> Self:
-        if self.margin is not None and self.revenue_is is None:
-            raise InputError(
-                "Does revenue already have the offer's cost taken off? Say so with --revenue-is "
-                "net, or else --revenue-is gross, so that the cost is subtracted exactly once."
-            )
-        return self
 
 
 class BudgetOrGoal(WithPeople):
@@ -124,7 +125,7 @@ class BudgetOrGoal(WithPeople):
     most_profit: bool = Field(
         default=False,
         title="The most profitable budget",
-        description="In place of a budget: find the most profitable one. It needs a margin.",
+        description="In place of a budget: the most profitable one. It needs a value or a margin.",
     )
 
     @model_validator(mode="after")

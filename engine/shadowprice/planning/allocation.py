@@ -1,6 +1,6 @@
 """The plan that `allocate` returns: its figures, its list, and what can be asked of it."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,38 +10,62 @@ from torch import Tensor
 
 from shadowprice.allocation.evaluation.curve import Curve
 from shadowprice.allocation.evaluation.profit import Margin
-from shadowprice.allocation.evaluation.recommendation import Recommendation
+from shadowprice.allocation.evaluation.recommendation import Call, Recommendation
 from shadowprice.allocation.goals import Goal
 from shadowprice.allocation.solver.plan import Plan
 from shadowprice.data.spilling import kept
+from shadowprice.errors import InputError
 from shadowprice.options.planning import AllocateOptions, PlanTerms
 from shadowprice.planning.audience import Audience, as_frame
+from shadowprice.planning.bounds import Bounds
 from shadowprice.planning.campaign import Campaign
 from shadowprice.planning.explanation import Explanation, explain_plan
-from shadowprice.planning.figures import AllocationFigures
+from shadowprice.planning.figures import AllocationFigures, units_of
 from shadowprice.planning.goal_search import plan_for_goal
-from shadowprice.planning.review import recommend
+from shadowprice.planning.review import CurrentPolicy, log_overlap, recommend
+from shadowprice.planning.rules_effect import RulesEffect, rules_effect
 from shadowprice.runs.records import DataFile
 from shadowprice.runs.uplift_run import UpliftRecord, UpliftRun
 
 
 @dataclass(frozen=True)
 class Allocation(AllocationFigures):
-    """A plan's figures, and in `table` the list itself."""
+    """A plan's figures, and in `table` the list itself.
 
+    `recommendation` is against no targeting; `recommend` gives its reasons.
+    """
+
+    recommendation: Call
+    rules_effect: RulesEffect | None
     margin: Margin | None = field(repr=False)
     _campaign: Campaign = field(repr=False)
     _plan: Plan = field(repr=False)
 
     @classmethod
     def at_budget(cls, campaign: Campaign, budget: float, margin: Margin | None = None) -> Self:
-        plan, figures = campaign.solve(budget, margin)
-        return cls(**vars(figures), margin=margin, _campaign=campaign, _plan=plan)
+        return cls._of(campaign, *campaign.solve(budget, margin), margin)
 
     @classmethod
     def for_goal(cls, campaign: Campaign, goal: Goal, margin: Margin | None = None) -> Self:
-        plan, figures = plan_for_goal(campaign, goal, margin)
-        return cls(**vars(figures), margin=margin, _campaign=campaign, _plan=plan)
+        if goal.aim == "profit" and not campaign.profits.usable(margin):
+            missing = units_of(campaign.run, campaign.terms).missing
+            raise InputError(f"The most profitable budget cannot be found. {missing}")
+        return cls._of(campaign, *plan_for_goal(campaign, goal, margin), margin)
+
+    @classmethod
+    def _of(
+        cls, campaign: Campaign, plan: Plan, figures: AllocationFigures, margin: Margin | None
+    ) -> Self:
+        margin = campaign.profits.usable(margin)
+        figures = Bounds(campaign.run, campaign.repricing).allocation(figures, margin)
+        return cls(
+            **vars(figures),
+            recommendation=recommend(campaign, plan, figures, margin).call,
+            rules_effect=rules_effect(campaign, plan, figures.budget),
+            margin=margin,
+            _campaign=campaign,
+            _plan=plan,
+        )
 
     @property
     def figures(self) -> AllocationFigures:
@@ -57,10 +81,6 @@ class Allocation(AllocationFigures):
     @property
     def run_record(self) -> UpliftRecord:
         return self.run.record
-
-    @property
-    def revenue_column(self) -> str:
-        return self.run.roles.revenue
 
     @property
     def audience(self) -> Audience:
@@ -83,7 +103,7 @@ class Allocation(AllocationFigures):
     @property
     def curve(self) -> Curve:
         """The totals at every other budget, on the same terms."""
-        return self._campaign.curve
+        return Bounds(self.run, self._campaign.repricing).curve(self._campaign.curve)
 
     @property
     def break_even_line(self) -> Tensor | None:
@@ -106,15 +126,22 @@ class Allocation(AllocationFigures):
 
     def recommend(self, current: str | None = None) -> Recommendation:
         """Against the policy in the audience's column `current`, or else against no targeting."""
-        return recommend(self._campaign, self._plan, self.figures, self.margin, current)
+        policy = CurrentPolicy.of(self._campaign, current) if current else None
+        overlap = log_overlap(self.run, self.audience, self._plan)
+        return replace(self.against(policy), log_overlap=overlap)
+
+    def against(self, policy: CurrentPolicy | None) -> Recommendation:
+        """As `recommend`, less its slow parts: reading the policy, and scoring the log."""
+        return recommend(self._campaign, self._plan, self.figures, self.margin, policy)
 
 
 def plan_for(run: UpliftRun, audience: Audience, options: AllocateOptions) -> Allocation:
-    campaign = Campaign(run, audience, PlanTerms.among(options))
+    terms = PlanTerms.among(options)
+    margin = None if units_of(run, terms).counts_people else Margin.of(options, run.outcome)
+    campaign = Campaign(run, audience, terms)
     if options.detect is not None:
         terms = campaign.terms.replace(explore=campaign.slice_share(options.detect))
         campaign = Campaign(run, audience, terms)
-    margin = Margin.of(options)
     if options.budget is None:
         return Allocation.for_goal(campaign, Goal.of(options), margin)
     return Allocation.at_budget(campaign, options.budget, margin)

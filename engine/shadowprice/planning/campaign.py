@@ -11,7 +11,6 @@ from torch import Tensor
 
 from shadowprice.allocation.constrained_planner import ConstrainedPlanner, RulePrice
 from shadowprice.allocation.constraints.constraint_set import SLICE, ConstraintSet, Slice
-from shadowprice.allocation.constraints.prices import Repricing
 from shadowprice.allocation.evaluation.curve import Band, Curve
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.policy_value import PolicyValueEstimator
@@ -30,8 +29,10 @@ from shadowprice.data.spilling import require_memory
 from shadowprice.errors import InputError
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.audience import Audience
-from shadowprice.planning.figures import AllocationFigures, Exploration, PlanFigures, plan_figures
+from shadowprice.planning.figures import AllocationFigures, Exploration, plan_figures
 from shadowprice.planning.offer_list import list_pieces
+from shadowprice.planning.prices import repricing_for
+from shadowprice.planning.profits import Profits
 from shadowprice.planning.wording import NEW_PRICES
 from shadowprice.runs.uplift_run import UpliftRun
 
@@ -46,7 +47,7 @@ class Campaign:
         self.run = run
         self.audience = audience
         self.terms = terms or PlanTerms()
-        self.repricing = Repricing.of(self.terms, run.offers)
+        self.repricing = repricing_for(run, audience, self.terms)
         self.notices = [*audience.notices]
         experiment = None
         if run.has_rows:
@@ -54,12 +55,12 @@ class Campaign:
             shift = measure_shift(evidence.features.numpy(), audience.sample)
             if self.repricing:
                 evidence = self.repricing.evidence(evidence)
-                served = self.repricing.predictions(served)
+                served = self.repricing.on_experiment(served)
             experiment = ReweightedExperiment(evidence, served, shift)
             self.notices += _describe_shift(shift, experiment.is_covering)
         knapsack = audience.knapsack
         if self.repricing:
-            knapsack = knapsack.changed(self.repricing.predictions)
+            knapsack = self.repricing.knapsack(knapsack)
             self.notices.append(Notice("info", NEW_PRICES))
         self.control_spend = len(knapsack) * float(knapsack.mean_cost[0])
         self.constraints = self._constraints(self.terms.explore)
@@ -85,6 +86,14 @@ class Campaign:
     def is_covered(self) -> bool:
         """Whether the experiment held people like these, so that intervals can be given."""
         return self.planner.is_covered
+
+    @property
+    def profits(self) -> Profits:
+        return Profits(self.run, self.terms, self.planner, self.control_spend)
+
+    @cached_property
+    def without_rules(self) -> "Campaign":
+        return Campaign(self.run, self.audience, self.terms.replace(rules=()))
 
     @cached_property
     def curve(self) -> Curve:
@@ -122,7 +131,7 @@ class Campaign:
 
     def break_even_line(self, margin: Margin) -> Tensor:
         """The extra revenue at which each budget of the curve pays for itself."""
-        return self._break_even(self.curve.spend.estimate, self.curve.counts.double(), margin)
+        return self.profits.break_even(self.curve.spend.estimate, self.curve.counts, margin)
 
     def slice_share(self, difference: float) -> float:
         """The slice that finds this effect per customer, of any offer, four times in five."""
@@ -158,36 +167,19 @@ class Campaign:
         )
 
     def _figures(self, plan: Plan, margin: Margin | None) -> AllocationFigures:
-        figures = plan_figures(self.run, self.planner, plan, self.notices)
+        figures = plan_figures(self.run, self.planner, plan, self.notices, terms=self.terms)
         rules = []
         if isinstance(self.planner, ConstrainedPlanner) and self.run.predicts_revenue:
             rules = self.planner.rule_prices(plan)
         return AllocationFigures(
             **vars(figures),
             rows=len(self),
-            profit=self._profit(plan, figures, margin) if margin else None,
+            profit=self.profits.of(plan, figures, margin),
             rules=[rule for rule in rules if rule.rule != SLICE],
             outcomes=self._other_outcomes(plan),
             exploration=self._exploration(rules),
             advice=None,
         )
-
-    def _break_even(self, spend: Tensor, counts: Tensor, margin: Margin) -> Tensor:
-        added = torch.zeros_like(spend)
-        if self.repricing:
-            if margin.revenue_is == "net" and (self.terms.arm_cost or self.terms.cost_share):
-                raise InputError(
-                    "Revenue has the old cost taken off, so a new price or share leaves profit "
-                    "unclear. Use --extra-cost, or train on revenue before the discount."
-                )
-            added = counts @ (self.repricing.added - self.repricing.added[0])
-        return margin.break_even(spend - self.control_spend, added)
-
-    def _profit(self, plan: Plan, figures: PlanFigures, margin: Margin) -> Interval:
-        spend = torch.tensor(figures.spend.estimate, dtype=torch.float64)
-        needed = float(self._break_even(spend, plan.totals.counts.double(), margin))
-        correlation = self.estimator.error_correlation(self.replay(plan)) if self.is_covered else 0
-        return margin.profit(figures.extra_revenue, figures.spend, needed, correlation)
 
     def _other_outcomes(self, plan: Plan) -> dict[str, Interval]:
         if not self.is_covered or (others := self.run.evidence.others) is None:

@@ -90,7 +90,14 @@ def compare_methods(options: CompareOptions, store: FitStore) -> Comparison:
 
     progress(Progress("Comparing"))
     league = rank(entries, reference, list(options.budget_per_head))
-    is_doubtful = any(notice.level == "alarm" for notice in study.notices)
+    outcome = study.outcome
+    if outcome.lower_is_better or outcome.origin:
+        # A ratio of gains from another origin is not the ratio of the outcome's levels.
+        league = replace(
+            league, standings=[replace(x, relative_eom=None) for x in league.standings]
+        )
+    notices = list(dict.fromkeys([*study.notices, *study.design.statements, *notices]))
+    is_doubtful = any(notice.level == "alarm" for notice in notices)
     return Comparison(
         created=datetime.now(UTC),
         experiment=experiment.name,
@@ -100,7 +107,9 @@ def compare_methods(options: CompareOptions, store: FitStore) -> Comparison:
         explanation=league_sentence(league, is_doubtful),
         league=league,
         training_seconds=seconds,
-        notices=[*study.notices, *notices],
+        notices=notices,
+        lower_is_better=outcome.lower_is_better,
+        counts_people=roles.counts_people,
     )
 
 

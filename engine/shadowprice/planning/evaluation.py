@@ -7,13 +7,17 @@ from shadowprice.allocation.evaluation.reweighting import ReweightedExperiment
 from shadowprice.allocation.planner import Planner
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.data.checks.shift import Shift
+from shadowprice.planning.bounds import Bounds
 from shadowprice.planning.figures import PlanFigures, plan_figures
 from shadowprice.runs.uplift_run import UpliftRun
 
 
 @dataclass(frozen=True)
 class Evaluation(PlanFigures):
-    """Figures per customer. `aucc` and `qini` are None unless there are exactly two arms."""
+    """Figures per customer. `eom` is a level of the outcome, and not a gain.
+
+    `aucc` and `qini` are None unless there are exactly two arms.
+    """
 
     eom: float | None
     aucc: float | None
@@ -26,7 +30,8 @@ def evaluate_run(run: UpliftRun, budget_per_head: float) -> Evaluation:
     planner = Planner(Knapsack.of(served), ReweightedExperiment(evidence, served, Shift()))
     plan = planner.knapsack.plan(budget_per_head, per_customer=True)
     figures = plan_figures(run, planner, plan, [], per_customer=True)
-    figures = replace(figures, budget=budget_per_head)
+    figures = replace(Bounds(run).figures(figures, per_customer=True), budget=budget_per_head)
     aucc, qini = ranking_metrics(evidence) if len(run.labels) == 2 else (None, None)
     observed = eom(planner.estimator, budget_per_head, planner.budgets() / len(evidence))
-    return Evaluation(**vars(figures), eom=observed, aucc=aucc, qini=qini)
+    level = None if observed is None else run.outcome.from_gain(observed)
+    return Evaluation(**vars(figures), eom=level, aucc=aucc, qini=qini)

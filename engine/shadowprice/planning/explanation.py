@@ -81,7 +81,7 @@ def _drivers(campaign: Campaign, plan: Plan) -> dict[str, float]:
     def choices(features: np.ndarray) -> torch.Tensor:
         predictions = run.model.predict(features)
         if campaign.repricing:
-            predictions = campaign.repricing.predictions(predictions)
+            predictions = campaign.repricing.predictions(predictions, torch.tensor(rows))
         if constraints:
             prices = torch.tensor([plan.shadow_price, *plan.rule_prices.values()]).double()
             problem = constraints.with_budget(plan.budget).problem(

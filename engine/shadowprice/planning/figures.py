@@ -9,7 +9,8 @@ from shadowprice.allocation.planner import Planner
 from shadowprice.allocation.solver.plan import Plan
 from shadowprice.data.notices import Notice
 from shadowprice.data.summary import Summarised
-from shadowprice.planning.wording import NO_ROWS, amount, verdict_sentence
+from shadowprice.options.planning import PlanTerms
+from shadowprice.planning.wording import NO_ROWS, Units, amount, verdict_sentence
 from shadowprice.runs.uplift_run import UpliftRun
 
 
@@ -33,6 +34,7 @@ class PlanFigures(Summarised):
     verdict: Verdict
     explanation: str
     notices: list[Notice]
+    units: Units
 
 
 @dataclass(frozen=True)
@@ -59,17 +61,30 @@ class AllocationFigures(PlanFigures):
     advice: Advice | None
 
 
+def units_of(run: UpliftRun, terms: PlanTerms | None = None) -> Units:
+    """Prices turn a budget of people into money."""
+    is_priced = terms is not None and bool(terms.arm_cost or terms.cost_column)
+    counts_people = run.roles.counts_people and not is_priced
+    return Units(run.outcome.name, run.outcome.lower_is_better, counts_people)
+
+
 def plan_figures(
-    run: UpliftRun, planner: Planner, plan: Plan, notices: list[Notice], per_customer: bool = False
+    run: UpliftRun,
+    planner: Planner,
+    plan: Plan,
+    notices: list[Notice],
+    per_customer: bool = False,
+    terms: PlanTerms | None = None,
 ) -> PlanFigures:
     """Totals over the planner's people or, with `per_customer`, means in their population."""
     value = planner.evaluate(plan, per_customer)
-    alarms = [notice for notice in run.record.notices if notice.level == "alarm"]
+    units, carried = units_of(run, terms), run.record.carried_notices
+    alarms = [notice for notice in carried if notice.level == "alarm"]
     gain = value.gain_over_untargeted
     verdict = "no-evidence" if alarms else verdict_of(gain)
     counts = plan.totals.counts.tolist()
     divisor = sum(counts) if per_customer else 1
-    explanation = verdict_sentence(verdict, gain, run.roles.revenue, bool(alarms))
+    explanation = verdict_sentence(verdict, gain, units, bool(alarms))
     leftover = _explain_leftover(plan, divisor, isinstance(planner, ConstrainedPlanner))
     return PlanFigures(
         budget=plan.budget / divisor,
@@ -78,7 +93,8 @@ def plan_figures(
         **vars(value),
         verdict=verdict,
         explanation=explanation if run.has_rows or alarms else NO_ROWS,
-        notices=[*alarms, *notices, *leftover],
+        notices=list(dict.fromkeys([*alarms, *carried, *notices, *leftover])),
+        units=units,
     )
 
 
@@ -89,7 +105,7 @@ def _explain_leftover(plan: Plan, divisor: int, has_rules: bool) -> list[Notice]
     if plan.shadow_price:
         reason = "no further useful offer fits into it"
     else:
-        reason = "every offer that is predicted to add revenue is already funded"
+        reason = "every offer that is predicted to help is already funded"
     if has_rules:
         reason += ", as far as the rules allow"
     return [Notice("info", f"{amount(left / divisor)} of the budget is left, because {reason}.")]

@@ -48,7 +48,7 @@ def plan_for_goal(
     plan, figures = solve_at(place)
     high = max(advice.high, figures.budget) if advice.high else advice.high
     advice = replace(advice, budget=figures.budget, low=min(advice.low, figures.budget), high=high)
-    text = advice_sentence(advice, campaign.run.roles.revenue)
+    text = advice_sentence(advice, figures.units)
     notice = Notice("info" if advice.is_reached else "warning", text)
     return plan, replace(figures, advice=advice, notices=[notice, *figures.notices])
 

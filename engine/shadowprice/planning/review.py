@@ -19,6 +19,7 @@ from shadowprice.data.checks.assignment import read_arms
 from shadowprice.data.imputation import impute_labels
 from shadowprice.errors import InputError, quoted
 from shadowprice.planning.audience import Audience
+from shadowprice.planning.bounds import clipped
 from shadowprice.planning.campaign import Campaign
 from shadowprice.planning.figures import AllocationFigures
 from shadowprice.runs.uplift_run import UpliftRun
@@ -31,6 +32,7 @@ _LEAST_AGREEMENT = 0.9
 class CurrentPolicy:
     """The offers that people get today, on the audience and on the experiment's rows."""
 
+    column: str
     arm: Tensor
     replayed: Tensor
     caveats: list[str]
@@ -50,7 +52,7 @@ class CurrentPolicy:
                 f"The features explain only {agreement:.0%} of the choices in '{column}'. If the "
                 "rest follow something that matters, today's policy is better than it looks here."
             )
-        return cls(torch.tensor(arm), campaign.impute_on_experiment(arm), caveats)
+        return cls(column, torch.tensor(arm), campaign.impute_on_experiment(arm), caveats)
 
 
 def recommend(
@@ -58,41 +60,45 @@ def recommend(
     plan: Plan,
     figures: AllocationFigures,
     margin: Margin | None,
-    current: str | None,
+    policy: CurrentPolicy | None = None,
 ) -> Recommendation:
-    run = campaign.run
+    run, units, profit = campaign.run, figures.units, figures.profit
     gain = figures.gain_over_untargeted
-    caveats = []
-    if current:
-        policy = CurrentPolicy.of(campaign, current)
+    if policy:
         gain = _gain_over_current(campaign.planner, plan, policy)
-        caveats = policy.caveats
-    earnings = figures.profit or figures.extra_revenue
-    call, cause = call_of(gain, earnings, any(x.level == "alarm" for x in figures.notices))
-    if cause == "uncovered" and not run.has_rows:
+        if run.outcome.kind == "yes-no":
+            gain = clipped(gain, -figures.rows, figures.rows)
+    call, cause = call_of(gain, profit, any(x.level == "alarm" for x in figures.notices))
+    if units.counts_people:
+        cause = "no-prices"
+    elif cause == "uncovered" and not run.has_rows:
         cause = "without-rows"
     people_to_test = None
-    if call == "test-first" and run.has_rows:
+    if call == "test-first" and run.has_rows and profit and margin:
         if cause == "unsure-to-pay":
-            revenue_to_find = _effect_to_find(earnings) / (margin.share if margin else 1)
+            revenue_to_find = _effect_to_find(profit) / margin.worth
         else:
             revenue_to_find = _effect_to_find(gain)
         if revenue_to_find > 0:
             per_customer = revenue_to_find / figures.rows
             people_to_test = people_per_arm(campaign.residual_variance, per_customer)
+    carried = run.record.carried_notices
     return Recommendation(
         call=call,
         cause=cause,
-        revenue=run.roles.revenue,
+        revenue=units.outcome,
         people=figures.rows,
-        current=current,
+        current=policy.column if policy else None,
         spend=figures.spend,
         extra_revenue=figures.extra_revenue,
-        profit=figures.profit,
+        profit=profit,
         gain=gain,
         people_to_test=people_to_test,
-        log_overlap=_log_overlap(run, campaign.audience, plan),
-        caveats=caveats,
+        log_overlap=None,
+        caveats=policy.caveats if policy else [],
+        lower_is_better=units.lower_is_better,
+        counts_people=units.counts_people,
+        notices=[x for x in figures.notices if x.level != "info" or x in carried],
     )
 
 
@@ -108,7 +114,7 @@ def _effect_to_find(in_doubt: Interval) -> float:
     return max(abs(in_doubt.estimate), (in_doubt.high or 0) / 2)
 
 
-def _log_overlap(run: UpliftRun, audience: Audience, plan: Plan) -> float | None:
+def log_overlap(run: UpliftRun, audience: Audience, plan: Plan) -> float | None:
     propensities = run.model.log_propensities(torch.tensor(audience.sample))
     if propensities is None:
         return None

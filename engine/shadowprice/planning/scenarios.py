@@ -16,8 +16,11 @@ from shadowprice.data.summary import Summarised
 from shadowprice.errors import InputError
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.audience import Audience
+from shadowprice.planning.bounds import Bounds, clipped
 from shadowprice.planning.campaign import Campaign
+from shadowprice.planning.figures import units_of
 from shadowprice.planning.review import CurrentPolicy
+from shadowprice.planning.wording import Units
 from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.uplift_run import UpliftRun
 
@@ -41,6 +44,7 @@ class ScenarioTotals:
 class ScenarioComparison(Summarised):
     plans: dict[str, ScenarioTotals]
     notices: list[Notice]
+    units: Units
 
 
 class _Policy(NamedTuple):
@@ -71,16 +75,25 @@ def compare_saved(
 ) -> ScenarioComparison:
     if len(saved) + bool(current) < 2:
         raise InputError("Give two scenarios, or one and the column of today's offers (--current).")
-    base = Campaign(run, audience)
-    notices = [*base.notices]
+    units, *others = {units_of(run, scenario.terms) for scenario in saved.values()}
+    if others:
+        raise InputError(
+            "Some of these budgets count people, and some money. Compare plans of one kind."
+        )
+    # Today's offers cost what they did in the experiment, if they had prices there.
+    prices = next(iter(saved.values())).terms.replace(rules=(), explore=0)
+    base = Campaign(run, audience, prices if run.roles.counts_people else None)
+    notices = [*run.record.carried_notices, *base.notices]
     policies = {}
     if current:
         policy = CurrentPolicy.of(base, current)
-        policies[f"Today ({current})"] = _measure_current(base.planner, policy)
+        policies[f"Today ({current})"] = _measure_current(base, policy)
         notices += [Notice("warning", text) for text in policy.caveats]
     fingerprint = audience.table.fingerprint if audience.table else None
     for name, scenario in saved.items():
         policies[name] = _measure_saved(Campaign(run, audience, scenario.terms), scenario)
+        if scenario.margin and not policies[name].profit:
+            notices.append(Notice("warning", f"'{name}': {units.missing}"))
         saved_for = scenario.audience.sha256 if scenario.audience else None
         if scenario.trained != run.record.created or saved_for != fingerprint:
             text = (
@@ -88,31 +101,35 @@ def compare_saved(
             )
             notices.append(Notice("info", text))
     first = next(iter(policies.values()))
-    plans = {name: _compare(base.planner, x, first, run.labels) for name, x in policies.items()}
-    return ScenarioComparison(plans, notices)
+    plans = {name: _compare(base, x, first) for name, x in policies.items()}
+    return ScenarioComparison(plans, list(dict.fromkeys(notices)), units)
 
 
-def _measure_current(planner: Planner, policy: CurrentPolicy) -> _Policy:
-    estimator = planner.estimator
+def _measure_current(campaign: Campaign, policy: CurrentPolicy) -> _Policy:
+    planner, estimator = campaign.planner, campaign.estimator
     row_extra = under(estimator.extra, policy.replayed)
     row_overspend = under(estimator.overspend, policy.replayed)
     predicted_spend = under(planner.predictions.cost, policy.arm).sum()
     spend = float(predicted_spend + len(policy.arm) * estimator.mean(row_overspend))
     shift = planner.shift_of_fixed(policy.arm, policy.replayed)
     control = torch.zeros_like(policy.arm)
+    extra = planner.difference(estimator.measure(row_extra), shift, policy.arm, control)
+    bounds = Bounds(campaign.run, campaign.repricing)
+    counts = policy.arm.bincount(minlength=len(campaign.run.labels))
     return _Policy(
         arm=policy.arm,
         row_cost=under(estimator.cost, policy.replayed),
         row_extra=row_extra,
         shift=shift,
-        spend=_spend_interval(planner, spend, row_overspend),
-        extra_revenue=planner.difference(estimator.measure(row_extra), shift, policy.arm, control),
+        spend=clipped(_spend_interval(planner, spend, row_overspend), *bounds.spend(counts)),
+        extra_revenue=clipped(extra, *bounds.gain(counts)),
         profit=None,
     )
 
 
 def _measure_saved(campaign: Campaign, scenario: Scenario) -> _Policy:
     plan, figures = campaign.solve(scenario.budget, scenario.margin)
+    figures = Bounds(campaign.run, campaign.repricing).allocation(figures, scenario.margin)
     replayed = campaign.replay(plan)
     return _Policy(
         arm=plan.arm,
@@ -125,15 +142,14 @@ def _measure_saved(campaign: Campaign, scenario: Scenario) -> _Policy:
     )
 
 
-def _compare(
-    planner: Planner, policy: _Policy, first: _Policy, labels: list[str]
-) -> ScenarioTotals:
+def _compare(base: Campaign, policy: _Policy, first: _Policy) -> ScenarioTotals:
+    planner, labels = base.planner, base.run.labels
     row_gaps = policy.row_cost - first.row_cost
     are_spends_known = all(x.spend.low == x.spend.high for x in (policy, first))
     if are_spends_known or policy.arm.equal(first.arm):
         row_gaps = torch.zeros_like(row_gaps)
     measured = planner.estimator.measure(policy.row_extra - first.row_extra)
-    shift = policy.shift - first.shift
+    change = planner.difference(measured, policy.shift - first.shift, policy.arm, first.arm)
     cells = torch.bincount(first.arm * len(labels) + policy.arm, minlength=len(labels) ** 2)
     return ScenarioTotals(
         spend=policy.spend,
@@ -142,7 +158,7 @@ def _compare(
         spend_change=_spend_interval(
             planner, policy.spend.estimate - first.spend.estimate, row_gaps
         ),
-        revenue_change=planner.difference(measured, shift, policy.arm, first.arm),
+        revenue_change=clipped(change, *Bounds(base.run).change(policy.arm, first.arm)),
         moves=pd.DataFrame(cells.view(len(labels), -1).numpy(), labels, labels).to_dict("index"),
     )
 

@@ -1,5 +1,7 @@
 """Results in plain words."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from shadowprice.allocation.evaluation.interval import Interval, Verdict, verdict_of
@@ -15,7 +17,7 @@ NO_ROWS = (
     "This run was exported without its experiment's rows, so the totals are the model's "
     "predictions, and there is no interval or verdict."
 )
-_DOUBT = "No verdict: the experiment failed its sample ratio check, and may be biased."
+_DOUBT = "No verdict: the experiment failed a check, and may be biased."
 
 
 def amount(value: float) -> str:
@@ -26,7 +28,11 @@ def amount(value: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}s" if count > 1 else f"{count:,} {noun}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def people(count: float) -> str:
+    return "1 person" if count == 1 else f"{amount(count)} people"
 
 
 def with_range(interval: Interval) -> str:
@@ -39,18 +45,99 @@ def with_range(interval: Interval) -> str:
     return f"{estimate} (95% interval {amount(low)} to {amount(high)})"
 
 
+@dataclass(frozen=True)
+class Units:
+    """What a plan's figures are measured in, and the phrases that say so.
+
+    A column's name may be singular, plural or a verb, so no phrase puts a number before it. A gain
+    is in the better direction.
+    """
+
+    outcome: str
+    lower_is_better: bool = False
+    counts_people: bool = False
+
+    @property
+    def gain(self) -> str:
+        return f"{'reduction' if self.lower_is_better else 'increase'} in {self.outcome}"
+
+    @property
+    def gain_title(self) -> str:
+        return self.gain[0].upper() + self.gain[1:]
+
+    @property
+    def spend(self) -> str:
+        return "number of offers" if self.counts_people else "spend"
+
+    @property
+    def spend_title(self) -> str:
+        return "People with an offer" if self.counts_people else "Spend"
+
+    @property
+    def among(self) -> str:
+        """What joins a budget to its audience."""
+        return "out of" if self.counts_people else "for"
+
+    @property
+    def one_more(self) -> str:
+        return "one more person" if self.counts_people else "1 more of budget"
+
+    @property
+    def a_return(self) -> str:
+        each = "person with an offer" if self.counts_people else "unit spent"
+        return f"A return is the {self.gain} for each {each}."
+
+    def budget(self, total: float) -> str:
+        return people(total) if self.counts_people else amount(total)
+
+    def verb(self, gain: float) -> str:
+        is_rise = (gain >= 0) != self.lower_is_better
+        return f"{'raises' if is_rise else 'reduces'} {self.outcome}"
+
+    def moves(self, gain: Interval | float) -> str:
+        """Such as "reduces churned by 120"."""
+        if isinstance(gain, Interval):
+            return f"{self.verb(gain.estimate)} by {with_range(size_of(gain))}"
+        return f"{self.verb(gain)} by {amount(abs(gain))}"
+
+    def loses(self, lost: float) -> str:
+        return f"{amount(lost)} of the {self.gain}"
+
+    @property
+    def missing(self) -> str:
+        """Why there is no profit, and what would give one."""
+        if self.counts_people:
+            return (
+                "The budget counts people, so profit is unknown. Give every offer a price "
+                f"(--arm-cost), and say what one unit of '{self.outcome}' is worth (--value)."
+            )
+        return (
+            f"Profit is unknown. Say what one unit of '{self.outcome}' is worth (--value) or, if "
+            "it is money, give a margin (--margin)."
+        )
+
+
+def size_of(change: Interval) -> Interval:
+    """The change in the direction of its estimate."""
+    if change.estimate >= 0:
+        return change
+    if change.low is None or change.high is None:
+        return Interval(-change.estimate)
+    return Interval(-change.estimate, -change.high, -change.low)
+
+
 def league_sentence(league: League, is_doubtful: bool) -> str:
     leader, *close_behind = league.contenders
     if is_doubtful:
         return _DOUBT
     if not close_behind:
-        return f"'{leader}' wins: it earns more than every other entry, beyond noise."
+        return f"'{leader}' wins: it does better than every other entry, beyond noise."
     others = quoted(close_behind, 4)
     return f"No clear winner: '{leader}' leads, but the experiment cannot tell it from {others}."
 
 
-def log_sentence(gain: Interval, revenue: str) -> str:
-    change = f"Against a plan from the experiment alone, {revenue} changes by {with_range(gain)}."
+def log_sentence(gain: Interval, units: Units) -> str:
+    change = f"Against a plan from the experiment alone, this one {units.moves(gain)}."
     leads = {
         "targeting-helps": "The log helped.",
         "no-evidence": "The log made no measurable difference.",
@@ -59,10 +146,10 @@ def log_sentence(gain: Interval, revenue: str) -> str:
     return f"{leads[verdict_of(gain)]} {change}"
 
 
-def verdict_sentence(verdict: Verdict, gain: Interval, revenue: str, is_doubtful: bool) -> str:
+def verdict_sentence(verdict: Verdict, gain: Interval, units: Units, is_doubtful: bool) -> str:
     """`is_doubtful` means that a check has put the experiment itself in doubt."""
-    change = f"{revenue} changes by {with_range(gain)}"
-    figure = f"Against the best untargeted plan of the same spend, {change}."
+    change = f"this one {units.moves(gain)}"
+    figure = f"Against the best untargeted plan of the same {units.spend}, {change}."
     if is_doubtful:
         return _DOUBT
     if gain.low is None:
@@ -79,24 +166,25 @@ def verdict_sentence(verdict: Verdict, gain: Interval, revenue: str, is_doubtful
     )
 
 
-def advice_sentence(advice: Advice, revenue: str) -> str:
+def advice_sentence(advice: Advice, units: Units) -> str:
     goal = advice.goal
-    budget = amount(advice.budget)
+    budget = units.budget(advice.budget)
     target, best = amount(goal.target), amount(advice.best)
     if not advice.is_reached:
         reasons = {
-            "revenue": f"The goal of {target} is out of reach: the most extra {revenue} that any "
-            f"budget earns from these people is {best}, at {budget}.",
+            "revenue": f"The goal of {target} is out of reach: the largest {units.gain} that "
+            f"any budget brings is {best}, at {budget}.",
             "profit": f"No budget is profitable: breaking even takes a return of {target}, and the "
             f"best is {best}. The cheapest plan is chosen.",
         }
         usual = f"A return of {target} is out of reach: the best is {best}."
         usual += " The cheapest plan is chosen."
         return reasons.get(goal.aim, usual)
+    unit = "person" if units.counts_people else "unit"
     leads = {
-        "revenue": f"A budget of {budget} reaches {target} extra {revenue}",
+        "revenue": f"A budget of {budget} {units.moves(goal.target)}",
         "average-return": f"A budget of {budget} is the largest that returns {target} on average",
-        "marginal-return": f"A budget of {budget} is the largest whose last unit returns {target}",
+        "marginal-return": f"A budget of {budget} is the largest whose last {unit} returns {target}",
         "profit": f"A budget of {budget} is the most profitable",
     }
     if advice.high is None:

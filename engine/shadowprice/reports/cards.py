@@ -7,7 +7,7 @@ from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.recommendation import Call, Recommendation
 from shadowprice.errors import quoted
 from shadowprice.offline_eval.decision import Decision
-from shadowprice.planning.wording import amount, counted
+from shadowprice.planning.wording import Units, amount, counted, people, size_of
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,10 @@ class Card:
     advice: Call
     recommendation: str
     facts: dict[str, str]
+
+    @property
+    def brief(self) -> str:
+        return f"{self.recommendation} {self.facts['Reason']}"
 
     @property
     def text(self) -> str:
@@ -66,15 +70,16 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
 
 
 def plan_card(title: str, plan: Recommendation) -> Card:
+    units = Units(plan.revenue, plan.lower_is_better, plan.counts_people)
     baseline = (
         f"today's policy ('{plan.current}')" if plan.current else "giving out offers at random"
     )
-    earned = "profit" if plan.profit else f"extra {plan.revenue}"
-    earnings = plan.profit or plan.extra_revenue
+    alike = f"{baseline}, at the same {units.spend}"
+    earned = "profit" if plan.profit else units.gain
     gain = plan.gain
     reasons = {
-        "wins": f"In the experiment it clearly beats {baseline}, at the same spend.",
-        "loses": f"In the experiment it clearly does worse than {baseline}, at the same spend.",
+        "wins": f"In the experiment it makes a profit, and clearly beats {alike}.",
+        "loses": f"In the experiment it clearly does worse than {alike}.",
         "earns-nothing": f"The experiment shows that it brings no {earned}.",
         "unclear": f"The experiment cannot tell it from {baseline}.",
         "unsure-to-pay": f"It beats {baseline}, but may bring no {earned}.",
@@ -82,22 +87,35 @@ def plan_card(title: str, plan: Recommendation) -> Card:
         "uncovered": "The experiment held almost nobody like many of these people.",
         "without-rows": "The run was exported without its experiment's rows, so nothing here is "
         "measured. Ask for an export with them.",
+        "no-value": units.missing,
+        "no-prices": units.missing,
     }
+
+    def moves(change: Interval) -> str:
+        return f"{units.moves(change.estimate)}; {span(size_of(change))}"
+
+    spent = amount(plan.spend.estimate)
+    action = f"Giving an offer to {spent} of" if units.counts_people else f"Spending {spent} on"
+    expected = [f"{action} {people(plan.people)} {moves(plan.extra_revenue)}."]
+    if profit := plan.profit:
+        expected.append(f"That is {amount(profit.estimate)} profit; {span(profit)}.")
+    expected.append(f"Against {alike}, it {moves(gain)}.")
+    risk = "It cannot be measured."
+    if gain.low is not None and (least := (profit or plan.extra_revenue).low) is not None:
+        worst = f"brings {amount(least)} profit" if profit else units.moves(least)
+        risk = f"At worst it {worst}, and against {baseline} it {units.moves(gain.low)}."
     facts = {
-        "Expected gain": f"Spending {amount(plan.spend.estimate)} on {plan.people:,} people brings "
-        f"{amount(earnings.estimate)} {earned}; {span(earnings)}. Against {baseline} at the "
-        f"same spend, {plan.revenue} changes by {amount(gain.estimate)}; {span(gain)}.",
-        "Risk": "It cannot be measured."
-        if gain.low is None or earnings.low is None
-        else f"At worst it brings {amount(earnings.low)} {earned}, and {amount(abs(gain.low))} "
-        f"{'less' if gain.low < 0 else 'more'} {plan.revenue} than {baseline}.",
+        "Expected gain": " ".join(expected),
+        "Risk": risk,
         "Reason": " ".join([reasons[plan.cause], *plan.caveats]),
     }
+    if plan.notices:
+        facts["Checks"] = " ".join(notice.text for notice in plan.notices)
     if each := plan.people_to_test:
         rounds = math.ceil(2 * each / plan.people)
         other = "no offer" if plan.cause == "unsure-to-pay" else baseline
         facts["Test plan"] = (
-            f"Choose at random {each:,} people for this plan and {each:,} for {other}. That takes "
+            f"Choose at random {people(each)} for this plan and {each:,} for {other}. That takes "
             f"{counted(rounds, 'campaign')} of this size, and settles it four times in five."
         )
     if plan.log_overlap is not None:
@@ -109,6 +127,7 @@ def plan_card(title: str, plan: Recommendation) -> Card:
         "ship": "Ship this plan.",
         "test-first": "Test it first.",
         "do-not-ship": "Do not ship it.",
+        "not-judged": "No recommendation.",
     }
     return Card(title, plan.call, calls[plan.call], facts)
 

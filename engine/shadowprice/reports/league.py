@@ -1,18 +1,23 @@
 """A comparison as a table and as figures."""
 
-from collections.abc import Mapping
 from html import escape
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from shadowprice.allocation.evaluation.interval import Interval
-from shadowprice.allocation.evaluation.league import League
-from shadowprice.planning.wording import amount
+from shadowprice.planning.wording import Units, amount
 from shadowprice.reports.colours import NEUTRAL, series_colour
+from shadowprice.runs.comparisons import Comparison
 
 
-def league_table(league: League, seconds: Mapping[str, float]) -> pd.DataFrame:
+def _units(comparison: Comparison) -> Units:
+    return Units(comparison.revenue, comparison.lower_is_better, comparison.counts_people)
+
+
+def league_table(comparison: Comparison) -> pd.DataFrame:
+    league, seconds = comparison.league, comparison.training_seconds
+
     def span(interval: Interval | None, style: str) -> str | None:
         if interval is None:
             return None
@@ -23,7 +28,7 @@ def league_table(league: League, seconds: Mapping[str, float]) -> pd.DataFrame:
     rows = [
         {
             "Method": score.name,
-            "Extra per customer": amount(score.extra_revenue),
+            f"{_units(comparison).gain_title} per customer": amount(score.extra_revenue),
             "Gain over reference": span(score.gain_over_reference, "+.3g"),
             "Relative EOM": span(score.relative_eom, ".4f"),
             "AUCC": None if score.aucc is None else f"{score.aucc:.3f}",
@@ -35,7 +40,8 @@ def league_table(league: League, seconds: Mapping[str, float]) -> pd.DataFrame:
     return pd.DataFrame(rows).dropna(axis="columns", how="all").fillna("")
 
 
-def gains_figure(league: League, revenue: str) -> go.Figure:
+def gains_figure(comparison: Comparison) -> go.Figure:
+    league, units = comparison.league, _units(comparison)
     figure = go.Figure()
     for place, score in enumerate(league.standings):
         gain = score.gain_over_reference
@@ -49,7 +55,7 @@ def gains_figure(league: League, revenue: str) -> go.Figure:
         )
     figure.add_vline(0, line={"color": NEUTRAL, "dash": "dash"})
     return figure.update_layout(
-        xaxis_title=f"Gain in {escape(revenue)} per customer over the reference",
+        xaxis_title=f"{escape(units.gain_title)} per customer over the reference",
         yaxis={"autorange": "reversed", "type": "category"},
         showlegend=False,
         height=max(340, 34 * len(league.standings)),
@@ -57,7 +63,8 @@ def gains_figure(league: League, revenue: str) -> go.Figure:
     )
 
 
-def curves_figure(league: League, revenue: str) -> go.Figure:
+def curves_figure(comparison: Comparison) -> go.Figure:
+    league, units = comparison.league, _units(comparison)
     figure = go.Figure()
     budgets = league.curve_budgets
     for place, score in enumerate(league.standings):
@@ -70,8 +77,10 @@ def curves_figure(league: League, revenue: str) -> go.Figure:
         x=budgets, y=league.untargeted_curve, name="No targeting", mode="lines", line=line
     )
     return figure.update_layout(
-        xaxis_title="Budget per customer",
-        yaxis_title=f"Extra {escape(revenue)} per customer",
+        xaxis_title="Share of people with an offer"
+        if units.counts_people
+        else "Budget per customer",
+        yaxis_title=f"{escape(units.gain_title)} per customer",
         legend={"orientation": "h", "y": -0.25},
         height=340,
         margin={"t": 10},

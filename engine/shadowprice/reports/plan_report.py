@@ -5,7 +5,7 @@ from datetime import date
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.allocation import Allocation
-from shadowprice.planning.wording import amount, with_range
+from shadowprice.planning.wording import Units, people, with_range
 from shadowprice.reports import html, plans
 from shadowprice.reports.cards import plan_card
 from shadowprice.runs.records import DataFile
@@ -14,56 +14,65 @@ from shadowprice.runs.uplift_run import UpliftRecord
 
 def plan_report(plan: Allocation, current: str | None) -> str:
     record = plan.run_record
-    revenue = plan.revenue_column
-    price = f"Shadow price (λ*): by the model, 1 more of budget earns {amount(plan.shadow_price)}."
+    units = plan.units
+    price = f"Shadow price (λ*): by the model, {units.one_more} {units.moves(plan.shadow_price)}."
     if plan.marginal_return:
         price += f" The experiment measures {with_range(plan.marginal_return)}."
     figures = [
-        f"Spend: {with_range(plan.spend)}.",
-        f"Extra {revenue}: {with_range(plan.extra_revenue)}.",
+        f"{units.spend_title}: {with_range(plan.spend)}.",
+        f"{units.gain_title}: {with_range(plan.extra_revenue)}.",
         price,
     ]
+    if plan.rules_effect:
+        figures.append(plans.rules_sentence(plan.rules_effect, units))
     if plan.exploration:
-        figures.append(plans.slice_sentence(plan.exploration, revenue))
-    checks = dict.fromkeys(notice.text for notice in (*plan.notices, *record.notices))
+        figures.append(plans.slice_sentence(plan.exploration, units))
+    recommendation = plan.recommend(current)
+    notices = dict.fromkeys([*plan.notices, *record.notices])
+    rest = [notice.text for notice in notices if notice not in recommendation.notices]
     return html.render(
-        f"A budget of {amount(plan.budget)} for {plan.rows:,} people",
-        [plan_card("Recommendation", plan.recommend(current))],
+        f"A budget of {units.budget(plan.budget)} {units.among} {people(plan.rows)}",
+        [plan_card("Recommendation", recommendation)],
         html.curve_chart(
-            f"Extra {revenue} by budget", plan.curve, plan.budget, plan.break_even_line
+            f"{units.gain_title} by budget", plan.curve, plan.budget, plan.break_even_line
         ),
         {
             "Figures": figures,
             "Who gets what": plans.mix_table(plan),
             "Rules": plans.rules_table(plan),
             "Other outcomes": plans.outcomes_table(plan),
-            "Checks": [*checks] or ["They found nothing to report."],
-            "Assumptions": _assumptions(record, plan.terms, plan.margin),
+            "Notes from the checks": rest if notices else ["They found nothing to report."],
+            "Assumptions": _assumptions(record, plan.terms, plan.margin, units),
             "Provenance": _provenance(record, plan.audience_file),
         },
     )
 
 
-def _assumptions(record: UpliftRecord, terms: PlanTerms, margin: Margin | None) -> list[str]:
-    revenue = record.roles.revenue
+def _assumptions(
+    record: UpliftRecord, terms: PlanTerms, margin: Margin | None, units: Units
+) -> list[str]:
+    revenue = units.outcome
     if sent := record.last_sent:
         age = f"was last sent on {sent}, {(date.today() - sent).days:,} days ago"
     else:
         age = "has no dates"
     lines = [
         f"People still behave as they did in the experiment, which {age}.",
-        f"Only the outcome window that '{revenue}' covered is counted. Purchases that were merely "
-        "brought forward into it count as extra, and later effects do not.",
+        f"Only the outcome window that '{revenue}' covered is counted. What merely moved into "
+        "or out of it counts as an effect, and later effects do not.",
         "One person's offer has no effect on another person.",
     ]
     if margin:
+        if margin.value is not None:
+            lines.append(f"One unit of '{revenue}' is worth {margin.value:,g}.")
         taken = "already has" if margin.revenue_is == "net" else "does not have"
         lines.append(
             f"The margin is {margin.share:.1%}, and '{revenue}' {taken} the cost taken off."
         )
     else:
-        lines.append(f"No margin was given, so extra {revenue} is not profit.")
+        lines.append(f"The {units.gain} is not profit.")
     lines += [f"The price of '{label}' is now {x:g}." for label, x in terms.arm_cost.items()]
+    lines += [f"The price of '{label}' is in '{x}'." for label, x in terms.cost_column.items()]
     lines += [f"We pay {x:.0%} of the cost of '{label}'." for label, x in terms.cost_share.items()]
     return lines + [
         f"'{label}' costs {x:g} more a person." for label, x in terms.extra_cost.items()

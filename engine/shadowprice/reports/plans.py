@@ -6,8 +6,9 @@ from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.planning.explanation import Explanation
 from shadowprice.planning.figures import AllocationFigures, Exploration
 from shadowprice.planning.results import Results
+from shadowprice.planning.rules_effect import RulesEffect
 from shadowprice.planning.scenarios import ScenarioComparison
-from shadowprice.planning.wording import amount, with_range
+from shadowprice.planning.wording import Units, amount, people, with_range
 
 
 def _brief(interval: Interval | None) -> str:
@@ -24,7 +25,17 @@ def rules_table(plan: AllocationFigures) -> pd.DataFrame:
         (x.rule, "–" if x.shadow_price is None else amount(x.shadow_price), amount(x.revenue_lost))
         for x in plan.rules
     ]
-    return pd.DataFrame(rows, columns=["Rule", "Shadow price", "Predicted revenue lost"])
+    return pd.DataFrame(rows, columns=["Rule", "Shadow price", "Predicted loss"])
+
+
+def rules_sentence(effect: RulesEffect, units: Units) -> str:
+    change = effect.change
+    text = f"Against the same budget without the rules, this plan {units.moves(change)}."
+    if effect.predicted_loss is not None:
+        text += f" The model predicts that they cost {units.loses(effect.predicted_loss)}."
+    if change.low is not None and change.low <= 0 < change.estimate:
+        text += " The better result with rules is within the noise."
+    return text
 
 
 def outcomes_table(plan: AllocationFigures) -> pd.DataFrame:
@@ -32,24 +43,25 @@ def outcomes_table(plan: AllocationFigures) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Outcome", "Change from this plan"])
 
 
-def slice_sentence(found: Exploration, revenue: str) -> str:
+def slice_sentence(found: Exploration, units: Units) -> str:
+    get = "gets" if found.people == 1 else "get"
     text = (
-        f"{found.people:,} people get an offer at random. Four times in five, that finds an effect "
-        f"of {amount(found.detects)} {revenue} per customer."
+        f"{people(found.people)} {get} an offer at random. Four times in five, that finds an "
+        f"effect on {units.outcome} of {amount(found.detects)} per customer."
     )
     if found.revenue_lost is not None:
-        text += f" It is predicted to cost {amount(found.revenue_lost)} {revenue}."
+        text += f" It is predicted to cost {units.loses(found.revenue_lost)}."
     return text
 
 
-def segments_table(found: Explanation) -> pd.DataFrame:
+def segments_table(found: Explanation, units: Units) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Segment": x.name,
             "People": f"{sum(x.mix.values()):,}",
             "Offers": _shares(x.mix),
-            "Predicted spend": amount(x.spend),
-            "Predicted extra": amount(x.extra_revenue),
+            f"Predicted {units.spend}": amount(x.spend),
+            f"Predicted {units.gain}": amount(x.extra_revenue),
             "Measured return": _brief(x.measured_return),
         }
         for x in found.segments
@@ -69,13 +81,13 @@ def tree_table(found: Explanation) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["If", "People", "Then"])
 
 
-def tree_sentence(found: Explanation, revenue: str) -> str:
+def tree_sentence(found: Explanation, units: Units) -> str:
     if not found.tree:
         return "No small tree can keep the business rules."
     text = "Where a rule has several offers, they are given at random."
     if found.tree_loses is not None:
-        lost = amount(found.tree_loses)
-        text += f" In place of the list, these rules are predicted to lose {lost} {revenue}."
+        lost = units.loses(found.tree_loses)
+        text += f" In place of the list, these rules are predicted to lose {lost}."
     return text
 
 
@@ -87,15 +99,15 @@ def _shares(mix: dict[str, int]) -> str:
 
 def scenarios_table(found: ScenarioComparison) -> pd.DataFrame:
     has_profit = any(x.profit for x in found.plans.values())
-    first = next(iter(found.plans))
+    first, units = next(iter(found.plans)), found.units
     return pd.DataFrame(
         {
             "Plan": name,
             **({"Profit": _brief(x.profit)} if has_profit else {}),
-            "Spend": amount(x.spend.estimate),
-            "Extra revenue": _brief(x.extra_revenue),
-            "Change in spend": "–" if name == first else _brief(x.spend_change),
-            "Change in revenue": "–" if name == first else _brief(x.revenue_change),
+            units.spend_title: amount(x.spend.estimate),
+            units.gain_title: _brief(x.extra_revenue),
+            f"Change in {units.spend}": "–" if name == first else _brief(x.spend_change),
+            f"Further {units.gain}": "–" if name == first else _brief(x.revenue_change),
         }
         for name, x in found.plans.items()
     )

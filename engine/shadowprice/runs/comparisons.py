@@ -28,6 +28,8 @@ class Comparison(Document):
     league: League
     training_seconds: dict[str, float]
     notices: list[Notice]
+    lower_is_better: bool = False
+    counts_people: bool = False
 
     def save(self, folder: Path) -> None:
         self.write_file(folder / RESULT)

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.recommendation import Recommendation
@@ -34,6 +35,14 @@ class Scenario(Document):
     recommendation: Recommendation = Field(
         validation_alias="judgement", serialization_alias="judgement"
     )
+
+    @field_validator("recommendation")
+    @classmethod
+    def _require_profit(cls, saved: Recommendation) -> Recommendation:
+        """0.2.0 shipped plans whose profit nobody knew."""
+        if saved.call == "ship" and saved.profit is None:
+            return replace(saved, call="not-judged", cause="no-value")
+        return saved
 
     @staticmethod
     def check_destination(path: Path, overwrite: bool = False) -> None:

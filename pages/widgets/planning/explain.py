@@ -17,15 +17,15 @@ def explain_panel(state: PlanState, plan: Allocation | None) -> None:
     features = [feature.name for feature in state.run.encoder.features]
     by = st.selectbox("Segments by", features, None, placeholder="The feature that matters most")
     found = _explained(state, state.choices.terms, plan.budget, by, plan)
-    segments = plans.segments_table(found).rename(columns={"Segment": found.by})
-    text_table(segments, "Returns are extra revenue for each unit spent, with 95% intervals.")
+    segments = plans.segments_table(found, plan.units).rename(columns={"Segment": found.by})
+    text_table(segments, f"{plan.units.a_return} The intervals are 95%.")
     left, right = st.columns([1, 3])
     with left:
         st.markdown("**What drives the choice**")
         text_table(plans.drivers_table(found))
     with right:
         st.markdown("**Rules that a CRM could run**")
-        text_table(plans.tree_table(found), plans.tree_sentence(found, state.run.roles.revenue))
+        text_table(plans.tree_table(found), plans.tree_sentence(found, plan.units))
 
 
 @st.cache_resource(max_entries=16, show_spinner="Explaining")

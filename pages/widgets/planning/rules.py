@@ -27,7 +27,7 @@ def rules_panel(state: PlanState, plan: Allocation | None) -> None:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{plain(str(rule))}**", width="stretch")
             if found := prices.get(str(rule)):
-                text = f"Predicted to cost {amount(found.revenue_lost)} {state.run.roles.revenue}"
+                text = f"Predicted to cost {state.units.loses(found.revenue_lost)}"
                 if found.shadow_price is not None:
                     text += f" · shadow price {amount(found.shadow_price)}"
                 st.caption(plain(text), width="content")
