@@ -13,6 +13,7 @@ from shadowprice import InputError
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.data.design import Design
 from shadowprice.data.notices import Notice
+from shadowprice.data.outcome import PrimaryOutcome
 from shadowprice.planning.wording import Units
 from shadowprice.reports.cards import plan_card
 from shadowprice.reports.plans import rules_sentence, scenarios_table
@@ -50,9 +51,10 @@ def priced():
 
 @pytest.fixture(scope="module")
 def churn():
-    """With no prices. The voucher keeps the people whom it would have made buy."""
-    table = shoppers(6_000, 100).eval("churned = 1 - purchase").drop(columns="purchase")
-    return shadowprice.train(table, **QUICK, revenue="churned", lower_is_better=True)
+    """With no prices. Whoever does not buy has churned."""
+    run = shadowprice.train(shoppers(6_000, 100), **QUICK, revenue="purchase")
+    outcome = PrimaryOutcome("churned", "yes-no", lower_is_better=True, origin=1)
+    return replace(run, record=run.record.model_copy(update={"outcome": outcome}))
 
 
 def test_a_value_turns_a_count_into_profit(priced, people, tmp_path):
@@ -88,7 +90,7 @@ def test_money_is_never_subtracted_from_a_count(priced, people, given):
 
 
 def test_a_margin_is_a_share_and_a_count_is_never_net(priced, people):
-    with pytest.raises(InputError, match="--margin is 10. Give a share"):
+    with pytest.raises(InputError, match=r"--margin is 10\. Give a share"):
         shadowprice.allocate(priced, people, 400, value=10, margin=10)
     with pytest.raises(InputError, match="no cost taken off"):
         shadowprice.allocate(priced, people, 400, value=10, revenue_is="net")

@@ -20,7 +20,7 @@ from shadowprice.runs.uplift_run import UpliftRun
 Figures = TypeVar("Figures", bound=PlanFigures)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ClippedBand(Band):
     """Its edges need not be a `margin` from the estimate."""
 
@@ -30,7 +30,7 @@ class ClippedBand(Band):
     @classmethod
     def of(cls, band: Band, least: Tensor, most: Tensor) -> "ClippedBand":
         low, middle, high = (x.clamp(least, most) for x in band.edges)
-        return cls(middle, band.margin, low, high)
+        return cls(middle, band.margin, low=low, high=high)
 
     @property
     def edges(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -71,7 +71,8 @@ class Bounds:
         counts = torch.tensor([*figures.mix.values()]).double()
         counts = counts / counts.sum() if per_customer else counts
         everyone = counts.sum() if self.run.outcome.kind == "yes-no" else math.inf
-        is_exact = figures.spend.low is not None and figures.spend.low == figures.spend.high
+        # Rounding in the bounds must not take a known spend past the budget.
+        is_exact = math.isclose(figures.spend.high or 0, figures.spend.estimate, rel_tol=1e-6)
         from_log = figures.gain_from_log
         return replace(
             figures,

@@ -180,11 +180,10 @@ def advice_sentence(advice: Advice, units: Units) -> str:
         usual = f"A return of {target} is out of reach: the best is {best}."
         usual += " The cheapest plan is chosen."
         return reasons.get(goal.aim, usual)
-    unit = "person" if units.counts_people else "unit"
     leads = {
         "revenue": f"A budget of {budget} {units.moves(goal.target)}",
         "average-return": f"A budget of {budget} is the largest that returns {target} on average",
-        "marginal-return": f"A budget of {budget} is the largest whose last {unit} returns {target}",
+        "marginal-return": f"A budget of {budget} is the largest whose last unit returns {target}",
         "profit": f"A budget of {budget} is the most profitable",
     }
     if advice.high is None:
