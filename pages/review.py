@@ -5,17 +5,19 @@ from functools import partial
 
 import streamlit as st
 
-from pages.state.store import Stamped, workspace
+from pages.state.store import Stamped, cached, workspace
 from pages.widgets.cards import show_card
 from pages.widgets.messages import showing_bad_input
-from pages.widgets.planning.scenarios import scenario_link
+from pages.widgets.planning.scenarios import run_of, scenario_link
 from pages.widgets.stakes import chosen_decision
 from pages.widgets.tasks import SAMPLE_EVALUATION, show_progress
+from shadowprice.allocation.evaluation.recommendation import Recommendation
 from shadowprice.planning.wording import counted
 from shadowprice.reports.cards import Card, evaluation_card, plan_card
 from shadowprice.reports.html import render
 from shadowprice.runs.evaluation_run import EvaluationRecord
 from shadowprice.runs.scenarios import Scenario
+from shadowprice.runs.uplift_run import UpliftRun
 
 
 def review() -> None:
@@ -26,7 +28,7 @@ def review() -> None:
     show_progress("evaluation", SAMPLE_EVALUATION)
     for name, path in workspace().scenarios().items():
         with st.container(border=True), showing_bad_input():
-            cards.append(plan_card(name, Scenario.read_file(path).recommendation))
+            cards.append(plan_card(name, _recommendation(Scenario.read_file(path))))
             show_card(cards[-1])
             scenario_link(name, "Open this plan")
     for name, path in workspace().runs("evaluation").items():
@@ -54,6 +56,12 @@ def review() -> None:
         header.download_button(
             "Download this page", page, "review.html", icon=":material/download:", on_click="ignore"
         )
+
+
+def _recommendation(scenario: Scenario) -> Recommendation:
+    if scenario.margin and scenario.margin.value is None and (folder := run_of(scenario)):
+        return scenario.recommendation_for(cached(UpliftRun, Stamped.of(folder)).outcome)
+    return scenario.recommendation
 
 
 if __name__ == "__main__":

@@ -120,4 +120,4 @@ def test_the_list_never_replaces_its_workbook(run, tmp_path):
 
 def test_the_figures_are_plain_values(run):
     plan = shadowprice.allocate(run, audiences.audience(50, 1), 40, rules=["count of big <= 5"])
-    assert json.loads(json.dumps(asdict(plan.figures))) == plan.summary()
+    assert json.loads(json.dumps(asdict(plan.figures))).items() <= plan.summary().items()

@@ -106,7 +106,11 @@ def test_nothing_ships_without_profit(priced, people, tmp_path):
     old = json.loads(file.read_text())
     old["judgement"] |= {"call": "ship", "cause": "wins"}
     file.write_text(json.dumps(old | {"margin": {"share": 1, "revenue_is": "gross"}}))
-    assert Scenario.read_file(file).recommendation.call == "not-judged"
+    saved = Scenario.read_file(file)
+    assert saved.recommendation.call == "not-judged"
+    loss = replace(saved.recommendation, call="do-not-ship", profit=Interval(-100))
+    mended = saved.model_copy(update={"recommendation": loss}).recommendation_for(priced.outcome)
+    assert (mended.call, mended.profit) == ("not-judged", None)
     found = shadowprice.compare_scenarios(priced, people.assign(now="none"), [file], current="now")
     assert found.plans["old"].profit is None
     assert "--value" in said(found.notices)

@@ -86,11 +86,12 @@ class Bounds:
         counts = torch.tensor([*figures.mix.values()])
         profit = figures.profit
         if profit and margin:
+            expected = profit.estimate
 
             def profit_at(gain: Tensor, spend: Tensor) -> Tensor:
                 earned = margin.worth * (gain - figures.extra_revenue.estimate)
                 spent = margin.cost_weight * (spend - figures.spend.estimate)
-                return profit.estimate + earned - (spent if margin.cost_weight else 0)
+                return expected + earned - (spent if margin.cost_weight else 0)
 
             (worst, best), (least, most) = self.gain(counts), self.spend(counts)
             profit = clipped(profit, profit_at(worst, most), profit_at(best, least))

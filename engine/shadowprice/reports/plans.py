@@ -33,8 +33,9 @@ def rules_sentence(effect: RulesEffect, units: Units) -> str:
     text = f"Against the same budget without the rules, this plan {units.moves(change)}."
     if effect.predicted_loss is not None:
         text += f" The model predicts that they cost {units.loses(effect.predicted_loss)}."
-    if change.low is not None and change.low <= 0 < change.estimate:
-        text += " The better result with rules is within the noise."
+    if change.low is not None and change.estimate > 0:
+        cause = "within the noise" if change.low <= 0 else "noise, or a fault in the model"
+        text += f" Rules only remove choices: the better result is {cause}."
     return text
 
 

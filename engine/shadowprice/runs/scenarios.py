@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field, field_validator
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.recommendation import Recommendation
 from shadowprice.data.io.writing import check_output
+from shadowprice.data.outcome import PrimaryOutcome
 from shadowprice.errors import InputError
 from shadowprice.options.planning import PlanTerms
 from shadowprice.options.types import FilePath
@@ -43,6 +44,13 @@ class Scenario(Document):
         if saved.call == "ship" and saved.profit is None:
             return replace(saved, call="not-judged", cause="no-value")
         return saved
+
+    def recommendation_for(self, outcome: PrimaryOutcome) -> Recommendation:
+        """0.2.0 also subtracted money from counts, which only the run's outcome can reveal."""
+        if self.margin is None or self.margin.suits(outcome):
+            return self.recommendation
+        unknown = replace(self.recommendation, profit=None, people_to_test=None)
+        return replace(unknown, call="not-judged", cause="no-value")
 
     @staticmethod
     def check_destination(path: Path, overwrite: bool = False) -> None:

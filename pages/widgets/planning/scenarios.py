@@ -1,6 +1,7 @@
 """Save plans, reopen them by link, and compare them."""
 
 from contextlib import suppress
+from pathlib import Path
 
 import streamlit as st
 
@@ -20,17 +21,22 @@ from shadowprice.runs.uplift_run import UpliftRecord
 from shadowprice.runs.workspace import first_free
 
 
+def run_of(scenario: Scenario) -> Path | None:
+    folder = None
+    for path in workspace().runs().values():
+        with suppress(InputError):
+            if UpliftRecord.read(path).created == scenario.trained:
+                folder = path
+    return folder
+
+
 def open_linked_scenario() -> None:
     if (name := st.query_params.pop("scenario", None)) is None:
         return
     if name not in (saved := workspace().scenarios()):
         raise InputError(f"There is no scenario '{name}' in this workspace.")
     scenario = Scenario.read_file(saved[name])
-    folder = None
-    for path in workspace().runs().values():
-        with suppress(InputError):
-            if UpliftRecord.read(path).created == scenario.trained:
-                folder = path
+    folder = run_of(scenario)
     if folder is None:
         raise InputError(f"The run that '{name}' was made with is no longer in the workspace.")
     names = {path: label for label, path in files().items()}
