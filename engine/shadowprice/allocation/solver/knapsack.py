@@ -4,7 +4,7 @@ The pieces may be in memory, on disk or on other machines. Only their summaries 
 over the sum of those finds the one shadow price, and with it each piece's part of the budget.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, partial, reduce
 from operator import attrgetter
 from typing import Any
@@ -44,12 +44,6 @@ class Knapsack:
     def predictions(self) -> Predictions:
         """Everyone's, in memory."""
         return Predictions.joined(self.workers.ask(attrgetter("predictions"), self.pieces))
-
-    def changed(self, change: Callable[[Predictions], Predictions]) -> "Knapsack":
-        pieces, _ = self.workers.keep(
-            lambda x: (SolvedPiece(change(x.predictions)), 0), self.pieces
-        )
-        return Knapsack(pieces, self.workers)
 
     def plan(self, budget: float, per_customer: bool = False) -> Plan:
         """The plan for a total budget or, with `per_customer`, a budget for each person."""
