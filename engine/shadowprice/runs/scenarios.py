@@ -2,14 +2,16 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.recommendation import Recommendation
 from shadowprice.data.io.writing import check_output
+from shadowprice.data.outcome import PrimaryOutcome
 from shadowprice.errors import InputError
 from shadowprice.options.planning import PlanTerms
 from shadowprice.options.types import FilePath
@@ -34,6 +36,21 @@ class Scenario(Document):
     recommendation: Recommendation = Field(
         validation_alias="judgement", serialization_alias="judgement"
     )
+
+    @field_validator("recommendation")
+    @classmethod
+    def _require_profit(cls, saved: Recommendation) -> Recommendation:
+        """0.2.0 shipped plans whose profit nobody knew."""
+        if saved.call == "ship" and saved.profit is None:
+            return replace(saved, call="not-judged", cause="no-value")
+        return saved
+
+    def recommendation_for(self, outcome: PrimaryOutcome) -> Recommendation:
+        """0.2.0 also subtracted money from counts, which only the run's outcome can reveal."""
+        if self.margin is None or self.margin.suits(outcome):
+            return self.recommendation
+        unknown = replace(self.recommendation, profit=None, people_to_test=None)
+        return replace(unknown, call="not-judged", cause="no-value")
 
     @staticmethod
     def check_destination(path: Path, overwrite: bool = False) -> None:
