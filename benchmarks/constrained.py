@@ -50,9 +50,7 @@ def draw(
 def ours(
     predictions: Predictions, people: pd.DataFrame, rules: list[Rule], budget: float
 ) -> torch.Tensor:
-    constraints = ConstraintSet.of(
-        rules, LABELS, read_table(people), len(people), 0, np.random.default_rng()
-    )
+    constraints = ConstraintSet.of(rules, LABELS, read_table(people), len(people))
     arm, _ = solve(constraints.with_budget(budget).problem(predictions, constraints.group))
     return arm
 

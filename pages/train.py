@@ -4,6 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from pages.state.default_run import adopt, is_waiting
 from pages.state.setup import Setup, current_setup
 from pages.state.store import workspace
 from pages.widgets.job_progress import show_jobs
@@ -13,6 +14,7 @@ from shadowprice.errors import InputError
 from shadowprice.jobs.job import Job
 from shadowprice.jobs.queue import free_name, start_job
 from shadowprice.options.training import TrainingSettings, TrainOptions
+from shadowprice.planning.rounds import comparison_sentence
 from shadowprice.runs.uplift_run import UpliftRecord
 from shadowprice.runs.workspace import as_name
 from shadowprice.training.device import available_devices
@@ -32,7 +34,7 @@ def train() -> None:
         st.success(plain(f"'{latest.name}' is trained. Open it below."))
     st.subheader("Runs")
     for name, path in runs.items():
-        _run_row(name, path)
+        _run_row(name, path, is_waiting(path, runs))
     if not runs:
         st.caption("None yet.")
 
@@ -83,7 +85,7 @@ def _training_budgets(is_heeded: bool) -> list[float] | None:
     return [percent / 100 for percent in percents] if is_heeded else None
 
 
-def _run_row(name: str, path: Path) -> None:
+def _run_row(name: str, path: Path, is_candidate: bool) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         try:
             record = UpliftRecord.read(path)
@@ -100,7 +102,15 @@ def _run_row(name: str, path: Path) -> None:
             f"{effort.training_seconds:.0f} s",
             f"{effort.rows_seen / effort.training_seconds:,.0f} rows a second",
         )
-        st.markdown(f"**{plain(name)}**  \n:gray[{plain(' · '.join(facts))}]", width="stretch")
+        lines = [f"**{plain(name)}**", f":gray[{plain(' · '.join(facts))}]"]
+        if record.comparison:
+            lines.append(plain(comparison_sentence(record.comparison)))
+        st.markdown("  \n".join(lines), width="stretch")
+        help = "Until then, everyone's pages open on the earlier run."
+        if is_candidate and st.button("Replace the earlier run", key=f"adopt {name}", help=help):
+            adopt(record)
+            st.session_state["uplift run"] = name
+            st.rerun()
         if st.button("Open run", key=f"open {name}"):
             st.session_state["uplift run"] = name
             st.switch_page("pages/budget.py")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from pages.state.default_run import default_run
 from pages.state.store import Stamped, files, workspace
 from pages.widgets.messages import plain, stopping_on_bad_input
 from shadowprice.data.io.reading import TABLE_SUFFIXES
@@ -21,9 +22,10 @@ def choose(
 
 def choose_run(kind: str = "uplift", label: str = "Run") -> Stamped:
     runs = workspace().runs(kind)
+    default = default_run(runs) if kind == "uplift" else next(iter(runs))
     with st.sidebar:
-        name = choose(label, list(runs), next(iter(runs)), f"{kind} run")
-    return Stamped.of(runs[name or next(iter(runs))])
+        name = choose(label, list(runs), default, f"{kind} run")
+    return Stamped.of(runs[name or default])
 
 
 def choose_file(label: str, key: str, default: str, nothing: str | None = None) -> Path | None:

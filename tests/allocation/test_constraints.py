@@ -42,7 +42,7 @@ def test_it_comes_within_a_thousandth_of_highs_and_keeps_every_rule(is_tied):
 
 def test_each_rules_price_is_the_linear_programmes():
     predictions, people, rules = constrained.draw(3_000, 6)
-    constraints = ConstraintSet.of(rules, constrained.LABELS, read_table(people), 3_000, 0, None)
+    constraints = ConstraintSet.of(rules, constrained.LABELS, read_table(people), 3_000)
     _, prices = solve(constraints.with_budget(3_900).problem(predictions, constraints.group))
     solved = constrained.highs(
         predictions, *constrained.linear_programme(predictions, people, rules, 3_900)
@@ -57,7 +57,7 @@ def test_six_people_match_full_enumeration(seed, cap, floor, budget):
     revenue = rng.normal(size=(6, 3)).round(1)
     cost = rng.integers(0, 5, (6, 3)) * 1.0
     rules = [Rule("count", "a", False, cap), Rule("count", "b", True, floor)]
-    constraints = ConstraintSet.of(rules, ["none", "a", "b"], None, 6, 0, None).with_budget(budget)
+    constraints = ConstraintSet.of(rules, ["none", "a", "b"], None, 6).with_budget(budget)
     solved = solve(
         constraints.problem(
             Predictions(torch.tensor(revenue), torch.tensor(cost)), constraints.group

@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+import shadowprice
+from pages.state.store import SAMPLE_EXPERIMENT, SAMPLES
+from tests.helpers import SHOP
 from tests.pages.actions import download, go, select, settle, type_in, upload
 from tests.pages.test_budget import open_sample_audience
 from tests.pages.test_own_data import set_prices, train_and_open
@@ -109,8 +112,9 @@ def test_a_margin_leads_with_profit_and_conflicts_are_named(page, address):
     expect(page.get_by_test_id("budget-slider")).to_be_visible()
 
 
-def test_results_come_back_and_train_the_next_run(page, address, tmp_path):
-    open_sample_audience(page, address)
+def test_results_come_back_and_train_the_next_run(page, address, workspace, tmp_path):
+    shadowprice.train(SAMPLES[SAMPLE_EXPERIMENT], **SHOP, epochs=1, out=workspace / "runs" / "may")
+    page.goto(address)
     panel(page, "Close the loop")
     page.get_by_role("spinbutton", name="Share to randomise").fill("10")
     press(page, "Set the slice")
@@ -127,4 +131,11 @@ def test_results_come_back_and_train_the_next_run(page, address, tmp_path):
         upload(page, tmp_path / name, place)
     expect(page.get_by_test_id("stTable")).to_contain_text(f"{seen['revenue'].sum():,.0f}")
     press(page, "Train again on these results")
-    expect(page.get_by_text("'shop round 2' is trained")).to_be_visible()
+    expect(page.get_by_text("'may round 2' is trained")).to_be_visible()
+    expect(page.get_by_text("At equal spend, its plans gain")).to_be_visible()
+    page.goto(address)
+    expect(page.get_by_role("combobox", name="Run")).to_have_value("may")
+    go(page, "Train")
+    press(page, "Replace the earlier run")
+    page.goto(address)
+    expect(page.get_by_role("combobox", name="Run")).to_have_value("may round 2")

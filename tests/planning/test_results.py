@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import shadowprice
 from shadowprice import InputError
-from tests.helpers import is_near
+from shadowprice.data.notices import Notice
+from shadowprice.data.outcome import PrimaryOutcome
+from tests.helpers import is_near, said
 from tests.planning.audiences import audience, gain
 
 
@@ -37,7 +41,7 @@ def test_two_full_cycles(run, tmp_path):
         )
         found = shadowprice.results(run, people, tmp_path / "sent.csv", outcomes)
         assert found.realised["revenue"].estimate == pytest.approx(sales.sum())
-        assert found.promised["extra_revenue"] == pytest.approx(earned.sum(), rel=0.25)
+        assert found.promised["extra_revenue"] == pytest.approx(plan.extra_revenue.estimate)
         assert is_near(found.realised["extra_revenue"], earned.sum())
         assert found.realised["extra_revenue"].low > earned.sum() / 2
         run = shadowprice.train(found.table, **found.roles.keywords())
@@ -55,3 +59,49 @@ def test_realised_spend_is_at_the_prices_that_were_planned(run):
     found = shadowprice.results(run, people, sent.table, people.assign(sales=people["z"], gone=0))
     assert found.realised["spend"].estimate == pytest.approx(sent.spend.estimate)
     assert found.roles.arm_cost == {"none": 0, "big": 1, "small": 0.5}
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {},
+        {"arm_cost": {"big": 2.5}},
+        {"explore": 0.2, "rules": "count of big <= 150", "extra_cost": {"small": 1}},
+    ],
+)
+def test_promised_is_what_the_plan_said(run, tmp_path, terms):
+    people = audience(1_500, 1)
+    plan = shadowprice.allocate(run, people, 2_001, **terms, out=tmp_path / "sent.csv")
+    seen = people.assign(sales=people["z"], gone=0)
+    promised = shadowprice.results(run, people, tmp_path / "sent.csv", seen).promised
+    assert promised["extra_revenue"] == pytest.approx(plan.extra_revenue.estimate)
+    assert promised["spend"] == pytest.approx(plan.spend.estimate)
+
+
+def test_a_list_with_rules_and_no_slice_needs_its_scenario(run, tmp_path):
+    people, saved = audience(1_500, 1), tmp_path / "plan.json"
+    plan = shadowprice.allocate(run, people, 2_000, rules="no offers where z > 0")
+    shadowprice.save_scenario(plan, saved)
+    seen = people.assign(sales=people["z"], gone=0)
+    assert "--scenario" in said(shadowprice.results(run, people, plan.table, seen).notices)
+    found = shadowprice.results(run, people, plan.table, seen, scenario=saved)
+    assert found.promised["extra_revenue"] == plan.extra_revenue.estimate
+    with pytest.raises(InputError, match="other offers than the list"):
+        shadowprice.results(run, people, plan.table.assign(treatment="none"), seen, scenario=saved)
+
+
+def test_levels_are_the_outcomes_own_and_alarms_follow(run):
+    alarm = Notice("alarm", "Rows were lost.")
+    changes = {"outcome": PrimaryOutcome("sales", "amount", True, 1e9), "notices": [alarm]}
+    mirrored = replace(run, record=run.record.model_copy(update=changes))
+    people = audience(1_500, 1)
+    usual, sent = (shadowprice.allocate(x, people, 2_000, explore=0.3) for x in (run, mirrored))
+    levels = 1e9 - sent.table["expected_revenue"]
+    gains = run.outcome.to_gain(usual.table["expected_revenue"].to_numpy())
+    assert levels.to_numpy() == pytest.approx(gains, abs=1e-4)
+    earned = gain(sent.table["treatment"], people)
+    seen = people.assign(sales=1e9 - (10 + people["z"] + earned), gone=0)
+    found = shadowprice.results(mirrored, people, sent.table, seen)
+    assert found.realised["extra_revenue"].estimate == pytest.approx(earned.sum(), rel=0.2)
+    assert found.promised["revenue"] == pytest.approx(sent.table["expected_revenue"].sum())
+    assert alarm in found.notices

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shadowprice.allocation.constraints.constraint_set import BUDGET, ConstraintSet
+from shadowprice.allocation.constraints.constraint_set import BUDGET, ConstraintSet, conflict_among
 from shadowprice.allocation.evaluation.curve import Curve
 from shadowprice.allocation.evaluation.policy_value import under
 from shadowprice.allocation.evaluation.reweighting import ReweightedExperiment
@@ -17,7 +17,7 @@ from shadowprice.allocation.planner import COARSE_POINTS, Measured, Planner
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.plan import Plan, PredictedTotals, require_finite
-from shadowprice.allocation.solver.relaxation import Relaxed, relax
+from shadowprice.allocation.solver.relaxation import Problem, Relaxed, relax
 from shadowprice.allocation.solver.rounding import solve
 from shadowprice.data.sampling import generator
 from shadowprice.errors import InputError, quoted
@@ -76,7 +76,7 @@ class ConstrainedPlanner(Planner):
     def plan(self, budget: float) -> Plan:
         require_finite(budget)
         constraints = self.constraints.with_budget(budget)
-        if solved := solve(constraints.problem(self.predictions, constraints.group)):
+        if solved := self._solve(constraints.problem(self.predictions, constraints.group)):
             arm, prices = solved
             shadow_price, *others = prices.tolist()
             rule_prices = dict(zip(self.constraints.limits, others, strict=True))
@@ -184,9 +184,7 @@ class ConstrainedPlanner(Planner):
     @cached_property
     def _cheapest_plan(self) -> Plan:
         if not (solved := self._solve_cheapest(self.constraints)):
-            names = self._conflict(self.constraints)
-            problem = "These rules conflict" if len(names) > 1 else "No plan can keep this rule"
-            raise InputError(f"{problem}: {quoted(names)}. Loosen or remove one.")
+            raise conflict_among(self._conflict(self.constraints))
         totals, arms = self._totals_and_arms(solved[0])
         return Plan(float(totals.spend), 0.0, totals, arms)
 
@@ -196,7 +194,11 @@ class ConstrainedPlanner(Planner):
         return PredictedTotals.of(self.predictions, arm), partial(arm.split, self.knapsack.sizes)
 
     def _solve_cheapest(self, constraints: ConstraintSet) -> tuple[Tensor, Tensor] | None:
-        return solve(constraints.problem(_minimising(self.predictions.cost), constraints.group))
+        cheapest = _minimising(self.predictions.cost)
+        return self._solve(constraints.problem(cheapest, constraints.group))
+
+    def _solve(self, problem: Problem) -> tuple[Tensor, Tensor] | None:
+        return solve(problem)
 
     def _conflict(self, constraints: ConstraintSet) -> list[str]:
         """Rules that no plan keeps together, though it can keep all but any one of them."""

@@ -10,6 +10,7 @@ from shadowprice.options.planning import (
 )
 from shadowprice.planning.results import Results, join_results
 from shadowprice.runs.loading import load_as
+from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.uplift_run import UpliftRun
 
 
@@ -37,7 +38,9 @@ def results(options: ResultsOptions) -> Results:
     if options.out:
         check_output(Path(options.out), *sources)
     run = load_as(UpliftRun, options.run)
-    found = join_results(run, *(read_table(source, options.encoding) for source in sources))
+    saved = Scenario.read_file(Path(options.scenario)) if options.scenario else None
+    people, sent, outcomes = (read_table(source, options.encoding) for source in sources)
+    found = join_results(run, people, sent, outcomes, saved)
     if options.out:
         write_table(found.table, Path(options.out))
     return found

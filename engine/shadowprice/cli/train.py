@@ -14,6 +14,8 @@ def command(options: TrainOptions, as_json: bool) -> None:
     started = perf_counter()
     with progress_bars("Starting") as report:
         run = shadowprice.train(**options.keywords(progress=report))
+    from shadowprice.planning.rounds import comparison_sentence
+
     record, seconds = run.record, perf_counter() - started
     data = {
         "run": options.out,
@@ -24,5 +26,8 @@ def command(options: TrainOptions, as_json: bool) -> None:
         "notices": [asdict(notice) for notice in record.notices],
     }
     took = f"{seconds:.1f} s ({record.effort.device})"
-    line = f"Trained {options.method} in {took}, and saved it in {options.out}."
-    show(as_json, data, [line], record.notices)
+    lines = [f"Trained {options.method} in {took}, and saved it in {options.out}."]
+    if record.comparison:
+        data["comparison"] = record.comparison.model_dump(mode="json")
+        lines.append(comparison_sentence(record.comparison))
+    show(as_json, data, lines, record.notices)

@@ -20,6 +20,7 @@ from shadowprice.options.shared import (
 )
 from shadowprice.options.types import (
     ByLabel,
+    Column,
     FilePath,
     NonNegative,
     Positive,
@@ -30,6 +31,8 @@ from shadowprice.options.types import (
 )
 
 RevenueBasis: TypeAlias = Literal["gross", "net"]
+# The label that draws a slice as 0.2.0 did.
+OLD_SEND = "saved by 0.2.0"
 
 
 def _as_pairs(amounts: Mapping[str, float]) -> list[tuple[str, float]]:
@@ -72,6 +75,16 @@ class PlanTerms(Options):
         default=0.0,
         title="Share to randomise, %",
         description="The share of people who get an offer at random, to learn from.",
+    )
+    send: Annotated[str, Hint(metavar="LABEL")] = Field(
+        default="",
+        title="Label of this send",
+        description="Such as the week. Each label draws its own slice of the same people.",
+    )
+    cluster: Column | None = Field(
+        default=None,
+        title="One offer for each",
+        description="Give one offer to each group in this column: a household, or a store.",
     )
 
     @property
@@ -179,6 +192,10 @@ class ResultsOptions(WithPeople, WithEncoding):
         kw_only=False, title="The list", description="The list, as allocate wrote it."
     )
     outcomes: Source = Field(kw_only=False, description="Each person's id, revenue and cost.")
+    scenario: FilePath | None = Field(
+        default=None,
+        description="The saved plan, to say what a list with rules and no slice had promised.",
+    )
     out: FilePath | None = Field(
         default=None, description="Write a file to train the next round on."
     )

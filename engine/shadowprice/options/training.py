@@ -17,7 +17,7 @@ from shadowprice.options.shared import (
     WithRay,
     WithSeed,
 )
-from shadowprice.options.types import Count, Positive, PositiveShare, Repeated, Share
+from shadowprice.options.types import Count, Positive, PositiveShare, Repeated, RunSource, Share
 
 TrainingData = Literal["experiment", "log", "both"]
 _AUTO = Hint(placeholder="auto")
@@ -124,3 +124,8 @@ class TrainOptions(
     WithProgress,
 ):
     """Of `train`."""
+
+    previous: RunSource | None = Field(
+        default=None,
+        description="The last round's run: keep its features and design, and compare with it.",
+    )

@@ -95,11 +95,11 @@ class Allocation(AllocationFigures):
 
     def cells(self) -> pa.Table:
         """The list as an Arrow table, which need not fit in memory."""
-        parts = kept(self._campaign.list_pieces(self._plan))
+        parts = kept(self._campaign.list_pieces(self._plan, self))
         return pa.concat_tables(parts, promote_options="permissive")
 
     def head(self, n_rows: int) -> pd.DataFrame:
-        return as_frame(next(self._campaign.list_pieces(self._plan)).slice(0, n_rows))
+        return as_frame(next(self._campaign.list_pieces(self._plan, self)).slice(0, n_rows))
 
     def explain(self, by: str | None = None) -> Explanation:
         return explain_plan(self._campaign, self._plan, by)
@@ -112,7 +112,7 @@ class Allocation(AllocationFigures):
 def plan_for(run: UpliftRun, audience: Audience, options: AllocateOptions) -> Allocation:
     campaign = Campaign(run, audience, PlanTerms.among(options))
     if options.detect is not None:
-        terms = campaign.terms.replace(explore=campaign.slice_share(options.detect))
+        terms = campaign.terms.replace(explore=campaign.send.slice_share(options.detect))
         campaign = Campaign(run, audience, terms)
     margin = Margin.of(options)
     if options.budget is None:

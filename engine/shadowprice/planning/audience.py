@@ -13,13 +13,16 @@ from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.piece import SolvedPiece
 from shadowprice.allocation.solver.workers import Workers
+from shadowprice.data.content import row_hashes
 from shadowprice.data.encoding import Encoder
-from shadowprice.data.ids import count_repeats
+from shadowprice.data.ids import count_repeats, number_people
 from shadowprice.data.notices import Notice
 from shadowprice.data.oddities import Oddities
 from shadowprice.data.roles import guess_id
 from shadowprice.data.sampling import sample_rows
 from shadowprice.data.table import Table
+from shadowprice.errors import InputError
+from shadowprice.names import column_key
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.core.model import UpliftModel
 
@@ -81,6 +84,21 @@ class Audience:
         if self.table is None:
             return self.run.evidence.features.numpy()
         return self.run.encoder.encode(self.table)[0]
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """Of each person's values."""
+        if self.table is None:
+            return np.arange(len(self), dtype=np.uint64)
+        return row_hashes(self.table, self.id_column)
+
+    def clusters(self, column: str) -> np.ndarray:
+        """Each person's group in this column, numbered from 0. A blank is a group of its own."""
+        if self.table:
+            return number_people(self.table.find(column), self.table)[0]
+        if column_key(column) != column_key(self.run.record.design.cluster or ""):
+            raise InputError(f"A list by '{column}' needs an audience from a file.")
+        return self.run.evidence.person.numpy()
 
     def ids(self) -> Iterator[pa.Array]:
         """For each of the knapsack's pieces."""

@@ -9,13 +9,14 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from shadowprice.allocation.constrained_planner import ConstrainedPlanner, RulePrice
-from shadowprice.allocation.constraints.constraint_set import SLICE, ConstraintSet, Slice
+from shadowprice.allocation.cluster_planner import ClusterPlanner
+from shadowprice.allocation.constrained_planner import ConstrainedPlanner
+from shadowprice.allocation.constraints.constraint_set import SLICE
 from shadowprice.allocation.constraints.prices import Repricing
+from shadowprice.allocation.constraints.slices import Slice
 from shadowprice.allocation.evaluation.curve import Band, Curve
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.policy_value import PolicyValueEstimator
-from shadowprice.allocation.evaluation.power import detectable_difference, people_per_arm
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.reweighting import ReweightedExperiment
 from shadowprice.allocation.planner import Planner
@@ -25,18 +26,14 @@ from shadowprice.allocation.solver.workers import single_threaded
 from shadowprice.data.checks.shift import Shift, measure_shift
 from shadowprice.data.imputation import impute_labels
 from shadowprice.data.notices import Notice
-from shadowprice.data.sampling import generator
-from shadowprice.data.spilling import require_memory
 from shadowprice.errors import InputError
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.audience import Audience
-from shadowprice.planning.figures import AllocationFigures, Exploration, PlanFigures, plan_figures
+from shadowprice.planning.figures import AllocationFigures, PlanFigures, plan_figures
 from shadowprice.planning.offer_list import list_pieces
+from shadowprice.planning.send import Send
 from shadowprice.planning.wording import NEW_PRICES
 from shadowprice.runs.uplift_run import UpliftRun
-
-# For each person and offer, in a plan with rules.
-_BYTES_PER_CHOICE = 100
 
 
 class Campaign:
@@ -62,12 +59,19 @@ class Campaign:
             knapsack = knapsack.changed(self.repricing.predictions)
             self.notices.append(Notice("info", NEW_PRICES))
         self.control_spend = len(knapsack) * float(knapsack.mean_cost[0])
-        self.constraints = self._constraints(self.terms.explore)
+        self.send = Send(run, audience, self.terms)
+        self.constraints = self.send.constraints(self.terms.explore)
         self.planner = Planner(knapsack, experiment)
         if self.constraints:
             groups = self.constraints.group.numpy()
             imputed = self.impute_on_experiment(groups) if experiment else torch.zeros(0)
-            self.planner = ConstrainedPlanner(knapsack, experiment, self.constraints, imputed)
+            parts = knapsack, experiment, self.constraints, imputed
+            if column := self.terms.cluster:
+                self.planner = ClusterPlanner(*parts, torch.tensor(audience.clusters(column)))
+                self.planner.is_covered &= self.send.is_measurable
+                self.notices += self.send.notices
+            else:
+                self.planner = ConstrainedPlanner(*parts)
 
     def __len__(self) -> int:
         return len(self.audience)
@@ -110,8 +114,8 @@ class Campaign:
         """The same plan on the experiment's rows."""
         return self.planner.replay(plan.spend / len(self))
 
-    def list_pieces(self, plan: Plan) -> Iterator[pa.Table]:
-        return list_pieces(self.run, self.audience, self.planner.knapsack, plan, self._slice)
+    def list_pieces(self, plan: Plan, figures: PlanFigures) -> Iterator[pa.Table]:
+        return list_pieces(self.audience, self.planner.knapsack, plan, self._slice, figures)
 
     def impute_on_experiment(self, labels: np.ndarray) -> Tensor:
         """From a label for each of the audience to one for each experiment row."""
@@ -124,38 +128,9 @@ class Campaign:
         """The extra revenue at which each budget of the curve pays for itself."""
         return self._break_even(self.curve.spend.estimate, self.curve.counts.double(), margin)
 
-    def slice_share(self, difference: float) -> float:
-        """The slice that finds this effect per customer, of any offer, four times in five."""
-        everyone = self._constraints(explore=1)
-        assert everyone and everyone.slice
-        n_able = (everyone.slice.arm >= 0).sum()
-        n_offers = int(everyone.slice.n_eligible.max())
-        needed = n_offers * people_per_arm(self.residual_variance, difference, n_offers - 1)
-        if needed > n_able:
-            raise InputError(
-                f"Finding an effect of {difference:g} takes {needed:,} people, and only {n_able:,} "
-                "can be randomised. Look for a larger effect, or use a larger audience."
-            )
-        return float(needed / n_able)
-
     @property
     def _slice(self) -> Slice | None:
         return self.constraints.slice if self.constraints else None
-
-    def _constraints(self, explore: float) -> ConstraintSet | None:
-        if not (self.terms.rules or explore):
-            return None
-        record = self.run.record
-        require_memory(
-            _BYTES_PER_CHOICE * len(self) * len(record.labels),
-            f"A plan with rules or a slice for {len(self):,} people",
-            "Go without them, split the audience, or use a larger machine.",
-        )
-        # Each cycle learns from another experiment, and so randomises other people.
-        rng = generator(f"slice {record.experiment.sha256}", record.settings.seed)
-        return ConstraintSet.of(
-            self.terms.parsed_rules, record.labels, self.audience.table, len(self), explore, rng
-        )
 
     def _figures(self, plan: Plan, margin: Margin | None) -> AllocationFigures:
         figures = plan_figures(self.run, self.planner, plan, self.notices)
@@ -168,7 +143,7 @@ class Campaign:
             profit=self._profit(plan, figures, margin) if margin else None,
             rules=[rule for rule in rules if rule.rule != SLICE],
             outcomes=self._other_outcomes(plan),
-            exploration=self._exploration(rules),
+            exploration=self.send.exploration(self._slice, rules),
             advice=None,
         )
 
@@ -197,16 +172,6 @@ class Campaign:
             name: self.estimator.other_outcome(observed, replayed).interval(len(self))
             for name, observed in zip(self.run.roles.outcomes, others.T, strict=True)
         }
-
-    def _exploration(self, rules: list[RulePrice]) -> Exploration | None:
-        drawn = self._slice
-        if drawn is None or (drawn.arm < 0).all() or not self.run.has_rows:
-            return None
-        people = int((drawn.arm >= 0).sum())
-        n_offers = int(drawn.n_eligible.max())
-        detects = detectable_difference(self.residual_variance, people / n_offers, n_offers - 1)
-        lost = next((x.revenue_lost for x in rules if x.rule == SLICE), None)
-        return Exploration(people, detects, lost)
 
 
 def _describe_shift(shift: Shift, is_covered: bool) -> list[Notice]:

@@ -135,14 +135,17 @@ def _compare(
     measured = planner.estimator.measure(policy.row_extra - first.row_extra)
     shift = policy.shift - first.shift
     cells = torch.bincount(first.arm * len(labels) + policy.arm, minlength=len(labels) ** 2)
+    spend_change = _spend_interval(planner, policy.spend.estimate - first.spend.estimate, row_gaps)
+    revenue_change = planner.difference(measured, shift, policy.arm, first.arm)
+    if policy.spend.low is None or first.spend.low is None:
+        spend_change = Interval(spend_change.estimate)
+        revenue_change = Interval(policy.extra_revenue.estimate - first.extra_revenue.estimate)
     return ScenarioTotals(
         spend=policy.spend,
         extra_revenue=policy.extra_revenue,
         profit=policy.profit,
-        spend_change=_spend_interval(
-            planner, policy.spend.estimate - first.spend.estimate, row_gaps
-        ),
-        revenue_change=planner.difference(measured, shift, policy.arm, first.arm),
+        spend_change=spend_change,
+        revenue_change=revenue_change,
         moves=pd.DataFrame(cells.view(len(labels), -1).numpy(), labels, labels).to_dict("index"),
     )
 

@@ -121,4 +121,4 @@ def results_table(found: Results) -> pd.DataFrame:
         )
         for name, x in found.realised.items()
     ]
-    return pd.DataFrame(rows, columns=["Total", "Promised by the list", "Realised"])
+    return pd.DataFrame(rows, columns=["Total", "Promised", "Realised"])

@@ -4,14 +4,15 @@ import threading
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.recommendation import Recommendation
 from shadowprice.data.io.writing import check_output
 from shadowprice.errors import InputError
-from shadowprice.options.planning import PlanTerms
+from shadowprice.options.planning import OLD_SEND, PlanTerms
 from shadowprice.options.types import FilePath
 from shadowprice.runs.documents import Document
 from shadowprice.runs.records import DataFile
@@ -40,6 +41,12 @@ class Scenario(Document):
         check_output(path, suffixes=(".json",))
         if path.exists() and not overwrite:
             raise InputError(f"The scenario '{path.stem}' exists. Choose another name.")
+
+    @field_validator("terms", mode="before")
+    @classmethod
+    def _keep_old_slice(cls, terms: Any) -> Any:
+        has_slice = isinstance(terms, dict) and terms.get("explore")
+        return {"send": OLD_SEND} | terms if has_slice else terms
 
     def write(self, path: Path, overwrite: bool) -> None:
         with _SAVING:

@@ -23,6 +23,7 @@ from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.training import TrainingSettings
 from shadowprice.runs import folders, tables
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held, weights_file
+from shadowprice.runs.rounds import RoundComparison
 from shadowprice.training.device import placed
 from shadowprice.uplift.core.gates import GateRecord
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
@@ -42,6 +43,9 @@ class UpliftRecord(BaseRecord):
     design: Design = Design()
     outcome: PrimaryOutcome | None = None
     experiment_files: list[DataFile] = []  # noqa: RUF012
+    log_files: list[DataFile] = []  # noqa: RUF012
+    paths: dict[str, str] = {}  # noqa: RUF012
+    comparison: RoundComparison | None = None
 
     @property
     def experiments(self) -> list[DataFile]:

@@ -1,9 +1,11 @@
 """Randomise a slice now; measure it, and train again, when the results come back."""
 
+import re
+
 import streamlit as st
 
 from pages.state.plan_state import PlanState
-from pages.state.store import Stamped, workspace
+from pages.state.store import Stamped, columns_of, files, workspace
 from pages.widgets.messages import plain, show_notices
 from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose_file
@@ -11,10 +13,11 @@ from pages.widgets.text_table import text_table
 from shadowprice.api.results import results
 from shadowprice.data.io.writing import table_bytes
 from shadowprice.jobs.queue import free_name, start_job
-from shadowprice.options.planning import PlanTerms
-from shadowprice.options.training import TrainOptions
+from shadowprice.options.planning import PlanTerms, ResultsOptions
 from shadowprice.planning.allocation import Allocation
+from shadowprice.planning.offer_list import PLAN_SPEND
 from shadowprice.planning.results import Results
+from shadowprice.planning.rounds import next_options
 from shadowprice.reports.plans import results_table
 
 _NO_FILE = "No file"
@@ -22,12 +25,20 @@ _NO_FILE = "No file"
 
 def next_round_panel(state: PlanState, plan: Allocation | None) -> None:
     st.markdown("**Before sending:** give some people an offer at random, to keep learning.")
+    form = OptionForm(PlanTerms, usual=state.choices.terms.keywords(), columns=state.columns)
     with st.form("slice"), st.container(horizontal=True, vertical_alignment="bottom"):
-        share = OptionForm(PlanTerms, usual=state.choices.terms.keywords()).ask("explore")
+        share = form.ask("explore")
         label = plain(f"Or enough to find this much {state.run.roles.revenue} per customer")
         effect = st.number_input(label, min_value=0.0, value=None, format="%g")
+        send = form.ask("send")
         if st.form_submit_button("Set the slice", type="primary"):
-            state.set_terms(explore=state.campaign().slice_share(effect) if effect else share)
+            share = state.campaign().send.slice_share(effect) if effect else share
+            state.set_terms(explore=share, send=send)
+            st.rerun()
+    with st.form("cluster"), st.container(horizontal=True, vertical_alignment="bottom"):
+        cluster = form.ask("cluster")
+        if st.form_submit_button("Set the clusters"):
+            state.set_terms(cluster=cluster)
             st.rerun()
 
     st.markdown("**Afterwards:** bring back the list that was sent, and each person's outcome.")
@@ -38,18 +49,28 @@ def next_round_panel(state: PlanState, plan: Allocation | None) -> None:
         outcomes = choose_file("Outcomes", "outcomes", _NO_FILE, _NO_FILE)
     if not (sent and outcomes and state.file):
         return
-    found = _results(state.folder, state.file, Stamped.of(sent), Stamped.of(outcomes))
+    tables = state.folder, state.file, Stamped.of(sent), Stamped.of(outcomes)
+    scenario = None
+    if (saved := workspace().scenarios()) and PLAN_SPEND not in columns_of(Stamped.of(sent)):
+        option = ResultsOptions.declared()["scenario"]
+        chosen = st.selectbox(option.label, list(saved), None, help=option.help)
+        scenario = Stamped.of(saved[chosen]) if chosen else None
+    found = _results(tables, scenario)
     text_table(results_table(found), "Realised extra revenue is measured on the randomised slice.")
     show_notices(found.notices)
     if found.roles and st.button("Train again on these results", type="primary"):
-        name = free_name(workspace(), "training", f"{state.folder.path.name[:100]} round", first=2)
+        stem = re.sub(r" round \d+$", "", state.folder.path.name)[:100]
+        name = free_name(workspace(), "training", f"{stem} round", first=2)
         file = workspace().add_file(f"{name}.parquet", table_bytes(found.table, ".parquet"))
-        options = TrainOptions(rct=workspace().files()[file], **found.roles.keywords())
-        start_job(workspace(), "training", name, options)
+        known = files()
+        options = next_options(
+            state.run.record, found.roles, known[file], lambda x: x.among(known.values())
+        )
+        start_job(workspace(), "training", name, options.replace(previous=state.folder.path))
         st.switch_page("pages/train.py")
 
 
 @st.cache_resource(max_entries=2, show_spinner="Joining the results")
-def _results(*sources: Stamped) -> Results:
+def _results(sources: tuple[Stamped, ...], scenario: Stamped | None) -> Results:
     folder, people, sent, outcomes = (source.path for source in sources)
-    return results(folder, people, sent, outcomes)
+    return results(folder, people, sent, outcomes, scenario=scenario.path if scenario else None)

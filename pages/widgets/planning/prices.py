@@ -11,8 +11,9 @@ from shadowprice.planning.wording import NEW_PRICES
 
 def prices_panel(state: PlanState, plan: Allocation | None) -> None:
     form = OptionForm(PlanTerms, usual=state.choices.terms.keywords(), labels=state.run.labels)
-    # Rules and the slice have panels of their own.
-    names = [name for name in PlanTerms.declared() if name not in ("rules", "explore")]
+    # Rules, clusters and the slice have panels of their own.
+    elsewhere = "rules", "explore", "send", "cluster"
+    names = [name for name in PlanTerms.declared() if name not in elsewhere]
     st.caption(NEW_PRICES)
     with st.form("prices"):
         for name, column in zip(names, st.columns(len(names)), strict=True):

@@ -1,7 +1,7 @@
 """Rules applied to an audience: its people fall into groups that every rule treats alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 
 from shadowprice.allocation.constraints.conditions import offers_of, rows_where
+from shadowprice.allocation.constraints.slices import Slice
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.relaxation import Limits, Problem
 from shadowprice.data.table import Table
-from shadowprice.errors import InputError
+from shadowprice.errors import InputError, quoted
 from shadowprice.options.rules import Rule
 
 MAX_RULES = 50
@@ -28,14 +29,6 @@ class _Limit:
     offers: Tensor
     is_spend: bool
     bound: float
-
-
-@dataclass(frozen=True)
-class Slice:
-    """Each person's random offer, or -1 outside the slice; and how many are open to them."""
-
-    arm: np.ndarray
-    n_eligible: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -56,10 +49,9 @@ class ConstraintSet:
         labels: list[str],
         table: Table | None,
         n_people: int,
-        explore: float,
-        rng: np.random.Generator,
+        draw: Callable[[np.ndarray], Slice] | None = None,
     ) -> "ConstraintSet":
-        """`explore` is the share of people, of those with a choice, who get a random offer."""
+        """`draw` makes the slice, from the offers that are open to each person."""
         if len(rules) > MAX_RULES:
             raise InputError(f"There are {len(rules):,} rules. Keep at most {MAX_RULES}.")
         holds = {}
@@ -75,13 +67,13 @@ class ConstraintSet:
             if x.kind == "no" or (x.kind, x.is_floor, x.amount) == ("count", False, 0)
         ]
         drawn = None
-        if explore:
+        if draw:
             is_open = np.ones((n_people, len(labels)), bool)
             # Nor is money spent at random where none may be.
             for rule in (x for x in rules if x in bans or (not x.is_floor and x.amount == 0)):
                 offers = offers_of(rule, labels) & ((np.arange(len(labels)) > 0) | (rule in bans))
                 is_open &= ~np.outer(holds[rule.where] if rule.where else True, offers)
-            drawn = _draw_slice(is_open, explore, rng)
+            drawn = draw(is_open)
             pattern = pattern * (len(labels) + 1) + drawn.arm + 1
         group, _ = pd.factorize(pattern)
         example = np.zeros(group.max() + 1, int)
@@ -152,11 +144,13 @@ class ConstraintSet:
         return Problem(revenue, cost, group, weight, rows)
 
 
-def _draw_slice(is_open: np.ndarray, share: float, rng: np.random.Generator) -> Slice:
-    n_eligible = is_open.sum(1)
-    arm = np.full(len(is_open), -1)
-    able = np.flatnonzero(n_eligible > 1)
-    chosen = rng.permutation(able)[: round(share * len(able))]
-    draws = rng.integers(n_eligible[chosen])[:, None]
-    arm[chosen] = (is_open[chosen].cumsum(1) <= draws).sum(1)
-    return Slice(arm, n_eligible)
+def conflict_among(names: list[str]) -> InputError:
+    """For rules that no plan keeps together."""
+    if SLICE in names:
+        return InputError(
+            f"The offers that {SLICE} gives at random leave no plan that keeps "
+            f"{quoted(x for x in names if x != SLICE)}. Randomise fewer people (--explore or "
+            "--detect), or loosen a rule."
+        )
+    problem = "These rules conflict" if len(names) > 1 else "No plan can keep this rule"
+    return InputError(f"{problem}: {quoted(names)}. Loosen or remove one.")
