@@ -28,9 +28,8 @@ def test_the_printed_command_trains_on_every_round(result, tmp_path):
         sales = 10 + gain(sent["treatment"], people) + np.random.default_rng(cycle).normal(size=600)
         people.assign(sales=sales).to_csv("seen.csv", index=False)
         file = f"{cycle}.parquet"
-        found = result(
-            f"results {name} people.csv --sent sent.csv --outcomes seen.csv --out {file}"
-        )
+        tables = "people.csv --sent sent.csv --outcomes seen.csv"
+        found = result(f"results {name} {tables} --out {file}")
         kept = {"customer_id", "offer", "sales", "x", "z", "row_source", "propensity"}
         assert set(pd.read_parquet(file)) == kept
         trained = result(found["next_command"].removeprefix("shadowprice ") + " --epochs 1")
@@ -57,7 +56,5 @@ def test_a_worse_run_does_not_replace_the_last_and_a_better_one_does(tmp_path):
     assert (found.verdict, found.rows, found.previous) == ("better", 4_500, blind.record.created)
 
     # Its served model saw the first rows, and it no longer has their out-of-fold scores.
-    bare = replace(good, held_evidence=None)
-    assert (
-        shadowprice.train([first, second], **ROLES, previous=bare).record.comparison.rows == 1_500
-    )
+    run = shadowprice.train([first, second], **ROLES, previous=replace(good, held_evidence=None))
+    assert run.record.comparison.rows == 1_500

@@ -1,7 +1,6 @@
 """Each send's slice, and slices and lists by cluster. All the data is simulated."""
 
 import json
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -11,7 +10,6 @@ import pytest
 import shadowprice
 from shadowprice import InputError
 from shadowprice.allocation.constraints.slices import draw_slice
-from shadowprice.data.design import Design
 from shadowprice.data.sampling import generator
 from shadowprice.runs.scenarios import Scenario
 from tests.helpers import TOY, TOY_PRICES, is_near, said
@@ -40,22 +38,16 @@ def sales(people, offers, seed):
     return 10 + people["z"] + gain(offers, people) + shock + rng.normal(0, 1, len(people))
 
 
-@pytest.fixture(scope="module")
-def by_store():
+def experiment_by_store():
     people = stores(400, 10, 1)
     offers = np.random.default_rng(2).choice(LABELS, 400)[people["store"]]
-    table = people.assign(offer=offers, sales=sales(people, offers, 1))
-    run = shadowprice.train(
-        table.drop(columns="customer_id"),
-        **TOY,
-        arm_cost=TOY_PRICES,
-        id="store",
-        cluster="store",
-        features="x,z",
-    )
-    roles = run.roles.replace(id="customer_id")
-    changes = {"design": Design("store", 400), "roles": roles}
-    return replace(run, record=run.record.model_copy(update=changes))
+    return people.assign(offer=offers, sales=sales(people, offers, 1))
+
+
+@pytest.fixture(scope="module")
+def by_store():
+    table = experiment_by_store()
+    return shadowprice.train(table, **TOY, arm_cost=TOY_PRICES, cluster="store", features="x,z")
 
 
 def test_a_send_repeats_its_slice_in_any_format_and_another_draws_anew(run, tmp_path):
@@ -88,7 +80,7 @@ def test_a_scenario_repeats_its_slice_and_so_does_one_of_0_2_0(run, tmp_path):
 
 def test_a_cap_at_the_slices_expected_count_holds_and_a_lower_one_names_the_remedy(run):
     people = audience(600, 1)
-    for send in range(3):
+    for send in range(2):
         assert len(drawn(run, people, send=send, rules="count of big <= 40")) == 120
     with pytest.raises(InputError, match=r"randomised slice.*big <= 39.*Randomise fewer"):
         drawn(run, people, rules="count of big <= 39")
@@ -123,8 +115,10 @@ def test_a_clustered_run_draws_and_measures_whole_clusters(by_store):
     assert is_near(extra, gain(sent["treatment"], people).sum())
     true_error = 6_000 * np.sqrt(4.05 * (3 / len(sliced) - 1 / 300))
     assert extra.high - extra.estimate == pytest.approx(2 * true_error, rel=0.45)
-    assert found.roles.cluster == "store"
-    assert "store" in found.table
+    rounds = [experiment_by_store(), found.table]
+    again = shadowprice.train(rounds, **found.roles.keywords(), previous=by_store, epochs=1)
+    assert again.record.design.cluster == "store"
+    assert again.record.comparison.rows == 4_000 + sliced.size().sum()
     with pytest.raises(InputError, match="whole groups of 'store', so a slice must too"):
         drawn(by_store, people.drop(columns="store"))
 

@@ -40,7 +40,7 @@ class ClusterPlanner(ConstrainedPlanner):
         # A sample of people would break clusters up.
         self._sample, self._sample_group = knapsack.predictions, constraints.group
 
-    def _solve(self, problem: Problem) -> tuple[Tensor, Tensor] | None:
+    def _choose(self, problem: Problem) -> tuple[Tensor, Tensor] | None:
         if problem.revenue.amax(0).isinf().any():
             return None
         totals, given = _totals(problem, self._cluster)

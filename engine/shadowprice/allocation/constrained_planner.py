@@ -76,7 +76,7 @@ class ConstrainedPlanner(Planner):
     def plan(self, budget: float) -> Plan:
         require_finite(budget)
         constraints = self.constraints.with_budget(budget)
-        if solved := self._solve(constraints.problem(self.predictions, constraints.group)):
+        if solved := self._choose(constraints.problem(self.predictions, constraints.group)):
             arm, prices = solved
             shadow_price, *others = prices.tolist()
             rule_prices = dict(zip(self.constraints.limits, others, strict=True))
@@ -195,9 +195,10 @@ class ConstrainedPlanner(Planner):
 
     def _solve_cheapest(self, constraints: ConstraintSet) -> tuple[Tensor, Tensor] | None:
         cheapest = _minimising(self.predictions.cost)
-        return self._solve(constraints.problem(cheapest, constraints.group))
+        return self._choose(constraints.problem(cheapest, constraints.group))
 
-    def _solve(self, problem: Problem) -> tuple[Tensor, Tensor] | None:
+    def _choose(self, problem: Problem) -> tuple[Tensor, Tensor] | None:
+        """Each person's offer, and each limit's price."""
         return solve(problem)
 
     def _conflict(self, constraints: ConstraintSet) -> list[str]:

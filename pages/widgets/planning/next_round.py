@@ -1,6 +1,7 @@
 """Randomise a slice now; measure it, and train again, when the results come back."""
 
 import re
+from pathlib import Path
 
 import streamlit as st
 
@@ -12,6 +13,7 @@ from pages.widgets.pickers import choose_file
 from pages.widgets.text_table import text_table
 from shadowprice.api.results import results
 from shadowprice.data.io.writing import table_bytes
+from shadowprice.errors import InputError
 from shadowprice.jobs.queue import free_name, start_job
 from shadowprice.options.planning import PlanTerms, ResultsOptions
 from shadowprice.planning.allocation import Allocation
@@ -19,6 +21,7 @@ from shadowprice.planning.offer_list import PLAN_SPEND
 from shadowprice.planning.results import Results
 from shadowprice.planning.rounds import next_options
 from shadowprice.reports.plans import results_table
+from shadowprice.runs.records import DataFile
 
 _NO_FILE = "No file"
 
@@ -62,12 +65,18 @@ def next_round_panel(state: PlanState, plan: Allocation | None) -> None:
         stem = re.sub(r" round \d+$", "", state.folder.path.name)[:100]
         name = free_name(workspace(), "training", f"{stem} round", first=2)
         file = workspace().add_file(f"{name}.parquet", table_bytes(found.table, ".parquet"))
-        known = files()
-        options = next_options(
-            state.run.record, found.roles, known[file], lambda x: x.among(known.values())
-        )
+        options = next_options(state.run.record, found.roles, files()[file], _earlier_file)
         start_job(workspace(), "training", name, options.replace(previous=state.folder.path))
         st.switch_page("pages/train.py")
+
+
+def _earlier_file(file: DataFile) -> Path:
+    if file.name.startswith("the data frame"):
+        raise InputError(
+            "This run learnt from a data frame, which the next round needs too. Train that round "
+            "in Python, with `previous`."
+        )
+    return file.among(files().values())
 
 
 @st.cache_resource(max_entries=2, show_spinner="Joining the results")
