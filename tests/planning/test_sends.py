@@ -118,6 +118,7 @@ def test_a_clustered_run_draws_and_measures_whole_clusters(by_store):
     rounds = [experiment_by_store(), found.table]
     again = shadowprice.train(rounds, **found.roles.keywords(), previous=by_store, epochs=1)
     assert again.record.design.cluster == "store"
+    assert "alarm" not in said(again.record.notices)
     assert again.record.comparison.rows == 4_000 + sliced.size().sum()
     with pytest.raises(InputError, match="whole groups of 'store', so a slice must too"):
         drawn(by_store, people.drop(columns="store"))

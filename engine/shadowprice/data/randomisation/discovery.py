@@ -93,7 +93,8 @@ class _Search:
         strata = self._overlapping(self._find_strata(cluster))
         assignment = self._assignment(strata, cluster)
         self._check_clusters(assignment, cluster)
-        units = self.rows[first_rows(assignment.unit)]
+        # Each file drew its units afresh.
+        units = self.rows[first_rows(assignment.unit + len(self.file) * self.file[self.rows])]
         self.notices += check_sample_ratio(
             self.table,
             self.roles,
