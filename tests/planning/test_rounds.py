@@ -38,6 +38,7 @@ def test_the_printed_command_trains_on_every_round(result, tmp_path):
         assert (name, trained["features"]) == (f"a-round-{cycle}", ["x", "z"])
         assert record.experiment.rows == trained["comparison"]["rows"] == 600 + 300 * cycle
         assert record.log.rows == 200 + 300 * cycle
+        assert not [x for x in record.notices if x.level == "alarm"]
     with pytest.raises(InputError, match=r"learnt from 'first.csv', '2.parquet', and no --rct"):
         shadowprice.train("3.parquet", **ROLES, previous=name)
 

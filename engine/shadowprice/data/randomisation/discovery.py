@@ -94,7 +94,7 @@ class _Search:
         assignment = self._assignment(strata, cluster)
         self._check_clusters(assignment, cluster)
         # Each file drew its units afresh.
-        units = self.rows[first_rows(assignment.unit + len(self.file) * self.file[self.rows])]
+        units = self.rows[first_rows(assignment.unit * len(self.file) + self.file[self.rows])]
         self.notices += check_sample_ratio(
             self.table,
             self.roles,
