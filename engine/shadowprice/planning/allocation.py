@@ -115,11 +115,11 @@ class Allocation(AllocationFigures):
 
     def cells(self) -> pa.Table:
         """The list as an Arrow table, which need not fit in memory."""
-        parts = kept(self._campaign.list_pieces(self._plan))
+        parts = kept(self._campaign.list_pieces(self._plan, self))
         return pa.concat_tables(parts, promote_options="permissive")
 
     def head(self, n_rows: int) -> pd.DataFrame:
-        return as_frame(next(self._campaign.list_pieces(self._plan)).slice(0, n_rows))
+        return as_frame(next(self._campaign.list_pieces(self._plan, self)).slice(0, n_rows))
 
     def explain(self, by: str | None = None) -> Explanation:
         return explain_plan(self._campaign, self._plan, by)
@@ -140,7 +140,7 @@ def plan_for(run: UpliftRun, audience: Audience, options: AllocateOptions) -> Al
     margin = None if units_of(run, terms).counts_people else Margin.of(options, run.outcome)
     campaign = Campaign(run, audience, terms)
     if options.detect is not None:
-        terms = campaign.terms.replace(explore=campaign.slice_share(options.detect))
+        terms = campaign.terms.replace(explore=campaign.send.slice_share(options.detect))
         campaign = Campaign(run, audience, terms)
     if options.budget is None:
         return Allocation.for_goal(campaign, Goal.of(options), margin)
