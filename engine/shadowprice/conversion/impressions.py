@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shadowprice.conversion.totals import includes_conversion
 from shadowprice.data.checks.features import Screen, choose_features
 from shadowprice.data.checks.leaks import follows, groups_of, nearly_determines
 from shadowprice.data.encoding import Encoder, Kind
@@ -60,6 +61,11 @@ def prepare_impressions(table: Table, roles: ConversionRoles) -> Impressions:
 
     screen = Screen(roles.columns(), roles.features, roles.time, why_leaked, embeds_ids=True)
     kinds, screened = choose_features(table, screen)
+    for column in [x for x, kind in kinds.items() if kind == "number"]:
+        if includes_conversion(column, table.numbers(column, is_feature=True)[click], conversion[click]):
+            screened.append(_total_notice(column, is_chosen=roles.features is not None))
+            if roles.features is None:
+                del kinds[column]
     if not kinds:
         screened.append(Notice("warning", "No usable feature is left, so all rates are alike."))
     encoder = Encoder.fit(kinds, roles.time, table)
@@ -69,6 +75,16 @@ def prepare_impressions(table: Table, roles: ConversionRoles) -> Impressions:
     if len(np.unique(person[conversion])) < MIN_EVENTS:
         table.refuse(f"by '{roles.id}', under {MIN_EVENTS} people converted. Check the id column.")
     return Impressions(encoder, features, click, conversion, person, own, screened + encoded)
+
+
+def _total_notice(column: str, is_chosen: bool) -> Notice:
+    action = "stays because you named it, but" if is_chosen else "is left out:"
+    keeping = "" if is_chosen else " If it was known then, name it in --features to keep it."
+    text = (
+        f"'{column}' {action} it seems to be recorded later and to include this conversion, since "
+        f"nobody with its lowest values converted. Use its value before the impression.{keeping}"
+    )
+    return Notice("warning", text)
 
 
 def _rates(table: Table, column: str) -> np.ndarray:

@@ -99,8 +99,5 @@ class Study:
 def arm_means(
     values: np.ndarray, arm: np.ndarray, n_arms: int, weight: np.ndarray | None = None
 ) -> np.ndarray:
-    if weight is not None:
-        return np.bincount(arm, weight * values, n_arms) / np.bincount(arm, weight, n_arms).clip(
-            1e-12
-        )
-    return np.bincount(arm, values, n_arms) / np.bincount(arm, minlength=n_arms).clip(1)
+    totals = np.bincount(arm, values if weight is None else weight * values, n_arms)
+    return totals / np.bincount(arm, weight, n_arms).clip(1e-12)

@@ -13,7 +13,6 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from shadowprice.data.notices import Notice
 from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.progress import Progress
 from shadowprice.training.folds import weighted_mean
@@ -31,6 +30,7 @@ from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.core.networks import Towers, TowerShape
 from shadowprice.uplift.core.outcomes import Rows
 from shadowprice.uplift.core.splits import N_FOLDS, N_MEMBERS, by_fold, held_out
+from shadowprice.uplift.overlap import check_overlap
 
 # Of the runs that were saved before blueprints recorded it. It must not follow the defaults.
 _UNRECORDED_SHAPE = TowerShape((16, 16), (16, 8), soft_steps=5, centring=True)
@@ -80,7 +80,7 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
     log = Rows.of(context.log, context.units(context.log), context.device, is_large=True)
     log = log.with_compressed_tails(_constants(context).tail_quantile)
     target, traces = _warm_start(context, log, traces)
-    notices = _check_overlap(target, log)
+    notices = check_overlap(target, log)
     traces, gates = _fit_target(context, target, model.teacher, log, experiment, traces)
     model.target = target
     del log  # Its memory is better spent on calibration.
@@ -185,18 +185,6 @@ def _fit_target(
         return penalty_weight * target.penalty(constants.l2_weight)
 
     return fit_bilevel(context, bilevel, source, schedule, penalty, earlier, sets_bias_aside=True)
-
-
-def _check_overlap(target: Towers, log: Rows) -> list[Notice]:
-    propensities = target.propensities(log.features[log.spread(10_000)])
-    is_rare = propensities < 0.15 * propensities.mean(1, keepdim=True)
-    if (share := float(is_rare.any(0).float().mean())) < 0.3:
-        return []
-    text = (
-        f"The log has little overlap: {share:.0%} of its people were very unlikely to get at least "
-        "one of the offers. Only an experiment can tell what those offers do for such people."
-    )
-    return [Notice("warning", text)]
 
 
 def _calibrate(context: FitContext, model: CalibratedTowers, experiment: Rows) -> CalibratedTowers:
