@@ -16,7 +16,9 @@ SHORT = {"teacher_steps": 1, "teacher_least_epochs": 1, "warm_steps": 1, "warm_l
 
 def train(hyperparameters=None, **options):
     options |= {"arm_cost": TOY_PRICES, "epochs": 1, "hyperparameters": hyperparameters}
-    return shadowprice.train(toy(300), toy(300, seed=1), **TOY, **options)
+    # Sales that are often 0 have a link of their own.
+    tables = (toy(300, seed).eval("sales = sales * (z > 0)") for seed in (0, 1))
+    return shadowprice.train(*tables, **TOY, **options)
 
 
 @cache

@@ -62,7 +62,8 @@ def prepare_impressions(table: Table, roles: ConversionRoles) -> Impressions:
     screen = Screen(roles.columns(), roles.features, roles.time, why_leaked, embeds_ids=True)
     kinds, screened = choose_features(table, screen)
     for column in [x for x, kind in kinds.items() if kind == "number"]:
-        if includes_conversion(column, table.numbers(column, is_feature=True)[click], conversion[click]):
+        values = table.numbers(column, is_feature=True)
+        if includes_conversion(column, values[click], conversion[click]):
             screened.append(_total_notice(column, is_chosen=roles.features is not None))
             if roles.features is None:
                 del kinds[column]

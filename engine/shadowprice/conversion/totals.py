@@ -15,7 +15,7 @@ from shadowprice.names import words_of
 _PURCHASES = r"lifetime|c?ltv|clv|spen[dt]|revenue|(order|purchase|buy|conver|booking|transact).*"
 _EARLIER = r"prior|prev.*|before|earlier|past"
 # The conversions that the floor must lack, with and without a name that speaks of purchases.
-_MISSING_IF_NAMED, _MISSING = 10, 25
+_MISSING_IF_NAMED, _MISSING = 6, 25
 _SIGNIFICANCE = 0.01
 
 
@@ -46,4 +46,6 @@ def _is_moved(values: np.ndarray, converted: np.ndarray) -> bool:
     groups = np.unique(groups_of("number", values), return_inverse=True)[1]
     expected = np.bincount(groups) * converted.mean()
     statistic = ((np.bincount(groups, converted) - expected) ** 2 / expected).sum()
-    return bool(chdtrc(len(expected) - 1, statistic / max(1 - converted.mean(), 1e-9)) < _SIGNIFICANCE)
+    return bool(
+        chdtrc(len(expected) - 1, statistic / max(1 - converted.mean(), 1e-9)) < _SIGNIFICANCE
+    )

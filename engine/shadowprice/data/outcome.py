@@ -31,9 +31,7 @@ _UNWANTED = re.compile(
     r"(flag|rate|count|amount)?"
 )
 _TWO_WORDS = r"(opt(ed)?|drop(ped)?)outs?|noshows?|(writ(e|ten)|charged?)(off|back)s?"
-_NEGATION = re.compile(
-    r"not?|non|never|didn|without|net|excl?|excluding|less|minus|after|before|prevented|avoided"
-)
+_NEGATION = re.compile(r"not?|non|never|didn|without|net|excl?|excluding|less|minus|after|before")
 
 
 @dataclass(frozen=True)
@@ -74,6 +72,8 @@ def read_outcome(roles: ColumnRoles, values: np.ndarray) -> PrimaryOutcome:
 def _sounds_unwanted(name: str) -> bool:
     """A word that follows a negation does not count, as in `not_churned` or `net_of_refunds`."""
     words = words_of(name)
+    if {"prevented", "avoided", "saved", "recovered"} & set(words):
+        return False
     for word, following in zip(words, [*words[1:], ""], strict=False):
         # `no_of_returns` is a number of them, and `net_loss` a loss.
         is_idiom = re.fullmatch(r"no(of|shows?)|net(?!of).*", word + following) and word == words[0]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_TIMES_THE_TAIL = 10
+_TIMES_THE_TAIL = 20
 # The tail starts at the hundredth part, within these ranks. More rows are a kind of customer.
 _TAIL_RANKS = (5, 30)
 
@@ -10,7 +10,7 @@ _TAIL_RANKS = (5, 30)
 def capped(values: np.ndarray, centre: float | None = None) -> np.ndarray:
     """With each extreme value moved to the nearest ordinary one; the same array if none is.
 
-    An extreme value lies ten times as far from the centre (by default, the median) as the tail
+    An extreme value lies twenty times as far from the centre (by default, the median) as the tail
     starts, and varies more than all the ordinary values together. A heavy tail seldom does both.
     """
     if not len(values):

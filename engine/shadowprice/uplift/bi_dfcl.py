@@ -34,6 +34,7 @@ from shadowprice.uplift.overlap import check_overlap
 
 # Of the runs that were saved before blueprints recorded it. It must not follow the defaults.
 _UNRECORDED_SHAPE = TowerShape((16, 16), (16, 8), soft_steps=5, centring=True)
+_LARGE_CLUSTER = 5
 
 
 class CalibratedTowers(UpliftModel):
@@ -187,6 +188,12 @@ def _fit_target(
     return fit_bilevel(context, bilevel, source, schedule, penalty, earlier, sets_bias_aside=True)
 
 
+def _clusters(context: FitContext) -> Tensor | None:
+    """None where the units are small enough for their rows to count as independent."""
+    person = torch.from_numpy(context.study.experiment.person).to(context.device)
+    return person if len(person) >= _LARGE_CLUSTER * len(person.unique()) else None
+
+
 def _calibrate(context: FitContext, model: CalibratedTowers, experiment: Rows) -> CalibratedTowers:
     splits, constants = context.splits, _constants(context)
     scores = [
@@ -197,12 +204,13 @@ def _calibrate(context: FitContext, model: CalibratedTowers, experiment: Rows) -
     arm, weight = experiment.arm, torch.ones_like(experiment.outcome[0])
     if (row_weight := context.study.weight) is not None:
         weight = torch.from_numpy(row_weight).to(weight)
+    cluster = _clusters(context)
 
     def fit(calibrator: Calibrator, index: int, sources: list[Tensor], trust: list[float]) -> None:
         context.report(Progress("Calibration", index / 2))
         weights = weight * (is_open & (experiment.weight[index] > 0))
         outcome, link = experiment.outcome[index], model.units.links[index]
-        calibrator.fit(sources, trust, inputs, arm, outcome, weights, link, constants)
+        calibrator.fit(sources, trust, inputs, arm, outcome, weights, cluster, link, constants)
 
     trust = [constants.main_trust]
     if model.target is not None:

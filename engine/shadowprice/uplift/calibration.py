@@ -52,6 +52,7 @@ class Calibrator(nn.Module):
         arm: Tensor,
         outcome: Tensor,
         weights: Tensor,
+        cluster: Tensor | None,
         link: Link,
         constants: Hyperparameters,
     ) -> None:
@@ -71,6 +72,7 @@ class Calibrator(nn.Module):
                 n_arms=n_arms,
                 outcome=outcome[rows],
                 weight=weight[rows],
+                cluster=None if cluster is None else cluster[rows],
                 link=link,
                 constants=constants,
             )
@@ -99,6 +101,7 @@ class _Regression:
         n_arms: int,
         outcome: Tensor,
         weight: Tensor,
+        cluster: Tensor | None,
         link: Link,
         constants: Hyperparameters,
     ) -> None:
@@ -113,7 +116,7 @@ class _Regression:
         self._prior = torch.cat([start, prior]).double()
         self._precision = torch.full_like(self._prior, constants.trust_spread**-2)
         self._precision[:n_arms] = constants.intercept_spread**-2
-        self._inputs = inputs
+        self._inputs, self._cluster = inputs, cluster
 
     def solve(self) -> tuple[Tensor, Tensor, Tensor]:
         n_arms, arm = self._n_arms, self._arm
@@ -130,10 +133,12 @@ class _Regression:
         carriers = patterns[:, arm]
         effects = inputs.new_zeros(constants.corrections, len(patterns), len(inputs))
         fitted = inputs.new_zeros(constants.corrections, len(arm))
+        shared_noise = self._shared_noise(carriers * residual, inputs)
         for _ in range(constants.correction_sweeps):
             information = (carriers.square() * weight) @ squares.T
             # The larger of the model's noise and the noise seen, so that outliers prove nothing.
             noise = torch.maximum(information, (carriers * residual).square() @ squares.T)
+            noise = noise.maximum(shared_noise)
             for index in range(constants.corrections):
                 residual = residual + weight * fitted[index]
                 score = (carriers * residual) @ inputs.T
@@ -146,6 +151,19 @@ class _Regression:
         trust = dense[n_arms:].float()
         intercept = dense[:n_arms].float() - trust @ self._part_means - correction @ centre
         return intercept, trust, correction
+
+    def _shared_noise(self, residuals: Tensor, inputs: Tensor) -> Tensor:
+        """The variance that whole clusters' luck gives each score, as patterns × inputs.
+
+        It is large for an input that a cluster shares, such as a store's size.
+        """
+        if self._cluster is None:
+            return inputs.new_zeros(())
+        _, cluster, sizes = self._cluster.unique(return_inverse=True, return_counts=True)
+        luck, totals = (
+            x.new_zeros(len(x), len(sizes)).index_add_(1, cluster, x) for x in (residuals, inputs)
+        )
+        return luck.square() @ (totals / sizes).square().T
 
     def _patterns(self, levels: Tensor) -> Tensor:
         """Ways that an input can act across offers: on all, on one, or as their mean effects do."""

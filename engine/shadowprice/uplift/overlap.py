@@ -41,7 +41,9 @@ def _is_rare(inputs: Tensor, is_given: Tensor) -> Tensor:
     propensity = torch.empty_like(given)
     for is_held in fold == torch.arange(_N_FOLDS)[:, None]:
         precision = torch.ones_like(inputs[:, 0])
-        fit = fit_glm(inputs[:, ~is_held], given[~is_held], precision, tolerance=0.05, most_steps=12)
+        fit = fit_glm(
+            inputs[:, ~is_held], given[~is_held], precision, tolerance=0.05, most_steps=12
+        )
         propensity[is_held] = (fit.coefficients @ inputs[:, is_held]).sigmoid()
     is_rare = propensity < _RARE * given.mean()
     expected = given.mean() * is_rare.sum()

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from shadowprice.data.dataset import arm_means
 from shadowprice.progress import Progress
 from shadowprice.training.loop import Trace
 from shadowprice.uplift.core.context import FitContext, MethodResult
@@ -52,7 +53,8 @@ class TreeModel(PlainModel):
     def adopt(self, fold: int, outcome: int, arrays: Arrays) -> None:
         for name, values in arrays.items():
             self.register_buffer(f"trees {fold} {outcome} {name}", torch.tensor(values))
-        self._predictors[fold, outcome] = self._learner.restore(arrays, self._n_arms)
+        predict, shift = self._learner.restore(arrays, self._n_arms), arrays.get("shift", 0)
+        self._predictors[fold, outcome] = lambda features: predict(features) + shift
 
     def load_state_dict(self, state_dict: Any, strict: bool = True, assign: bool = False) -> Any:
         """The trees' sizes are known only from what was saved."""
@@ -70,6 +72,13 @@ class TreeModel(PlainModel):
         for place, predictor in self._predictors.items():
             outcomes[place] = predictor(features.numpy())
         return torch.from_numpy(outcomes)
+
+
+def _shortfall(learner: TreeLearner, arrays: Arrays, sample: Sample) -> np.ndarray:
+    """Small leaves set the heavy rows apart, which leaves each offer's mean partly unweighted."""
+    predicted = learner.restore(arrays, sample.n_arms)(sample.features).mean(1)
+    seen = arm_means(sample.outcome, sample.arm, sample.n_arms, sample.weight)
+    return (seen - predicted)[:, None]
 
 
 def fit_trees(learner: TreeLearner, context: FitContext) -> MethodResult:
@@ -103,6 +112,9 @@ def fit_trees(learner: TreeLearner, context: FitContext) -> MethodResult:
             sample = Sample(
                 features[rows], arm[rows], values[rows], held[fold, rows], n_arms, seed, own
             )
-            model.adopt(fold, outcome, learner.fit(sample))
+            arrays = learner.fit(sample)
+            if weight is not None and context.settings.learn_from == "experiment":
+                arrays = arrays | {"shift": _shortfall(learner, arrays, sample)}
+            model.adopt(fold, outcome, arrays)
     trace = Trace(len(arm), len(arm), time.perf_counter() - started)
     return MethodResult(model.match_costs(study, context.splits.fold), {"Training": trace})
