@@ -13,7 +13,6 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from shadowprice.data.notices import Notice
 from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.progress import Progress
 from shadowprice.training.folds import weighted_mean
@@ -31,9 +30,11 @@ from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.core.networks import Towers, TowerShape
 from shadowprice.uplift.core.outcomes import Rows
 from shadowprice.uplift.core.splits import N_FOLDS, N_MEMBERS, by_fold, held_out
+from shadowprice.uplift.overlap import check_overlap
 
 # Of the runs that were saved before blueprints recorded it. It must not follow the defaults.
 _UNRECORDED_SHAPE = TowerShape((16, 16), (16, 8), soft_steps=5, centring=True)
+_LARGE_CLUSTER = 5
 
 
 class CalibratedTowers(UpliftModel):
@@ -80,7 +81,7 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
     log = Rows.of(context.log, context.units(context.log), context.device, is_large=True)
     log = log.with_compressed_tails(_constants(context).tail_quantile)
     target, traces = _warm_start(context, log, traces)
-    notices = _check_overlap(target, log)
+    notices = check_overlap(target, log)
     traces, gates = _fit_target(context, target, model.teacher, log, experiment, traces)
     model.target = target
     del log  # Its memory is better spent on calibration.
@@ -187,16 +188,10 @@ def _fit_target(
     return fit_bilevel(context, bilevel, source, schedule, penalty, earlier, sets_bias_aside=True)
 
 
-def _check_overlap(target: Towers, log: Rows) -> list[Notice]:
-    propensities = target.propensities(log.features[log.spread(10_000)])
-    is_rare = propensities < 0.15 * propensities.mean(1, keepdim=True)
-    if (share := float(is_rare.any(0).float().mean())) < 0.3:
-        return []
-    text = (
-        f"The log has little overlap: {share:.0%} of its people were very unlikely to get at least "
-        "one of the offers. Only an experiment can tell what those offers do for such people."
-    )
-    return [Notice("warning", text)]
+def _clusters(context: FitContext) -> Tensor | None:
+    """None where the units are small enough for their rows to count as independent."""
+    person = torch.from_numpy(context.study.experiment.person).to(context.device)
+    return person if len(person) >= _LARGE_CLUSTER * len(person.unique()) else None
 
 
 def _calibrate(context: FitContext, model: CalibratedTowers, experiment: Rows) -> CalibratedTowers:
@@ -209,12 +204,13 @@ def _calibrate(context: FitContext, model: CalibratedTowers, experiment: Rows) -
     arm, weight = experiment.arm, torch.ones_like(experiment.outcome[0])
     if (row_weight := context.study.weight) is not None:
         weight = torch.from_numpy(row_weight).to(weight)
+    cluster = _clusters(context)
 
     def fit(calibrator: Calibrator, index: int, sources: list[Tensor], trust: list[float]) -> None:
         context.report(Progress("Calibration", index / 2))
         weights = weight * (is_open & (experiment.weight[index] > 0))
         outcome, link = experiment.outcome[index], model.units.links[index]
-        calibrator.fit(sources, trust, inputs, arm, outcome, weights, link, constants)
+        calibrator.fit(sources, trust, inputs, arm, outcome, weights, cluster, link, constants)
 
     trust = [constants.main_trust]
     if model.target is not None:
