@@ -25,7 +25,6 @@ from shadowprice.allocation.solver.workers import single_threaded
 from shadowprice.data.checks.shift import Shift, measure_shift
 from shadowprice.data.imputation import impute_labels
 from shadowprice.data.notices import Notice
-from shadowprice.errors import InputError
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.audience import Audience
 from shadowprice.planning.figures import AllocationFigures, plan_figures
