@@ -27,7 +27,7 @@ from shadowprice.data.imputation import impute_labels
 from shadowprice.data.notices import Notice
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.audience import Audience
-from shadowprice.planning.figures import AllocationFigures, plan_figures
+from shadowprice.planning.figures import AllocationFigures, PlanFigures, plan_figures
 from shadowprice.planning.offer_list import list_pieces
 from shadowprice.planning.prices import repricing_for
 from shadowprice.planning.profits import Profits
