@@ -85,9 +85,9 @@ function drawMix(container, offers, people) {
 }
 
 function pointAt(curve, index, margin) {
-  const interval = ({ estimate, margin }) => ({
+  const interval = ({ estimate, margin, floor }) => ({
     estimate: estimate[index],
-    low: margin && estimate[index] - margin[index],
+    low: margin && Math.max(floor ?? -Infinity, estimate[index] - margin[index]),
     high: margin && estimate[index] + margin[index],
   });
   const extra = interval(curve.extra_revenue);

@@ -107,7 +107,11 @@ def _as_json(curve: Curve) -> tuple[str, str]:
 
 def _plain(values: Band | Tensor | None) -> Any:
     if isinstance(values, Band):
-        return {"estimate": _plain(values.estimate), "margin": _plain(values.margin)}
+        return {
+            "estimate": _plain(values.estimate),
+            "margin": _plain(values.margin),
+            "floor": values.floor,
+        }
     return None if values is None else values.tolist()
 
 

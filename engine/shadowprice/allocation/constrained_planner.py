@@ -9,14 +9,13 @@ import torch
 from torch import Tensor
 
 from shadowprice.allocation.constraints.constraint_set import BUDGET, ConstraintSet
-from shadowprice.allocation.evaluation.curve import Curve
 from shadowprice.allocation.evaluation.policy_value import under
 from shadowprice.allocation.evaluation.reweighting import ReweightedExperiment
 from shadowprice.allocation.evaluation.untargeted import OfferMeans
 from shadowprice.allocation.planner import COARSE_POINTS, Measured, Planner
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.knapsack import Knapsack
-from shadowprice.allocation.solver.plan import Plan, PredictedTotals, require_finite
+from shadowprice.allocation.solver.plan import Plan, PredictedTotals
 from shadowprice.allocation.solver.relaxation import Relaxed, relax
 from shadowprice.allocation.solver.rounding import solve
 from shadowprice.data.sampling import generator
@@ -50,8 +49,9 @@ class ConstrainedPlanner(Planner):
         experiment: ReweightedExperiment | None,
         constraints: ConstraintSet,
         experiment_group: Tensor,
+        reserve: float | None = 0,
     ) -> None:
-        super().__init__(knapsack, experiment)
+        super().__init__(knapsack, experiment, reserve)
         self.constraints = constraints
         self._experiment_group = experiment_group
         drawn = generator("rules").permutation(self._size)[:SAMPLE_PEOPLE]
@@ -70,11 +70,29 @@ class ConstrainedPlanner(Planner):
         return low, max(low, total_spend(self._sample))
 
     def budgets(self) -> Tensor:
+        """Only a few, and for a sample of the audience: the curve joins them by straight lines."""
         cheapest = self._cheapest_plan.spend
         return torch.tensor(np.linspace(cheapest, max(cheapest, self.ends[1]), COARSE_POINTS))
 
-    def plan(self, budget: float) -> Plan:
-        require_finite(budget)
+    def replay(self, spend: float) -> Tensor:
+        return self._cached_replay(float(f"{spend:.9g}"))
+
+    def rule_prices(self, plan: Plan) -> list[RulePrice]:
+        every_rule = self.constraints.with_budget(plan.allowance)
+
+        def revenue(constraints: ConstraintSet) -> float:
+            shares = self._on_sample(constraints, self._sample).shares.T
+            return self._size * float(under(self._sample.extra_revenue, shares).mean())
+
+        kept = revenue(every_rule)
+        found = []
+        for name in self.constraints.names:
+            price = plan.rule_prices.get(name)
+            lost = 0.0 if price == 0 else max(0, revenue(every_rule.without(name)) - kept)
+            found.append(RulePrice(name, price, lost))
+        return found
+
+    def _solve(self, budget: float) -> Plan:
         constraints = self.constraints.with_budget(budget)
         if solved := solve(constraints.problem(self.predictions, constraints.group)):
             arm, prices = solved
@@ -91,28 +109,6 @@ class ConstrainedPlanner(Planner):
             f"The budget {budget:,.12g} is below the cheapest {which}. Give at least "
             f"{cheapest.spend:,.12g}{alternative}."
         )
-
-    def replay(self, spend: float) -> Tensor:
-        return self._cached_replay(float(f"{spend:.9g}"))
-
-    def curve(self) -> Curve:
-        """From a sample of the audience at a few budgets, with straight lines between them."""
-        return super().curve().interpolated()
-
-    def rule_prices(self, plan: Plan) -> list[RulePrice]:
-        every_rule = self.constraints.with_budget(plan.budget)
-
-        def revenue(constraints: ConstraintSet) -> float:
-            shares = self._on_sample(constraints, self._sample).shares.T
-            return self._size * float(under(self._sample.extra_revenue, shares).mean())
-
-        kept = revenue(every_rule)
-        found = []
-        for name in self.constraints.names:
-            price = plan.rule_prices.get(name)
-            lost = 0.0 if price == 0 else max(0, revenue(every_rule.without(name)) - kept)
-            found.append(RulePrice(name, price, lost))
-        return found
 
     def _solve_along(self, budgets: Tensor) -> tuple[Tensor, PredictedTotals]:
         def solved_at(budget: float) -> Relaxed:

@@ -7,9 +7,11 @@ import numpy as np
 import scipy
 
 from shadowprice.allocation.evaluation.curve import Band, Curve
+from shadowprice.allocation.evaluation.interval import CriticalValues
 from shadowprice.options.planning import BudgetOrGoal
 
 Aim = Literal["revenue", "average-return", "marginal-return", "profit"]
+Doubt = Literal["alarm", "no-interval", "no-effect", "unproven"]
 # By the option that asks for each.
 AIMS: dict[str, Aim] = {
     "average_return": "average-return",
@@ -17,6 +19,8 @@ AIMS: dict[str, Aim] = {
     "revenue_goal": "revenue",
     "most_profit": "profit",
 }
+# Where along the curve an effect is looked for. No goal and no result may move these.
+_TESTED_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Advice:
     """The budget by the estimates, and from `low` to `high` by the ends of their intervals.
 
     `best` is the most that any budget achieves, by the goal's own measure. A revenue goal that the
-    low end never reaches has no `high`.
+    low end never reaches has no `high`. With a `doubt`, no spending is advised.
     """
 
     goal: Goal
@@ -48,6 +52,15 @@ class Advice:
     high: float | None
     is_reached: bool
     best: float
+    doubt: Doubt | None = None
+
+
+def shows_an_effect(extra_revenue: Band, critical: CriticalValues) -> bool:
+    """With no effect, this holds in at most 2.5% of experiments, however a budget is picked."""
+    low, estimate, _ = extra_revenue.edges
+    places = [round(share * (len(estimate) - 1)) for share in _TESTED_SHARES]
+    widening = critical.at(comparisons=len(places)) / critical.at()
+    return bool((estimate > widening * (estimate - low))[places].any())
 
 
 def achieved(goal: Goal, revenue: np.ndarray, spend: np.ndarray, least_spend: float) -> np.ndarray:

@@ -1,7 +1,7 @@
 """An audience's plans, and what the experiment says that each is worth."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,9 +14,10 @@ from shadowprice.allocation.evaluation.measure import Measure
 from shadowprice.allocation.evaluation.policy_value import PolicyValue, PolicyValueEstimator, under
 from shadowprice.allocation.evaluation.reweighting import ReweightedExperiment
 from shadowprice.allocation.evaluation.untargeted import OfferMeans, Untargeted
+from shadowprice.allocation.reserve import Reserve
 from shadowprice.allocation.solver.frontier import Predictions, pick
 from shadowprice.allocation.solver.knapsack import Knapsack
-from shadowprice.allocation.solver.plan import Plan, PredictedTotals
+from shadowprice.allocation.solver.plan import Plan, PredictedTotals, require_finite
 from shadowprice.errors import withheld
 
 COARSE_POINTS = 21
@@ -44,13 +45,18 @@ class Planner:
     and small differences, so they are then shifted by as much as the model expects these people to
     differ from the experiment's. With no experiment, or one that does not cover the audience,
     totals are the model's predictions alone, with no interval.
+
+    `reserve` is the share of each budget to hold back; with None, the experiment sets the amount.
     """
 
-    def __init__(self, knapsack: Knapsack, experiment: ReweightedExperiment | None) -> None:
+    def __init__(
+        self, knapsack: Knapsack, experiment: ReweightedExperiment | None, reserve: float | None = 0
+    ) -> None:
         self.knapsack = knapsack
         self.is_covered = experiment is not None and experiment.is_covering
         self._experiment = experiment
         self._size = len(knapsack)
+        self._reserve_share = reserve
 
     @property
     def experiment(self) -> ReweightedExperiment:
@@ -72,11 +78,27 @@ class Planner:
         return self.knapsack.cheapest, self.knapsack.dearest
 
     def budgets(self) -> Tensor:
-        """Those at which the curve is solved."""
+        """Those at which the curve is solved, with nothing held back."""
         return torch.linspace(*self.ends, CURVE_POINTS, dtype=torch.float64)
 
+    @cached_property
+    def reserve(self) -> Reserve | None:
+        share = self._reserve_share
+        if share is None and self.is_covered and self.estimator.cost_errors.are_possible:
+            spends = self._coarse_budgets()
+            plans = (self.replay(x) for x in (spends / self._size).tolist())
+            overspend = Measure.stacked(
+                self.estimator.measure_overspend(x, always_widen=True) for x in plans
+            )
+            return Reserve.measured(spends, overspend, self._size)
+        return Reserve.of_share(self._coarse_budgets(), share) if share else None
+
     def plan(self, budget: float) -> Plan:
-        return self.knapsack.plan(budget)
+        require_finite(budget)
+        if self.reserve is None:
+            return self._solve(budget)
+        allowance = self.reserve.allowance(budget)
+        return replace(self._solve(allowance), budget=float(budget), held_back=budget - allowance)
 
     def replay(self, spend: float) -> Tensor:
         """The plan of this spend, on the experiment's rows."""
@@ -99,7 +121,7 @@ class Planner:
         assert value.gain_over_untargeted is not None
         from_log = self._gain_from_log(plan) if self.is_covered else None
         return PlanValue(
-            spend=total(value.overspend, predicted_spend),
+            spend=_at_least(total(value.overspend, predicted_spend), self._least_spend),
             extra_revenue=total(value.extra_revenue),
             gain_over_untargeted=total(value.gain_over_untargeted, is_paired=True),
             marginal_return=self._marginal_return(plan.spend),
@@ -118,24 +140,27 @@ class Planner:
 
         spend = total(value.overspend, spends)
         eom, untargeted_eom = self._eom_along(spends, spend.estimate / self._size)
-        return Curve(
+        curve = Curve(
             budget=budgets,
             shadow_price=shadow_prices,
             counts=totals.counts,
-            spend=spend,
+            spend=replace(spend, floor=self._least_spend),
             extra_revenue=total(value.extra_revenue),
             untargeted=self._size * value.untargeted,
             eom=eom,
             untargeted_eom=untargeted_eom,
         )
+        is_finished = self.reserve is None and len(budgets) == CURVE_POINTS
+        return curve if is_finished else curve.interpolated(self._needed(budgets))
 
     def slopes(self, curve: Curve) -> Band:
         """The measured marginal return along a curve, or the model's where none can be measured."""
         found = [(x, self._marginal_return(x)) for x in np.linspace(*self.ends, COARSE_POINTS)]
-        known = [(budget, slope.estimate, slope.high) for budget, slope in found if slope]
+        known = [(spend, slope.estimate, slope.high) for spend, slope in found if slope]
         if not known:
             return Band(curve.shadow_price, None)
-        budgets, *lines = np.array(known).T
+        spends, *lines = np.array(known).T
+        budgets = self._needed(torch.tensor(spends))
         estimate, high = (torch.tensor(np.interp(curve.budget, budgets, line)) for line in lines)
         return Band(estimate, high - estimate)
 
@@ -161,6 +186,18 @@ class Planner:
             return Interval(float(gaps.sum()), 0.0, 0.0)
         shifted = self._shifted(measured, torch.tensor(shift), gaps.square().mean())
         return shifted.interval(self._size, is_paired=True)
+
+    @property
+    def _least_spend(self) -> float | None:
+        return self.estimator.cost_errors.floor if self.is_covered else None
+
+    def _coarse_budgets(self) -> Tensor:
+        budgets = self.budgets()
+        return budgets[:: (len(budgets) - 1) // (COARSE_POINTS - 1)]
+
+    def _needed(self, spends: Tensor) -> Tensor:
+        """The budget for each total of predicted spend."""
+        return self.reserve.needed(spends) if self.reserve else spends
 
     def _audience_value(
         self, totals: PredictedTotals, spends: Tensor, measure: Callable[[Tensor], Measured]
@@ -215,6 +252,9 @@ class Planner:
 
     # The rest depends on how plans are solved, so a planner with rules has its own.
 
+    def _solve(self, budget: float) -> Plan:
+        return self.knapsack.plan(budget)
+
     def _solve_along(self, budgets: Tensor) -> tuple[Tensor, PredictedTotals]:
         """The shadow price and the totals at each budget."""
         return self.knapsack.trace(budgets)
@@ -222,7 +262,7 @@ class Planner:
     def _measure_along(self, spends: Tensor) -> Measured:
         """As `_measure_each`, but in one pass, since each plan extends the one before."""
         estimator, experiment = self.estimator, self.experiment
-        overspend = estimator.trace(estimator.overspend, spends)
+        overspend = estimator.trace_overspend(spends)
         true_spends = overspend.band(self._size, spends).estimate / self._size
         untargeted = estimator.untargeted.shares(true_spends) @ estimator.mean(estimator.extra)
         value = PolicyValue(overspend, estimator.trace_extra_revenue(spends), untargeted, None)
@@ -257,3 +297,7 @@ class Planner:
         return self.estimator.advantage(
             self.replay(spend), without_log.arms(spend), plan.shadow_price
         )
+
+
+def _at_least(interval: Interval, floor: float | None) -> Interval:
+    return interval if floor is None else Interval(*(max(x, floor) for x in astuple(interval)))

@@ -73,6 +73,18 @@ class PlanTerms(Options):
         title="Share to randomise, %",
         description="The share of people who get an offer at random, to learn from.",
     )
+    reserve: Annotated[Share | None, Hint(is_percent=True, placeholder="Automatic")] = Field(
+        default=None,
+        title="Budget to hold back, %",
+        description="The share of the budget to hold back, in case offers cost more than "
+        "predicted. By default the experiment sets it, and fixed prices need none.",
+    )
+
+    @model_validator(mode="after")
+    def _check_reserve(self) -> Self:
+        if self.reserve == 1:
+            raise InputError("A reserve of 100% leaves nothing to spend. Hold back less.")
+        return self
 
     @property
     def parsed_rules(self) -> tuple[Rule, ...]:

@@ -29,6 +29,7 @@ from shadowprice.data.sampling import generator
 from shadowprice.data.spilling import require_memory
 from shadowprice.errors import InputError
 from shadowprice.options.planning import PlanTerms
+from shadowprice.planning.advice import reserve_notices
 from shadowprice.planning.audience import Audience
 from shadowprice.planning.figures import AllocationFigures, Exploration, PlanFigures, plan_figures
 from shadowprice.planning.offer_list import list_pieces
@@ -63,11 +64,13 @@ class Campaign:
             self.notices.append(Notice("info", NEW_PRICES))
         self.control_spend = len(knapsack) * float(knapsack.mean_cost[0])
         self.constraints = self._constraints(self.terms.explore)
-        self.planner = Planner(knapsack, experiment)
+        self.planner = Planner(knapsack, experiment, self.terms.reserve)
         if self.constraints:
             groups = self.constraints.group.numpy()
             imputed = self.impute_on_experiment(groups) if experiment else torch.zeros(0)
-            self.planner = ConstrainedPlanner(knapsack, experiment, self.constraints, imputed)
+            self.planner = ConstrainedPlanner(
+                knapsack, experiment, self.constraints, imputed, self.terms.reserve
+            )
 
     def __len__(self) -> int:
         return len(self.audience)
@@ -158,13 +161,15 @@ class Campaign:
         )
 
     def _figures(self, plan: Plan, margin: Margin | None) -> AllocationFigures:
-        figures = plan_figures(self.run, self.planner, plan, self.notices)
+        held = reserve_notices(plan, self.planner.reserve, is_automatic=self.terms.reserve is None)
+        figures = plan_figures(self.run, self.planner, plan, [*self.notices, *held])
         rules = []
         if isinstance(self.planner, ConstrainedPlanner) and self.run.predicts_revenue:
             rules = self.planner.rule_prices(plan)
         return AllocationFigures(
             **vars(figures),
             rows=len(self),
+            held_back=plan.held_back,
             profit=self._profit(plan, figures, margin) if margin else None,
             rules=[rule for rule in rules if rule.rule != SLICE],
             outcomes=self._other_outcomes(plan),

@@ -84,7 +84,7 @@ def _drivers(campaign: Campaign, plan: Plan) -> dict[str, float]:
             predictions = campaign.repricing.predictions(predictions)
         if constraints:
             prices = torch.tensor([plan.shadow_price, *plan.rule_prices.values()]).double()
-            problem = constraints.with_budget(plan.budget).problem(
+            problem = constraints.with_budget(plan.allowance).problem(
                 predictions, constraints.group[rows]
             )
             return problem.surplus(prices).argmax(0)
@@ -149,13 +149,13 @@ def _rule_tree(campaign: Campaign, plan: Plan) -> tuple[list[Leaf], float | None
 
     coarse = Predictions(leaf_means(predictions.revenue), leaf_means(predictions.cost))
     if constraints := campaign.constraints:
-        solved = solve(constraints.with_budget(plan.budget).problem(coarse, constraints.group))
+        solved = solve(constraints.with_budget(plan.allowance).problem(coarse, constraints.group))
         if not solved:
             return [], None
         arm = solved[0]
     else:
         knapsack = Knapsack.of(coarse)
-        arm = knapsack.plan(max(plan.budget, knapsack.cheapest)).arm
+        arm = knapsack.plan(max(plan.allowance, knapsack.cheapest)).arm
     tree = model.tree_
 
     def leaves(node: int, conditions: list[str]) -> Iterator[Leaf]:

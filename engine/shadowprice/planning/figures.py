@@ -52,6 +52,7 @@ class AllocationFigures(PlanFigures):
     """
 
     rows: int
+    held_back: float
     profit: Interval | None
     rules: list[RulePrice]
     outcomes: dict[str, Interval]
@@ -83,7 +84,7 @@ def plan_figures(
 
 
 def _explain_leftover(plan: Plan, divisor: int, has_rules: bool) -> list[Notice]:
-    left = plan.budget - plan.spend
+    left = plan.allowance - plan.spend
     if left <= 0.01 * abs(plan.budget):
         return []
     if plan.shadow_price:

@@ -4,7 +4,6 @@ import numpy as np
 
 from shadowprice.allocation.evaluation.interval import Interval, Verdict, verdict_of
 from shadowprice.allocation.evaluation.league import League
-from shadowprice.allocation.goals import Advice
 from shadowprice.errors import quoted
 
 NEW_PRICES = (
@@ -77,31 +76,3 @@ def verdict_sentence(verdict: Verdict, gain: Interval, revenue: str, is_doubtful
         f"No evidence that targeting helps. {figure} Where the data cannot tell people apart, "
         "the plan leans toward the untargeted one."
     )
-
-
-def advice_sentence(advice: Advice, revenue: str) -> str:
-    goal = advice.goal
-    budget = amount(advice.budget)
-    target, best = amount(goal.target), amount(advice.best)
-    if not advice.is_reached:
-        reasons = {
-            "revenue": f"The goal of {target} is out of reach: the most extra {revenue} that any "
-            f"budget earns from these people is {best}, at {budget}.",
-            "profit": f"No budget is profitable: breaking even takes a return of {target}, and the "
-            f"best is {best}. The cheapest plan is chosen.",
-        }
-        usual = f"A return of {target} is out of reach: the best is {best}."
-        usual += " The cheapest plan is chosen."
-        return reasons.get(goal.aim, usual)
-    leads = {
-        "revenue": f"A budget of {budget} reaches {target} extra {revenue}",
-        "average-return": f"A budget of {budget} is the largest that returns {target} on average",
-        "marginal-return": f"A budget of {budget} is the largest whose last unit returns {target}",
-        "profit": f"A budget of {budget} is the most profitable",
-    }
-    if advice.high is None:
-        return f"{leads[goal.aim]}. It may take only {amount(advice.low)}, or be out of reach."
-    if amount(advice.low) == amount(advice.high):
-        return f"{leads[goal.aim]}."
-    span = f"{amount(advice.low)} to {amount(advice.high)}"
-    return f"{leads[goal.aim]}. Within the experiment's noise, that could be {span}."

@@ -4,8 +4,9 @@ import threading
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.recommendation import Recommendation
@@ -34,6 +35,12 @@ class Scenario(Document):
     recommendation: Recommendation = Field(
         validation_alias="judgement", serialization_alias="judgement"
     )
+
+    @field_validator("terms", mode="before")
+    @classmethod
+    def _keep_the_list(cls, terms: Any) -> Any:
+        """0.2.0 held nothing back, and stored no reserve."""
+        return {"reserve": 0} | terms if isinstance(terms, dict) else terms
 
     @staticmethod
     def check_destination(path: Path, overwrite: bool = False) -> None:

@@ -19,5 +19,5 @@ def prices_panel(state: PlanState, plan: Allocation | None) -> None:
             with column:
                 form.ask(name)
         if st.form_submit_button("Plan at these prices", type="primary"):
-            state.set_terms(**form.given)
+            state.set_terms(**form.values)
             st.rerun()

@@ -1,5 +1,6 @@
 """A campaign's totals along the budgets."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,16 +12,21 @@ CURVE_POINTS = 1_001
 
 @dataclass(frozen=True)
 class Band:
-    """A total along the budgets. `margin` is None where no interval is claimed."""
+    """A total along the budgets. `margin` is None where no interval is claimed.
+
+    A value below the `floor` is impossible.
+    """
 
     estimate: Tensor
     margin: Tensor | None
+    floor: float | None = None
 
     @property
     def edges(self) -> tuple[Tensor, Tensor, Tensor]:
         """Low, middle and high."""
         margin = 0 if self.margin is None else self.margin
-        return self.estimate - margin, self.estimate, self.estimate + margin
+        low = (self.estimate - margin).clamp(min=-math.inf if self.floor is None else self.floor)
+        return low, self.estimate, self.estimate + margin
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +42,16 @@ class Curve:
     eom: Band | None
     untargeted_eom: Tensor | None
 
-    def interpolated(self) -> "Curve":
-        """At `CURVE_POINTS` budgets, by straight lines between these. The EOM is left out."""
-        budgets = np.linspace(float(self.budget[0]), float(self.budget[-1]), CURVE_POINTS)
+    def interpolated(self, needed: Tensor) -> "Curve":
+        """At `CURVE_POINTS` budgets, by straight lines, when these plans need those budgets."""
+        budgets = np.linspace(float(self.budget[0]), float(needed[-1]), CURVE_POINTS)
 
         def line(values: Tensor) -> Tensor:
-            return torch.tensor(np.interp(budgets, self.budget, values))
+            return torch.tensor(np.interp(budgets, needed, values))
 
         def band(values: Band) -> Band:
             margin = None if values.margin is None else line(values.margin)
-            return Band(line(values.estimate), margin)
+            return Band(line(values.estimate), margin, values.floor)
 
         return Curve(
             budget=torch.tensor(budgets),
@@ -54,6 +60,6 @@ class Curve:
             spend=band(self.spend),
             extra_revenue=band(self.extra_revenue),
             untargeted=line(self.untargeted),
-            eom=None,
-            untargeted_eom=None,
+            eom=band(self.eom) if self.eom else None,
+            untargeted_eom=None if self.untargeted_eom is None else line(self.untargeted_eom),
         )

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.evaluation.cost_errors import CostErrors
 from shadowprice.allocation.evaluation.evidence import Evidence, doubly_robust
 from shadowprice.allocation.evaluation.measure import Measure
 from shadowprice.allocation.evaluation.untargeted import Untargeted
@@ -64,6 +65,7 @@ class PolicyValueEstimator:
         scores = evidence.doubly_robust()
         self.extra, self.cost = scores.extra_revenue, scores.cost
         self.overspend = scores.cost - evidence.predictions.cost
+        self.cost_errors = CostErrors(evidence, self.overspend)
         self._is_offer = (torch.arange(self.extra.shape[1]) != 0).double().expand_as(self.extra)
         self.untargeted = Untargeted(self.mean(self.extra), self.mean(self.cost))
 
@@ -121,13 +123,26 @@ class PolicyValueEstimator:
         revenue = self.measure(extra)
         unseen = self._unseen_variance(self.mean(under(self._is_offer, plan)))
         return PolicyValue(
-            overspend=self.measure(under(self.overspend, plan)),
+            overspend=self.measure_overspend(plan),
             extra_revenue=Measure(revenue.mean, revenue.variance + unseen, self.critical),
             untargeted=self.mean(baseline),
             gain_over_untargeted=Measure(
                 self.mean(extra - baseline), variance + unseen, self.critical
             ),
         )
+
+    def measure_overspend(self, plan: Tensor, always_widen: bool = False) -> Measure:
+        """A run of 0.2.0 keeps the interval that it had, unless told otherwise."""
+        found = self.measure(under(self.overspend, plan))
+        if self.evidence.instability is None and not always_widen:
+            return found
+        return self.cost_errors.widened(found, lambda values: self.mean(under(values, plan)))
+
+    def trace_overspend(self, spends: Tensor) -> Measure:
+        found = self.trace(self.overspend, spends)
+        if self.evidence.instability is None:
+            return found
+        return self.cost_errors.widened(found, lambda values: self.trace(values, spends).mean)
 
     def advantage(self, plan: Tensor, baseline: Tensor, slope: float) -> Measure:
         """One plan's revenue less another's at equal true spend; `slope` prices any gap in cost."""
@@ -152,7 +167,8 @@ class PolicyValueEstimator:
         """Between a plan's errors in revenue and in spend: a sale often brings its discount."""
         extra, over = under(self.extra, plan), under(self.overspend, plan)
         a, b, both = (self.measure(x).variance for x in (extra, over, extra + over))
-        return float((both - a - b) / (2 * (a * b).sqrt())) if a * b > 0 else 0.0
+        product = a * self.measure_overspend(plan).variance
+        return float((both - a - b) / (2 * product.sqrt())) if product > 0 else 0.0
 
     def other_outcome(self, observed: Tensor, plan: Tensor) -> Measure:
         """What the plan adds to another outcome of the experiment."""

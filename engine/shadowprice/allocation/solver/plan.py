@@ -43,13 +43,21 @@ class PredictedTotals(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """The figures are at hand. Each person's offer is worked out on request, piece by piece."""
+    """The figures are at hand. Each person's offer is worked out on request, piece by piece.
+
+    The solver was given the `allowance`: the budget less what is `held_back`.
+    """
 
     budget: float
     shadow_price: float
     totals: PredictedTotals
     arms: Callable[[], Iterable[Tensor]]
     rule_prices: dict[str, float] = field(default_factory=dict)
+    held_back: float = 0.0
+
+    @property
+    def allowance(self) -> float:
+        return self.budget - self.held_back
 
     @property
     def spend(self) -> float:

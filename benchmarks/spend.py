@@ -1,0 +1,135 @@
+"""Does the budget hold in truth, and do goals wait for evidence? python -m benchmarks.spend
+
+Every draw is a new simulated experiment, training and audience. Fitted runs are kept.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import typer
+from scipy.special import expit, logit
+
+import shadowprice
+from benchmarks.results import FOLDER, remembered
+from shadowprice.data.simulator import Simulated
+from shadowprice.planning.allocation import Allocation
+from shadowprice.runs.uplift_run import UpliftRun
+
+# Seeds below 100 set the reserve's constants, so they are not reported on.
+FIRST_SEED = 100
+AUDIENCE_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Shop:
+    """One offer: 20% off or, with a `price`, a voucher that costs that much when it is redeemed.
+
+    `skew` is the deviation of a basket's logarithm, and `lift` the offer's effect on the log odds.
+    """
+
+    rows: int
+    purchase_rate: float
+    skew: float
+    price: float | None = None
+    lift: float = 0.5
+
+    def draw(self, n_rows: int, rng: np.random.Generator) -> Simulated:
+        x = rng.normal(size=(n_rows, 6))
+        lift = np.outer(self.lift * (1 + np.tanh(x[:, 1])), [0, 1])
+        rate = expit(logit(self.purchase_rate) + 0.5 * x[:, :1] + lift)
+        basket = 60 * np.exp(0.5 * x[:, 2])
+        arm = rng.integers(2, size=n_rows)
+        bought = rng.random(n_rows) < rate[np.arange(n_rows), arm]
+        revenue = bought * basket * rng.lognormal(-(self.skew**2) / 2, self.skew, n_rows)
+        mean_revenue = rate * basket[:, None]
+        cost, mean_cost = 0.2 * revenue, 0.2 * mean_revenue
+        if self.price:
+            cost, mean_cost = self.price * bought, self.price * rate
+        table = pd.DataFrame(x.round(3)).add_prefix("x")
+        table = table.assign(offer=np.array(["none", "offer"])[arm], revenue=revenue.round(2))
+        return Simulated(table.assign(cost=(arm * cost).round(2)), mean_revenue, mean_cost * [0, 1])
+
+    def audience(self, seed: int) -> Simulated:
+        drawn = self.draw(AUDIENCE_ROWS, np.random.default_rng([seed, 1]))
+        return Simulated(drawn.table.filter(like="x"), drawn.revenue, drawn.cost)
+
+    def train(self, seed: int) -> UpliftRun:
+        table = self.draw(self.rows, np.random.default_rng([seed, 0])).table
+        roles = {"treatment": "offer", "control": "none", "revenue": "revenue", "cost": "cost"}
+        return shadowprice.train(table, **roles, seed=seed)
+
+
+SHOPS = {
+    "rare, skewed": Shop(3_000, 0.02, 1.0),
+    "redeemed": Shop(3_000, 0.05, 0.5, price=10),
+    "common": Shop(20_000, 0.4, 0.5),
+    "no effect": Shop(2_000, 0.2, 0.7, price=2, lift=0),
+}
+BUDGETS = {
+    "rare, skewed": (300, 1_000, 3_000),
+    "redeemed": (1_000, 3_000, 6_000),
+    "common": (2_000, 10_000, 30_000),
+}
+GOALS = {
+    "most profit": {"most_profit": True, "margin": 1, "revenue_is": "gross"},
+    "average return 3": {"average_return": 3},
+    "marginal return 0": {"marginal_return": 0},
+    "revenue 100": {"revenue_goal": 100},
+}
+
+
+def kept_run(shop: str, seed: int) -> UpliftRun:
+    path = FOLDER / "spend runs" / f"{shop} {seed}"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        SHOPS[shop].train(seed).save(path)
+    return UpliftRun.load(path)
+
+
+def true_spend(plan: Allocation, audience: Simulated) -> float:
+    return float(audience.cost[np.arange(plan.rows), plan.arm].sum())
+
+
+def spending(shop: str, seed: int) -> list[dict[str, object]]:
+    run, audience = kept_run(shop, seed), SHOPS[shop].audience(seed)
+    rows = []
+    for budget in BUDGETS[shop]:
+        for name, reserve in ("none", 0), ("automatic", None):
+            plan = shadowprice.allocate(run, audience.table, budget, reserve=reserve)
+            spent = true_spend(plan, audience)
+            rows.append(
+                {
+                    "budget": budget,
+                    "reserve": name,
+                    "used": spent / budget,
+                    "over by 10%": spent > 1.1 * budget,
+                    "held back": plan.held_back / budget,
+                    "covered": plan.spend.low <= spent <= plan.spend.high,
+                }
+            )
+    return rows
+
+
+def advising(shop: str, seed: int) -> dict[str, bool]:
+    """Whether each goal spends anything."""
+    run, people = kept_run(shop, seed), SHOPS[shop].audience(seed).table
+    return {name: shadowprice.allocate(run, people, **x).budget > 0 for name, x in GOALS.items()}
+
+
+def main(draws: int = 100, first_seed: int = FIRST_SEED) -> None:
+    """The large experiments get a quarter of the draws."""
+    seeds = range(first_seed, first_seed + draws)
+    for shop in BUDGETS:
+        own = seeds[: draws // 4] if shop == "common" else seeds
+        table = pd.DataFrame([row for seed in own for row in remembered(spending, (shop, seed))])
+        groups = table.groupby(["budget", "reserve"])
+        print(f"{shop}, {len(own)} draws")
+        print(groups.mean().assign(most=groups["used"].max()).round(3))
+    for shop, own in ("no effect", seeds), ("common", seeds[: draws // 4]):
+        advised = pd.DataFrame([remembered(advising, (shop, seed)) for seed in own])
+        print(f"{shop}, {len(own)} draws, share advised to spend: {advised.mean().to_dict()}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
