@@ -12,8 +12,14 @@ from scipy.special import expit, logit
 
 import shadowprice
 from benchmarks.results import FOLDER, remembered
+from shadowprice.allocation.evaluation.profit import Margin
+from shadowprice.allocation.goals import Goal
+from shadowprice.data.io.reading import read_table
 from shadowprice.data.simulator import Simulated
+from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.allocation import Allocation
+from shadowprice.planning.audience import Audience
+from shadowprice.planning.campaign import Campaign
 from shadowprice.runs.uplift_run import UpliftRun
 
 # Seeds below 100 set the reserve's constants, so they are not reported on.
@@ -72,10 +78,10 @@ BUDGETS = {
     "common": (2_000, 10_000, 30_000),
 }
 GOALS = {
-    "most profit": {"most_profit": True, "margin": 1, "revenue_is": "gross"},
-    "average return 3": {"average_return": 3},
-    "marginal return 0": {"marginal_return": 0},
-    "revenue 100": {"revenue_goal": 100},
+    "most profit": Goal("profit", 0),
+    "average return 3": Goal("average-return", 3),
+    "marginal return 0": Goal("marginal-return", 0),
+    "revenue 100": Goal("revenue", 100),
 }
 
 
@@ -93,10 +99,12 @@ def true_spend(plan: Allocation, audience: Simulated) -> float:
 
 def spending(shop: str, seed: int) -> list[dict[str, object]]:
     run, audience = kept_run(shop, seed), SHOPS[shop].audience(seed)
+    scored = Audience.of_table(run, read_table(audience.table))
     rows = []
-    for budget in BUDGETS[shop]:
-        for name, reserve in ("none", 0), ("automatic", None):
-            plan = shadowprice.allocate(run, audience.table, budget, reserve=reserve)
+    for name, reserve in ("none", 0), ("automatic", None):
+        campaign = Campaign(run, scored, PlanTerms(reserve=reserve))
+        for budget in BUDGETS[shop]:
+            plan = Allocation.at_budget(campaign, budget)
             spent = true_spend(plan, audience)
             rows.append(
                 {
@@ -113,20 +121,22 @@ def spending(shop: str, seed: int) -> list[dict[str, object]]:
 
 def advising(shop: str, seed: int) -> dict[str, bool]:
     """Whether each goal spends anything."""
-    run, people = kept_run(shop, seed), SHOPS[shop].audience(seed).table
-    return {name: shadowprice.allocate(run, people, **x).budget > 0 for name, x in GOALS.items()}
+    run = kept_run(shop, seed)
+    campaign = Campaign(run, Audience.of_table(run, read_table(SHOPS[shop].audience(seed).table)))
+    margin = Margin(1, "gross")
+    return {name: Allocation.for_goal(campaign, x, margin).budget > 0 for name, x in GOALS.items()}
 
 
 def main(draws: int = 100, first_seed: int = FIRST_SEED) -> None:
-    """The large experiments get a quarter of the draws."""
+    """The large experiments get a tenth of the draws."""
     seeds = range(first_seed, first_seed + draws)
     for shop in BUDGETS:
-        own = seeds[: draws // 4] if shop == "common" else seeds
+        own = seeds[: draws // 10] if shop == "common" else seeds
         table = pd.DataFrame([row for seed in own for row in remembered(spending, (shop, seed))])
         groups = table.groupby(["budget", "reserve"])
         print(f"{shop}, {len(own)} draws")
         print(groups.mean().assign(most=groups["used"].max()).round(3))
-    for shop, own in ("no effect", seeds), ("common", seeds[: draws // 4]):
+    for shop, own in ("no effect", seeds), ("common", seeds[: draws // 10]):
         advised = pd.DataFrame([remembered(advising, (shop, seed)) for seed in own])
         print(f"{shop}, {len(own)} draws, share advised to spend: {advised.mean().to_dict()}")
 

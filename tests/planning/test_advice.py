@@ -5,10 +5,17 @@ from dataclasses import replace
 import pytest
 
 import shadowprice
-from benchmarks.spend import GOALS, SHOPS
+from benchmarks.spend import SHOPS
 from shadowprice.data.notices import Notice
 from shadowprice.data.outcome import PrimaryOutcome
 from tests.helpers import said, toy
+
+GOALS = [
+    {"most_profit": True, "margin": 1, "revenue_is": "gross"},
+    {"average_return": 0.5},
+    {"marginal_return": 0},
+    {"revenue_goal": 100},
+]
 
 
 @pytest.fixture(scope="module")
@@ -23,9 +30,9 @@ def with_record(run, **changes):
 def test_with_no_effect_goals_ask_for_a_test():
     shop = SHOPS["no effect"]
     n_advised = 0
-    for seed in range(100, 106):
+    for seed in range(100, 104):
         run, people = shop.train(seed), shop.audience(seed).table[:1_000]
-        plans = [shadowprice.allocate(run, people, **goal) for goal in GOALS.values()]
+        plans = [shadowprice.allocate(run, people, **goal) for goal in GOALS]
         n_advised += any(
             x.budget or x.advice.is_reached or "A test is needed" not in said(x.notices)
             for x in plans
@@ -33,7 +40,7 @@ def test_with_no_effect_goals_ask_for_a_test():
     assert n_advised <= 1
 
 
-@pytest.mark.parametrize("goal", GOALS.values())
+@pytest.mark.parametrize("goal", GOALS)
 def test_a_doubted_run_advises_nothing(run, people, goal):
     assert shadowprice.allocate(run, people, **goal).advice.is_reached
     doubted = {

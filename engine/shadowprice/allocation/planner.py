@@ -22,6 +22,8 @@ from shadowprice.errors import withheld
 
 COARSE_POINTS = 21
 SLOPE_WINDOW = 0.15
+# Of the coarse points, which a curve with rules solves too. The reserve bends most at the start.
+_RESERVE_POINTS = [0, 1, 2, 4, 6, 9, 12, 16, 20]
 
 # At each spend: what the experiment measures, and the extra revenue that the model expects there.
 Measured = tuple[PolicyValue, Tensor]
@@ -85,13 +87,13 @@ class Planner:
     def reserve(self) -> Reserve | None:
         share = self._reserve_share
         if share is None and self.is_covered and self.estimator.cost_errors.are_possible:
-            spends = self._coarse_budgets()
+            spends = self._reserve_spends()
             plans = (self.replay(x) for x in (spends / self._size).tolist())
             overspend = Measure.stacked(
                 self.estimator.measure_overspend(x, always_widen=True) for x in plans
             )
             return Reserve.measured(spends, overspend, self._size)
-        return Reserve.of_share(self._coarse_budgets(), share) if share else None
+        return Reserve.of_share(self._reserve_spends(), share) if share else None
 
     def plan(self, budget: float) -> Plan:
         require_finite(budget)
@@ -191,9 +193,9 @@ class Planner:
     def _least_spend(self) -> float | None:
         return self.estimator.cost_errors.floor if self.is_covered else None
 
-    def _coarse_budgets(self) -> Tensor:
+    def _reserve_spends(self) -> Tensor:
         budgets = self.budgets()
-        return budgets[:: (len(budgets) - 1) // (COARSE_POINTS - 1)]
+        return budgets[:: (len(budgets) - 1) // (COARSE_POINTS - 1)][_RESERVE_POINTS]
 
     def _needed(self, spends: Tensor) -> Tensor:
         """The budget for each total of predicted spend."""

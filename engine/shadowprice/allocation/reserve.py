@@ -17,8 +17,6 @@ TOLERANCE, RISK = 0.1, 0.1
 _TAIL = 0.075
 # A dearer plan needs a larger budget, whatever the noise says.
 _LEAST_SLOPE = 0.25
-# Or the error of one unseen purchase would take all of a small budget.
-_LARGEST_RELATIVE_ERROR = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +39,8 @@ class Reserve:
         excess, variance = n_people * overspend.mean, n_people**2 * overspend.variance
         # An excess counts only as far as it stands out from its noise (James and Stein).
         likely = spends + excess.relu() * (1 - variance / excess.square()).nan_to_num(0).relu()
-        error = variance.sqrt().minimum(_LARGEST_RELATIVE_ERROR * likely.abs())
+        # Without a limit, the error of one unseen purchase would take all of a small budget.
+        error = variance.sqrt().minimum(likely.abs())
         upper = likely + overspend.critical.at(tail=_TAIL) * error
         needed = likely.maximum(upper / (1 + TOLERANCE))
         rise = _LEAST_SLOPE * spends

@@ -73,6 +73,8 @@ def _proven_plan(
 
     if not advice.is_reached:
         return solve_at(advice.budget)
+    if goal.aim == "marginal-return" and campaign.slopes.margin is None:
+        return None
     if goal.aim == "profit":
         parts = (solve_at(cheapest + x * (advice.budget - cheapest)) for x in _SHARES_OF_THE_BEST)
         return next((x for x in parts if _is_above_zero(x[1].profit)), None)
