@@ -15,7 +15,7 @@ from benchmarks.results import FOLDER, remembered
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.goals import Goal
 from shadowprice.data.io.reading import read_table
-from shadowprice.data.simulator import Simulated
+from shadowprice.data.simulator import OFFERS, ROLES, Simulated, simulate
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.audience import Audience
@@ -66,16 +66,32 @@ class Shop:
         return shadowprice.train(table, **roles, seed=seed)
 
 
-SHOPS = {
+class SampleShop:
+    """The shop of the samples: three offers, and a quarter of its customers buy."""
+
+    rows = 20_000
+
+    def audience(self, seed: int) -> Simulated:
+        return simulate("audience", AUDIENCE_ROWS, seed)
+
+    def train(self, seed: int) -> UpliftRun:
+        return shadowprice.train(
+            simulate("experiment", self.rows, seed).table, **ROLES.keywords(), seed=seed
+        )
+
+
+SHOPS: dict[str, Shop | SampleShop] = {
     "rare, skewed": Shop(3_000, 0.02, 1.0),
     "redeemed": Shop(3_000, 0.05, 0.5, price=10),
     "common": Shop(20_000, 0.4, 0.5),
+    "sample": SampleShop(),
     "no effect": Shop(2_000, 0.2, 0.7, price=2, lift=0),
 }
 BUDGETS = {
     "rare, skewed": (300, 1_000, 3_000),
     "redeemed": (1_000, 3_000, 6_000),
     "common": (2_000, 10_000, 30_000),
+    "sample": (1_000, 3_000, 8_000),
 }
 GOALS = {
     "most profit": Goal("profit", 0),
@@ -94,7 +110,8 @@ def kept_run(shop: str, seed: int) -> UpliftRun:
 
 
 def true_spend(plan: Allocation, audience: Simulated) -> float:
-    return float(audience.cost[np.arange(plan.rows), plan.arm].sum())
+    offers = np.array([OFFERS.index(x) if x in OFFERS else arm for arm, x in enumerate(plan.mix)])
+    return float(audience.cost[np.arange(plan.rows), offers[plan.arm]].sum())
 
 
 def spending(shop: str, seed: int) -> list[dict[str, object]]:
@@ -128,15 +145,15 @@ def advising(shop: str, seed: int) -> dict[str, bool]:
 
 
 def main(draws: int = 100, first_seed: int = FIRST_SEED) -> None:
-    """The large experiments get a tenth of the draws."""
+    """The large experiments get a fifth of the draws."""
     seeds = range(first_seed, first_seed + draws)
     for shop in BUDGETS:
-        own = seeds[: draws // 10] if shop == "common" else seeds
+        own = seeds[: draws // 5] if SHOPS[shop].rows > 10_000 else seeds
         table = pd.DataFrame([row for seed in own for row in remembered(spending, (shop, seed))])
         groups = table.groupby(["budget", "reserve"])
         print(f"{shop}, {len(own)} draws")
         print(groups.mean().assign(most=groups["used"].max()).round(3))
-    for shop, own in ("no effect", seeds), ("common", seeds[: draws // 10]):
+    for shop, own in ("no effect", seeds), ("common", seeds[: draws // 5]):
         advised = pd.DataFrame([remembered(advising, (shop, seed)) for seed in own])
         print(f"{shop}, {len(own)} draws, share advised to spend: {advised.mean().to_dict()}")
 

@@ -22,8 +22,8 @@ from shadowprice.errors import withheld
 
 COARSE_POINTS = 21
 SLOPE_WINDOW = 0.15
-# Of the coarse points, which a curve with rules solves too. The reserve bends most at the start.
-_RESERVE_POINTS = [0, 1, 2, 4, 6, 9, 12, 16, 20]
+# Shares of the way to the last useful upgrade. The reserve bends most at the start.
+_RESERVE_POINTS = (0, 0.0125, 0.025, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1)
 
 # At each spend: what the experiment measures, and the extra revenue that the model expects there.
 Measured = tuple[PolicyValue, Tensor]
@@ -195,7 +195,7 @@ class Planner:
 
     def _reserve_spends(self) -> Tensor:
         budgets = self.budgets()
-        return budgets[:: (len(budgets) - 1) // (COARSE_POINTS - 1)][_RESERVE_POINTS]
+        return budgets[0].lerp(budgets[-1], torch.tensor(_RESERVE_POINTS, dtype=torch.float64))
 
     def _needed(self, spends: Tensor) -> Tensor:
         """The budget for each total of predicted spend."""

@@ -39,9 +39,10 @@ class Reserve:
         excess, variance = n_people * overspend.mean, n_people**2 * overspend.variance
         # An excess counts only as far as it stands out from its noise (James and Stein).
         likely = spends + excess.relu() * (1 - variance / excess.square()).nan_to_num(0).relu()
+        larger = spends + excess.relu()
         # Without a limit, the error of one unseen purchase would take all of a small budget.
-        error = variance.sqrt().minimum(likely.abs())
-        upper = likely + overspend.critical.at(tail=_TAIL) * error
+        error = variance.sqrt().minimum(larger.abs())
+        upper = larger + overspend.critical.at(tail=_TAIL) * error
         needed = likely.maximum(upper / (1 + TOLERANCE))
         rise = _LEAST_SLOPE * spends
         return cls(spends.numpy(), needed.maximum((needed - rise).cummax(0).values + rise).numpy())
