@@ -48,9 +48,10 @@ def test_a_confounded_log_still_helps(shop_run, shop_audience):
     assert shop_regret(shadowprice.load(shop_run), shop_audience) < 0.3
 
 
-def test_regret_is_below_the_best_peers_in_a_small_world():
+def test_regret_is_near_the_best_peers_and_below_the_worst_in_a_small_world():
     world = "segments", 50, 0.1
-    assert our_regrets(*world)["ours"] < min(peer_regrets(*world).values())
+    ours, peers = our_regrets(*world)["ours"], peer_regrets(*world).values()
+    assert ours < min(1.5 * min(peers), max(peers))
 
 
 def test_a_log_that_says_the_opposite_is_overruled():

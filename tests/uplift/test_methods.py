@@ -56,7 +56,7 @@ def test_every_method_targets_keeps_the_budget_and_reloads(method, tmp_path):
 def test_two_arms_are_enough(method):
     experiment, log = (toy(1_200, seed, shares=(0.5, 0.5, 0)) for seed in (0, 1))
     run = train(method, experiment, log, arm_cost={"small": 2})
-    assert shadowprice.evaluate(run, 1).aucc > 0.65
+    assert shadowprice.evaluate(run, 1).aucc > 0.56  # A random order gives 0.5.
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ class ClusterPlanner(ConstrainedPlanner):
         experiment: ReweightedExperiment | None,
         constraints: ConstraintSet,
         experiment_group: Tensor,
+        reserve: float | None,
         cluster: Tensor,
     ) -> None:
         if constraints.limits:
@@ -35,7 +36,7 @@ class ClusterPlanner(ConstrainedPlanner):
                 f"A list by cluster cannot keep a count or spend rule: {quoted(constraints.limits)}"
                 ". Go without that, or without --cluster."
             )
-        super().__init__(knapsack, experiment, constraints, experiment_group)
+        super().__init__(knapsack, experiment, constraints, experiment_group, reserve)
         self._cluster = cluster
         # A sample of people would break clusters up.
         self._sample, self._sample_group = knapsack.predictions, constraints.group

@@ -23,6 +23,7 @@ def command(options: TrainOptions, as_json: bool) -> None:
         "seconds": seconds,
         **asdict(record.effort),
         "features": [feature.name for feature in record.blueprint.encoder.features],
+        "design": asdict(record.design),
         "notices": [asdict(notice) for notice in record.notices],
     }
     took = f"{seconds:.1f} s ({record.effort.device})"

@@ -26,6 +26,7 @@ from shadowprice.data.checks.shift import Shift, measure_shift
 from shadowprice.data.imputation import impute_labels
 from shadowprice.data.notices import Notice
 from shadowprice.options.planning import PlanTerms
+from shadowprice.planning.advice import reserve_notices
 from shadowprice.planning.audience import Audience
 from shadowprice.planning.figures import AllocationFigures, PlanFigures, plan_figures
 from shadowprice.planning.offer_list import list_pieces
@@ -61,11 +62,11 @@ class Campaign:
         self.control_spend = len(knapsack) * float(knapsack.mean_cost[0])
         self.send = Send(run, audience, self.terms)
         self.constraints = self.send.constraints(self.terms.explore)
-        self.planner = Planner(knapsack, experiment)
+        self.planner = Planner(knapsack, experiment, self.terms.reserve)
         if self.constraints:
             groups = self.constraints.group.numpy()
             imputed = self.impute_on_experiment(groups) if experiment else torch.zeros(0)
-            parts = knapsack, experiment, self.constraints, imputed
+            parts = knapsack, experiment, self.constraints, imputed, self.terms.reserve
             if column := self.terms.cluster:
                 self.planner = ClusterPlanner(*parts, torch.tensor(audience.clusters(column)))
                 self.planner.is_covered &= self.send.is_measurable
@@ -141,13 +142,17 @@ class Campaign:
         return self.constraints.slice if self.constraints else None
 
     def _figures(self, plan: Plan, margin: Margin | None) -> AllocationFigures:
-        figures = plan_figures(self.run, self.planner, plan, self.notices, terms=self.terms)
+        held = reserve_notices(plan, self.planner.reserve, is_automatic=self.terms.reserve is None)
+        figures = plan_figures(
+            self.run, self.planner, plan, [*self.notices, *held], terms=self.terms
+        )
         rules = []
         if isinstance(self.planner, ConstrainedPlanner) and self.run.predicts_revenue:
             rules = self.planner.rule_prices(plan)
         return AllocationFigures(
             **vars(figures),
             rows=len(self),
+            held_back=plan.held_back,
             profit=self.profits.of(plan, figures, margin),
             rules=[rule for rule in rules if rule.rule != SLICE],
             outcomes=self._other_outcomes(plan),

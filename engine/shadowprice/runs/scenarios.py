@@ -53,17 +53,19 @@ class Scenario(Document):
         unknown = replace(self.recommendation, profit=None, people_to_test=None)
         return replace(unknown, call="not-judged", cause="no-value")
 
+    @field_validator("terms", mode="before")
+    @classmethod
+    def _keep_the_list(cls, terms: Any) -> Any:
+        """0.2.0 stored no reserve and no send: it held nothing back, and had one slice a run."""
+        if not isinstance(terms, dict):
+            return terms
+        return {"reserve": 0, "send": OLD_SEND if terms.get("explore") else ""} | terms
+
     @staticmethod
     def check_destination(path: Path, overwrite: bool = False) -> None:
         check_output(path, suffixes=(".json",))
         if path.exists() and not overwrite:
             raise InputError(f"The scenario '{path.stem}' exists. Choose another name.")
-
-    @field_validator("terms", mode="before")
-    @classmethod
-    def _keep_old_slice(cls, terms: Any) -> Any:
-        has_slice = isinstance(terms, dict) and terms.get("explore")
-        return {"send": OLD_SEND} | terms if has_slice else terms
 
     def write(self, path: Path, overwrite: bool) -> None:
         with _SAVING:

@@ -36,12 +36,12 @@ class Curve:
     eom: Band | None
     untargeted_eom: Tensor | None
 
-    def interpolated(self) -> "Curve":
-        """At `CURVE_POINTS` budgets, by straight lines between these. The EOM is left out."""
-        budgets = np.linspace(float(self.budget[0]), float(self.budget[-1]), CURVE_POINTS)
+    def interpolated(self, needed: Tensor) -> "Curve":
+        """At `CURVE_POINTS` budgets, by straight lines, when these plans need those budgets."""
+        budgets = np.linspace(float(self.budget[0]), float(needed[-1]), CURVE_POINTS)
 
         def line(values: Tensor) -> Tensor:
-            return torch.tensor(np.interp(budgets, self.budget, values))
+            return torch.tensor(np.interp(budgets, needed, values))
 
         def band(values: Band) -> Band:
             margin = None if values.margin is None else line(values.margin)
@@ -54,6 +54,6 @@ class Curve:
             spend=band(self.spend),
             extra_revenue=band(self.extra_revenue),
             untargeted=line(self.untargeted),
-            eom=None,
-            untargeted_eom=None,
+            eom=band(self.eom) if self.eom else None,
+            untargeted_eom=None if self.untargeted_eom is None else line(self.untargeted_eom),
         )
