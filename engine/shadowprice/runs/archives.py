@@ -19,6 +19,7 @@ _ROW_FILES = {"evidence.parquet", "gates.safetensors", "scores.safetensors", "bi
 def pack(run: Path, with_rows: bool, added: dict[str, bytes]) -> bytes:
     """`added` are files that stand in for the rows."""
     manifest, files = folders.read_manifest(run), folders.read_files(run)
+    manifest.pop("paths", None)  # They are of this machine.
     if not with_rows and kind_of(run).lost_without_rows:
         files = {name: x for name, x in files.items() if name not in _ROW_FILES} | added
         manifest = _without_customers(manifest)

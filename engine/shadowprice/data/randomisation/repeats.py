@@ -32,7 +32,7 @@ class Repeats:
             send = combined([send, self.table.labels(time.name).codes])
         kept = first_rows(combined([send, self.whole]))
         if len(np.unique(send)) == len(kept):
-            return self._without_copies(kept, send, id_column)
+            return self._without_copies(kept, send)
 
         if time is not None:
             self.table.refuse(
@@ -77,14 +77,15 @@ class Repeats:
                 f"{self._examples(same, everyone, None)}. Give one row for each person and send, "
                 "or name the column that tells people apart with --id."
             )
-        return self._without_copies(kept, same, None)
+        return self._without_copies(kept, same)
 
     def _without_copies(
-        self, kept: np.ndarray, send: np.ndarray, id_column: str | None
+        self, kept: np.ndarray, send: np.ndarray
     ) -> tuple[np.ndarray, list[Notice]]:
         if len(kept) == len(send):
             return kept, []
-        examples = self._examples(send, np.arange(len(send)), id_column)
+        # A run keeps its notices, so this one names no id.
+        examples = self._examples(send, np.arange(len(send)), None)
         text = (
             f"{self.table.name} holds {len(send) - len(kept):,} exact copies of other rows, which "
             f"are left out: {examples}."
