@@ -234,3 +234,57 @@ def test_a_file_that_is_sorted_by_offer_is_a_clean_one():
     )
     study = study_of(table.sort_values("offer").reset_index(drop=True).reset_index())
     assert (study.design.cluster, feature_names(study)) == (None, ["age", "score", "store"])
+
+
+def weighted_gap(study):
+    """Between the offers' means. There is no effect, and the confounders add 10."""
+    rows = study.experiment
+    return np.mean(np.where(rows.arm == 1, 1, -1) * rows.revenue / study.probability)
+
+
+def confounded(table, is_favoured):
+    table = treating(table, uniform(table, 5) < np.where(is_favoured, 0.8, 0.2))
+    return table.assign(revenue=table["revenue"] + 10 * is_favoured)
+
+
+def test_a_column_that_another_file_lacks_still_shows_the_design():
+    clean = drawn(n_rows=400)[["offer", "revenue"]]
+    assert abs(weighted_gap(study_of([drawn("waves"), clean]))) < 2
+    study = study_of([drawn("stores"), clean])
+    assert (study.design.n_clusters, feature_names(study)) == (430, [])
+    table = drawn()
+    assert asked_about([confounded(table, table["age"] > 50), clean]).startswith("'age' predicts")
+
+
+@pytest.mark.parametrize("pattern", ["hours", "weekends"])
+def test_waves_within_a_day_or_a_week(pattern):
+    table = drawn()
+    if pattern == "hours":
+        is_late = uniform(table) < 0.5
+        table["sent_at"] = np.where(is_late, "2026-03-02 17:00", "2026-03-02 09:00")
+    else:
+        table["sent_at"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(2_000) % 300, "D")
+        is_late = table["sent_at"].dt.weekday > 4
+    assert abs(weighted_gap(study_of(confounded(table, is_late)))) < 2
+
+
+def test_the_files_of_a_folder_may_be_waves_or_be_parted_by_offer(tmp_path):
+    table = drawn("waves")
+    for column in ("send_date", "offer"):
+        (folder := tmp_path / column).mkdir()
+        rows = table if column == "send_date" else drawn().assign(send_date=0)
+        for value, part in rows.groupby(column):
+            part.drop(columns="send_date").to_parquet(folder / f"{value}.parquet", index=False)
+        assert abs(weighted_gap(study_of(folder))) < 2
+
+
+def test_offers_that_follow_membership_the_id_or_two_columns_are_asked_about():
+    table = drawn().assign(x=lambda x: uniform(x, 1))
+    is_member = uniform(table) < 0.3
+    members = confounded(table.assign(is_member=is_member), is_member)
+    members["revenue"] *= is_member * (uniform(table, 2) < 0.5)
+    assert asked_about(members).startswith("'is_member' predicts")
+    older = treating(table, np.arange(len(table)) < 800).sample(frac=1, random_state=0)
+    assert asked_about(older).startswith("'customer_id' predicts")
+    jointly = confounded(table, (table["x"] > 0.5) ^ (table["age"] > 46))
+    assert asked_about(jointly).startswith("'age' and 'x' together predict")

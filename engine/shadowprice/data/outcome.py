@@ -16,9 +16,9 @@ Values = TypeVar("Values", float, np.ndarray)
 
 _MONEY = r"revenue|sales?|spen[dt]|profit|margin|gmv|amount|value|turnover|income|usd|eur|gbp"
 _COUNTED = (
-    r"n|num|count|(order|visit|purchase|click|conversion|booking|ride|trip|session|unit|item)s?"
+    r"n|num|count|(order|visit|purchase|click|conversion|booking|ride|trip|session|unit|item|"
+    r"minute|hour|day|second|score|point|rating)s?"
 )
-_LARGEST_UNNAMED_COUNT = 20
 _REAL_SHARE = 0.05
 
 # Stems are found inside a word too, as in `ischurned`. The rest must be a whole word.
@@ -101,11 +101,11 @@ def _origin(values: np.ndarray) -> float:
 
 
 def kind_of(name: str, values: np.ndarray) -> OutcomeKind:
-    """Whole numbers are a count if named as one, or if they are small and not named as money."""
+    """Unless it is named as money, it is a count if it has whole numbers or another unit."""
     words = words_of(name)
     if np.isin(values, (0, 1)).all():
         return "yes-no"
-    if (values % 1 != 0).any() or any(re.fullmatch(_MONEY, word) for word in words):
+    if any(re.fullmatch(_MONEY, word) for word in words):
         return "amount"
     is_counted = any(re.fullmatch(_COUNTED, word) for word in words)
-    return "count" if is_counted or np.ptp(values) <= _LARGEST_UNNAMED_COUNT else "amount"
+    return "count" if is_counted or (values % 1 == 0).all() else "amount"

@@ -46,6 +46,7 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
     person, log_person = number_people(id_column, table, log_table)
     found = discover(table, roles, id_column, Observed(labels, arm, revenue, cost, person))
     rows, assignment = found.rows, found.assignment
+    partial = table.partial
     if len(rows) < table.n_rows:
         table = table.part(table.name, rows)
     arm, revenue, cost, person = arm[rows], revenue[rows], cost[rows], person[rows]
@@ -59,6 +60,7 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
     late = {
         x: f"it seems to be recorded after the offer, since {why}" for x, why in found.late.items()
     }
+    late = dict.fromkeys(partial, "only some of the experiments have it") | late
     screen = Screen(taken, roles.features, roles.time, late=late, after=roles.after)
     kinds, screened = choose_features(table, screen, log_table)
     if id_column and not roles.id and roles.features is None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 from typing import Literal, NamedTuple, NoReturn
 
 import numpy as np
@@ -43,10 +44,13 @@ class JoinedFile(NamedTuple):
 class Table:
     """Finds columns whatever their case, and reads them as numbers, dates or labels.
 
-    `files` are those whose rows it holds in turn, if it was joined from several.
+    `files` are those whose rows it holds in turn, if it was joined from several; some of them
+    lack its `partial` columns. `shards` has the rows in each file of an experiment's folder.
     """
 
     files: tuple[JoinedFile, ...] = ()
+    partial: tuple[str, ...] = ()
+    shards: Mapping[str, int] = MappingProxyType({})
 
     def __init__(self, name: str, cells: pa.Table, fingerprint: str, separator: str = ",") -> None:
         self.cells = cells

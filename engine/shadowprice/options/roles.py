@@ -116,7 +116,9 @@ class ColumnRoles(WithFeatures):
         columns = self.columns()
         if self.redeemed and column_key(self.redeemed) == column_key(self.revenue):
             del columns["redeemed"]
-        if self.cluster and self.id and column_key(self.cluster) == column_key(self.id):
+        if self.cluster and column_key(self.cluster) in {
+            column_key(x) for x in (self.id, self.time) if x
+        }:
             del columns["cluster"]
         require_distinct(columns)
         return self

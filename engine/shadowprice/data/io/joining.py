@@ -5,6 +5,7 @@ import hashlib
 import numpy as np
 import pyarrow as pa
 
+from shadowprice.data.parsing import parse_seconds
 from shadowprice.data.roles import is_named_like_id
 from shadowprice.data.table import JoinedFile, Table
 from shadowprice.errors import InputError
@@ -15,8 +16,8 @@ from shadowprice.options.roles import ColumnRoles
 def join_tables(tables: list[Table], roles: ColumnRoles, is_experiment: bool) -> Table:
     """Each file is read by its own spelling of numbers and dates.
 
-    A column that only some files have is left out. But one that says how offers were given is kept,
-    with blanks for the other files.
+    A column that only some experiments have is blank for the others, and so can still show how
+    their offers were given. One that only some logs have is left out.
     """
     names = [table.name for table in tables]
     names = [
@@ -29,15 +30,20 @@ def join_tables(tables: list[Table], roles: ColumnRoles, is_experiment: bool) ->
         raise InputError(f"{' and '.join(repeated)} hold the same rows. Give each file once.")
 
     needed = [roles.treatment, roles.revenue, roles.cost, roles.redeemed]
-    optional = [roles.id, roles.time]
     if is_experiment:
-        needed += [roles.cluster, *roles.outcomes, *(roles.features or ())]
-        optional += [roles.propensity, roles.source, *roles.strata, *roles.after]
+        needed += [*roles.outcomes, *(roles.features or ())]
     for table in tables:
         for column in filter(None, needed):
             table.find(column)
-    columns = [x for x in tables[0].columns if all(t.has(x) and not t.is_nested(x) for t in tables)]
-    columns += [x for x in optional if x and any(table.has(x) for table in tables)]
+    plain = [
+        x
+        for table in tables
+        for x in table.columns
+        if not any(t.has(x) and t.is_nested(x) for t in tables)
+    ]
+    partial = [x for x in plain if not all(table.has(x) for table in tables)]
+    kept = {column_key(x) for x in (roles.id, roles.time) if x}
+    columns = [x for x in plain if is_experiment or x not in partial or column_key(x) in kept]
     as_text = {column_key(x) for x in (roles.treatment, roles.id, roles.cluster) if x}
     cells = {
         column: _joined(tables, column, key in as_text or is_named_like_id(column))
@@ -49,6 +55,7 @@ def join_tables(tables: list[Table], roles: ColumnRoles, is_experiment: bool) ->
     joined.files = tuple(
         JoinedFile(name, x.n_rows, x.fingerprint) for name, x in zip(names, tables, strict=True)
     )
+    joined.partial = tuple(x for x in joined.columns if x in partial)
     return joined
 
 
@@ -60,10 +67,9 @@ def _joined(tables: list[Table], column: str, is_text: bool) -> pa.ChunkedArray:
         if kinds == {"number"}:
             return pa.array(table.numbers(column, is_feature=True), from_pandas=True)
         if kinds == {"date"}:
-            days = table.days(column)
-            return pa.array(np.nan_to_num(days).astype(np.int32), mask=np.isnan(days)).cast(
-                pa.date32()
-            )
+            seconds = 86_400 * table.days(column) + parse_seconds(table.raw(column))
+            whole = pa.array(np.nan_to_num(seconds).astype(np.int64), mask=np.isnan(seconds))
+            return whole.cast(pa.timestamp("s"))
         return table.raw(column).cast(pa.string())
 
     parts = {id(table): read(table) for table in holders}

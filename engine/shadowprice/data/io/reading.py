@@ -54,7 +54,13 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
     with _reading(path), ThreadPoolExecutor(1) as beside:
         fingerprint = beside.submit(fingerprint_of, given)
         cells, separator = _read_cells(path, part, encoding)
-        return Table(given.name, cells, fingerprint.result(), separator)
+        table = Table(given.name, cells, fingerprint.result(), separator)
+        if path.is_dir():
+            spans = parquet.Shards.of(path).spans
+            table.shards = {
+                os.path.relpath(file, path.resolve()): len(rows) for file, rows in spans
+            }
+        return table
 
 
 def read_lazily(path: Path) -> Table:

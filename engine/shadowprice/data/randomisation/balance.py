@@ -1,7 +1,9 @@
 """Whether a column predicts the offer by more than randomisation would allow."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +15,7 @@ from shadowprice.data.randomisation.variables import Variable, first_rows, pairs
 
 # A steady trend is the usual way for offers to follow a number, so it gets most of the level.
 _TREND_SHARE = 0.7
-_CHUNK_CELLS = 2**23
+_CHUNK_CELLS = 2**19
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,26 @@ class Assignment:
         """Weighted by 1 / probability, each offer's people should look like everyone."""
         groups = groups_of(variable.kind, variable.values)
         by_level = self.imbalance_between(groups)
-        p_value = by_level.p_value
         if not variable.is_ordered:
             return by_level
         counts = np.bincount(variable.codes, ~variable.is_blank)
         middle = (counts.cumsum() - counts / 2) / max(counts.sum(), 1)
         scores = ndtri(middle.clip(1e-3, 1 - 1e-3))[variable.codes] * ~variable.is_blank
-        t, difference = self._statistics(scores[:, None])
-        p_value = min(self._largest_p_value(t) / _TREND_SHARE, p_value / (1 - _TREND_SHARE), 1)
-        return Imbalance(p_value, float(difference.max()))
+        [trend] = self.trends([scores])
+        tests = (
+            Imbalance(trend.p_value / _TREND_SHARE, trend.difference),
+            Imbalance(
+                by_level.p_value / (1 - _TREND_SHARE), max(trend.difference, by_level.difference)
+            ),
+        )
+        return min(tests, key=lambda test: test.p_value)
+
+    def trends(self, scores: Iterable[np.ndarray]) -> list[Imbalance]:
+        t, differences = self._statistics(scores)
+        return [
+            Imbalance(self._largest_p_value(x), float(gap))
+            for x, gap in zip(t.T, differences, strict=True)
+        ]
 
     def imbalance_between(self, groups: np.ndarray) -> Imbalance:
         """Both one group that stands out and many that differ a little are found."""
@@ -54,11 +67,7 @@ class Assignment:
         levels = np.flatnonzero(counts)
         if len(levels) < 2:
             return Imbalance(1, 0)
-        chunks = np.array_split(
-            levels, min(len(levels), len(levels) * len(groups) // _CHUNK_CELLS + 1)
-        )
-        parts = [self._statistics((groups[:, None] == x).astype(float)) for x in chunks]
-        t, difference = (np.concatenate(x, axis=-1) for x in zip(*parts, strict=True))
+        t, difference = self._statistics(groups == level for level in levels)
         p_value = self._largest_p_value(t)
         if not self.is_clustered:  # Within a cluster, the levels' errors are not independent.
             shares = np.bincount(self.arm)[:, None] / len(groups)
@@ -79,15 +88,22 @@ class Assignment:
         variance = max(products @ products, len(products) * (self._odds**2).sum())
         return float(ndtr(-products.sum() / np.sqrt(variance)))
 
-    def _statistics(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For rows × scores: each offer's t statistics, and each score's largest difference."""
+    def _statistics(self, columns: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Offers × scores of t statistics, and each score's largest difference."""
+        rest, parts = iter(columns), []
+        while chunk := list(islice(rest, _CHUNK_CELLS // len(self.arm) + 1)):
+            parts.append(self._chunk_statistics(np.column_stack(chunk).astype(float)))
+        t, differences = zip(*parts, strict=True)
+        return np.concatenate(t, axis=1), np.concatenate(differences)
+
+    def _chunk_statistics(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         spread = scores.std(0)
-        means = _sums(self.stratum, scores) / np.bincount(self.stratum).clip(1)[:, None]
+        means = (self._by_stratum @ scores) / np.bincount(self.stratum).clip(1)[:, None]
         centred = scores - means[self.stratum]
-        squares = np.square(_sums(self.unit, centred) if self.is_clustered else centred).sum(0)
+        squares = np.square(self._by_unit @ centred if self.is_clustered else centred).sum(0)
         totals, t = [], []
         for surprise, odds in zip(self._surprise.T, self._odds, strict=True):
-            terms = _sums(self.unit, centred * surprise[:, None])
+            terms = self._by_unit @ (centred * surprise[:, None])
             # Either variance alone is too small for a rare value in a small arm.
             variance = np.maximum(np.square(terms).sum(0), odds * squares)
             totals.append(terms.sum(0))
@@ -101,6 +117,14 @@ class Assignment:
         return float(2 * ndtr(-np.abs(t).max()) * n_tests)
 
     @cached_property
+    def _by_stratum(self) -> sparse.csr_array:
+        return _summing(self.stratum)
+
+    @cached_property
+    def _by_unit(self) -> sparse.csr_array:
+        return _summing(self.unit)
+
+    @cached_property
     def _surprise(self) -> np.ndarray:
         """Rows × offers, with mean 0 under randomisation."""
         return (self.arm[:, None] == np.arange(self.arm.max() + 1)) / self.probability[:, None] - 1
@@ -111,6 +135,5 @@ class Assignment:
         return np.square(self._surprise).mean(0)
 
 
-def _sums(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    rows = np.arange(len(groups))
-    return sparse.csr_array((np.ones(len(groups)), (groups, rows))) @ values
+def _summing(groups: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))

@@ -5,24 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from shadowprice.data.checks.assignment import check_sample_ratio, read_propensities
-from shadowprice.data.design import Answer, Design, Question, Unanswered
+from shadowprice.data.design import Design, Unanswered
 from shadowprice.data.notices import Notice
 from shadowprice.data.randomisation import clusters
 from shadowprice.data.randomisation.balance import Assignment
-from shadowprice.data.randomisation.predictors import Predictors
+from shadowprice.data.randomisation.predictors import QUESTION_LEVEL, Predictors, Verdicts
 from shadowprice.data.randomisation.repeats import Repeats
-from shadowprice.data.randomisation.strata import Strata
+from shadowprice.data.randomisation.strata import MOST_LEFT_OUT, Strata
+from shadowprice.data.randomisation.timing import Aftermath
 from shadowprice.data.randomisation.variables import Variable, combined, first_rows
+from shadowprice.data.randomisation.waves import with_shards, with_waves
 from shadowprice.data.roles import guess_send_date
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.options.roles import ColumnRoles
-
-# Over all columns together, so that about one clean experiment in 200 is questioned.
-_QUESTION_LEVEL = 0.006
-# Waves that are not needed cost next to nothing.
-_WAVE_LEVEL = 0.01
-_MOST_LEFT_OUT, _MOST_QUESTIONS = 0.2, 3
 
 
 @dataclass(frozen=True)
@@ -67,6 +63,7 @@ class _Search:
         self.notices: list[Notice] = []
         self.statements: list[Notice] = []
         self.after = [table.find(column) for column in roles.after]
+        self.stratified = [table.find(column) for column in roles.strata]
         self.file = (
             np.repeat(np.arange(len(table.files)), [x.rows for x in table.files])
             if table.files
@@ -78,10 +75,14 @@ class _Search:
         }
         time = table.find(roles.time) if roles.time else guess_send_date(table)
         self.time = None if time in self.after else self.variables.get(time or "")
-        taken = {table.find(x) for x in (id_column, *roles.columns().values(), *self.after) if x}
-        self.free = [
-            x for name, x in self.variables.items() if name not in taken and x is not self.time
-        ]
+        if self.time and self.time.is_blank[observed.arm == 0].all():
+            text = f"The control has no '{time}', so waves with other shares cannot be seen."
+            self.notices.append(Notice("info", text))
+            self.time = None
+        taken = {
+            table.find(x) for x in (id_column, time, *roles.columns().values(), *self.after) if x
+        }
+        self.free = [x for name, x in self.variables.items() if name not in taken]
 
     @property
     def arm(self) -> np.ndarray:
@@ -104,11 +105,13 @@ class _Search:
         )
         if self.after:
             self._state(f"You said that these were recorded after the offer: {quoted(self.after)}.")
-        late, balance, questions = self._test_columns(assignment, cluster)
-        design = self._design(strata, assignment, cluster, balance)
-        if questions:
-            raise Unanswered(questions, design)
-        return Discovery(self.rows, assignment, design, late, [*self.notices, *self.statements])
+        verdicts = self._test_columns(assignment, cluster)
+        design = self._design(strata, assignment, cluster, verdicts.balance)
+        if verdicts.questions:
+            raise Unanswered(verdicts.questions, design)
+        return Discovery(
+            self.rows, assignment, design, verdicts.late, [*self.notices, *self.statements]
+        )
 
     def _drop_copies(self) -> None:
         observed = self.observed
@@ -126,49 +129,45 @@ class _Search:
     def _find_cluster(self) -> Variable | None:
         if self.roles.cluster:
             return self.variables[self.table.find(self.roles.cluster)]
-        stratified = {self.table.find(column) for column in self.roles.strata}
-        candidates = [x[self.rows] for x in self.free if x.name not in stratified]
+        candidates = [x[self.rows] for x in self.free if x.name not in self.stratified]
         found = clusters.find_cluster(candidates, self.arm, self.observed.person[self.rows])
         return self.variables[found.name] if found else None
 
     def _find_strata(self, cluster: Variable | None) -> Strata:
         """Where probabilities are stated they win, and only the files are told apart."""
         arm, is_stated = self.arm, ~np.isnan(self.stated[self.rows])
-        strata = Strata(self.file[self.rows], [x.name for x in self.table.files] or [""])
+        files = Strata(self.file[self.rows], [x.name for x in self.table.files] or [""])
         if is_stated.all():
-            return strata
+            return files
 
-        def within(other: Strata) -> Strata:
-            codes = np.where(is_stated, len(other.names), other.codes)
-            return strata.crossed(Strata(codes, [*other.names, ""]))
+        def unless_stated(strata: Strata) -> Strata:
+            codes = np.where(is_stated, files.codes, len(files.names) + strata.codes)
+            return Strata(codes, files.names + strata.names).where(np.ones(len(arm), bool))
 
-        for column in self.roles.strata:
-            strata = within(Strata.by(self.variables[self.table.find(column)][self.rows], arm))
-        if self.roles.strata:
+        def assign(strata: Strata) -> Assignment:
+            return self._assignment(unless_stated(strata), cluster)
+
+        strata = files
+        for column in self.stratified:
+            strata = strata.split(self.variables[column][self.rows], arm)
+        if self.stratified:
             self._state(
-                f"You said that the offers' probabilities were set by {quoted(self.roles.strata)}."
+                f"You said that the offers' probabilities were set by {quoted(self.stratified)}."
             )
-        if self.time is None:
-            return strata
-
-        time = self.time[self.rows]
-        assignment = self._assignment(strata, cluster)
-        waves = Strata.by_ranges(time, arm) if time.is_ordered else Strata.by(time, arm)
-        if assignment.imbalance_between(waves.codes).p_value >= _WAVE_LEVEL and (
-            not time.is_ordered or assignment.imbalance(time).p_value >= _WAVE_LEVEL
-        ):
-            return strata
-        if time.is_blank[arm == 0].all():
-            text = f"The control has no '{time.name}', so waves with other shares cannot be seen."
-            self.notices.append(Notice("info", text))
-            return strata
-        if waves.lacking(arm).mean() > 1 - _MOST_LEFT_OUT:
-            raise Unanswered([_about_send_dates(time.name)])
-        self._state(
-            f"The offers' shares changed with '{time.name}', so each wave has its own "
-            "probabilities."
-        )
-        return within(waves)
+        waves = strata
+        if self.time and self.time is not cluster and self.time.name not in self.stratified:
+            waves = with_waves(strata, self.time[self.rows], assign)
+            if waves is not strata:
+                self._state(
+                    f"The offers' shares changed with '{self.time.name}', so each wave has its own "
+                    "probabilities."
+                )
+        if len(shards := self.table.shards) > 1:
+            codes = np.repeat(np.arange(len(shards)), [*shards.values()])[self.rows]
+            strata, waves = waves, with_shards(waves, Strata(codes, [*shards]), assign)
+            if waves is not strata:
+                self._state("The offers' shares differ between the files, so each has its own.")
+        return unless_stated(waves)
 
     def _overlapping(self, strata: Strata) -> Strata:
         """A stratum that lacks an offer says nothing about it."""
@@ -176,7 +175,7 @@ class _Search:
         if not lacks.any():
             return strata
         gaps = strata.describe_gaps(self.arm, self.observed.labels, lacks)
-        if lacks.mean() > _MOST_LEFT_OUT:
+        if lacks.mean() > MOST_LEFT_OUT:
             self.table.refuse(
                 f"the offers do not overlap: {lacks.mean():.0%} of the rows are in strata that "
                 f"lack an offer ({gaps}). No effect can be measured there. Remove those rows, or "
@@ -208,43 +207,28 @@ class _Search:
                     f"the minimum is {clusters.LEAST_CLUSTERS_AN_OFFER}. Randomise more groups."
                 )
         is_an_amount = cluster.is_ordered and not clusters.is_like_an_identifier(cluster)
-        if is_an_amount and assignment.imbalance(cluster[self.rows]).p_value < _QUESTION_LEVEL / 10:
+        if is_an_amount and assignment.imbalance(cluster[self.rows]).p_value < QUESTION_LEVEL / 10:
             self.table.refuse(
                 f"the offers follow the size of '{cluster.name}', so its groups were not "
                 "randomised. This can be the log (--obs) beside an experiment."
             )
         groups = f"{len(np.unique(assignment.unit)):,} whole groups by '{cluster.name}'"
-        lead = "You said that offers" if self.roles.cluster else "Offers"
-        self._state(f"{lead} went to {groups}, so folds and intervals go by those groups.")
+        basis = "as --cluster says" if self.roles.cluster else "as the data shows"
+        self._state(f"Offers went to {groups}, {basis}. Folds and intervals go by those groups.")
 
-    def _test_columns(
-        self, assignment: Assignment, cluster: Variable | None
-    ) -> tuple[dict[str, str], dict[str, float], list[Question]]:
+    def _test_columns(self, assignment: Assignment, cluster: Variable | None) -> Verdicts:
         """Every column counts, whether it is a feature or not."""
-        rows, may_stratify = self.rows, bool(np.isnan(self.stated).any())
-        predictors = Predictors(assignment, self.observed.revenue[rows], self.observed.cost[rows])
-        tested = [x[rows] for x in self.free if x is not cluster]
-        if self.time and not may_stratify:
-            tested.append(self.time[rows])
-        level = _QUESTION_LEVEL / max(len(tested), 1)
-        stratified = {self.table.find(column) for column in self.roles.strata}
-        late, balance, doubted = {}, {}, []
-        for variable in tested:
-            p_value = 10 * assignment.likeness_p_value(variable)
-            difference = 0.0
-            if variable.describes_people:
-                found = assignment.imbalance(variable)
-                p_value, difference = min(p_value, found.p_value), found.difference
-                if reason := predictors.why_recorded_later(variable, p_value, p_value < level):
-                    late[variable.name] = reason
-                    continue
-                balance[variable.name] = difference
-            if p_value < level:
-                question = predictors.question(
-                    variable, difference, may_stratify and variable.name not in stratified
-                )
-                doubted.append((p_value, -difference, variable.name, question))
-        return late, balance, [question for *_, question in sorted(doubted)[:_MOST_QUESTIONS]]
+        rows, observed = self.rows, self.observed
+        orders = [self.time[rows]] if self.time and self.time is not cluster else []
+        if self.id_column and (name := self.table.find(self.id_column)) not in self.after:
+            orders.append(Variable.order_of(self.variables[name])[rows])
+        predictors = Predictors(
+            assignment,
+            Aftermath(self.arm, observed.revenue[rows], observed.cost[rows], self.file[rows]),
+            set(self.stratified),
+            has_stated_probabilities=not np.isnan(self.stated).any(),
+        )
+        return predictors.test([x[rows] for x in self.free if x is not cluster], orders)
 
     def _design(
         self,
@@ -264,19 +248,3 @@ class _Search:
 
     def _state(self, text: str) -> None:
         self.statements.append(Notice("info", text))
-
-
-def _about_send_dates(column: str) -> Question:
-    return Question(
-        f"'{column}' predicts which offer people got: the offers went out on different dates. "
-        "Why is that?",
-        [
-            Answer(
-                "Everyone was randomised first, and the date was recorded after that",
-                "after",
-                column,
-            )
-        ],
-        "If the offer changed from one date to the next, this is no experiment: its effect cannot "
-        "be told from the season's. It can still be the log (--obs) beside one.",
-    )

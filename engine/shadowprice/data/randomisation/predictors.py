@@ -1,102 +1,102 @@
-"""A column that predicts the offer: settle what it is where the data can, and otherwise ask."""
+"""Columns that predict the offer: settle what each is where the data can, and otherwise ask."""
 
-import re
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
-from shadowprice.data.checks.leaks import (
-    explained_share,
-    funnel_steps,
-    groups_of,
-    nearly_determines,
-)
 from shadowprice.data.design import Answer, Question
-from shadowprice.data.randomisation.balance import Assignment
+from shadowprice.data.randomisation.balance import Assignment, Imbalance
 from shadowprice.data.randomisation.clusters import share_one_offer
+from shadowprice.data.randomisation.timing import Aftermath
 from shadowprice.data.randomisation.variables import Variable, first_rows
-from shadowprice.names import words_of
 
-_COPY = 0.9999
-# The data cannot tell `opened`, which is 0 for the control, from `is_vip` where every VIP got the
-# offer. The names can.
-_ABOUT_THE_OFFER = re.compile(
-    r"(treat|offer|coupon|voucher|discount|promo|incentive|reward|campaign|creative|subject|"
-    r"open|click|redeem|redemp|claim|deliver|bounce|expos|impression|receiv|mailed|emailed|"
-    r"variant|control|holdout|assign|unsub)\w*|arm|cell|test|sent|used|cost|price|viewed|seen"
+# Over all columns, and over all pairs, so that about one clean experiment in 200 is questioned.
+QUESTION_LEVEL, _PAIR_LEVEL = 0.005, 0.001
+_LIKENESS_SHARE = 0.1
+_MOST_QUESTIONS, _MOST_PAIRED = 3, 20
+_NO_EXPERIMENT = (
+    "If the offers followed a rule, and not a lottery, this is no experiment, and no effect can be "
+    "measured from it. It can still be the log (--obs) beside one."
 )
-_ABOUT_THE_PAST = re.compile(r"prior|previous|prev|past|last|before|history|lifetime|ever|pre")
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """`late` says what shows that each of these columns was recorded after the offer."""
+
+    late: dict[str, str]
+    balance: dict[str, float]
+    questions: list[Question]
 
 
 @dataclass(frozen=True)
 class Predictors:
+    """`stratified` are the columns whose strata are in use. Stated probabilities allow none."""
+
     assignment: Assignment
-    revenue: np.ndarray
-    cost: np.ndarray
+    aftermath: Aftermath
+    stratified: set[str]
+    has_stated_probabilities: bool
 
-    def why_recorded_later(self, variable: Variable, p_value: float, predicts: bool) -> str | None:
-        """One that `predicts` the offer is let go only on proof, since it may be a confounder."""
-        groups = groups_of(variable.kind, variable.values)
-        if not predicts:
-            for name, outcome in self._outcomes().items():
-                if nearly_determines(variable.values, groups, outcome, p_value < 0.01):
-                    return f"it nearly determines {name}"
-            return None
+    def test(self, variables: list[Variable], orders: list[Variable]) -> Verdicts:
+        """`orders` are no features, but the offers may follow them: the id, and the send date."""
+        level = QUESTION_LEVEL / max(len(variables) + len(orders), 1)
+        late, balance = {}, {}
+        doubted: list[tuple[float, float, int, Variable]] = []
+        for variable in (*variables, *orders):
+            is_order = any(variable is x for x in orders)
+            found = Imbalance(self.assignment.likeness_p_value(variable) / _LIKENESS_SHARE, 0)
+            if is_order or variable.describes_people:
+                direct = self.assignment.imbalance(variable)
+                found = found if found.p_value < level <= direct.p_value else direct
+            if not is_order and variable.describes_people:
+                if why := self.aftermath.why_later(variable, found.p_value, found.p_value < level):
+                    late[variable.name] = why
+                    continue
+                balance[variable.name] = found.difference
+            if found.p_value < level:
+                doubted.append((found.p_value, -found.difference, len(doubted), variable))
 
-        for name, outcome in self._outcomes().items():
-            is_earlier, is_later = funnel_steps(groups, outcome)
-            # Whatever decided the offer is also an earlier step of its cost.
-            is_step = is_earlier and is_later if name == "cost" else is_earlier or is_later
-            if is_step and not self._decides_the_offer(variable):
-                return f"it is a step of the same funnel as {name}"
-            if explained_share(variable.values, groups, outcome) > _COPY:
-                return f"it nearly determines {name}"
-        if self.is_only_for_the_treated(variable):
-            return "only people who got an offer have it"
-        return None
+        questions = [self._about(x, -gap) for _, gap, _, x in sorted(doubted)[:_MOST_QUESTIONS]]
+        if not questions:
+            questions = self._test_pairs([x for x in variables if x.name in balance])
+        return Verdicts(late, balance, questions)
 
-    def is_only_for_the_treated(self, variable: Variable) -> bool:
-        is_control = self.assignment.arm == 0
-        if variable.is_blank[is_control].all() and not variable.is_blank[~is_control].all():
-            return (
-                variable.is_blank[~is_control].mean() < 0.01
-                or _is_about_the_offer(variable)
-                or variable.kind == "date"
+    def _test_pairs(self, variables: list[Variable]) -> list[Question]:
+        """A rule on two columns can leave each of them balanced."""
+        halves = {x.name: x.upper_half - x.upper_half.mean() for x in variables[:_MOST_PAIRED]}
+        pairs = list(combinations(halves, 2))
+        p_values = [
+            x.p_value for x in self.assignment.trends(halves[a] * halves[b] for a, b in pairs)
+        ]
+        if not pairs or min(p_values) >= _PAIR_LEVEL / len(pairs):
+            return []
+        pair = pairs[int(np.argmin(p_values))]
+        return [
+            Question(
+                f"'{pair[0]}' and '{pair[1]}' together predict which offer people got. Why?",
+                [Answer(f"'{name}' was recorded after the offer", "after", name) for name in pair],
+                "If the probabilities were set by both, give them (--propensity), or name a column "
+                f"of the groups (--strata). {_NO_EXPERIMENT}",
             )
-        return np.ptp(variable.codes[is_control]) == 0 and _is_about_the_offer(variable)
+        ]
 
-    def question(self, variable: Variable, difference: float, may_stratify: bool) -> Question:
-        name, assignment = variable.name, self.assignment
-        answers = [Answer("It was recorded after the offer", "after", name)]
-        if may_stratify:
-            answers.append(Answer("The offers' probabilities were set by it", "strata", name))
-        units = first_rows(assignment.unit)
-        if share_one_offer(variable.groups[units], assignment.arm[units]):
-            finding = "everyone with the same value got the same offer"
-        else:
+    def _about(self, variable: Variable, difference: float) -> Question:
+        name, units = variable.name, first_rows(self.assignment.unit)
+        if share_one_offer(variable.groups[units], self.assignment.arm[units]):
+            finding = "people with the same value got the same offer"
+        elif difference:
             finding = f"it differs between the offers by {difference:.2g} standard deviations"
+        else:
+            finding = "people with the same value tend to have the same offer, or rows are copies"
+        answers = [Answer("It was recorded after the offer", "after", name)]
+        if not (self.has_stated_probabilities or name in self.stratified):
+            answers.append(Answer("The offers' probabilities were set by it", "strata", name))
         answers.append(Answer("Whole groups of it were randomised together", "cluster", name))
-        otherwise = (
-            "If the offers followed it, or something related, this is no experiment, and no effect "
-            "can be measured from it. It can still be the log (--obs) beside one."
-        )
-        if not may_stratify:
+        otherwise = _NO_EXPERIMENT
+        if self.has_stated_probabilities:
             otherwise = f"Or the stated probabilities (--propensity) are wrong. {otherwise}"
-        text = f"'{name}' predicts which offer people got: {finding}. Why is that?"
-        return Question(text, answers, otherwise)
-
-    def _outcomes(self) -> dict[str, np.ndarray]:
-        """A fixed price says only which offer a row got."""
-        arm = self.assignment.arm
-        varies = any(np.ptp(self.cost[arm == x]) > 0 for x in np.unique(arm))
-        return {"revenue": self.revenue, "cost": self.cost} if varies else {"revenue": self.revenue}
-
-    def _decides_the_offer(self, variable: Variable) -> bool:
-        return share_one_offer(variable.codes, self.assignment.arm)
-
-
-def _is_about_the_offer(variable: Variable) -> bool:
-    words = words_of(variable.name)
-    return any(map(_ABOUT_THE_OFFER.fullmatch, words)) and not any(
-        map(_ABOUT_THE_PAST.fullmatch, words)
-    )
+        return Question(
+            f"'{name}' predicts which offer people got: {finding}. Why is that?", answers, otherwise
+        )

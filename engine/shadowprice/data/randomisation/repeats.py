@@ -27,9 +27,8 @@ class Repeats:
     ) -> tuple[np.ndarray, list[Notice]]:
         """The rows to keep."""
         send = combined([person, self.file])
-        if time is not None:
-            # Two sends on one day differ in their times, which `time` has dropped.
-            send = combined([send, self.table.labels(time.name).codes])
+        if time is not None:  # Two exports may overlap, so a date outranks the file.
+            send = combined([person, np.where(time.is_blank, -1 - self.file, time.codes)])
         kept = first_rows(combined([send, self.whole]))
         if len(np.unique(send)) == len(kept):
             return self._without_copies(kept, send)

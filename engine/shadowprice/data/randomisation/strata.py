@@ -9,7 +9,8 @@ from shadowprice.data.encoding import MAX_LEVELS
 from shadowprice.data.randomisation.variables import Variable
 from shadowprice.errors import quoted
 
-_ROWS_IN_THE_SMALLEST_ARM, _LEAST_MEAN_ROWS = 20, 10
+MOST_LEFT_OUT = 0.2
+_ROWS_IN_THE_SMALLEST_ARM = 20
 
 
 @dataclass(frozen=True)
@@ -23,33 +24,25 @@ class Strata:
     def one(cls, n_rows: int) -> "Strata":
         return cls(np.zeros(n_rows, int), [""])
 
-    @classmethod
-    def by(cls, variable: Variable, arm: np.ndarray) -> "Strata":
-        """By its values; or by ranges of them, for a number that has too many."""
-        if variable.is_ordered and len(variable.levels) * _LEAST_MEAN_ROWS > len(arm):
-            return cls.by_ranges(variable, arm)
-        levels, codes = np.unique(variable.codes, return_inverse=True)
-        return cls(codes, [f"{variable.name} = {variable.label(x)}" for x in levels])
-
-    @classmethod
-    def by_ranges(cls, variable: Variable, arm: np.ndarray) -> "Strata":
-        """Thin values are merged with the next. That goes by their sizes, never by their offers."""
+    def split(self, variable: Variable, arm: np.ndarray) -> "Strata":
+        """By its values; or, if those are thin, by ranges of them within each stratum."""
+        if not variable.is_ordered or variable.has_large_groups:
+            names = [f"{variable.name} = {variable.label(x)}" for x in range(len(variable.levels))]
+            return self.crossed(Strata(variable.codes, names))
         rarest = np.bincount(arm).min() / len(arm)
         least = max(_ROWS_IN_THE_SMALLEST_ARM / rarest, len(arm) / MAX_LEVELS)
-        through = np.bincount(variable.codes[~variable.is_blank], minlength=1).cumsum()
-        ends, n_taken = [], 0
-        while n_taken < through[-1]:
-            end = int(through.searchsorted(n_taken + least))
-            if end >= len(through) or through[-1] - through[end] < least / 2:
-                end = len(through) - 1
-            ends.append(end)
-            n_taken = through[end]
-        names = []
-        for start, end in zip([0, *(x + 1 for x in ends)], ends, strict=False):
-            span = dict.fromkeys([variable.label(start), variable.label(end)])
-            names.append(f"{variable.name} = {' to '.join(span)}")
-        codes = np.where(variable.is_blank, len(ends), np.searchsorted(ends, variable.codes))
-        return cls(codes, [*names, f"{variable.name} = blank"]).where(np.ones(len(arm), bool))
+        codes, names = np.empty_like(self.codes), [f"{variable.name} = blank"]
+        for stratum in np.unique(self.codes):
+            rows = np.flatnonzero(self.codes == stratum)
+            known = variable.codes[rows][~variable.is_blank[rows]]
+            ranges = _ranges(np.sort(known), least)
+            place = np.searchsorted([last for _, last in ranges], variable.codes[rows])
+            codes[rows] = np.where(variable.is_blank[rows], 0, len(names) + place)
+            for ends in ranges:
+                names.append(
+                    f"{variable.name} = {' to '.join(dict.fromkeys(map(variable.label, ends)))}"
+                )
+        return self.crossed(Strata(codes, names))
 
     def crossed(self, other: "Strata") -> "Strata":
         pairs, codes = np.unique(self.codes * len(other.names) + other.codes, return_inverse=True)
@@ -94,3 +87,16 @@ class Strata:
         return [
             Stratum(name, x) for name, x in zip(self.names, self.counts(arm).tolist(), strict=True)
         ]
+
+
+def _ranges(ordered: np.ndarray, least: float) -> list[tuple[int, int]]:
+    """First and last values. Thin ones join the next by their sizes, and never by their offers."""
+    ranges, start = [], 0
+    while start < len(ordered):
+        last = ordered[min(start + int(least), len(ordered)) - 1]
+        end = int(ordered.searchsorted(last, "right"))
+        if len(ordered) - end < least / 2:
+            end = len(ordered)
+        ranges.append((int(ordered[start]), int(ordered[end - 1])))
+        start = end
+    return ranges

@@ -3,16 +3,20 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import datetime, timedelta
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from shadowprice.data.checks.features import why_useless
-from shadowprice.data.parsing import NO_VALUE
+from shadowprice.data.parsing import NO_VALUE, parse_seconds
 from shadowprice.data.sampling import generator
 from shadowprice.data.table import Kind, Table
 from shadowprice.errors import InputError
+
+_LEAST_MEAN_GROUP = 20
+_SECONDS_A_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,10 @@ class Variable:
         if kind != "text":
             # A column that cannot be read is refused only if it becomes a feature.
             with suppress(InputError):
-                values = (
-                    table.days(name) if kind == "date" else table.numbers(name, is_feature=True)
-                )
+                if kind == "date":
+                    values = table.days(name) + parse_seconds(table.raw(name)) / _SECONDS_A_DAY
+                else:
+                    values = table.numbers(name, is_feature=True)
                 return cls.of_numbers(name, values, kind)
         labels = table.labels(name)
         is_blank = np.isin(labels.keys, NO_VALUE)[labels.codes]
@@ -51,6 +56,15 @@ class Variable:
         levels, codes = np.unique(values, return_inverse=True)
         return cls(name, kind, codes, levels, values.astype(float), np.isnan(values))
 
+    @classmethod
+    def order_of(cls, ids: "Variable") -> "Variable":
+        """Ids are often given in turn, so `C9` comes before `C10`."""
+        if ids.is_ordered:
+            return ids
+        text = ids.levels.astype(str)
+        places = np.lexsort((text, np.char.str_len(text))).argsort()
+        return cls.of_numbers(ids.name, np.where(ids.is_blank, np.nan, places[ids.codes]))
+
     def __getitem__(self, rows: np.ndarray) -> "Variable":
         return replace(
             self, codes=self.codes[rows], values=self.values[rows], is_blank=self.is_blank[rows]
@@ -61,6 +75,17 @@ class Variable:
         return self.kind != "text"
 
     @property
+    def has_large_groups(self) -> bool:
+        """Whether its values can be strata as they are."""
+        return len(self.levels) * _LEAST_MEAN_GROUP <= len(self.codes)
+
+    @cached_property
+    def upper_half(self) -> np.ndarray:
+        """Above the median, or not the commonest text."""
+        middle = np.median(self.codes) if self.is_ordered else 0
+        return self.codes > middle if (self.codes > middle).any() else self.codes >= middle
+
+    @cached_property
     def describes_people(self) -> bool:
         """Unlike an id, a row number, a constant or free text."""
         return why_useless(self.name, self.kind, self.values, is_chosen=False) is None
@@ -76,7 +101,10 @@ class Variable:
             return str(level) or "blank"
         if np.isnan(level):
             return "blank"
-        return str(date(1970, 1, 1) + timedelta(level)) if self.kind == "date" else f"{level:.15g}"
+        if self.kind == "number":
+            return f"{level:.15g}"
+        moment = datetime(1970, 1, 1) + timedelta(seconds=round(level * _SECONDS_A_DAY))
+        return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
 
 
 def combined(columns: Iterable[np.ndarray]) -> np.ndarray:
