@@ -59,6 +59,8 @@ class Repeats:
     ) -> tuple[np.ndarray, list[Notice]]:
         """With no id, look-alikes are copies only if they always got the same offer and outcome."""
         everyone = np.arange(len(self.arm))
+        # A part of the offer, such as its size, would make any look-alikes share their offer.
+        variables = [x for x in variables if np.ptp(x.codes[self.arm == 0]) > 0]
         if not variables:
             return everyone, []
         alike = combined([self.file, *(variable.codes for variable in variables)])
