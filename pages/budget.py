@@ -1,5 +1,6 @@
 """What does this budget buy, and who gets which offer?"""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -121,10 +122,10 @@ def _show_plan(state: PlanState) -> Allocation | None:
         if plan.advice:
             lead, *notices = notices
             (st.info if plan.advice.is_reached else st.warning)(plain(lead.text))
+        _VERDICT_BOXES[plan.verdict](plain(plan.explanation))
         with st.container(), showing_bad_input():
             card = plan_card("", plan.against(state.current_policy()))
-            ADVICE_BOXES[card.advice](plain(card.brief))
-        _VERDICT_BOXES[plan.verdict](plain(plan.explanation))
+            ADVICE_BOXES[card.advice](plain(_without_flags(card.brief)))
         if plan.gain_from_log:
             st.write(plain(log_sentence(plan.gain_from_log, units)))
         if plan.exploration:
@@ -136,6 +137,10 @@ def _show_plan(state: PlanState) -> Allocation | None:
         text_table(outcomes_table(plan))
         show_notices(notices)
     return plan
+
+
+def _without_flags(text: str) -> str:
+    return re.sub(r" \(--[a-z-]+\)", "", text)
 
 
 def _usual_audience(record: UpliftRecord) -> str:

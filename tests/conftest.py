@@ -12,6 +12,7 @@ from hypothesis import settings
 
 import shadowprice
 from shadowprice.cli import main
+from shadowprice.data.randomisation import predictors
 from shadowprice.data.simulator import simulate
 from tests.helpers import SHOP
 
@@ -38,6 +39,8 @@ def pytest_configure(config):
             is_fixed = isinstance(seed, int | np.integer | list)
             return default_rng([*np.atleast_1d(seed), 0, shift] if is_fixed else seed)
 
+        # One clean table in 200 is questioned, and the tests draw hundreds.
+        predictors.QUESTION_LEVEL = predictors._PAIR_LEVEL = 1e-5
         np.random.default_rng = other_rng
         torch.manual_seed = lambda seed: manual_seed(seed + 7_919 * shift)
 
@@ -45,7 +48,7 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     is_changed = item.config.getoption("reseed") or item.config.getoption("float32")
     if item.get_closest_marker("recorded") and item.config.getoption("reseed"):
-        pytest.skip("Its numbers were recorded with the usual seeds")
+        pytest.skip("It needs the usual seeds and levels")
     if item.get_closest_marker("across_processes") and is_changed:
         pytest.skip("Other processes keep the usual seeds and precision")
 

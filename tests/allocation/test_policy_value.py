@@ -81,7 +81,7 @@ def test_the_curve_agrees_with_single_budgets(copies, weighted):
     estimator = PolicyValueEstimator(evidence, weights / weights.mean() if weighted else None)
     spends = torch.tensor([0, 0.3, 1.1]).double()
     for spend, *point in zip(spends, *estimator.trace_extra_revenue(spends)[:2], strict=True):
-        torch.testing.assert_close(point, extra_revenue(estimator, float(spend)))
+        torch.testing.assert_close(point, extra_revenue(estimator, float(spend))[:2])
 
 
 def test_the_marginal_return_is_the_true_slope():

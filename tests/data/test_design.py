@@ -213,6 +213,7 @@ def test_one_person_may_get_several_sends():
         assert len(study_of(rows).experiment) == 2_000
 
 
+@pytest.mark.recorded
 def test_imbalance_is_nearly_always_questioned_and_a_clean_file_seldom():
     assert all(is_questioned(seed, 0.3) for seed in range(12))
     assert sum(is_questioned(seed, 0) for seed in range(30)) <= 2

@@ -22,7 +22,7 @@ def address(tmp_path_factory):
         out=runs / "rates",
     )
     names = {"request": "request_id", "policy": "policy", "logged": "live", "reward": "click"}
-    shadowprice.ope(simulate_requests(20_000).table, **names, out=runs / "rankers")
+    shadowprice.ope(simulate_requests(60_000).table, **names, out=runs / "rankers")
     shadowprice.bid_simulate(users=100, passes=20, methods=["msbcb-fresh"], out=runs / "market")
     shadowprice.bid_train(simulate_auctions(1_000), user="user_id", out=runs / "auctions")
     with serving(runs.parent) as address:

@@ -57,7 +57,7 @@ def test_a_new_user_gets_from_a_messy_file_to_a_report(page, address, hillstrom,
     panel(page, "Goal and margin")
     page.get_by_role("spinbutton", name="Target").fill("0.9")
     press(page, "Find the budget")
-    expect(page.get_by_text("is the largest that returns 0.9 on average")).to_be_visible()
+    expect(page.get_by_text("by 0.9 for each unit spent")).to_be_visible()
     save_as(page, "Uncapped")
     panel(page, "Rules")
     select(page, "Offer", "Womens E-Mail")

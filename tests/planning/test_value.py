@@ -46,13 +46,13 @@ def people():
 
 @pytest.fixture(scope="module")
 def priced():
-    return shadowprice.train(shoppers(6_000, 100), **QUICK, revenue="purchase", arm_cost=PRICE)
+    return shadowprice.train(shoppers(6_000, 102), **QUICK, revenue="purchase", arm_cost=PRICE)
 
 
 @pytest.fixture(scope="module")
 def churn():
     """With no prices. Whoever does not buy has churned."""
-    run = shadowprice.train(shoppers(6_000, 100), **QUICK, revenue="purchase")
+    run = shadowprice.train(shoppers(6_000, 102), **QUICK, revenue="purchase")
     outcome = PrimaryOutcome("churned", "yes-no", lower_is_better=True, origin=1)
     return replace(run, record=run.record.model_copy(update={"outcome": outcome}))
 

@@ -165,7 +165,7 @@ def test_running_out_of_memory_is_said_plainly(command, monkeypatch, exhaust):
 
 def test_rules_for_more_people_than_memory_holds_are_refused_beforehand(monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1_000))
-    with pytest.raises(InputError, match="rules or a slice for 40 people needs about"):
+    with pytest.raises(InputError, match="clusters or a slice for 40 people needs about"):
         shadowprice.allocate(STORED / "uplift", PEOPLE, 60, rules="count <= 5")
 
 

@@ -38,7 +38,7 @@ def test_without_rows_a_run_makes_the_same_list_and_claims_no_interval(tmp_path)
         assert (bare.extra_revenue.low, bare.verdict) == (None, "no-evidence")
         assert "exported without" in bare.explanation
         assert "exported without" in shadowprice.report(bare)
-    assert shadowprice.allocate(run, PEOPLE, revenue_goal=50).extra_revenue.estimate >= 50
+    assert shadowprice.allocate(run, PEOPLE, revenue_goal=50).advice.doubt == "no-interval"
     for needs_rows in (lambda: shadowprice.evaluate(run, 1), lambda: shadowprice.explain(bare)):
         with pytest.raises(InputError, match="--with-rows"):
             needs_rows()

@@ -89,13 +89,9 @@ def compare_methods(options: CompareOptions, store: FitStore) -> Comparison:
         notices.append(Notice("warning", text))
 
     progress(Progress("Comparing"))
-    league = rank(entries, reference, list(options.budget_per_head))
     outcome = study.outcome
-    if outcome.lower_is_better or outcome.origin:
-        # A ratio of gains from another origin is not the ratio of the outcome's levels.
-        league = replace(
-            league, standings=[replace(x, relative_eom=None) for x in league.standings]
-        )
+    origin = None if outcome.lower_is_better else outcome.origin
+    league = rank(entries, reference, list(options.budget_per_head), origin)
     notices = list(dict.fromkeys([*study.notices, *study.design.statements, *notices]))
     is_doubtful = any(notice.level == "alarm" for notice in notices)
     return Comparison(

@@ -5,7 +5,7 @@ from datetime import date
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.allocation import Allocation
-from shadowprice.planning.wording import Units, people, with_range
+from shadowprice.planning.wording import NO_ROWS, Units, people, with_range
 from shadowprice.reports import html, plans
 from shadowprice.reports.cards import plan_card
 from shadowprice.runs.records import DataFile
@@ -42,7 +42,8 @@ def plan_report(plan: Allocation, current: str | None) -> str:
             "Rules": plans.rules_table(plan),
             "Other outcomes": plans.outcomes_table(plan),
             "Notes from the checks": rest if notices else ["They found nothing to report."],
-            "Assumptions": _assumptions(record, plan.terms, plan.margin, units),
+            "Assumptions": _assumptions(record, plan.terms, plan.margin, units)
+            + ([] if plan.run.has_rows else [NO_ROWS]),
             "Provenance": _provenance(record, plan.audience_file),
         },
     )

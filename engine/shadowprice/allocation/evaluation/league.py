@@ -50,7 +50,10 @@ class League:
 
 
 def rank(
-    entries: dict[str, list[Evidence]], reference: str, budgets: list[float] | None = None
+    entries: dict[str, list[Evidence]],
+    reference: str,
+    budgets: list[float] | None = None,
+    origin: float | None = 0,
 ) -> League:
     """`entries` holds one `Evidence` for each seed. All are measured by the reference's scores."""
     common = PolicyValueEstimator(entries[reference][0])
@@ -105,7 +108,8 @@ def rank(
             offset + float(by_rows.mean), float(by_rows.variance + by_seeds), critical
         )
 
-    base = float(eom[reference].mean())
+    # EOM is a level, so a ratio needs the outcome's own origin. With None there is no ratio.
+    base = 0 if origin is None else origin + float(eom[reference].mean())
     order = sorted(entries, key=lambda name: -float(value[name].mean()))
     scores = [
         MethodScore(
