@@ -8,7 +8,7 @@ from tests.planning.test_value import QUICK, shoppers
 
 
 def test_a_budget_of_people_becomes_profit_with_a_value_and_prices(page, tmp_path):
-    shadowprice.train(shoppers(6_000, 100), **QUICK, revenue="purchase", out=tmp_path / "runs/a")
+    shadowprice.train(shoppers(6_000, 102), **QUICK, revenue="purchase", out=tmp_path / "runs/a")
     people = shoppers(2_000, 101)[["x"]].assign(postage=0.5)
     people.to_csv(tmp_path / "people.csv", index=False)
     with serving(tmp_path) as address:

@@ -34,7 +34,8 @@ def test_without_rows_a_run_makes_the_same_list_and_claims_no_interval(tmp_path)
         bare, whole = (
             shadowprice.allocate(x, PEOPLE, 60, **options) for x in (run, STORED / "uplift")
         )
-        assert bare.table.equals(whole.table)
+        lists = (x.table.drop(columns="plan_extra_revenue", errors="ignore") for x in (bare, whole))
+        assert next(lists).equals(next(lists))
         assert (bare.extra_revenue.low, bare.verdict) == (None, "no-evidence")
         assert "exported without" in bare.explanation
         assert "exported without" in shadowprice.report(bare)

@@ -67,10 +67,12 @@ class Predictors:
         """A rule on two columns can leave each of them balanced."""
         halves = {x.name: x.upper_half - x.upper_half.mean() for x in variables[:_MOST_PAIRED]}
         pairs = list(combinations(halves, 2))
+        if not pairs:
+            return []
         p_values = [
             x.p_value for x in self.assignment.trends(halves[a] * halves[b] for a, b in pairs)
         ]
-        if not pairs or min(p_values) >= _PAIR_LEVEL / len(pairs):
+        if min(p_values) >= _PAIR_LEVEL / len(pairs):
             return []
         pair = pairs[int(np.argmin(p_values))]
         return [
