@@ -1,6 +1,7 @@
 """Do the intervals and verdicts tell the truth? python -m benchmarks.honesty
 
 Every draw is a new world, a new training and a new audience. Half of the draws have a log.
+Nothing is held back: benchmarks.spend measures the reserve.
 """
 
 import numpy as np
@@ -14,11 +15,12 @@ from benchmarks.worlds import FAMILIES, ROLES, draw_world
 from shadowprice.allocation.evaluation.untargeted import Untargeted
 from shadowprice.allocation.planner import SLOPE_WINDOW
 from shadowprice.allocation.solver.frontier import pick
+from shadowprice.data.design import Unanswered
 from shadowprice.data.io.reading import read_table
+from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.audience import Audience
 from shadowprice.planning.campaign import Campaign
 
-# Seeds from 1,000 set the intervals' widening, so they are not reported on.
 FIRST_SEED = 2_000
 EXPERIMENT_ROWS, LOG_ROWS = 6_000, 30_000
 FIGURES = ("spend", "extra_revenue", "gain_over_untargeted", "marginal_return")
@@ -30,11 +32,14 @@ def intervals(seed: int) -> dict[str, float | None]:
     experiment = draw_world(family, seed, "experiment", EXPERIMENT_ROWS).table
     log = draw_world(family, seed, "log", LOG_ROWS).table if seed % 2 else None
     audience = draw_world(family, seed, "audience", 10_000)
-    run = shadowprice.train(experiment, log, **ROLES.keywords(), seed=seed)
+    try:
+        run = shadowprice.train(experiment, log, **ROLES.keywords(), seed=seed)
+    except Unanswered:
+        return {}
     scored = Audience.of_table(run, read_table(audience.table))
     knapsack = scored.knapsack
     budget = knapsack.dearest * np.random.default_rng(seed).choice([0.2, 0.4, 0.6])
-    _, found = Campaign(run, scored).solve(budget)
+    _, found = Campaign(run, scored, PlanTerms(reserve=0)).solve(budget)
 
     extra = torch.tensor(audience.revenue - audience.revenue[:, :1])
     cost = torch.tensor(audience.cost)
@@ -90,7 +95,10 @@ def verdict(effects: str, seed: int) -> dict[str, object]:
 
     experiment = table(4_000, is_log=False)
     log = table(12_000, True) if seed % 4 == 0 else None
-    run = shadowprice.train(experiment, log, **ROLES.keywords(), seed=seed)
+    try:
+        run = shadowprice.train(experiment, log, **ROLES.keywords(), seed=seed)
+    except Unanswered:
+        return {"verdict": "questioned"}
     found = shadowprice.evaluate(run, 0.4)
     return {"verdict": found.verdict, "funded": 1 - found.mix["offer 0"] / len(experiment)}
 

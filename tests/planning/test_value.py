@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import shadowprice
+from benchmarks.real_experiments import profit_in_test_file
 from shadowprice import InputError
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.data.design import Design
@@ -238,9 +239,7 @@ def test_starbucks_makes_the_profit_that_its_test_file_confirms(real_data):
     plan = shadowprice.allocate(run, folder / "test.csv.gz", 1_750, value=10)
 
     chosen = pd.read_csv(folder / "test.csv.gz")[plan.table["treatment"] == "Yes"]
-    bought = chosen.groupby("Promotion")["purchase"]
-    profit = len(chosen) * (10 * bought.mean().diff()["Yes"] - 0.15)
-    confirmed = Interval.around(profit, (10 * len(chosen)) ** 2 * (bought.sem() ** 2).sum())
-    assert profit > 0
+    confirmed = profit_in_test_file(chosen)
+    assert confirmed.estimate > 0
     assert plan.profit.estimate > 0
     assert is_near(confirmed, plan.profit.estimate)

@@ -55,8 +55,8 @@ class PlanTerms(Options):
         default=(),
         description="Business rules: 'count of voucher <= 500', 'no offers where opt_out = yes'.",
     )
-    arm_cost: Annotated[ByLabel[float], _AS_PAIRS, Hint(placeholder="As in the experiment")] = (
-        Field(default={}, title="New price of", description="An offer's new price to us.")
+    arm_cost: Annotated[ByLabel[float], _AS_PAIRS, Hint(placeholder="Unchanged")] = Field(
+        default={}, title="New price of", description="An offer's new price to us."
     )
     cost_column: Annotated[ByLabel[str], _AS_PAIRS, Hint(metavar="LABEL=COL")] = Field(
         default={},
