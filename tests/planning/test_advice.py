@@ -64,4 +64,4 @@ def test_a_loss_is_never_the_most_profitable(run, people):
 def test_advice_has_the_outcomes_name_and_direction(run, people):
     churn = with_record(run, outcome=PrimaryOutcome("churned", lower_is_better=True))
     plan = shadowprice.allocate(churn, people, revenue_goal=500)
-    assert "lowers churned by 500" in said(plan.notices)
+    assert "reduces churned by 500" in said(plan.notices)

@@ -4,8 +4,7 @@ from shadowprice.allocation.goals import Advice
 from shadowprice.allocation.reserve import RISK, TOLERANCE, Reserve
 from shadowprice.allocation.solver.plan import Plan
 from shadowprice.data.notices import Notice
-from shadowprice.data.outcome import PrimaryOutcome
-from shadowprice.planning.wording import amount
+from shadowprice.planning.wording import Units, amount
 
 _CHEAPEST = "The cheapest plan is chosen."
 
@@ -30,12 +29,12 @@ def reserve_notices(plan: Plan, reserve: Reserve | None, is_automatic: bool) -> 
     return [Notice("info", text)]
 
 
-def advice_sentence(advice: Advice, outcome: PrimaryOutcome) -> str:
+def advice_sentence(advice: Advice, units: Units) -> str:
     if advice.doubt:
-        return f"No spending is advised: {_doubt(advice, outcome)}. A test is needed. {_CHEAPEST}"
+        return f"No spending is advised: {_doubt(advice, units)}. A test is needed. {_CHEAPEST}"
     if not advice.is_reached:
-        return _out_of_reach(advice, outcome)
-    lead = f"A budget of {amount(advice.budget)} {_achievement(advice, outcome)}."
+        return _out_of_reach(advice, units)
+    lead = f"A budget of {amount(advice.budget)} {_achievement(advice, units)}."
     if advice.high is None:
         lead += f" It may take only {amount(advice.low)}, or be out of reach."
     elif amount(advice.low) != amount(advice.high):
@@ -49,12 +48,8 @@ def advice_sentence(advice: Advice, outcome: PrimaryOutcome) -> str:
     return lead
 
 
-def _moves(outcome: PrimaryOutcome) -> str:
-    return f"{'lowers' if outcome.lower_is_better else 'raises'} {outcome.name}"
-
-
-def _achievement(advice: Advice, outcome: PrimaryOutcome) -> str:
-    moves = f"{_moves(outcome)} by {amount(advice.goal.target)}"
+def _achievement(advice: Advice, units: Units) -> str:
+    moves = f"{units.verb(1)} by {amount(advice.goal.target)}"
     return {
         "revenue": moves,
         "average-return": f"is the largest that {moves} for each unit spent",
@@ -63,25 +58,25 @@ def _achievement(advice: Advice, outcome: PrimaryOutcome) -> str:
     }[advice.goal.aim]
 
 
-def _doubt(advice: Advice, outcome: PrimaryOutcome) -> str:
+def _doubt(advice: Advice, units: Units) -> str:
     assert advice.doubt
     return {
         "alarm": "an alarm puts the experiment in doubt",
         "no-interval": "the totals are only the model's predictions",
-        "no-effect": f"the experiment does not show that any budget {_moves(outcome)}",
+        "no-effect": f"the experiment does not show that any budget {units.verb(1)}",
         "unproven": "the budget that seems to meet the goal may do so by noise alone",
     }[advice.doubt]
 
 
-def _out_of_reach(advice: Advice, outcome: PrimaryOutcome) -> str:
+def _out_of_reach(advice: Advice, units: Units) -> str:
     target, best = amount(advice.goal.target), amount(advice.best)
     if advice.goal.aim == "revenue":
         return (
             f"The goal of {target} is out of reach: the best budget for these people, "
-            f"{amount(advice.budget)}, {_moves(outcome)} by {best}."
+            f"{amount(advice.budget)}, {units.verb(1)} by {best}."
         )
     if advice.goal.aim == "profit":
         lead = f"No budget is profitable: breaking even takes a return of {target}"
     else:
         lead = f"A return of {target} is out of reach"
-    return f"{lead}. At best, a unit of spend {_moves(outcome)} by {best}. {_CHEAPEST}"
+    return f"{lead}. At best, a unit of spend {units.verb(1)} by {best}. {_CHEAPEST}"

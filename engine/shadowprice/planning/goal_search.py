@@ -39,7 +39,7 @@ def plan_for_goal(campaign: Campaign, goal: Goal, margin: Margin | None) -> Solv
     plan, figures = solved
     high = max(advice.high, figures.budget) if advice.high else advice.high
     advice = replace(advice, budget=figures.budget, low=min(advice.low, figures.budget), high=high)
-    text = advice_sentence(advice, campaign.run.outcome)
+    text = advice_sentence(advice, figures.units)
     notice = Notice("info" if advice.is_reached else "warning", text)
     return plan, replace(figures, advice=advice, notices=[notice, *figures.notices])
 

@@ -1,11 +1,11 @@
 """A new round keeps all that the last one learnt from, and is compared with it."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.league import rank
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.data.dataset import Study
+from shadowprice.data.io.sources import as_several
 from shadowprice.data.notices import Notice
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, quoted
@@ -67,8 +68,7 @@ def next_options(
 def with_sources(run: UpliftRun, options: TrainOptions, log_files: list[DataFile]) -> UpliftRun:
     """The run, with where its files were, so that the next round can name them."""
     record = run.record.model_copy(update={"log_files": log_files})
-    is_several = isinstance(options.rct, Sequence) and not isinstance(options.rct, str)
-    sources: Any = options.rct if is_several else [options.rct]
+    sources = as_several(options.rct)
     paths = {}
     pairs = [*zip(record.experiments, sources, strict=False), (_own_log(record), options.obs)]
     for file, source in pairs:

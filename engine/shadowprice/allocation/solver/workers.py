@@ -1,4 +1,4 @@
-"""Who works on the pieces of an audience: this machine's threads, unless a cluster cutoffs in."""
+"""Who works on the pieces of an audience: this machine's threads, unless a cluster stands in."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager

@@ -21,11 +21,7 @@ def read_sources(
     rct: Sources, obs: Source | None, roles: ColumnRoles, encoding: str | None = None
 ) -> tuple[Table, Table | None]:
     """Several experiments become one table, and so do the log rows that they hold."""
-    is_several = isinstance(rct, Sequence) and not isinstance(rct, str)
-    tables = [
-        read_table(source, encoding)
-        for source in cast(Sequence[Source], rct if is_several else [rct])
-    ]
+    tables = [read_table(source, encoding) for source in as_several(rct)]
     if not tables:
         raise InputError("Give an experiment (--rct).")
     log = None if obs is None else read_table(obs, encoding)
@@ -40,6 +36,11 @@ def read_sources(
     if len(logs) > 1:
         return experiment, join_tables(logs, roles, is_experiment=False)
     return experiment, logs[0] if logs else None
+
+
+def as_several(rct: Sources) -> Sequence[Source]:
+    is_several = isinstance(rct, Sequence) and not isinstance(rct, str)
+    return cast(Sequence[Source], rct if is_several else [rct])
 
 
 def _split(table: Table, log: Table | None, roles: ColumnRoles) -> tuple[Table, Table | None]:
