@@ -265,7 +265,7 @@ def test_waves_within_a_day_or_a_week(pattern):
         table["sent_at"] = np.where(is_late, "2026-03-02 17:00", "2026-03-02 09:00")
     else:
         table["sent_at"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(2_000) % 300, "D")
-        is_late = table["sent_at"].dt.weekday > 4
+        is_late = table["sent_at"].dt.day_of_week > 4
     assert abs(weighted_gap(study_of(confounded(table, is_late)))) < 2
 
 

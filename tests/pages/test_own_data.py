@@ -76,7 +76,7 @@ def test_markup_in_labels_stays_text(page, address, tmp_path):
     train_and_open(page, "Marked")
     for label in labels.values():
         expect(page.get_by_test_id("offer-mix")).to_contain_text(label)
-    expect(page.get_by_test_id("stAlert").first).to_contain_text("revenue ![a](b) changes")
+    expect(page.get_by_test_id("stAlert").first).to_contain_text("raises revenue ![a](b) by")
     assert page.get_by_test_id("stMain").locator("img").count() == 0
     assert f"'{labels['big']}" in set(download(page)["treatment"])
 
