@@ -4,6 +4,7 @@ Every draw is a new simulated experiment, training and audience. Fitted runs are
 """
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,10 @@ import typer
 from scipy.special import expit, logit
 
 import shadowprice
-from benchmarks.results import FOLDER, remembered
+from benchmarks.results import FOLDER, run_all
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.goals import Goal
+from shadowprice.data.design import Unanswered
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.simulator import OFFERS, ROLES, Simulated, simulate
 from shadowprice.options.planning import PlanTerms
@@ -144,17 +146,32 @@ def advising(shop: str, seed: int) -> dict[str, bool]:
     return {name: Allocation.for_goal(campaign, x, margin).budget > 0 for name, x in GOALS.items()}
 
 
+def is_trained(shop: str, seed: int) -> bool:
+    """Now and then a clean experiment is questioned, and so gives no run."""
+    try:
+        kept_run(shop, seed)
+    except Unanswered:
+        return False
+    return True
+
+
+def trained(shop: str, seeds: range) -> list[tuple[str, int]]:
+    cases = [(shop, seed) for seed in seeds]
+    return list(compress(cases, run_all(is_trained, cases)))
+
+
 def main(draws: int = 100, first_seed: int = FIRST_SEED) -> None:
     """The large experiments get a fifth of the draws."""
     seeds = range(first_seed, first_seed + draws)
     for shop in BUDGETS:
-        own = seeds[: draws // 5] if SHOPS[shop].rows > 10_000 else seeds
-        table = pd.DataFrame([row for seed in own for row in remembered(spending, (shop, seed))])
+        own = trained(shop, seeds[: draws // 5] if SHOPS[shop].rows > 10_000 else seeds)
+        table = pd.DataFrame([row for rows in run_all(spending, own) for row in rows])
         groups = table.groupby(["budget", "reserve"])
         print(f"{shop}, {len(own)} draws")
         print(groups.mean().assign(most=groups["used"].max()).round(3))
-    for shop, own in ("no effect", seeds), ("common", seeds[: draws // 5]):
-        advised = pd.DataFrame([remembered(advising, (shop, seed)) for seed in own])
+    for shop, n_draws in ("no effect", draws), ("common", draws // 5):
+        own = trained(shop, seeds[:n_draws])
+        advised = pd.DataFrame(run_all(advising, own))
         print(f"{shop}, {len(own)} draws, share advised to spend: {advised.mean().to_dict()}")
 
 
