@@ -17,11 +17,11 @@ from torch import Tensor
 
 import shadowprice
 from benchmarks.measuring import python
+from shadowprice.data.simulator import ROLES
 from shadowprice.training import adam
 from shadowprice.training.towers import Tower
 
 SAMPLES = Path(__file__).parents[1] / "data_samples"
-ROLES = {"treatment": "offer", "control": "No offer", "revenue": "revenue", "cost": "cost"}
 _STEPS = 500
 
 
@@ -66,7 +66,7 @@ def default_fit(name: str) -> dict[str, float]:
         patch("shadowprice.uplift.bilevel.step.Adam", OPTIMISERS[name]),
     ):
         tables = SAMPLES / "experiment.csv", SAMPLES / "log.parquet"
-        run = shadowprice.train(*tables, **ROLES, id="customer_id", time="send_date", device="cpu")
+        run = shadowprice.train(*tables, **ROLES.keywords(), device="cpu")
     return {"training, s": run.record.effort.training_seconds}
 
 

@@ -24,8 +24,8 @@ from shadowprice.planning.audience import Audience
 from shadowprice.planning.campaign import Campaign
 from shadowprice.runs.uplift_run import UpliftRun
 
-# Seeds below 100 set the reserve's constants, so they are not reported on.
-FIRST_SEED = 100
+# Lower seeds were seen while the reserve's constants were set, so they are not reported on.
+FIRST_SEED = 300
 AUDIENCE_ROWS = 10_000
 
 

@@ -94,7 +94,7 @@ def _planning(state: PlanState) -> None:
     if plan:
         with st.expander("The first rows of the list", key="first rows", on_change="rerun") as rows:
             if rows.open:
-                st.caption("Expected revenue and cost are the model's predictions.")
+                st.caption("The expected values are the model's predictions.")
                 st.dataframe(plan.head(100), hide_index=True)
 
 

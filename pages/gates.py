@@ -62,10 +62,10 @@ def _fixed_gate_test(run_name: str, record: UpliftRecord) -> None:
         comparison = Comparison.read(folder)
         if gate := better_fixed_gate(comparison):
             st.warning(
-                f"These gates are harmful: a fixed gate of {gate} earns more. Train with that."
+                f"These gates are harmful: a fixed gate of {gate} does better. Train with that."
             )
         else:
-            st.write("These gates do no harm: no fixed gate earns clearly more.")
+            st.write("These gates do no harm: no fixed gate does clearly better.")
         with st.expander("Against fixed gates"):
             show_league_table(comparison)
         return

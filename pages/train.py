@@ -41,9 +41,7 @@ def train() -> None:
 
 def _form(setup: Setup) -> None:
     source = setup.experiment.name + (f" and {setup.log.name}" if setup.log else "")
-    st.write(
-        plain(f"Learn who brings more {setup.roles.revenue} under which offer, from {source}.")
-    )
+    st.write(plain(f"Learn for whom each offer moves {setup.roles.revenue}, from {source}."))
     free = free_name(workspace(), "training", as_name(setup.experiment.stem[:60]))
     with st.container(border=True):
         form = OptionForm(TrainingSettings)
@@ -104,7 +102,7 @@ def _run_row(name: str, path: Path, is_candidate: bool) -> None:
         )
         lines = [f"**{plain(name)}**", f":gray[{plain(' · '.join(facts))}]"]
         if record.comparison:
-            lines.append(plain(comparison_sentence(record.comparison)))
+            lines.append(plain(comparison_sentence(record)))
         st.markdown("  \n".join(lines), width="stretch")
         help = "Until then, everyone's pages open on the earlier run."
         if is_candidate and st.button("Replace the earlier run", key=f"adopt {name}", help=help):

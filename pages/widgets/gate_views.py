@@ -13,7 +13,7 @@ from shadowprice.reports.gates import DIAGNOSES, people_chart, traces_chart, tra
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.core.gates import GateRecord, Snapshot, gate_verdict
 
-_OUTCOMES = ("Revenue gates", "Cost gates")
+_OUTCOMES = ("Outcome gates", "Cost gates")
 _PAGE_WIDTH = 760  # What is left of a laptop's screen; linked charts cannot stretch.
 
 

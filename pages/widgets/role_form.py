@@ -59,7 +59,7 @@ def role_form(file: Stamped) -> ColumnRoles | str:
 
     given = form.given
     if not {"treatment", "control", "revenue"} <= given.keys():
-        return "Choose the offer column, the control and the revenue column."
+        return "Choose the offer column, the control and the outcome column."
     if mode == _COST_COLUMN and "cost" not in given:
         return "Choose the cost column, or give a price for each offer."
     lacks_a_price = "arm_cost" in given and len(given["arm_cost"]) < len(form.labels)

@@ -15,7 +15,7 @@ def test_a_question_is_answered_with_a_button(page, address, tmp_path):
     table.rename(columns={"revenue": "refunds"}).to_csv(tmp_path / "waves.csv", index=False)
     page.goto(f"{address}/data")
     upload(page, tmp_path / "waves.csv")
-    select(page, "Revenue column", "refunds")
+    select(page, "Outcome column", "refunds")
     select(page, "Cost is", "Unknown: the budget counts people")
     page.get_by_role("button", name="Lower is better: offers").click()
     expect(page.get_by_text("'calls' predicts which offer people got")).to_be_visible()

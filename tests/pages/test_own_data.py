@@ -30,7 +30,7 @@ def test_hillstrom_from_upload_to_list(page, address, hillstrom, tmp_path):
     unseen.to_csv(tmp_path / "unseen.csv", index=False)
     page.goto(f"{address}/data")
     upload(page, tmp_path / "seen.csv")
-    select(page, "Revenue column", "visit")
+    select(page, "Outcome column", "visit")
     set_prices(page, {"Price of Mens": 0.1, "Price of Womens": 0.06})
     expect(page.get_by_text("'spend' is left out")).to_be_visible()
     train_and_open(page, "Hillstrom")
@@ -50,7 +50,7 @@ def test_choices_persist_and_a_corrected_file_is_read_again(page, address, tmp_p
     table.to_csv(tmp_path / "big.csv", index=False)
     page.goto(f"{address}/data")
     upload(page, tmp_path / "big.csv")
-    select(page, "Revenue column", "sales")
+    select(page, "Outcome column", "sales")
     set_prices(page, {"Price of small": 2, "Price of big": 5})
     expect(
         page.get_by_text("big.csv: column 'sales' is not a number in 1 row, data row 31235")
@@ -97,8 +97,8 @@ def test_a_column_that_cannot_be_guessed_is_asked_for(page, address, tmp_path):
     page.goto(f"{address}/data")
     upload(page, tmp_path / "bare.csv")
     expect(page.get_by_text("Choose the offer column, the control and the revenue")).to_be_visible()
-    for label in ("Control", "Revenue column"):
+    for label in ("Control", "Outcome column"):
         expect(page.get_by_role("combobox", name=label)).to_have_value("")
     select(page, "Control", "A")
-    select(page, "Revenue column", "y")
+    select(page, "Outcome column", "y")
     expect(page.get_by_text("Give each offer's price")).to_be_visible()

@@ -1,6 +1,7 @@
 """What the outcome is worth, what the offers cost, and what is said about both."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -158,6 +159,34 @@ def test_sentences_and_levels_follow_the_outcome(churn, people, command):
     assert harm == "raises churned by 5 (95% interval -10 to 20)"
 
 
+def test_every_command_of_a_round_speaks_of_churn_and_of_people(command):
+    def customers(seed):
+        table = shoppers(3_000, seed).rename(columns={"purchase": "churned"})
+        return table.assign(churned=1 - table["churned"], id=np.arange(3_000) + 3_000 * seed)
+
+    customers(102).to_csv("test.csv", index=False)
+    customers(103).to_csv("people.csv", index=False)
+    roles = "--treatment offer --control none --revenue churned --lower-is-better --method lgbm-t"
+    plan = "allocate run people.csv --out list.csv --explain"
+    texts = {}
+    for line in (
+        f"train --rct test.csv {roles} --out run",
+        "evaluate run --budget-per-head 0.3",
+        f"{plan} --revenue-goal 100 --rule 'count <= 900' --save a.json",
+        f"{plan} --budget 900 --explore 0.2 --save b.json",
+        "scenarios run people.csv a.json b.json",
+        "results run people.csv --sent list.csv --outcomes people.csv --out next.parquet",
+        f"train --rct test.csv {roles} --previous run --out next",
+    ):
+        status, out, err = command(line)
+        assert status == 0, err
+        texts[line.split()[0]] = out.partition("Train again")[0] + err
+        assert not re.search("revenue|spend", texts[line.split()[0]], re.IGNORECASE)
+    assert re.search(r"Reduction in churned +\d", texts["results"])
+    assert re.search(r"People with an offer +900 +900", texts["results"])
+    assert re.search("same number of offers, it (raises|reduces) churned by", texts["train"])
+
+
 @pytest.mark.parametrize("column", ["z", "postage"], ids=["a feature", "no feature"])
 def test_a_price_column_is_paid_exactly(column):
     def positive(table):
@@ -224,12 +253,12 @@ def test_no_interval_holds_an_impossible_value():
 
 def test_rules_are_shown_as_a_paired_difference(priced, people):
     free = shadowprice.allocate(priced, people, 400)
-    ruled = shadowprice.allocate(priced, people, 400, rules=["no voucher where x > 0.5"])
-    effect = ruled.rules_effect
+    limited = shadowprice.allocate(priced, people, 400, rules=["no voucher where x > 0.5"])
+    effect = limited.rules_effect
     assert free.rules_effect is None
-    assert is_near(effect.change, extra_purchases(ruled, people) - extra_purchases(free, people))
+    assert is_near(effect.change, extra_purchases(limited, people) - extra_purchases(free, people))
     assert effect.change.high < 0 < effect.predicted_loss
-    assert "this plan reduces purchase by" in rules_sentence(effect, ruled.units)
+    assert "this plan reduces purchase by" in rules_sentence(effect, limited.units)
 
 
 def test_starbucks_makes_the_profit_that_its_test_file_confirms(real_data):

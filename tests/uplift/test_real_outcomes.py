@@ -140,9 +140,9 @@ def test_an_ordinary_heavy_tail_is_not_capped():
 def test_huge_costs_stay_in_the_total_only_if_they_recur(n_huge):
     table = toy().assign(paid=np.random.default_rng(1).uniform(1, 3, N))
     table.loc[table.index[table["offer"] == "big"][:n_huge], "paid"] = 5e3
-    lesson = without_extremes(study_of(table, table, cost="paid"))
+    study = without_extremes(study_of(table, table, cost="paid"))
     total = table["paid"].sum() - (5e3 - 3 if n_huge == 1 else 0)
-    for rows in (lesson.experiment, lesson.log):
+    for rows in (study.experiment, study.log):
         assert rows.cost.max() < 100
         assert rows.cost.sum() == pytest.approx(total, abs=0.5)
 

@@ -74,8 +74,8 @@ def train(options: TrainOptions) -> UpliftRun:
         if (found := run.record.comparison) and found.bars_replacing(checkpoint.run):
             checkpoint.remove()
             raise InputError(
-                f"{comparison_sentence(found)} So {checkpoint.run} is kept. To save the new run, "
-                "choose another --out."
+                f"{comparison_sentence(run.record)} So {checkpoint.run} is kept. To save the new "
+                "run, choose another --out."
             )
         options.progress(Progress("Saving"))
         run.save(checkpoint.run, options.overwrite)

@@ -30,5 +30,5 @@ def command(options: TrainOptions, as_json: bool) -> None:
     lines = [f"Trained {options.method} in {took}, and saved it in {options.out}."]
     if record.comparison:
         data["comparison"] = record.comparison.model_dump(mode="json")
-        lines.append(comparison_sentence(record.comparison))
+        lines.append(comparison_sentence(record))
     show(as_json, data, lines, record.notices)

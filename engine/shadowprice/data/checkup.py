@@ -26,16 +26,17 @@ class Checkup:
 
 def check_data(experiments: list[Table], log: Table | None, roles: ColumnRoles) -> Checkup:
     study = prepare_study(*read_sources(experiments, log, roles), roles)
-    rows = study.experiment
+    rows, outcome = study.experiment, study.outcome
     n_arms = len(study.offers)
     offers = pd.DataFrame(
         {
             "Offer": [offer.label for offer in study.offers],
             "Experiment rows": np.bincount(rows.arm),
-            "Mean revenue": study.outcome.from_gain(arm_means(rows.revenue, rows.arm, n_arms)),
-            "Mean cost": arm_means(rows.cost, rows.arm, n_arms),
+            f"Mean {outcome.name}": outcome.from_gain(arm_means(rows.revenue, rows.arm, n_arms)),
         }
     )
+    if not roles.counts_people:
+        offers["Mean cost of the offer"] = arm_means(rows.cost, rows.arm, n_arms)
     if study.log is not None:
         offers["Log rows"] = np.bincount(study.log.arm, minlength=n_arms)
     return Checkup(

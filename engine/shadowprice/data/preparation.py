@@ -131,7 +131,7 @@ def _add_log(
     notices += log_checks.check_offers(table, roles.treatment, labels, arm)
     notices += log_checks.check_period(experiment, table, roles.time)
     notices += log_checks.check_people(study.experiment, log, table.name)
-    notices += log_checks.check_scale(study.experiment, log, table.name)
+    notices += log_checks.check_scale(study.experiment, log, table.name, study.outcome.name)
     return replace(study, log=log, notices=(*study.notices, *notices))
 
 
@@ -164,7 +164,7 @@ def read_outcomes(
     if np.ptp(revenue) == 0:
         table.refuse(
             f"column '{roles.revenue}' is constant ({revenue[0]:g} in every row), so there is "
-            "nothing to learn. Choose another revenue column."
+            "nothing to learn. Choose another outcome (--revenue)."
         )
     if prices is None:
         return revenue, _complete(table, str(roles.cost), arm >= 0)

@@ -44,11 +44,10 @@ class JoinedFile(NamedTuple):
 class Table:
     """Finds columns whatever their case, and reads them as numbers, dates or labels.
 
-    `files` are those whose rows it holds in turn, if it was joined from several; some of them
-    lack its `partial` columns. `shards` has the rows in each file of an experiment's folder.
+    Some of its `files` lack its `partial` columns. `shards` has the rows in each file of an
+    experiment's folder.
     """
 
-    files: tuple[JoinedFile, ...] = ()
     partial: tuple[str, ...] = ()
     shards: Mapping[str, int] = MappingProxyType({})
 
@@ -74,6 +73,11 @@ class Table:
             self.refuse(f"two columns are named '{self._by_key[key]}'. Rename one.")
         if not self.n_rows:
             self.refuse("it has a header and no rows. Export it again with its data.")
+
+    @cached_property
+    def files(self) -> tuple[JoinedFile, ...]:
+        """Those whose rows it holds in turn: only itself, unless it was joined from several."""
+        return (JoinedFile(self.name, self.n_rows, self.fingerprint),)
 
     def pieces(self, size: int, only: str | None = None) -> list["Table"]:
         """Consecutive rows, read by the whole table's spelling and named by its row numbers."""

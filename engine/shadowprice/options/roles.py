@@ -26,7 +26,7 @@ class ColumnRoles(WithFeatures):
     revenue: Annotated[
         Column, Hint(guess="revenue|sales|gmv|profit|spend|orders|outcome|conversion|visit")
     ] = Field(
-        title="Revenue column", description="The outcome to move: sales, orders, visits, churn."
+        title="Outcome column", description="The outcome to move: sales, orders, visits, churn."
     )
     cost: Annotated[Column | None, Hint(guess="cost")] = Field(
         default=None, title="Cost column", description="What each row cost."

@@ -40,6 +40,7 @@ class Allocation(AllocationFigures):
     margin: Margin | None = field(repr=False)
     _campaign: Campaign = field(repr=False)
     _plan: Plan = field(repr=False)
+    _review: Recommendation = field(repr=False)
 
     @classmethod
     def at_budget(cls, campaign: Campaign, budget: float, margin: Margin | None = None) -> Self:
@@ -58,13 +59,15 @@ class Allocation(AllocationFigures):
     ) -> Self:
         margin = campaign.profits.usable(margin)
         figures = Bounds(campaign.run, campaign.repricing).allocation(figures, margin)
+        review = recommend(campaign, plan, figures, margin)
         return cls(
             **vars(figures),
-            recommendation=recommend(campaign, plan, figures, margin).call,
+            recommendation=review.call,
             rules_effect=rules_effect(campaign, plan, figures.budget),
             margin=margin,
             _campaign=campaign,
             _plan=plan,
+            _review=review,
         )
 
     @property
@@ -132,6 +135,8 @@ class Allocation(AllocationFigures):
 
     def against(self, policy: CurrentPolicy | None) -> Recommendation:
         """As `recommend`, less its slow parts: reading the policy, and scoring the log."""
+        if policy is None:
+            return self._review
         return recommend(self._campaign, self._plan, self.figures, self.margin, policy)
 
 

@@ -14,6 +14,7 @@ from shadowprice.allocation.constraints.prices import Repricing
 from shadowprice.allocation.evaluation.curve import Band, Curve
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.profit import Margin
+from shadowprice.data.outcome import kind_of
 from shadowprice.planning.figures import AllocationFigures, PlanFigures
 from shadowprice.runs.uplift_run import UpliftRun
 
@@ -99,7 +100,7 @@ class Bounds:
         offered = int(counts[1:].sum())
         for place, name in enumerate(outcomes):
             others = self.run.evidence.others
-            if others is not None and _is_yes_or_no(others[:, place]):
+            if others is not None and kind_of(name, others[:, place].numpy()) == "yes-no":
                 outcomes[name] = clipped(outcomes[name], -offered, offered)
         return replace(self.figures(figures), profit=profit, outcomes=outcomes)
 
@@ -144,7 +145,3 @@ def clipped(interval: Interval, least: Tensor | float, most: Tensor | float) -> 
     if interval.low is None or interval.high is None:
         return interval
     return Interval(clip(interval.estimate), clip(interval.low), clip(interval.high))
-
-
-def _is_yes_or_no(values: Tensor) -> bool:
-    return bool(((values == 0) | (values == 1)).all())

@@ -19,7 +19,7 @@ from shadowprice.allocation.evaluation.policy_value import PolicyValueEstimator
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.reweighting import ReweightedExperiment
 from shadowprice.allocation.planner import Planner
-from shadowprice.allocation.solver.frontier import Predictions, pick
+from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.plan import Plan
 from shadowprice.allocation.solver.workers import single_threaded
 from shadowprice.data.checks.shift import Shift, measure_shift
@@ -106,12 +106,6 @@ class Campaign:
     @cached_property
     def slopes(self) -> Band:
         return self.planner.slopes(self.curve)
-
-    @cached_property
-    def residual_variance(self) -> float:
-        """Of one person's revenue, beyond what the model foresees: the noise of an experiment."""
-        evidence = self.run.evidence
-        return float((evidence.revenue - pick(evidence.predictions.revenue, evidence.arm)).var())
 
     def solve(self, budget: float, margin: Margin | None = None) -> tuple[Plan, AllocationFigures]:
         # Without rules every step is small, and threads would only get in each other's way.

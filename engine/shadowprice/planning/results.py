@@ -1,6 +1,6 @@
 """When a campaign's results come back: promised against realised, and the next training file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,14 @@ from shadowprice.errors import quoted
 from shadowprice.options.planning import PlanTerms
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.planning.audience import ROW, Audience, ids_of
+from shadowprice.planning.figures import units_of
 from shadowprice.planning.promise import promise_of
 from shadowprice.planning.round_file import round_file
+from shadowprice.planning.wording import Units
 from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.uplift_run import UpliftRun
 
 _LEAST_CONTROLS, _LEAST_CONTROL_CLUSTERS = 20, 3
-_TOO_FEW = "Too few got the control at random to measure extra revenue. Use --explore next time."
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Results(Summarised):
     promised: dict[str, float]
     realised: dict[str, Interval | None]
     notices: list[Notice]
+    units: Units
     table: pd.DataFrame = field(repr=False)
     roles: ColumnRoles | None = field(repr=False)
 
@@ -64,9 +66,13 @@ def join_results(
     roles = run.roles.replace(arm_cost=prices) if prices else run.roles
     frame, next_roles, about_file = round_file(audience, plan, seen, arm, roles)
     notices = [*run.record.carried_notices, *repriced, *unrecorded, *about_file]
+    units = units_of(run)
+    if (cost != (arm > 0)).any():
+        units = replace(units, counts_people=False)  # The list was planned at prices of its own.
     if extra is None:
-        notices.append(Notice("warning", _TOO_FEW))
-    return Results(promised, realised, notices, frame, next_roles)
+        text = f"Too few got the control at random to measure the {units.gain}."
+        notices.append(Notice("warning", f"{text} Use --explore next time."))
+    return Results(promised, realised, notices, units, frame, next_roles)
 
 
 def _in_order_of(ids: pa.Array, table: Table, id_column: str) -> Table:

@@ -81,7 +81,7 @@ def recommend(
             revenue_to_find = _effect_to_find(gain)
         if revenue_to_find > 0:
             per_customer = revenue_to_find / figures.rows
-            people_to_test = people_per_arm(campaign.residual_variance, per_customer)
+            people_to_test = people_per_arm(float(run.evidence.residuals.var()), per_customer)
     carried = run.record.carried_notices
     return Recommendation(
         call=call,

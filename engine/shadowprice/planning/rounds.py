@@ -23,7 +23,7 @@ from shadowprice.errors import InputError, quoted
 from shadowprice.names import label_key
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.training import TrainOptions
-from shadowprice.planning.wording import with_range
+from shadowprice.planning.wording import Units
 from shadowprice.runs.records import DataFile
 from shadowprice.runs.rounds import RoundComparison
 from shadowprice.runs.uplift_run import UpliftRecord, UpliftRun
@@ -79,7 +79,7 @@ def with_sources(run: UpliftRun, options: TrainOptions, log_files: list[DataFile
 
 
 def require_experiments(previous: UpliftRecord, experiment: Table) -> None:
-    held = {x.sha256 for x in experiment.files} or {experiment.fingerprint}
+    held = {x.sha256 for x in experiment.files}
     if missing := [x.name for x in _experiments(previous) if x.sha256 not in held]:
         raise InputError(
             f"The previous run learnt from {quoted(missing)}, and no --rct file has that content. "
@@ -103,9 +103,7 @@ class PreviousRound:
     @classmethod
     def of(cls, run: UpliftRun, study: Study, experiment: Table, log: Table | None) -> Self:
         _require_comparable(run, study)
-        sizes = {x.sha256: x.rows for x in experiment.files} or {
-            experiment.fingerprint: experiment.n_rows
-        }
+        sizes = {x.sha256: x.rows for x in experiment.files}
         source = np.repeat(np.arange(len(sizes)), [*sizes.values()])[study.rows]
         places = {sha256: place for place, sha256 in enumerate(sizes)}
         old = torch.tensor(
@@ -153,14 +151,17 @@ class PreviousRound:
         return replace(run, record=run.record.model_copy(update=changes))
 
 
-def comparison_sentence(found: RoundComparison) -> str:
+def comparison_sentence(record: UpliftRecord) -> str:
+    found, outcome = record.comparison, record.outcome
+    assert found and outcome
+    units = Units(outcome.name, outcome.lower_is_better, record.roles.counts_people)
     leads = {
         "better": "This run is better than the previous one.",
         "no-evidence": "The experiments cannot tell this run from the previous one.",
         "worse": "This run is worse than the previous one.",
     }
     return (
-        f"{leads[found.verdict]} At equal spend, its plans gain {with_range(found.gain)} per "
+        f"{leads[found.verdict]} At the same {units.spend}, it {units.moves(found.gain)} per "
         f"customer, on {found.rows:,} rows that were scored by models that never saw them."
     )
 

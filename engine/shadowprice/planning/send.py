@@ -12,7 +12,6 @@ from shadowprice.allocation.constrained_planner import RulePrice
 from shadowprice.allocation.constraints.constraint_set import SLICE, ConstraintSet
 from shadowprice.allocation.constraints.slices import Slice, draw_old_slice, draw_slice
 from shadowprice.allocation.evaluation.power import ALPHA, POWER, detectable_difference
-from shadowprice.allocation.solver.frontier import pick
 from shadowprice.data.notices import Notice
 from shadowprice.data.sampling import generator
 from shadowprice.data.spilling import require_memory
@@ -124,7 +123,7 @@ class Send:
     def _detectable(self, drawn: Slice) -> Callable[[int], float]:
         """The effect per customer that a slice of so many units finds."""
         evidence = self.run.evidence
-        residual = (evidence.revenue - pick(evidence.predictions.revenue, evidence.arm)).numpy()
+        residual = evidence.residuals.numpy()
         sizes, n_offers = self._sizes(drawn), max(2, int(drawn.n_eligible.max()))
         variance, mean_size = float(residual.var(ddof=1)), 1.0
         if is_clustered := bool(self.run.record.design.cluster and len(sizes)):

@@ -126,12 +126,18 @@ def moves_table(found: ScenarioComparison) -> pd.DataFrame:
 
 
 def results_table(found: Results) -> pd.DataFrame:
+    units = found.units
+    titles = {
+        "revenue": f"Total {units.outcome}",
+        "spend": units.spend_title,
+        "extra_revenue": units.gain_title,
+    }
     rows = [
         (
-            name.replace("_", " ").capitalize(),
+            titles[name],
             amount(found.promised[name]) if name in found.promised else "–",
             _brief(x),
         )
         for name, x in found.realised.items()
     ]
-    return pd.DataFrame(rows, columns=["Total", "Promised", "Realised"])
+    return pd.DataFrame(rows, columns=["Figure", "Promised", "Realised"])

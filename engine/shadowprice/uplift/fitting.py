@@ -61,9 +61,9 @@ def fit_method(
     splits = Splits.deal(study, settings.seed, device)
     constants = settings.hyperparameters if method.heeds("hyperparameters") else None
     # The evidence keeps the extreme values, so that its intervals are honest.
-    lesson = without_extremes(study)
-    blueprint = _blueprint(lesson, splits, constants)
-    context = FitContext(lesson, settings, blueprint, splits, device, report, checkpoint)
+    capped = without_extremes(study)
+    blueprint = _blueprint(capped, splits, constants)
+    context = FitContext(capped, settings, blueprint, splits, device, report, checkpoint)
     with seeded(settings.seed, device):
         result = method.fit(context)
     evidence = gather_evidence(study, splits.fold, result)

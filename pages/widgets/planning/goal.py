@@ -13,7 +13,7 @@ from shadowprice.planning.allocation import Allocation
 
 _AIMS: dict[Aim, str] = {aim: BudgetOrGoal.declared()[name].label for name, aim in AIMS.items()}
 _BASES: dict[RevenueBasis, str] = {
-    "gross": "No, revenue is before the discount",
+    "gross": "No, it is before the discount",
     "net": "Yes, it is taken off already",
 }
 

@@ -59,7 +59,8 @@ def next_round_panel(state: PlanState, plan: Allocation | None) -> None:
         chosen = st.selectbox(option.label, list(saved), None, help=option.help)
         scenario = Stamped.of(saved[chosen]) if chosen else None
     found = _results(tables, scenario)
-    text_table(results_table(found), "Realised extra revenue is measured on the randomised slice.")
+    caption = f"The realised {found.units.gain} is measured on the randomised slice."
+    text_table(results_table(found), caption)
     show_notices(found.notices)
     if found.roles and st.button("Train again on these results", type="primary"):
         stem = re.sub(r" round \d+$", "", state.folder.path.name)[:100]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from shadowprice.allocation.solver.frontier import Predictions
+from shadowprice.allocation.solver.frontier import Predictions, pick
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Evidence:
     others: Tensor | None = None
     stratum_level: Tensor | None = None
     instability: Tensor | None = None
+
+    @property
+    def residuals(self) -> Tensor:
+        """Each row's revenue beyond what the model foresees: the noise of an experiment."""
+        return self.revenue - pick(self.predictions.revenue, self.arm)
 
     def __len__(self) -> int:
         return len(self.arm)

@@ -60,9 +60,9 @@ def check_people(experiment: Dataset, log: Dataset, name: str) -> list[Notice]:
     return notices
 
 
-def check_scale(experiment: Dataset, log: Dataset, name: str) -> list[Notice]:
+def check_scale(experiment: Dataset, log: Dataset, name: str, revenue: str) -> list[Notice]:
     notices = []
-    for outcome in ("revenue", "cost"):
+    for outcome, called in ("revenue", revenue), ("cost", "cost"):
         ours, theirs = (np.abs(getattr(rows, outcome)) for rows in (experiment, log))
         if outcome == "cost":  # The two files treat different shares of their people.
             ours, theirs = ours[ours > 0], theirs[theirs > 0]
@@ -71,7 +71,7 @@ def check_scale(experiment: Dataset, log: Dataset, name: str) -> list[Notice]:
         ratio = theirs.mean() / ours.mean()
         if not 1 / _MAX_SCALE_RATIO < ratio < _MAX_SCALE_RATIO:
             text = (
-                f"The scale of {outcome} in {name} is {ratio:.3g} times the experiment's. Check "
+                f"The scale of {called} in {name} is {ratio:.3g} times the experiment's. Check "
                 "the units and the outcome window. All figures are in the experiment's units."
             )
             notices.append(Notice("warning", text))

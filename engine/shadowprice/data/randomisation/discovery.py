@@ -64,11 +64,7 @@ class _Search:
         self.statements: list[Notice] = []
         self.after = [table.find(column) for column in roles.after]
         self.stratified = [table.find(column) for column in roles.strata]
-        self.file = (
-            np.repeat(np.arange(len(table.files)), [x.rows for x in table.files])
-            if table.files
-            else 0 * self.rows
-        )
+        self.file = np.repeat(np.arange(len(table.files)), [x.rows for x in table.files])
         self.stated = read_propensities(table, roles, self.file)
         self.variables = {
             x: Variable.read(table, x) for x in table.columns if not table.is_nested(x)
@@ -136,7 +132,8 @@ class _Search:
     def _find_strata(self, cluster: Variable | None) -> Strata:
         """Where probabilities are stated they win, and only the files are told apart."""
         arm, is_stated = self.arm, ~np.isnan(self.stated[self.rows])
-        files = Strata(self.file[self.rows], [x.name for x in self.table.files] or [""])
+        names = [x.name for x in self.table.files]
+        files = Strata(self.file[self.rows], names if len(names) > 1 else [""])
         if is_stated.all():
             return files
 
