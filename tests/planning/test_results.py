@@ -7,7 +7,7 @@ import shadowprice
 from shadowprice import InputError
 from shadowprice.data.notices import Notice
 from shadowprice.data.outcome import PrimaryOutcome
-from tests.helpers import is_near, said
+from tests.helpers import TOY, is_near, said, toy
 from tests.planning.audiences import audience, gain
 
 
@@ -58,7 +58,24 @@ def test_realised_spend_is_at_the_prices_that_were_planned(run):
     sent = shadowprice.allocate(run, people, 1_000, arm_cost={"big": 1, "small": 0.5}, explore=0.3)
     found = shadowprice.results(run, people, sent.table, people.assign(sales=people["z"], gone=0))
     assert found.realised["spend"].estimate == pytest.approx(sent.spend.estimate)
-    assert found.roles.arm_cost == {"none": 0, "big": 1, "small": 0.5}
+    assert found.roles.arm_cost == run.roles.arm_cost
+    assert "keeps the run's own prices" in said(found.notices)
+    with pytest.raises(InputError, match="--source row_source"):
+        shadowprice.train(found.table, **TOY)
+
+
+def test_an_uncertain_cost_is_realised_on_the_terms_of_the_plan():
+    table = toy(2_000)
+    table["paid"] = (table["offer"] != "none") * np.exp(table["z"] / 2)
+    run = shadowprice.train(table, **TOY, cost="paid", method="lgbm-t")
+    people = audience(1_500, 1)
+    terms = {"cost_share": {"big": 0.5}, "extra_cost": {"big": 0.2, "small": 0.1}}
+    sent = shadowprice.allocate(run, people, 700, explore=0.2, **terms).table
+    is_big, is_small = (sent["treatment"] == offer for offer in ("big", "small"))
+    paid = (is_big | is_small) * np.random.default_rng(2).exponential(size=len(sent))
+    found = shadowprice.results(run, people, sent, people.assign(sales=people["z"], paid=paid))
+    ours = (paid / 2 + 0.2)[is_big].sum() + (paid + 0.1)[is_small].sum()
+    assert found.realised["spend"].estimate == pytest.approx(ours, rel=1e-4)
 
 
 @pytest.mark.parametrize(

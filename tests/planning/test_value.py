@@ -15,7 +15,7 @@ from shadowprice import InputError
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.data.design import Design
 from shadowprice.data.notices import Notice
-from shadowprice.data.outcome import PrimaryOutcome
+from shadowprice.data.outcome import PrimaryOutcome, kind_of
 from shadowprice.planning.wording import Units
 from shadowprice.reports.cards import plan_card
 from shadowprice.reports.plans import rules_sentence, scenarios_table
@@ -89,6 +89,16 @@ def test_the_most_profit_funds_those_who_are_worth_their_price(priced, people):
 def test_money_is_never_subtracted_from_a_count(priced, people, given):
     with pytest.raises(InputError, match=r"What is one unit of 'purchase' worth.*--value"):
         shadowprice.allocate(priced, people, 400, **given)
+
+
+@pytest.mark.parametrize("name", ["sales_count", "num_sales", "SalesQty", "sales units"])
+def test_a_number_of_sales_is_no_money(name):
+    assert [kind_of(x, np.arange(9.0)) for x in (name, "sales")] == ["count", "amount"]
+
+
+def test_an_empty_plan_says_nothing_against_other_budgets(priced, people):
+    plan = shadowprice.allocate(priced, people, 0, value=10)
+    assert "It gives nobody an offer" in plan_card("", plan.recommend()).brief
 
 
 def test_a_margin_is_a_share_and_a_count_is_never_net(priced, people):

@@ -16,9 +16,10 @@ Values = TypeVar("Values", float, np.ndarray)
 
 _MONEY = r"revenue|sales?|spen[dt]|profit|margin|gmv|amount|value|turnover|income|usd|eur|gbp"
 _COUNTED = (
-    r"n|num|count|(order|visit|purchase|click|conversion|booking|ride|trip|session|unit|item|"
+    r"(order|visit|purchase|click|conversion|booking|ride|trip|session|unit|item|"
     r"minute|hour|day|second|score|point|rating)s?"
 )
+_QUANTITY = r"n|nr|num|number|count|cnt|qty|quantity|units"
 _REAL_SHARE = 0.05
 
 # Stems are found inside a word too, as in `ischurned`. The rest must be a whole word.
@@ -105,7 +106,10 @@ def kind_of(name: str, values: np.ndarray) -> OutcomeKind:
     words = words_of(name)
     if np.isin(values, (0, 1)).all():
         return "yes-no"
-    if any(re.fullmatch(_MONEY, word) for word in words):
+
+    def is_named(pattern: str) -> bool:
+        return any(re.fullmatch(pattern, word) for word in words)
+
+    if is_named(_MONEY) and not is_named(_QUANTITY):  # `sales_count` counts.
         return "amount"
-    is_counted = any(re.fullmatch(_COUNTED, word) for word in words)
-    return "count" if is_counted or (values % 1 == 0).all() else "amount"
+    return "count" if is_named(f"{_QUANTITY}|{_COUNTED}") or (values % 1 == 0).all() else "amount"

@@ -25,6 +25,11 @@ from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.uplift_run import UpliftRun
 
 _LEAST_CONTROLS, _LEAST_CONTROL_CLUSTERS = 20, 3
+_ROUNDING = 1e-4
+_REPRICED = (
+    "The list was planned at other prices than the run's, and realised spend is changed in the "
+    "same way. The next round keeps the run's own prices, so plan it with the same price options."
+)
 
 
 @dataclass(frozen=True)
@@ -55,20 +60,25 @@ def join_results(
     arm = read_arms(typed, "treatment", labels)
     plan.refuse_rows("treatment", arm < 0, "is not an offer", f"Write one of {quoted(labels)}.")
     revenue, cost = read_outcomes(seen, run.roles, read_prices(seen, run.roles, labels), arm)
-    prices, cost, repriced = _at_listed_prices(audience, plan.numbers("expected_cost"), arm, cost)
-    promised, unrecorded = promise_of(audience, plan, arm, PlanTerms(arm_cost=prices), saved)
+    listed = plan.numbers("expected_cost")
+    own = audience.predictions.cost[range(len(arm)), arm].double().numpy()
+    terms, units, notices = PlanTerms(), units_of(run), [*run.record.carried_notices]
+    if not np.allclose(listed, own, _ROUNDING):
+        cost = _at_listed_prices(listed, own, arm, cost)
+        if not (run.roles.cost or run.roles.redeemed):
+            known = {x.label: x.price or 0 for x in run.offers}
+            terms = PlanTerms(arm_cost=known | _fixed_prices(labels, listed, arm))
+        units = replace(units, counts_people=False)
+        notices.append(Notice("warning", _REPRICED))
+    promised, unrecorded = promise_of(audience, plan, arm, terms, saved)
     extra = _extra_revenue(audience, plan, arm, run.outcome.to_gain(revenue))
     realised = {
         "revenue": _exact_total(revenue),
         "spend": _exact_total(cost),
         "extra_revenue": extra,
     }
-    roles = run.roles.replace(arm_cost=prices) if prices else run.roles
-    frame, next_roles, about_file = round_file(audience, plan, seen, arm, roles)
-    notices = [*run.record.carried_notices, *repriced, *unrecorded, *about_file]
-    units = units_of(run)
-    if (cost != (arm > 0)).any():
-        units = replace(units, counts_people=False)  # The list was planned at prices of its own.
+    frame, next_roles, about_file = round_file(audience, plan, seen, arm, run.roles)
+    notices += unrecorded + about_file
     if extra is None:
         text = f"Too few got the control at random to measure the {units.gain}."
         notices.append(Notice("warning", f"{text} Use --explore next time."))
@@ -87,20 +97,27 @@ def _exact_total(values: np.ndarray) -> Interval:
 
 
 def _at_listed_prices(
-    audience: Audience, listed: np.ndarray, arm: np.ndarray, cost: np.ndarray
-) -> tuple[dict[str, float], np.ndarray, list[Notice]]:
-    """The list's prices, if it has one for each offer and they are new, and each person's cost."""
-    run = audience.run
-    own = audience.predictions.cost[range(len(arm)), arm]
-    if run.roles.cost or np.allclose(listed, own, 1e-4):
-        return {}, cost, []
-    if run.roles.redeemed:
-        text = "The list was planned at other prices, but realised spend is at the run's own."
-        return {}, cost, [Notice("warning", text)]
-    prices = np.array([x.price or 0 for x in run.offers], float)
-    prices[arm] = listed
-    is_by_offer = np.allclose(prices[arm], listed, 1e-4)
-    return dict(zip(run.labels, prices.tolist(), strict=True)) if is_by_offer else {}, listed, []
+    listed: np.ndarray, own: np.ndarray, arm: np.ndarray, cost: np.ndarray
+) -> np.ndarray:
+    """Each person's cost, changed as the list changed the run's `own` predictions.
+
+    A share or an added cost is a straight line in those. Any other listed price is paid as it is.
+    """
+    paid = listed.copy()
+    for rows in (arm == offer for offer in np.unique(arm)):
+        if np.allclose(listed[rows], own[rows], _ROUNDING):
+            paid[rows] = cost[rows]
+        elif np.ptp(own[rows]) > 0 and rows.sum() > 2:
+            line = np.polynomial.Polynomial.fit(own[rows], listed[rows], 1)
+            if np.allclose(line(own[rows]), listed[rows], _ROUNDING):
+                paid[rows] = line(cost[rows])
+    return paid
+
+
+def _fixed_prices(labels: list[str], listed: np.ndarray, arm: np.ndarray) -> dict[str, float]:
+    """Of the offers that the list has one price for."""
+    by_offer = {labels[offer]: listed[arm == offer] for offer in np.unique(arm)}
+    return {label: x[0] for label, x in by_offer.items() if np.allclose(x, x[0], _ROUNDING)}
 
 
 def _extra_revenue(

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from shadowprice.data.io.sources import ROW_SOURCE
 from shadowprice.data.notices import Notice
 from shadowprice.data.table import Table
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.planning.audience import ROW, Audience, ids_of
 
-_SOURCE, _PROPENSITY = "row_source", "propensity"
+_PROPENSITY = "propensity"
 
 
 def round_file(
@@ -44,7 +45,7 @@ def round_file(
         # Someone who could not get an offer says nothing about it, which an experiment row must.
         n_eligible = sent.numbers("eligible_offers")
         is_whole = is_drawn & (n_eligible == n_eligible.max())
-        source = None if is_whole.all() else roles.source or _SOURCE
+        source = None if is_whole.all() else roles.source or ROW_SOURCE
         if source:
             columns[source] = pa.array(np.where(is_whole, "experiment", "log"))
         propensity = roles.propensity or _PROPENSITY

@@ -90,6 +90,8 @@ def plan_card(title: str, plan: Recommendation) -> Card:
         "no-value": units.missing,
         "no-prices": units.missing,
     }
+    if plan.extra_revenue.low == plan.extra_revenue.high == 0:
+        reasons["earns-nothing"] = "It gives nobody an offer. Another budget may still pay."
 
     def moves(change: Interval) -> str:
         return f"{units.moves(change.estimate)}; {span(size_of(change))}"

@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from shadowprice.data.design import Answer, Question, Unanswered
 from shadowprice.data.io.joining import join_tables
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.parsing import NO, YES
@@ -13,6 +14,8 @@ from shadowprice.errors import InputError
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.types import Source, Sources
 
+# The column of a round's results that says which rows were randomised.
+ROW_SOURCE = "row_source"
 _EXPERIMENT = ("experiment", "exp", "rct", "randomised", "randomized", "random", "1", *YES)
 _LOG = ("log", "logged", "obs", "observational", "historical", "history", "0", *NO)
 
@@ -24,6 +27,9 @@ def read_sources(
     tables = [read_table(source, encoding) for source in as_several(rct)]
     if not tables:
         raise InputError("Give an experiment (--rct).")
+    if not roles.source and (mixed := next((x for x in tables if x.has(ROW_SOURCE)), None)):
+        text = f"{mixed.name} holds a round's results, of which only some rows were randomised."
+        raise Unanswered([Question(text, [Answer("Tell them apart", "source", ROW_SOURCE)])])
     log = None if obs is None else read_table(obs, encoding)
     if len(tables) == 1:
         return _split(tables[0], log, roles) if roles.source else (tables[0], log)
