@@ -9,11 +9,12 @@ import torch
 from scipy import sparse
 from scipy.optimize import linprog
 
-from shadowprice.allocation.constraints.conditions import offers_of, rows_where
+from shadowprice.allocation.constraints.conditions import offers_of, people_where
 from shadowprice.allocation.constraints.constraint_set import ConstraintSet
 from shadowprice.allocation.solver.frontier import Predictions, pick
 from shadowprice.allocation.solver.rounding import solve
 from shadowprice.data.io.reading import read_table
+from shadowprice.data.people import People
 from shadowprice.options.rules import Rule
 
 LABELS = [f"offer {arm}" for arm in range(8)]
@@ -50,7 +51,9 @@ def draw(
 def ours(
     predictions: Predictions, people: pd.DataFrame, rules: list[Rule], budget: float
 ) -> torch.Tensor:
-    constraints = ConstraintSet.of(rules, LABELS, read_table(people), len(people))
+    constraints = ConstraintSet.of(
+        rules, LABELS, People.by_row(read_table(people), None), len(people)
+    )
     arm, _ = solve(constraints.with_budget(budget).problem(predictions, constraints.group))
     return arm
 
@@ -64,14 +67,12 @@ def linear_programme(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rules written out in full: each limit's row and bound, and which cells are allowed."""
     cost = predictions.cost.numpy()
-    table = read_table(people)
+    everyone = People.by_row(read_table(people), None)
     rows, bounds = [cost.ravel()], [budget]
     allowed = np.ones(cost.shape, bool)
     for rule in rules:
-        cells = np.outer(
-            rows_where(rule.where, table) if rule.where else np.ones(len(cost), bool),
-            offers_of(rule, labels),
-        )
+        members = people_where(rule, everyone)[0] if rule.where else np.ones(len(cost), bool)
+        cells = np.outer(members, offers_of(rule, labels))
         if rule.kind == "no":
             allowed &= ~cells
         else:

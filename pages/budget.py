@@ -1,7 +1,7 @@
 """What does this budget buy, and who gets which offer?"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
@@ -10,11 +10,11 @@ from pages.state.plan_state import PlanState
 from pages.state.store import (
     OWN_PEOPLE,
     SAMPLE_AUDIENCE,
-    Stamped,
     cached,
     files,
     sample_fingerprint,
 )
+from pages.widgets.audience import ask, choose_people
 from pages.widgets.cards import ADVICE_BOXES
 from pages.widgets.first_run import require_a_run
 from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
@@ -23,6 +23,7 @@ from pages.widgets.pickers import choose_file, choose_run
 from pages.widgets.planning import explain, goal, next_round, prices, rules, scenarios
 from pages.widgets.text_table import text_table
 from shadowprice.api.report import report
+from shadowprice.data.design import Unanswered
 from shadowprice.data.io.writing import MAX_SHEET_ROWS, table_bytes
 from shadowprice.errors import InputError
 from shadowprice.planning.allocation import Allocation
@@ -57,15 +58,19 @@ def budget() -> None:
         with st.sidebar:
             key = f"audience {folder.path.name}"
             path = choose_file("Audience", key, _usual_audience(run.record), OWN_PEOPLE)
+            state, keep = choose_people(folder, path)
         if not (path or run.has_rows):
             raise InputError("This run came without customer rows. Choose or upload an audience.")
-        state = PlanState(folder, Stamped.of(path) if path else None)
         _ = state.audience
+    except Unanswered as error:
+        st.title("Budget")
+        ask(error.questions, folder.path, path)
+        return
     except InputError as error:
         st.title("Budget")
         show_error(error)
         return
-    _planning(state)
+    _planning(state, keep)
     with st.expander("What the checks said about this run's data"):
         carried = run.record.carried_notices
         show_notices(notice for notice in run.record.notices if notice not in carried)
@@ -76,14 +81,15 @@ def budget() -> None:
 
 
 @st.fragment
-def _planning(state: PlanState) -> None:
+def _planning(state: PlanState, keep: Sequence[str]) -> None:
     """All that follows the slider. A release draws only this again."""
     header = st.container(horizontal=True, vertical_alignment="center")
     answer = st.container()
     header.title("Budget", width="stretch")
     plan = None
     with answer, showing_bad_input():
-        plan = _show_plan(state)
+        shown = _show_plan(state)
+        plan = shown.keeping(keep) if shown else None
     if plan:
         with header:
             _downloads(plan, state.current)
@@ -94,7 +100,9 @@ def _planning(state: PlanState) -> None:
     if plan:
         with st.expander("The first rows of the list", key="first rows", on_change="rerun") as rows:
             if rows.open:
-                st.caption("The expected values are the model's predictions.")
+                st.caption(
+                    "The expected values, the uplift and the rank are the model's predictions."
+                )
                 st.dataframe(plan.head(100), hide_index=True)
 
 

@@ -1,5 +1,6 @@
 """Bring an experiment and a log, say what their columns mean, and see the checks."""
 
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,10 +12,11 @@ from pages.state.store import SAMPLE_EXPERIMENT, SAMPLE_LOG, Stamped, cached_tab
 from pages.widgets.design import show_design, show_questions
 from pages.widgets.messages import plain, show_notices, stopping_on_bad_input
 from pages.widgets.offer_table import offer_table
+from pages.widgets.option_form import set_input
 from pages.widgets.pickers import choose_file
 from pages.widgets.role_form import role_form
 from shadowprice.data.checkup import Checkup, check_data
-from shadowprice.data.design import Unanswered
+from shadowprice.data.design import Answer, Unanswered
 from shadowprice.errors import quoted
 from shadowprice.options.roles import ColumnRoles
 
@@ -48,7 +50,7 @@ def data() -> None:
         checkup = _checkup(experiments, Stamped.of(log) if log else None, roles)
     if isinstance(checkup, Unanswered):
         with answer:
-            show_questions(checkup.questions, str(file.path))
+            show_questions(checkup.questions, partial(_take_answer, file))
         if checkup.design:
             show_design(checkup.design, is_settled=False)
         return
@@ -59,6 +61,11 @@ def data() -> None:
     show_notices(checkup.notices)
     offer_table(checkup.offers)
     st.caption(plain(f"Features: {quoted(checkup.features, 200) or 'none'}"))
+
+
+def _take_answer(file: Stamped, answer: Answer) -> None:
+    """It fills in the form, where it can be taken back."""
+    set_input(str(file.path), ColumnRoles.declared()[answer.option], answer.value)
 
 
 @st.cache_data(max_entries=16, show_spinner=False)

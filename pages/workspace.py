@@ -13,7 +13,8 @@ from shadowprice.api.load import load
 from shadowprice.data.io.files import delete
 from shadowprice.jobs.queue import free_name
 from shadowprice.options.sharing import ExportOptions
-from shadowprice.runs.kinds import RUN_KINDS, RunKind
+from shadowprice.runs.archives import without_rows
+from shadowprice.runs.kinds import RUN_KINDS
 from shadowprice.runs.sharing import exported, import_bytes
 from shadowprice.runs.workspace import as_name, kind_or_default, size_of
 
@@ -35,7 +36,7 @@ def workspace_page() -> None:
     for name, path in runs.items():
         kind = RUN_KINDS[kind_or_default(path)]
         with _row(name, f"{kind.title} · {_size(path)}"):
-            _export(name, path, kind)
+            _export(name, path)
             _delete(f"run {name}", name, partial(delete_run, path))
     _import()
     for title, entries in others.items():
@@ -56,7 +57,7 @@ def _size(path: Path) -> str:
     return f"{max(size_of(path) / 1e6, 0.1):,.1f} MB"
 
 
-def _export(name: str, path: Path, kind: RunKind) -> None:
+def _export(name: str, path: Path) -> None:
     popover = st.popover(
         "Export", icon=":material/download:", key=f"ask export {name}", on_change="rerun"
     )
@@ -65,7 +66,7 @@ def _export(name: str, path: Path, kind: RunKind) -> None:
     with popover, showing_bad_input():
         load(path)  # A download that fails could not say why.
         with_rows = False
-        if lost := kind.lost_without_rows:
+        if lost := without_rows(path):
             with_rows = st.checkbox(ExportOptions.declared()["with_rows"].label, key=f"rows {name}")
             st.caption(
                 "It holds customers' features and outcomes. Share it as you would their data."

@@ -16,6 +16,8 @@ _SIGNS_OF_NO_MEMORY = (
     "can't allocate memory",
     "cannot allocate memory",
     "bad_alloc",
+    "bad allocation",
+    "not enough memory",
 )
 
 

@@ -9,6 +9,8 @@ from pages.state.store import Stamped, cached, cached_audience
 from shadowprice.allocation.evaluation.curve import Curve
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.goals import Goal
+from shadowprice.data.io.reading import read_table
+from shadowprice.options.audience import AudienceOptions, RepeatedRow
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.audience import Audience
@@ -40,10 +42,13 @@ class PlanState:
 
     folder: Stamped
     file: Stamped | None
+    id: str | None = None
+    repeats: RepeatedRow | None = None
+    suppress: tuple[Stamped, ...] = ()
 
     @property
     def key(self) -> str:
-        return f"{hash(self):x}"
+        return f"{hash((self.folder, self.file)):x}"
 
     @property
     def run(self) -> UpliftRun:
@@ -51,7 +56,7 @@ class PlanState:
 
     @property
     def audience(self) -> Audience:
-        return cached_audience(self.folder, self.file)
+        return _audience(self)
 
     @property
     def columns(self) -> list[str]:
@@ -93,6 +98,13 @@ class PlanState:
     def plan(self, budget: float) -> Allocation:
         choices = self.choices
         return _plan(self, choices.terms, choices.margin, choices.goal or budget)
+
+
+@st.cache_resource(max_entries=3, show_spinner=False)
+def _audience(state: PlanState) -> Audience:
+    options = AudienceOptions(id=state.id, repeats=state.repeats)
+    everyone = cached_audience(state.folder, state.file, options)
+    return everyone.suppressing([read_table(file.path) for file in state.suppress])
 
 
 @st.cache_resource(max_entries=4, show_spinner="Solving for every budget")

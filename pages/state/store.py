@@ -12,6 +12,7 @@ from shadowprice.data.io.parts import split_part
 from shadowprice.data.io.reading import fingerprint_of, read_table
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError
+from shadowprice.options.audience import AudienceOptions
 from shadowprice.options.types import Run
 from shadowprice.planning.audience import Audience
 from shadowprice.runs.loading import AnyRun, load_as
@@ -94,7 +95,9 @@ def _opened(folder: Stamped) -> Run:
 
 
 @st.cache_resource(max_entries=3, show_spinner="Scoring the audience")
-def cached_audience(folder: Stamped, file: Stamped | None) -> Audience:
+def cached_audience(folder: Stamped, file: Stamped | None, options: AudienceOptions) -> Audience:
     """With no file, the audience is the experiment's own people."""
     run = cached(UpliftRun, folder)
-    return Audience.of_table(run, cached_table(file)) if file else Audience.of_experiment(run)
+    if file is None:
+        return Audience.of_experiment(run)
+    return Audience.of_table(run, cached_table(file), options)

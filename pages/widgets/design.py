@@ -1,28 +1,26 @@
 """The experiment's design as it was found, and the questions about it."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from pages.widgets.messages import plain
-from pages.widgets.option_form import set_input
 from pages.widgets.text_table import text_table
-from shadowprice.data.design import Design, Question
-from shadowprice.options.roles import ColumnRoles
+from shadowprice.data.design import Answer, Design, Question
 from shadowprice.reports.design import balance_chart, design_sentence, strata_table
 
 
-def show_questions(questions: list[Question], scope: str) -> None:
-    """An answer fills in the form of this `scope`, where it can be taken back."""
+def show_questions(questions: list[Question], take: Callable[[Answer], None]) -> None:
     for question in questions:
         with st.container(border=True):
             st.warning(plain(question.text), icon=":material/help:")
             with st.container(horizontal=True):
                 for answer in question.answers:
-                    option = ColumnRoles.declared()[answer.option]
                     st.button(
                         plain(answer.text),
                         key=f"answer {answer.flag}",
-                        on_click=set_input,
-                        args=(scope, option, answer.value),
+                        on_click=take,
+                        args=(answer,),
                     )
             if question.otherwise:
                 st.caption(plain(question.otherwise))

@@ -1,6 +1,6 @@
 """Choosing a run or a file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import streamlit as st
@@ -30,19 +30,25 @@ def choose_run(kind: str = "uplift", label: str = "Run") -> Stamped:
 
 def choose_file(label: str, key: str, default: str, nothing: str | None = None) -> Path | None:
     """Pick a file from the workspace, or upload one. `nothing` names the choice of no file."""
-
-    def store_upload() -> None:
-        if upload := st.session_state[f"{key} upload"]:
-            with stopping_on_bad_input():
-                st.session_state[key] = workspace().add_file(upload.name, upload.getvalue())
-
     known = files()
     name = choose(label, [*known, nothing] if nothing else list(known), default, key)
+    upload_file(label, key, lambda name: name)
+    return known.get(name or default)
+
+
+def upload_file(label: str, key: str, choice_of: Callable[[str], object]) -> None:
+    """The stored file's name makes the new choice of the input `key`."""
+
+    def store() -> None:
+        if upload := st.session_state[f"{key} upload"]:
+            with stopping_on_bad_input():
+                name = workspace().add_file(upload.name, upload.getvalue())
+                st.session_state[key] = choice_of(name)
+
     st.file_uploader(
         plain(f"Upload: {label.lower()}"),
         type=TABLE_SUFFIXES,
         key=f"{key} upload",
-        on_change=store_upload,
+        on_change=store,
         label_visibility="collapsed",
     )
-    return known.get(name or default)

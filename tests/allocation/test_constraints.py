@@ -8,11 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import constrained
-from shadowprice.allocation.constraints.conditions import rows_where
+from shadowprice.allocation.constraints.conditions import people_where
 from shadowprice.allocation.constraints.constraint_set import ConstraintSet
 from shadowprice.allocation.solver.frontier import Predictions, pick
 from shadowprice.allocation.solver.rounding import solve
 from shadowprice.data.io.reading import read_table
+from shadowprice.data.people import People
 from shadowprice.options.rules import Rule
 
 RULES = [
@@ -42,7 +43,9 @@ def test_it_comes_within_a_thousandth_of_highs_and_keeps_every_rule(is_tied):
 
 def test_each_rules_price_is_the_linear_programmes():
     predictions, people, rules = constrained.draw(3_000, 6)
-    constraints = ConstraintSet.of(rules, constrained.LABELS, read_table(people), 3_000)
+    constraints = ConstraintSet.of(
+        rules, constrained.LABELS, People.by_row(read_table(people), None), 3_000
+    )
     _, prices = solve(constraints.with_budget(3_900).problem(predictions, constraints.group))
     solved = constrained.highs(
         predictions, *constrained.linear_programme(predictions, people, rules, 3_900)
@@ -74,9 +77,12 @@ def test_six_people_match_full_enumeration(seed, cap, floor, budget):
 
 
 def test_conditions_read_cells_as_the_reader_does():
-    table = read_table(pd.DataFrame({"Out": ["Yes", " y", "no", "maybe", None, "TRUE"]}))
-    rule = Rule.parse("NO offers WHERE out = yes")
-    assert rows_where(rule.where, table).tolist() == [True, True, False, False, False, True]
+    def barred(rule, columns):
+        people = People.by_row(read_table(pd.DataFrame(columns)), None)
+        return people_where(Rule.parse(rule), people)[0].tolist()
+
+    flags = {"Out": ["Yes", " y", "no", "maybe", None, "TRUE"]}
+    assert barred("NO offers WHERE out = yes", flags) == [True, True, False, False, False, True]
     assert all(str(Rule.parse(text)) == text for text in RULES)
     columns = {
         "risk": np.float32([0.7, 0.1, 0]),
@@ -84,5 +90,4 @@ def test_conditions_read_cells_as_the_reader_does():
         "id": 10**17 + np.arange(3),
     }
     for condition in ("risk >= 0.7", "sex = F", f"id = {10**17}"):
-        where = Rule.parse(f"no offers where {condition}").where
-        assert rows_where(where, read_table(pd.DataFrame(columns))).tolist() == [True, False, False]
+        assert barred(f"no offers where {condition}", columns) == [True, False, False]

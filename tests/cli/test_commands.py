@@ -32,7 +32,12 @@ def test_the_whole_path(call, result):
 
     planned = result("allocate run toy.csv --budget 600 --out plan.csv")
     plan = pd.read_csv("plan.csv", dtype={"customer": str})
-    assert plan.columns.tolist() == ["customer", "treatment", "expected_revenue", "expected_cost"]
+    assert plan.columns.tolist()[:4] == [
+        "customer",
+        "treatment",
+        "expected_revenue",
+        "expected_cost",
+    ]
     assert plan["customer"].tolist() == ["00123", "'=1+1", *IDS[2:]]
     assert planned["mix"] == {label: (plan["treatment"] == label).sum() for label in planned["mix"]}
     assert (planned["rows"], planned["budget"], planned["verdict"]) == (900, 600, "targeting-helps")

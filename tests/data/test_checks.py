@@ -170,7 +170,7 @@ def test_a_log_that_does_not_match_is_named():
     assert about(log) == ""
     assert "period does not match" in about(log.assign(sent="2023-01-01"))
     assert "people in the data frame differ" in about(log.assign(x=log.x + 1.5))
-    assert "scale of revenue" in about(log.assign(sales=log.sales * 100))
+    assert "scale of sales" in about(log.assign(sales=log.sales * 100))
     assert "'z' is left out" in about(log.drop(columns="z"))
     with pytest.raises(InputError, match="same labels"):
         about(log.assign(offer="other"))

@@ -61,6 +61,7 @@ def sparse_workbook(path):
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, ["a", "b"])
+        sheet.write_column(1, 0, range(1_000))
         sheet.write(1_000_000, 16_000, "a stray note")
 
 

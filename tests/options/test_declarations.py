@@ -117,7 +117,10 @@ def test_values_come_as_a_notebook_has_them():
         ({"train_budget": [0.5, 0]}, "--train-budget is 0. Give a share above 0 and up to 1."),
         ({"reward": "big"}, "--reward is 'big'. Choose one of 'priced', 'published'."),
         ({"arm_share": {"a": 0}}, "--arm-share is 0 for 'a'. Give a number above 0."),
-        ({"rct": {"a": [1]}}, "--rct is of the type dict. Give a path or a pandas data frame."),
+        (
+            {"rct": {"a": [1]}},
+            "--rct is of the type dict. Give a path, or a data frame that speaks Arrow.",
+        ),
         ({"out": ""}, "--out is ''. Give a path."),
         ({"id": "Sales"}, "Column 'Sales' is both the revenue and the id. Pick one."),
     ],

@@ -169,15 +169,16 @@ def test_rules_for_more_people_than_memory_holds_are_refused_beforehand(monkeypa
         shadowprice.allocate(STORED / "uplift", PEOPLE, 60, rules="count <= 5")
 
 
-def test_only_our_own_old_drafts_are_swept(tmp_path):
+def test_only_the_drafts_of_dead_writers_are_swept(tmp_path):
     (tmp_path / "runs").mkdir()
-    old, fresh = (draft_beside(tmp_path / "runs" / "spring") for _ in range(2))
-    theirs = tmp_path / ".notes.tmp"
-    for path in (old, fresh, theirs):
-        path.touch()
-        os.utime(path, None if path == fresh else (0, 0))
-    Workspace(tmp_path).sweep()
-    assert [x.exists() for x in (old, fresh, theirs)] == [False, True, True]
+    old, theirs = tmp_path / "runs" / f".{'a' * 32}.tmp", tmp_path / ".notes.tmp"
+    with draft_beside(tmp_path / "runs" / "spring") as live:
+        live.touch()
+        for path in (old, live.parent, theirs):
+            path.touch()
+            os.utime(path, (0, 0))
+        Workspace(tmp_path).sweep()
+        assert [x.exists() for x in (old, live, theirs)] == [False, True, True]
 
 
 def test_an_edited_run_is_refused(shop_run, tmp_path):

@@ -40,9 +40,9 @@ def test_without_rows_a_run_makes_the_same_list_and_claims_no_interval(tmp_path)
         assert "exported without" in bare.explanation
         assert "exported without" in shadowprice.report(bare)
     assert shadowprice.allocate(run, PEOPLE, revenue_goal=50).advice.doubt == "no-interval"
-    for needs_rows in (lambda: shadowprice.evaluate(run, 1), lambda: shadowprice.explain(bare)):
-        with pytest.raises(InputError, match="--with-rows"):
-            needs_rows()
+    assert {x.measured_return for x in shadowprice.explain(bare).segments} == {None}
+    with pytest.raises(InputError, match="--with-rows"):
+        shadowprice.evaluate(run, 1)
 
 
 def test_without_rows_a_conversion_run_holds_no_id(tmp_path):

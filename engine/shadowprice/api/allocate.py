@@ -4,13 +4,14 @@ from pathlib import Path
 
 from shadowprice.api.keywords import verb
 from shadowprice.cluster.connection import people_and_workers
-from shadowprice.data.io.writing import check_output, write_table
+from shadowprice.data.io.writing import write_table
 from shadowprice.options.planning import (
     AllocateOptions,
 )
 from shadowprice.planning.allocation import Allocation, plan_for
 from shadowprice.planning.audience import Audience
 from shadowprice.runs.loading import load_as
+from shadowprice.runs.outputs import check_output
 from shadowprice.runs.uplift_run import UpliftRun
 
 
@@ -30,15 +31,15 @@ def allocate(options: AllocateOptions) -> Allocation:
     >>> run = shadowprice.train("data_samples/experiment.csv", **roles, epochs=1)
     >>> plan = shadowprice.allocate(run, "data_samples/audience.csv", budget=8000)
     >>> plan.table.columns.tolist()
-    ['customer_id', 'treatment', 'expected_revenue', 'expected_cost']
+    ['customer_id', 'treatment', 'expected_revenue', 'expected_cost', 'uplift', 'rank']
     >>> plan.extra_revenue.low > 0
     True
     """
-    if options.out:
-        check_output(Path(options.out), options.people)
+    check_output(options.out, options)
     run = load_as(UpliftRun, options.run)
     table, workers = people_and_workers(options.people, options.ray, options.encoding)
-    audience = Audience.of_table(run, table, "cpu" if options.ray else options.device, workers)
+    device = "cpu" if options.ray else options.device
+    audience = Audience.of_table(run, table, options, options.encoding, device, workers)
     plan = plan_for(run, audience, options)
     if options.out:
         write_table(plan.cells(), Path(options.out))

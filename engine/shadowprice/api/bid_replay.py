@@ -5,12 +5,13 @@ from pathlib import Path
 from shadowprice.api.keywords import verb
 from shadowprice.bidding.replay import Replay, replay_bids
 from shadowprice.data.io.reading import read_table
-from shadowprice.data.io.writing import check_output, write_table
+from shadowprice.data.io.writing import write_table
 from shadowprice.options.bidding import (
     BidReplayOptions,
 )
 from shadowprice.runs.bidding_run import BiddingRun
 from shadowprice.runs.loading import load_as
+from shadowprice.runs.outputs import check_output
 
 
 @verb(BidReplayOptions)
@@ -30,8 +31,7 @@ def bid_replay(options: BidReplayOptions) -> Replay:
     >>> shadowprice.bid_replay(auctions, budget=100, value="pctr").spend <= 100
     True
     """
-    if options.out:
-        check_output(Path(options.out), options.file)
+    check_output(options.out, options)
     bidder = None if options.run is None else load_as(BiddingRun, options.run).bidder
     replay = replay_bids(bidder, read_table(options.file, options.encoding), options)
     if options.out:

@@ -5,12 +5,13 @@ from pathlib import Path
 from shadowprice.api.keywords import verb
 from shadowprice.bidding.bids import Bids, score_bids
 from shadowprice.data.io.reading import read_table
-from shadowprice.data.io.writing import check_output, write_table
+from shadowprice.data.io.writing import write_table
 from shadowprice.options.bidding import (
     BidScoreOptions,
 )
 from shadowprice.runs.bidding_run import BiddingRun
 from shadowprice.runs.loading import load_as
+from shadowprice.runs.outputs import check_output
 
 
 @verb(BidScoreOptions)
@@ -31,8 +32,7 @@ def bid_score(options: BidScoreOptions) -> Bids:
     >>> shadowprice.bid_score(run, "data_samples/auctions.parquet", budget=500).wins > 0
     True
     """
-    if options.out:
-        check_output(Path(options.out), options.file)
+    check_output(options.out, options)
     bidder = load_as(BiddingRun, options.run).bidder
     table = read_table(options.file, options.encoding)
     bids = score_bids(bidder, table, options.budget, options.max_bid)

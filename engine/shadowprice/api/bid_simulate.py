@@ -6,11 +6,11 @@ import numpy as np
 
 from shadowprice.api.keywords import verb
 from shadowprice.bidding.simulation import METHODS, run_simulation
-from shadowprice.data.io.files import replacing
+from shadowprice.data.io.files import all_or_none, replacing
 from shadowprice.errors import require_choice
 from shadowprice.options.bidding import BidSimulateOptions
 from shadowprice.progress import Progress
-from shadowprice.runs.folders import destination
+from shadowprice.runs.outputs import check_output, run_destination
 from shadowprice.runs.simulation_run import SimulationRecord, SimulationRun
 
 
@@ -33,7 +33,8 @@ def bid_simulate(options: BidSimulateOptions) -> SimulationRun:
     methods = options.methods or METHODS
     for method in methods:
         require_choice("method", method, METHODS)
-    out = destination(options.out, options.overwrite)
+    out = run_destination(options)
+    check_output(options.dump, suffixes=())
 
     options.progress(Progress("Finding the optimum"))
     result = run_simulation(options.seed, options.users, options.passes, methods, options.progress)
@@ -46,10 +47,11 @@ def bid_simulate(options: BidSimulateOptions) -> SimulationRun:
         methods=result.scores,
     )
     run = SimulationRun(record, result.tables)
-    if options.dump:
-        value, cost = result.options.revenue.numpy(), result.options.cost.numpy()
-        with replacing(Path(options.dump)) as draft, draft.open("wb") as file:
-            np.savez(file, value=value, cost=cost, chosen=result.chosen.numpy())
-    if out:
-        run.save(out, options.overwrite)
+    with all_or_none():
+        if options.dump:
+            value, cost = result.options.revenue.numpy(), result.options.cost.numpy()
+            with replacing(Path(options.dump)) as draft, draft.open("wb") as file:
+                np.savez(file, value=value, cost=cost, chosen=result.chosen.numpy())
+        if out:
+            run.save(out, options.overwrite)
     return run

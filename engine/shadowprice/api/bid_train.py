@@ -9,7 +9,7 @@ from shadowprice.data.io.reading import read_table
 from shadowprice.options.bidding import AuctionRoles, BidTrainOptions
 from shadowprice.progress import Progress
 from shadowprice.runs.bidding_run import BiddingRecord, BiddingRun
-from shadowprice.runs.folders import destination
+from shadowprice.runs.outputs import run_destination
 from shadowprice.runs.records import DataFile
 
 
@@ -30,7 +30,7 @@ def bid_train(options: BidTrainOptions) -> BiddingRun:
     True
     """
     roles = AuctionRoles.among(options)
-    out = destination(options.out, options.overwrite)
+    out = run_destination(options)
 
     options.progress(Progress("Reading"))
     table = read_table(options.file, options.encoding)

@@ -5,11 +5,13 @@ from pathlib import Path
 import pandas as pd
 
 from shadowprice.api.keywords import verb
+from shadowprice.data.io.files import all_or_none
 from shadowprice.data.io.sources import read_sources
 from shadowprice.data.io.writing import write_table
 from shadowprice.errors import InputError
 from shadowprice.options.comparison import BuildLogOptions
 from shadowprice.options.roles import ColumnRoles
+from shadowprice.runs.outputs import check_output
 from shadowprice.uplift.built_log import split_tables
 
 
@@ -35,10 +37,13 @@ def build_log(options: BuildLogOptions) -> tuple[pd.DataFrame, pd.DataFrame]:
     )
     if taken := [path for path in paths if path.exists()]:
         raise InputError(f"{taken[0]} already exists. Choose another folder.")
+    for path in paths:
+        check_output(path, options)
     roles = ColumnRoles.among(options)
     table, _ = read_sources(options.rct, None, roles, options.encoding)
     tables = split_tables(table, roles, options.explore, options.seed, options.progress)
     experiment, log = (x.cells.to_pandas(types_mapper=pd.ArrowDtype) for x in tables)
-    for frame, path in zip((experiment, log), paths, strict=False):
-        write_table(frame, path)
+    with all_or_none():
+        for frame, path in zip((experiment, log), paths, strict=False):
+            write_table(frame, path)
     return experiment, log

@@ -3,8 +3,7 @@
 from shadowprice.api.keywords import verb
 from shadowprice.data.io.reading import read_table
 from shadowprice.options.planning import ScenariosOptions
-from shadowprice.planning.audience import Audience
-from shadowprice.planning.scenarios import ScenarioComparison, compare_saved
+from shadowprice.planning.scenarios import ScenarioComparison, audience_of, compare_saved
 from shadowprice.runs.loading import load_as
 from shadowprice.runs.scenarios import read_scenarios
 from shadowprice.runs.uplift_run import UpliftRun
@@ -34,5 +33,6 @@ def compare_scenarios(options: ScenariosOptions) -> ScenarioComparison:
     """
     saved = read_scenarios(options.scenarios)
     run = load_as(UpliftRun, options.run)
-    audience = Audience.of_table(run, read_table(options.people, options.encoding))
+    table = read_table(options.people, options.encoding)
+    audience = audience_of(run, table, options, options.encoding, [*saved.values()])
     return compare_saved(run, audience, saved, options.current)

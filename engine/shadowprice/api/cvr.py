@@ -9,7 +9,7 @@ from shadowprice.data.io.reading import read_table
 from shadowprice.options.conversion import ConversionRoles, ConversionSettings, CvrOptions
 from shadowprice.progress import Progress
 from shadowprice.runs.conversion_run import ConversionRecord, ConversionRun
-from shadowprice.runs.folders import destination
+from shadowprice.runs.outputs import run_destination
 from shadowprice.runs.records import DataFile
 
 
@@ -33,7 +33,7 @@ def cvr(options: CvrOptions) -> ConversionRun:
     'dcmt'
     """
     roles = ConversionRoles.among(options)
-    out = destination(options.out, options.overwrite)
+    out = run_destination(options)
 
     options.progress(Progress("Reading"))
     table = read_table(options.file, options.encoding)

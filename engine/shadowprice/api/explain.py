@@ -12,7 +12,7 @@ def explain(plan: Allocation, by: str | None = None) -> Explanation:
     plan
         A plan from `allocate`.
     by
-        The feature for the segments. By default, the one that drives the most choices.
+        The audience's column for the segments. By default, the feature that drives most choices.
 
     Returns
     -------

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from shadowprice.api.keywords import verb
 from shadowprice.data.io.files import replacing
-from shadowprice.data.io.writing import check_output
 from shadowprice.options.sharing import ExportOptions
 from shadowprice.runs import sharing
-from shadowprice.runs.kinds import kind_of
+from shadowprice.runs.archives import without_rows
 from shadowprice.runs.loading import load_any
+from shadowprice.runs.outputs import check_output
 
 
 @verb(ExportOptions)
@@ -18,7 +18,7 @@ def export_run(options: ExportOptions) -> str | None:
     Returns
     -------
     str or None
-        What the export cannot give for want of those rows, if anything.
+        What the export cannot give for want of those rows, and what it still reveals.
 
     Examples
     --------
@@ -35,4 +35,4 @@ def export_run(options: ExportOptions) -> str | None:
     with replacing(out) as draft:
         draft.write_bytes(content)
     has_rows = options.with_rows and load_any(run).has_rows
-    return None if has_rows else kind_of(run).lost_without_rows
+    return None if has_rows else without_rows(run)

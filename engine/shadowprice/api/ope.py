@@ -12,7 +12,7 @@ from shadowprice.options.offline_eval import OpeOptions, RequestRoles, Stakes
 from shadowprice.progress import Progress
 from shadowprice.reports.offline_evaluation import OfflineEvaluation
 from shadowprice.runs.evaluation_run import EvaluationRecord, EvaluationRun
-from shadowprice.runs.folders import destination
+from shadowprice.runs.outputs import run_destination
 from shadowprice.runs.records import DataFile
 
 
@@ -35,7 +35,7 @@ def ope(options: OpeOptions) -> OfflineEvaluation:
     >>> [candidate.name for candidate in found.candidates]
     ['better fit', 'cheapest first']
     """
-    out = destination(options.out, options.overwrite)
+    out = run_destination(options)
 
     options.progress(Progress("Reading"))
     table = read_table(options.file, options.encoding)

@@ -6,7 +6,6 @@ from shadowprice.api.keywords import verb
 from shadowprice.options.planning import (
     PredictOptions,
 )
-from shadowprice.planning.audience import as_frame
 from shadowprice.planning.scoring import score_people
 
 
@@ -17,8 +16,8 @@ def predict(options: PredictOptions) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        The id, then `revenue_<label>` and `cost_<label>` for each offer. Any notices are in
-        `attrs['notices']`.
+        The id, then `revenue_<label>` and `cost_<label>` for each offer, under a data frame's own
+        index. Any notices are in `attrs['notices']`.
 
     Examples
     --------
@@ -29,7 +28,7 @@ def predict(options: PredictOptions) -> pd.DataFrame:
     >>> scores.columns[:3].tolist()
     ['customer_id', 'revenue_No offer', 'cost_No offer']
     """
-    cells, notices = score_people(options)
-    frame = as_frame(cells)
-    frame.attrs["notices"] = notices
+    scored = score_people(options)
+    frame = scored.people.as_frame(scored.cells, scored.kept)
+    frame.attrs["notices"] = scored.notices
     return frame

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from shadowprice.data.io.files import replacing
-from shadowprice.data.io.writing import check_output
 from shadowprice.options.types import FilePath
 from shadowprice.planning.allocation import Allocation
 from shadowprice.reports.plan_report import plan_report
+from shadowprice.runs.outputs import check_output
 
 
 def report(plan: Allocation, out: FilePath | None = None, *, current: str | None = None) -> str:
@@ -35,8 +35,7 @@ def report(plan: Allocation, out: FilePath | None = None, *, current: str | None
     >>> "A budget of 8,000" in shadowprice.report(plan)
     True
     """
-    if out:
-        check_output(Path(out), suffixes=(".html",))
+    check_output(out, suffixes=(".html",))
     page = plan_report(plan, current)
     if out:
         with replacing(Path(out)) as draft:

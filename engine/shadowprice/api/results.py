@@ -4,12 +4,15 @@ from pathlib import Path
 
 from shadowprice.api.keywords import verb
 from shadowprice.data.io.reading import read_table
-from shadowprice.data.io.writing import check_output, write_table
+from shadowprice.data.io.writing import write_table
+from shadowprice.data.keys import ROW
 from shadowprice.options.planning import (
     ResultsOptions,
 )
 from shadowprice.planning.results import Results, join_results
+from shadowprice.planning.scenarios import audience_of
 from shadowprice.runs.loading import load_as
+from shadowprice.runs.outputs import check_output
 from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.uplift_run import UpliftRun
 
@@ -35,12 +38,15 @@ def results(options: ResultsOptions) -> Results:
     ['extra_revenue', 'revenue', 'spend']
     """
     sources = options.people, options.sent, options.outcomes
-    if options.out:
-        check_output(Path(options.out), *sources)
+    check_output(options.out, options)
     run = load_as(UpliftRun, options.run)
     saved = Scenario.read_file(Path(options.scenario)) if options.scenario else None
     people, sent, outcomes = (read_table(source, options.encoding) for source in sources)
-    found = join_results(run, people, sent, outcomes, saved)
+    key = sent.columns[0]  # A list begins with its ids.
+    is_known = people.has(key) or key == ROW
+    options = options.replace(id=options.id or (key if is_known and key != "treatment" else None))
+    audience = audience_of(run, people, options, options.encoding, [saved] if saved else [])
+    found = join_results(audience, sent, outcomes, saved)
     if options.out:
         write_table(found.table, Path(options.out))
     return found

@@ -39,5 +39,5 @@ def save_scenario(
     8000.0
     """
     scenario = scenario_of(plan, current)
-    scenario.write(Path(out), overwrite)
+    scenario.write(Path(out).expanduser(), overwrite)
     return scenario

@@ -18,8 +18,8 @@ from shadowprice.planning.rounds import (
 )
 from shadowprice.progress import Progress
 from shadowprice.runs.checkpoints import CheckpointFile, recipe_of
-from shadowprice.runs.folders import destination
 from shadowprice.runs.loading import load_as
+from shadowprice.runs.outputs import run_destination
 from shadowprice.runs.records import DataFile
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.registry import resolve
@@ -50,7 +50,7 @@ def train(options: TrainOptions) -> UpliftRun:
         options = continuing(previous.record, options)
     roles = ColumnRoles.among(options)
     settings, _ = resolve(TrainingSettings.among(options), options.has_log, bool(options.ray))
-    out = destination(options.out, options.overwrite)
+    out = run_destination(options)
 
     options.progress(Progress("Reading"))
     experiment, log = read_sources(options.rct, options.obs, roles, options.encoding)

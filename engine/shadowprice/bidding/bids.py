@@ -14,6 +14,7 @@ from shadowprice.bidding.auctions import (
 from shadowprice.bidding.bidder import Bidder
 from shadowprice.bidding.threshold import Auctions, likely_prices
 from shadowprice.data.notices import Notice
+from shadowprice.data.people import under_index_of
 from shadowprice.data.summary import Summarised
 from shadowprice.data.table import Table
 
@@ -58,6 +59,7 @@ def score_bids(bidder: Bidder, table: Table, budget: float, max_bid: float | Non
     keys = {table.find(column): table.raw(column) for column in (roles.user, roles.time)}
     frame = pa.table(keys).to_pandas(types_mapper=pd.ArrowDtype)
     frame = frame.assign(**{name: x.numpy() for name, x in columns.items()})
+    frame = under_index_of(table, frame)
     spend = float((prices * estimates.charge)[wins].sum())
     notices += check_budget_use(spend, budget)
     level = threshold if threshold < math.inf else None

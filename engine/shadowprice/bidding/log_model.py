@@ -121,8 +121,8 @@ def fit_log(
     units = AuctionUnits(
         value=float(log.value[log.value > 0].mean()),
         price=float(np.nanmean(price)) or 1.0,
-        top_price=float(np.nanmax(price)),
-        time=float(np.median(gaps)) if len(gaps) else 1.0,
+        top_price=float(f"{1.05 * np.nanmax(price):.2g}"),  # No one auction's own.
+        time=float(f"{np.median(gaps):.2g}") if len(gaps) else 1.0,
     )
     rows = inputs_of(features, log, units)
     folds = Folds.deal(log.unsorted(log.user), _N_MEMBERS, seed, device)

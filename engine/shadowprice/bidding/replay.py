@@ -12,6 +12,7 @@ from shadowprice.bidding.bidder import Bidder
 from shadowprice.bidding.bids import Bids, check_budget_use
 from shadowprice.bidding.values import Worth
 from shadowprice.data.notices import Notice
+from shadowprice.data.people import under_index_of
 from shadowprice.data.table import Table
 from shadowprice.options.bidding import BidReplayOptions
 
@@ -92,7 +93,7 @@ def replay_bids(bidder: Bidder | None, table: Table, options: BidReplayOptions) 
         spend=float(frame["cost"].sum()),
         value=float(worth.value @ won),
         notices=notices,
-        table=frame,
+        table=under_index_of(table, frame),
         hindsight=hindsight(auctions, settings),
         outcome=float(np.nansum(table.numbers(options.outcome)[won])) if options.outcome else None,
     )

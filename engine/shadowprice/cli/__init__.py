@@ -10,6 +10,7 @@ from importlib import import_module
 
 import click
 
+from shadowprice.cli.stopping import stopping_plainly
 from shadowprice.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 
 
@@ -80,7 +81,8 @@ def main() -> None:
         sys.stdout = os.fdopen(os.dup(1), "w", buffering=1, errors="backslashreplace")
         os.dup2(2, 1)
     try:
-        commands(prog_name="shadowprice")
+        with stopping_plainly():
+            commands(prog_name="shadowprice")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

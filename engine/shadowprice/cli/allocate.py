@@ -21,8 +21,8 @@ class _Afterwards(WithCurrentPolicy):
     """In Python, these are verbs of their own that take the plan."""
 
     explain: bool = Field(default=False, description="Add segments, drivers and rules.")
-    by: Annotated[str | None, Hint(metavar="FEATURE")] = Field(
-        default=None, description="The feature for those segments."
+    by: Annotated[str | None, Hint(metavar="COL")] = Field(
+        default=None, description="The audience's column for those segments."
     )
     report: FilePath | None = Field(default=None, description="Write a report: .html.")
     save: FilePath | None = Field(default=None, description="Save a scenario: .json.")
@@ -35,9 +35,7 @@ class AllocateCommand(AllocateOptions, _Afterwards):
 def _read_while_importing(options: AllocateOptions) -> Source:
     """torch takes over a second to import, and only one core."""
     from shadowprice.data.io.reading import read_table
-    from shadowprice.runs.folders import read_manifest
 
-    read_manifest(Path(str(options.run)))  # A mistyped name need not wait for a large file.
     with ThreadPoolExecutor(1) as beside:
         table = beside.submit(read_table, options.people, options.encoding)
         import_module("torch")
@@ -48,9 +46,12 @@ def _read_while_importing(options: AllocateOptions) -> Source:
 def command(options: AllocateCommand, as_json: bool) -> None:
     out = Path(str(options.out))
     with progress_bars("Planning"):
-        from shadowprice.data.io.writing import check_output, write_table
+        from shadowprice.data.io.files import all_or_none
+        from shadowprice.data.io.writing import write_table
+        from shadowprice.runs.outputs import check_output
 
-        check_output(out, options.people)
+        check_output(out, options)
+        check_output(options.report, options, (".html",))
         people = options.people if options.ray else _read_while_importing(options)
         from shadowprice.planning.wording import people as counted_people
         from shadowprice.planning.wording import with_range
@@ -58,8 +59,6 @@ def command(options: AllocateCommand, as_json: bool) -> None:
         from shadowprice.reports.cards import plan_card
         from shadowprice.runs.scenarios import Scenario
 
-        if options.report:
-            check_output(Path(options.report), suffixes=(".html",))
         if options.save:
             Scenario.check_destination(Path(options.save))
         plan = shadowprice.allocate(
@@ -92,10 +91,10 @@ def command(options: AllocateCommand, as_json: bool) -> None:
             )
             lines.append(plans.tree_sentence(found, units))
 
-        # Nothing is written until all of the above has worked.
-        write_table(plan.cells(), out)
-        if options.report:
-            shadowprice.report(plan, options.report, current=options.current)
-        if options.save:
-            shadowprice.save_scenario(plan, options.save, current=options.current)
+        with all_or_none():
+            if options.report:
+                shadowprice.report(plan, options.report, current=options.current)
+            if options.save:
+                shadowprice.save_scenario(plan, options.save, current=options.current)
+            write_table(plan.cells(), out)
     show(as_json, data, lines, plan.notices)

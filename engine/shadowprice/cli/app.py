@@ -31,7 +31,8 @@ class AppOptions(Options):
 
 @command_of(AppOptions, has_json=False)
 def command(options: AppOptions, as_json: bool) -> None:
-    workspace, sign_in = options.workspace, options.sign_in
+    workspace = options.workspace.expanduser()
+    sign_in = options.sign_in and options.sign_in.expanduser()
     has_no_screen = sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}
     # Flags outrank the environment, which could otherwise open the server to the network.
     flags = {

@@ -26,6 +26,9 @@ def command_of(
 
     def decorate(function: Callable[[Declared, bool], None]) -> click.Command:
         def callback(as_json: bool = False, **typed: Any) -> None:
+            from shadowprice.drafts import sweep_everywhere  # --help has no need of it.
+
+            sweep_everywhere()
             source_of = click.get_current_context().get_parameter_source
             given = [x for x in options if source_of(x.name) != ParameterSource.DEFAULT]
             function(model(**{x.name: _value(x, typed[x.name]) for x in given}), as_json)

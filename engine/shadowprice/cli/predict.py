@@ -12,7 +12,7 @@ def command(options: PredictOptions, as_json: bool) -> None:
     with progress_bars("Scoring"):
         from shadowprice.planning.scoring import score_people
 
-        table, notices = score_people(options)  # The verb's data frame might not fit in memory.
+        table, *_, notices = score_people(options)  # The verb's frame might not fit in memory.
     data = {
         "rows": len(table),
         "out": options.out,

@@ -1,10 +1,11 @@
 """Join a Ray cluster, or start one on this machine."""
 
 import os
-import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+
+import psutil
 
 from shadowprice.allocation.solver.workers import Workers
 from shadowprice.data.dataset import Study
@@ -17,11 +18,14 @@ from shadowprice.progress import Progress, Reporter
 from shadowprice.training.checkpoint import Checkpoint
 from shadowprice.uplift.fitting import Fit, fit_method
 
-# Ray reads the first as: listen on the loopback address alone, as it does on a laptop.
-_LOOPBACK = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-}
+
+def loopback_settings() -> dict[str, str]:
+    """Ray reads the first as: listen on the loopback address alone, as it does on a laptop."""
+    settings = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    for name, addresses in psutil.net_if_addrs().items():  # Each system has its own name for it.
+        if any(x.address == "127.0.0.1" for x in addresses):
+            settings["GLOO_SOCKET_IFNAME"] = name
+    return settings
 
 
 def people_and_workers(
@@ -44,7 +48,7 @@ def connect(address: str, gpus_a_task: int = 0) -> Workers:
         )
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":
-        os.environ.update(_LOOPBACK)
+        os.environ.update(loopback_settings())
     from shadowprice.cluster.tasks import RayWorkers, start
 
     start(address)

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from shadowprice.training.trees import SETTINGS, import_lightgbm, on_a_grid
+
 _N_JUMPS = 16
 _HEIGHT = 1.5
 _MOST_ROWS = 60_000
@@ -31,11 +33,10 @@ class Jumps(nn.Module):
         self, member: int, features: np.ndarray, outcome: np.ndarray, continuous: list[int]
     ) -> None:
         """Keep the splits on which a few small trees gain most, at most two for an input."""
-        import lightgbm  # Slow to import, and scoring has no need of it.
-
+        lightgbm = import_lightgbm()
         rows = slice(None, None, len(outcome) // _MOST_ROWS + 1)
-        settings = {**_TREES, "verbose": -1, "deterministic": True, "force_col_wise": True}
-        trees = lightgbm.train(settings, lightgbm.Dataset(features[rows], outcome[rows]), 25)
+        dataset = lightgbm.Dataset(on_a_grid(features[rows]), outcome[rows])
+        trees = lightgbm.train(_TREES | SETTINGS, dataset, 25)
         gains: Counter[tuple[int, float]] = Counter()
         nodes = [tree["tree_structure"] for tree in trees.dump_model()["tree_info"]]
         for node in nodes:

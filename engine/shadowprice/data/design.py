@@ -35,7 +35,7 @@ class Design:
 
 @dataclass(frozen=True)
 class Answer:
-    """It sets the option `option` of `ColumnRoles` to `value`, or adds `value` to it."""
+    """It sets `option` to `value`, or adds `value` to it."""
 
     text: str
     option: str
@@ -61,7 +61,7 @@ class Question:
 
 
 class Unanswered(InputError):
-    """Nothing is trained until these questions are answered. `design` is what was found so far."""
+    """Nothing is done until these questions are answered. `design` is what was found so far."""
 
     def __init__(self, questions: list[Question], design: Design | None = None) -> None:
         super().__init__(questions, design)

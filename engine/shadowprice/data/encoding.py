@@ -1,8 +1,9 @@
 """The one feature encoder. It looks at features alone, never at outcomes."""
 
 import datetime
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import NormalDist
 from typing import Literal
@@ -10,10 +11,11 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
+from shadowprice.data.coarsening import LEAST_ROWS, coarse_quantiles
 from shadowprice.data.notices import Notice
 from shadowprice.data.oddities import MOST_EXAMPLES, Oddities
 from shadowprice.data.parallel import in_threads
-from shadowprice.data.parsing import BLANKS
+from shadowprice.data.parsing import BLANKS, today
 from shadowprice.data.spilling import joined
 from shadowprice.data.table import Labels, Table
 
@@ -21,7 +23,6 @@ Kind = Literal["number", "date", "text", "id"]
 
 MAX_LEVELS = 64
 MAX_IDS = 50_000
-_MIN_LEVEL_ROWS = 5
 _SCORES = np.linspace(-3, 3, 49)
 _QUANTILES = [NormalDist().cdf(score) for score in _SCORES]
 
@@ -42,12 +43,26 @@ class Feature:
     has_blanks: bool = False
     levels: tuple[str, ...] = ()
     level_names: tuple[str, ...] = ()
+    level_shares: tuple[float, ...] = ()
 
     @property
     def width(self) -> int:
         if self.kind == "text":
             return len(self.levels)
         return 2 if self.has_blanks else 1
+
+    def level_of(self, key: str) -> str:
+        return "" if key in BLANKS and key not in self.levels else key
+
+    def places_of(self, labels: Labels) -> np.ndarray:
+        """Each label's place among the levels, or -1."""
+        places = {level: place for place, level in enumerate(self.levels)}
+        return np.array([places.get(self.level_of(key), -1) for key in labels.keys])
+
+    def shares_in(self, labels: Labels) -> np.ndarray:
+        """Of each level, and last of all other values."""
+        places = self.places_of(labels) % (len(self.levels) + 1)
+        return np.bincount(places, labels.counts, len(self.levels) + 1) / labels.counts.sum()
 
 
 @dataclass(frozen=True)
@@ -60,6 +75,14 @@ class Encoder:
         """Learn the scales and levels of the experiment's people, whom every figure describes."""
         names = sorted(kinds, key=lambda name: kinds[name] == "id")
         return cls(tuple(_fit(experiment, name, kinds[name], time) for name in names), time)
+
+    def ignoring(self, names: Collection[str]) -> "Encoder":
+        """Everyone gets a typical value of these numbers."""
+        features = (
+            replace(x, scores=(0.0,) * len(x.scores)) if x.name in names else x
+            for x in self.features
+        )
+        return replace(self, features=tuple(features))
 
     @property
     def ids(self) -> list[Feature]:
@@ -114,7 +137,7 @@ class Encoder:
         oddities = Oddities()
         for found in by_piece:
             oddities.add(found)
-        notices = oddities.notices(table.name)
+        notices = [*table.notices, *oddities.notices(table.name)]
         if not table.has(self.time) and any(feature.kind == "date" for feature in self.features):
             text = f"{table.name} has no column '{self.time}', so dates count back from today."
             notices.append(Notice("warning", text))
@@ -126,26 +149,35 @@ def read_amounts(table: Table, column: str, kind: Kind, time: str | None) -> np.
     if kind == "number":
         # Through float32, so that a value reads the same whatever precision its file kept.
         return table.numbers(column, is_feature=True).astype(np.float32).astype(np.float64)
-    today = (datetime.date.today() - datetime.date(1970, 1, 1)).days
-    return (table.days(time) if time and table.has(time) else today) - table.days(column)
+    now = (today() - datetime.date(1970, 1, 1)).days
+    return (table.days(time) if time and table.has(time) else now) - table.days(column)
 
 
-def _level(key: str) -> str:
-    return "" if key in BLANKS else key
+def blanks_of(labels: Labels) -> set[str]:
+    """'NA' is a value beside empty cells, or among codes such as 'EU' and 'APAC'."""
+    others = [
+        name for key, name in zip(labels.keys, labels.names, strict=True) if key not in BLANKS
+    ]
+    are_codes = 2 * sum(bool(re.fullmatch("[A-Z]{2,5}", name)) for name in others) > len(others)
+    return set(BLANKS) - {"na"} if "" in labels.keys or are_codes else set(BLANKS)
 
 
 def _fit(table: Table, name: str, kind: Kind, time: str | None) -> Feature:
     if kind in ("text", "id"):
         labels = table.labels(name)
         most = MAX_LEVELS if kind == "text" else MAX_IDS
-        n_common = min(most, int((labels.counts >= _MIN_LEVEL_ROWS).sum()))
+        n_common = min(most, int((labels.counts >= LEAST_ROWS).sum()))
         common = zip(labels.keys[:n_common], labels.names, strict=False)
-        named = dict(sorted((_level(key), spelling) for key, spelling in common))
-        spellings = tuple(named.values()) if kind == "text" else ()
-        return Feature(name, kind, levels=tuple(named), level_names=spellings)
+        blanks = blanks_of(labels)
+        named = dict(sorted(("" if key in blanks else key, spelling) for key, spelling in common))
+        feature = Feature(name, kind, levels=tuple(named))
+        if kind == "id":
+            return feature
+        shares = feature.shares_in(labels).round(2).tolist()
+        return replace(feature, level_names=tuple(named.values()), level_shares=tuple(shares))
     values = read_amounts(table, name, kind, time)
     known = np.sort(values[~np.isnan(values)])
-    knots = np.unique(np.r_[known[0], np.quantile(known, _QUANTILES, method="nearest"), known[-1]])
+    knots = coarse_quantiles(known, _QUANTILES)
     middle_ranks = (known.searchsorted(knots) + known.searchsorted(knots, "right")) / 2
     scores = np.interp(middle_ranks / len(known), _QUANTILES, _SCORES)
     scores -= np.interp(known, knots, scores).mean()
@@ -165,10 +197,9 @@ def _encode_amounts(
 
 
 def _encode_text(feature: Feature, labels: Labels, block: np.ndarray, oddities: Oddities) -> None:
-    places = {level: place for place, level in enumerate(feature.levels)}
-    by_label = np.array([places.get(_level(key), -1) for key in labels.keys])
+    by_label = feature.places_of(labels)
     place = by_label[labels.codes]
-    is_blank = np.array([key in BLANKS for key in labels.keys])
+    is_blank = np.array([not feature.level_of(key) for key in labels.keys])
     if feature.kind == "id":
         block[:] = place + 1
     else:

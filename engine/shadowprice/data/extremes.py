@@ -32,16 +32,21 @@ def name_extremes(study: Study, table_name: str) -> list[Notice]:
     ):
         if not len(found := np.flatnonzero(is_extreme)):
             continue
-        named = [f"{study.rows[i] + 1} ({values[i]:,.10g})" for i in found[:_MOST_NAMED]]
+        named = [str(study.rows[i] + 1) for i in found[:_MOST_NAMED]]
         more = f" and {len(found) - len(named)} more" if len(found) > len(named) else ""
         usual = values[~is_extreme]
         text = (
             f"{table_name}: '{column}' is extreme in data row{'s' * (len(found) > 1)} "
-            f"{', '.join(named)}{more}; the rest lie from {usual.min():,.10g} to "
-            f"{usual.max():,.10g}. The model learns from capped values, but estimates and "
+            f"{', '.join(named)}{more}. The model learns from capped values, but estimates and "
             "intervals use the real ones. Correct any that is a mistake."
         )
-        notices.append(Notice("warning", text))
+        # A warning goes with every report and export, so the values are in a note.
+        note = (
+            f"Those values of '{column}' are "
+            f"{' and '.join(f'{x:,.10g}' for x in values[found[:_MOST_NAMED]])}; the rest lie from "
+            f"{usual.min():,.10g} to {usual.max():,.10g}."
+        )
+        notices += [Notice("warning", text), Notice("info", note)]
     return notices
 
 

@@ -9,17 +9,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shadowprice.data import database
-from shadowprice.data.parsing import tidy
+from shadowprice.data.parsing import NO_VALUE, as_text, unescaped
 from shadowprice.data.table import Table
 
 _PIECE_ROWS = 2**20
+_WHOLE_FLOAT = r"^(-?\d+)\.0+$"
+_SCIENTIFIC = r"^\d([.,]\d+)?[eE]\+\d+$"
 
 
 def number_people(
     id_column: str | None, first: Table, second: Table | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """One number for each person across both tables. A row without an id is its own person."""
-    hashes = np.concatenate([_hashes(table, id_column) for table in filter(None, (first, second))])
+    hashes = np.concatenate(
+        [id_hashes(table, id_column) for table in filter(None, (first, second))]
+    )
     is_known = hashes != 0
     person = np.empty(len(hashes), np.int64)
     person[is_known], people = pd.factorize(hashes[is_known])
@@ -27,10 +31,9 @@ def number_people(
     return person[: first.n_rows], person[first.n_rows :]
 
 
-def count_repeats(table: Table, id_column: str | None) -> int:
+def count_repeats(hashes: np.ndarray) -> int:
     """How many rows have the id of an earlier one."""
-    hashes = _hashes(table, id_column)
-    hashes.sort()
+    hashes = np.sort(hashes)
     return int(((hashes[1:] == hashes[:-1]) & (hashes[1:] != 0)).sum())
 
 
@@ -42,7 +45,7 @@ def match_rows(
     Rows with other ids are ignored. A message about missing ids says `whose` they are, and ends
     with `remedy`.
     """
-    held, sought = (as_typed(ids).to_pandas() for ids in (table.raw(id_column), wanted))
+    held, sought = (id_keys(ids).to_pandas() for ids in (table.raw(id_column), wanted))
     if held.equals(sought):
         return None
     is_repeat = held.duplicated().to_numpy()
@@ -54,23 +57,39 @@ def match_rows(
     return rows
 
 
-def as_typed(values: pa.Array) -> pa.Array:
-    """Text, without the ' that our CSV files put before what a spreadsheet would run."""
-    text = pc.replace_substring_regex(values.cast(pa.string()), r"^'(\s*[=+\-@])", r"\1")
-    return pc.utf8_trim_whitespace(text)
+def id_keys(values: pa.Array) -> pa.Array:
+    """Text that is the same whichever type or file stored the id; null where there is none."""
+    text = as_text(values)
+    if pa.types.is_integer(values.type):
+        return text
+    text = pc.utf8_trim_whitespace(unescaped(text))
+    if pc.any(pc.match_substring_regex(text, _WHOLE_FLOAT)).as_py():
+        text = pc.replace_substring_regex(text, _WHOLE_FLOAT, r"\1")
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(NO_VALUE)), None, text)
 
 
-def _hashes(table: Table, column: str | None) -> np.ndarray:
+def require_whole_ids(table: Table, column: str) -> None:
+    """An id that lost digits reaches nobody, or somebody else."""
+    for piece in table.pieces(_PIECE_ROWS, only=column):
+        values = piece.raw(column)
+        if pa.types.is_floating(values.type):
+            numbers = np.asarray(values)
+            is_cut = np.abs(numbers) >= 2 ** (np.finfo(numbers.dtype).nmant + 1)
+        elif pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+            is_cut = np.asarray(pc.match_substring_regex(values, _SCIENTIFIC).fill_null(False))
+        else:
+            return
+        piece.refuse_rows(column, is_cut, "has lost digits", "Export the ids again, as text.")
+
+
+def id_hashes(table: Table, column: str | None) -> np.ndarray:
     """0 where there is no id."""
     hashes = np.zeros(table.n_rows, np.uint64)
     if not (column and table.has(column)):
         return hashes
     with database.connect() as db:
         for piece in table.pieces(_PIECE_ROWS, only=column):
-            typed = piece.raw(column)
-            ids = typed.cast(pa.string())
-            if not pa.types.is_integer(typed.type):
-                ids = pc.if_else(tidy(ids).is_null(), None, pc.utf8_trim_whitespace(ids))
-            found = db.from_arrow(pa.table({"id": ids})).project("if(id IS NULL, 0, hash(id))")
+            ids = pa.table({"id": id_keys(piece.raw(column))})
+            found = db.from_arrow(ids).project("if(id IS NULL, 0, hash(id))")
             hashes[piece.first_row :][: piece.n_rows] = found.to_arrow_table()[0].to_numpy()
     return hashes

@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
+from shadowprice.data.coarsening import coarse_least
 from shadowprice.data.design import Answer, Question, Unanswered
 from shadowprice.data.tails import capped
 from shadowprice.names import words_of
@@ -88,17 +89,19 @@ def _sounds_unwanted(name: str) -> bool:
 
 
 def _origin(values: np.ndarray) -> float:
-    """Where nothing happened: the least value that many rows share, or else the least of all.
+    """Where nothing happened: the least value that many rows share, or else about the least.
 
     It moves with the values, so that adding a constant to them changes no gain.
     """
     distinct, counts = np.unique(values, return_counts=True)
     first = int((counts >= _REAL_SHARE * len(values)).argmax())
-    if first == 0 or len(distinct) == 2:
+    if len(distinct) == 2:
         return float(distinct[0])
+    if first == 0:
+        return coarse_least(values)
     is_next = np.isclose(distinct[first] - distinct[first - 1], 1)
     is_mid_count = is_next and counts[first - 1] >= _REAL_SHARE * counts[first]
-    return float(distinct[0 if is_mid_count else first])
+    return coarse_least(values) if is_mid_count else float(distinct[first])
 
 
 def kind_of(name: str, values: np.ndarray) -> OutcomeKind:

@@ -1,5 +1,6 @@
 """The ways that people and spreadsheets spell names, numbers and dates."""
 
+import datetime
 import re
 
 import numpy as np
@@ -12,8 +13,11 @@ BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
 NO_VALUE = (*BLANKS, "none", "unknown", "missing", "nat", "-", "–", "—", "?", ".")
 YES = ("true", "yes", "y", "t")
 NO = ("false", "no", "n", "f")
+# What a spreadsheet would run. Our CSV files put one more ' before it.
+FORMULA = r"^'*([\s\v\x1c-\x1f\x85\p{Z}]*[=+\-@]|[\t\r])"
 
 _ORNAMENTS = r"[\p{Sc}\p{Zs}'’%]|^(usd|eur|gbp|chf)|(usd|eur|gbp|chf|\+)$"
+_SECONDS_A_DAY = 86_400
 _GROUPING_MARK = {".": ",", ",": "."}
 _DATE_ORDERS = (
     ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%y", "%d-%m-%Y"),
@@ -35,9 +39,34 @@ _DAYS_QUERY = r"""
 """
 
 
+def as_text(values: pa.Array) -> pa.Array:
+    """A number is spelt the same whichever type stores it."""
+    text = values.cast(pa.string())
+    if pa.types.is_decimal(values.type):
+        spare_zeros = r"^(-?\d+)\.0+$|^(-?\d+\.\d*[1-9])0+$|^(0)E-\d+$"
+        return pc.replace_substring_regex(text, spare_zeros, r"\1\2\3")
+    if pa.types.is_floating(values.type):
+        whole = values.cast(pa.int64(), safe=False)
+        is_whole = pc.equal(whole.cast(values.type, safe=False), values)
+        return pc.if_else(is_whole, whole.cast(pa.string()), text)
+    return text
+
+
+def unescaped(text: pa.Array) -> pa.Array:
+    """Without the ' that our CSV files put before a formula."""
+    if not pc.any(pc.starts_with(text, "'")).as_py():
+        return text
+    return pc.replace_substring_regex(text, f"^'({FORMULA[1:]})", r"\1")
+
+
+def today() -> datetime.date:
+    """In UTC, so that it is the same on every machine."""
+    return datetime.datetime.now(datetime.UTC).date()
+
+
 def tidy(column: pa.Array) -> pa.Array:
     """Lower-case text without outer spaces, and null where the cell says that it has no value."""
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(column.cast(pa.string())))
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column)))
     return pc.if_else(pc.is_in(text, pa.array(NO_VALUE)), None, text)
 
 
@@ -68,11 +97,21 @@ def parse_days(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
             db.sql(_DAYS_QUERY, params=[[*order, *_PLAIN_DATES]]).to_arrow_table()["days"]
             for order in _DATE_ORDERS
         )
-    return day_first.take(dates.indices).to_numpy(), month_first.take(dates.indices).to_numpy()
+    # A time with an offset falls on its day in UTC, as it does when Parquet stores it.
+    is_zoned = pc.any(pc.match_substring_regex(text, r":\d\d(\.\d+)?\s*[+-]\d\d")).as_py()
+    carried = _utc_seconds(text) // _SECONDS_A_DAY if is_zoned else 0
+    return (
+        day_first.take(dates.indices).to_numpy() + carried,
+        month_first.take(dates.indices).to_numpy() + carried,
+    )
 
 
 def parse_seconds(column: pa.Array) -> np.ndarray:
-    """The clock time after a date, less its offset from UTC, in seconds; 0 where there is none."""
+    """The clock time after a date, in seconds since midnight in UTC; 0 where there is none."""
+    return _utc_seconds(column) % _SECONDS_A_DAY
+
+
+def _utc_seconds(column: pa.Array) -> np.ndarray:
     clock = r"(?P<h>\d{1,2}):(?P<m>\d\d)(?::(?P<s>\d\d(?:\.\d+)?))?\s*(?P<half>[ap]m)?"
     zone = r"\s*(?:(?P<zone_h>[+-]\d\d):?(?P<zone_m>\d\d)?)?"
     parts = pc.extract_regex(tidy(column), clock + zone)

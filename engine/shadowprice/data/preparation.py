@@ -15,7 +15,7 @@ from shadowprice.data.checks.features import Screen, choose_features
 from shadowprice.data.dataset import Dataset, Offer, Study
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.extremes import name_extremes
-from shadowprice.data.ids import count_repeats, number_people
+from shadowprice.data.ids import count_repeats, id_hashes, number_people
 from shadowprice.data.notices import Notice
 from shadowprice.data.outcome import read_outcome
 from shadowprice.data.randomisation.clusters import names_a_group
@@ -97,7 +97,7 @@ def _id_column(table: Table, roles: ColumnRoles) -> str | None:
     column = roles.id or guess_id(table)
     if column and roles.cluster and column_key(column) == column_key(roles.cluster):
         return None
-    if column and names_a_group(column) and count_repeats(table, column):
+    if column and names_a_group(column) and count_repeats(id_hashes(table, column)):
         return None
     return column
 

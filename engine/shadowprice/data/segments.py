@@ -1,9 +1,15 @@
-"""Encoded features, back in the user's own terms."""
+"""People in groups, and encoded features, in the user's own terms."""
+
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from shadowprice.data.encoding import Encoder, Feature
+from shadowprice.data.coarsening import round_number
+from shadowprice.data.encoding import MAX_LEVELS, Encoder, Feature, blanks_of
+from shadowprice.data.table import Table
+
+_MOST_VALUES = 12
 
 
 def segments_of(encoder: Encoder, features: np.ndarray) -> dict[str, pd.Categorical]:
@@ -25,7 +31,7 @@ def describe_split(encoder: Encoder, place: int, threshold: float) -> tuple[str,
         sides = [f"{name} is no", f"{name} is yes"]
     else:
         value = np.interp(threshold, feature.scores, feature.knots)
-        is_whole = all(knot % 1 == 0 for knot in feature.knots)
+        is_whole = np.mean(np.array(feature.knots) % 1 == 0) > 0.5  # Rare values are blurred.
         edge = f"{value // 1:,.0f}" if is_whole else f"{float(f'{value:.4g}'):,.10g}"
         name = f"days since {name}" if feature.kind == "date" else name
         sides = [f"{name} ≤ {edge}", f"{name} > {edge}"]
@@ -40,15 +46,33 @@ def feature_segments(feature: Feature, block: np.ndarray) -> pd.Categorical:
         group = np.where(block.any(1), block.argmax(1), feature.width)
         return _named(group, {index: names[index] for index in np.unique(group)})
     values = np.interp(block[:, 0], feature.scores, feature.knots).round(5)
-    is_known = block[:, 1:].sum(1) == 0
-    edges = np.unique(
-        np.quantile(values[is_known | ~is_known.any()], np.arange(1, 6) / 5, method="nearest")
-    )
+    return _ranges(np.where(block[:, 1:].sum(1) == 0, values, np.nan), round_number)
+
+
+def column_segments(table: Table, column: str) -> pd.Categorical:
+    """By each value, or by ranges where numbers or dates are many."""
+    labels, kind = table.labels(column), table.kind(column)
+    if kind == "number" and len(labels.keys) > _MOST_VALUES:
+        return _ranges(table.numbers(column, is_feature=True), "{:,.6g}".format)
+    if kind == "date" and len(labels.keys) > _MOST_VALUES:
+        return _ranges(table.days(column), lambda day: str(np.datetime64(int(day), "D")))
+    blanks = blanks_of(labels)
+    pairs = [*zip(labels.keys, labels.names, strict=True)][:MAX_LEVELS]
+    names = ["(blank)" if key in blanks else name for key, name in pairs]
+    return _named(labels.codes.clip(max=len(names)), dict(enumerate([*names, "(other)"])))
+
+
+def _ranges(values: np.ndarray, spelt: Callable[[float], str]) -> pd.Categorical:
+    """Fifths, or each of a few values."""
+    is_known = ~np.isnan(values)
+    edges = np.unique(values[is_known])
+    if len(edges) > _MOST_VALUES:
+        edges = np.unique(np.quantile(values[is_known], np.arange(1, 6) / 5, method="nearest"))
     group = np.where(is_known, edges.searchsorted(values), len(edges))
     spans = {}
     for index in np.unique(group):
-        ends = (f"{end:,.6g}" for end in np.unique(np.quantile(values[group == index], [0, 1])))
-        spans[index] = " to ".join(ends) if index < len(edges) else "(blank)"
+        ends = map(spelt, np.quantile(values[group == index], [0, 1]))
+        spans[index] = " to ".join(dict.fromkeys(ends)) if index < len(edges) else "(blank)"
     return _named(group, spans)
 
 

@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
-import psutil
 
 from shadowprice.errors import InputError
 
@@ -55,15 +54,6 @@ def joined(parts: Iterable[np.ndarray], shape: tuple[int, ...], dtype: np.dtype)
         for part in parts:
             spool.append(np.ascontiguousarray(part, dtype).data, alignment=1)
         return np.frombuffer(spool.mapped(), dtype).reshape(shape)
-
-
-def require_memory(n_bytes: int, work: str, remedy: str) -> None:
-    """For work that cannot stream. The system would kill it without a word."""
-    if n_bytes > (free := psutil.virtual_memory().available):
-        raise InputError(
-            f"{work} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
-            f"free. {remedy}"
-        )
 
 
 class _Spool:

@@ -10,19 +10,23 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple, NoReturn
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from shadowprice.data.database import check_width
-from shadowprice.data.parsing import parse_days, parse_numbers, tidy
+from shadowprice.data.notices import Notice
+from shadowprice.data.parsing import as_text, parse_days, parse_numbers, tidy
 from shadowprice.data.spilling import kept
 from shadowprice.errors import InputError, quoted
 from shadowprice.names import column_key, label_key
 
 Kind = Literal["number", "date", "text"]
 
+_NOT_PLAIN = pa.types.is_nested, pa.types.is_binary, pa.types.is_large_binary, pa.types.is_interval
 _SAMPLE_VALUES = 2_000
 _PIECE_ROWS = 2**20
+_STRETCHES = 16
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,13 @@ class Table:
     """Finds columns whatever their case, and reads them as numbers, dates or labels.
 
     Some of its `files` lack its `partial` columns. `shards` has the rows in each file of an
-    experiment's folder.
+    experiment's folder. `notices` say what reading left out, and `frame` is the caller's own.
     """
 
     partial: tuple[str, ...] = ()
     shards: Mapping[str, int] = MappingProxyType({})
+    notices: tuple[Notice, ...] = ()
+    frame: pd.DataFrame | None = None
 
     def __init__(self, name: str, cells: pa.Table, fingerprint: str, separator: str = ",") -> None:
         self.cells = cells
@@ -74,6 +80,9 @@ class Table:
         if not self.n_rows:
             self.refuse("it has a header and no rows. Export it again with its data.")
 
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.cells.__arrow_c_stream__(requested_schema)
+
     @cached_property
     def files(self) -> tuple[JoinedFile, ...]:
         """Those whose rows it holds in turn: only itself, unless it was joined from several."""
@@ -96,7 +105,23 @@ class Table:
 
     def part(self, name: str, rows: np.ndarray) -> "Table":
         fingerprint = hashlib.sha256(self.fingerprint.encode() + rows.tobytes()).hexdigest()
-        return Table(name, self.cells.take(rows), fingerprint, self._separator)
+        return self._derived(name, self.cells.take(rows), fingerprint)
+
+    def spread(self, n_rows: int) -> "Table":
+        """About this many rows, from all over the table, at little cost however large it is."""
+        if self.n_rows <= n_rows:
+            return self
+        size = n_rows // _STRETCHES
+        starts = np.linspace(0, self.n_rows - size, _STRETCHES).astype(int).tolist()
+        pieces = [self._piece(start, start + size, self.columns) for start in starts]
+        sample = self._derived(self.name, pa.concat_tables(x.cells for x in pieces), "")
+        sample._whole = pieces[0]._whole
+        return sample
+
+    def _derived(self, name: str, cells: pa.Table, fingerprint: str) -> "Table":
+        derived = Table(name, cells, fingerprint, self._separator)
+        derived.notices = self.notices
+        return derived
 
     def where(self, name: str, is_kept: np.ndarray) -> "Table":
         """Some of the rows, under this table's fingerprint. They need not fit in memory."""
@@ -104,11 +129,11 @@ class Table:
             x.cells.filter(is_kept[x.first_row :][: x.n_rows])
             for x in self.pieces(_PIECE_ROWS // 8)
         )
-        return Table(name, pa.concat_tables(parts), self.fingerprint, self._separator)
+        return self._derived(name, pa.concat_tables(parts), self.fingerprint)
 
     def with_columns(self, columns: Mapping[str, pa.Array]) -> "Table":
         """Other cells, under this table's name and spelling."""
-        return Table(self.name, pa.table(columns), self.fingerprint, self._separator)
+        return self._derived(self.name, pa.table(columns), self.fingerprint)
 
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{self.name}: {problem}")
@@ -146,7 +171,7 @@ class Table:
 
     def is_nested(self, column: str) -> bool:
         stored = self.cells[self.find(column)].type
-        return bool(pa.types.is_nested(stored) or pa.types.is_binary(stored))
+        return any(test(stored) for test in _NOT_PLAIN)
 
     def kind(self, column: str) -> Kind:
         name = self.find(column)
@@ -230,7 +255,7 @@ class Table:
 
     def labels(self, column: str) -> Labels:
         """Spellings that differ only in case or spaces are one label, named by the commonest."""
-        encoded = self.raw(column).cast(pa.string()).fill_null("").dictionary_encode()
+        encoded = as_text(self.raw(column)).fill_null("").dictionary_encode()
         spellings, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
         keys = [label_key(spelling) for spelling in spellings]
         uses = np.bincount(codes)

@@ -21,6 +21,11 @@ from shadowprice.progress import Progress
 _SECONDS_TO_START = 30
 
 
+def _windows_flags() -> int:
+    """A hidden console. Without any, Python's launcher would open one that can be closed."""
+    return sum(getattr(subprocess, x, 0) for x in ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP"))
+
+
 class Status(BaseModel):
     name: str
     state: Literal["starting", "running", "done", "failed", "cancelled", "dead"] = "starting"
@@ -52,7 +57,7 @@ class Job:
                     stderr=output,
                     # Each system has its own way to outlive the server's terminal.
                     start_new_session=True,
-                    creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+                    creationflags=_windows_flags(),
                 )
         except OSError as error:
             raise unwritable(job.folder, error) from error

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from shadowprice.data.parsing import as_text
 from shadowprice.data.roles import guess_column, guess_id
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
@@ -32,7 +33,7 @@ def lengthen(
         for name in table.columns
         if name not in policies
     }
-    columns[_CHOICE] = pa.concat_arrays([table.raw(x).cast(pa.string()) for x in policies])
+    columns[_CHOICE] = pa.concat_arrays([as_text(table.raw(x)) for x in policies])
     columns[_POLICY] = pa.array(policies).take(place)
     if not roles.request:
         columns[_REQUEST] = pa.array(request)

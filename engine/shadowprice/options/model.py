@@ -101,7 +101,7 @@ def _refusal(options: dict[str, Option], error: ErrorDetails) -> InputError:
     if option.choices:
         remedy = f"Choose one of {quoted(option.choices)}"
     elif option.hint.kind == "table":
-        remedy = "Give a path or a pandas data frame"
+        remedy = "Give a path, or a data frame that speaks Arrow"
     elif option.value_type in (int, float) and error["type"].startswith(_BAD_NUMBER):
         remedy = f"Give {option.expected}"
     else:

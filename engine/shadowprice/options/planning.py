@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import AfterValidator, Field, PlainSerializer, model_validator
 
 from shadowprice.errors import InputError
+from shadowprice.options.audience import AudienceOptions, WithKeep, WithKey
 from shadowprice.options.model import Options
 from shadowprice.options.option import Hint
 from shadowprice.options.rules import Rule
@@ -177,6 +178,8 @@ class AllocateOptions(
     MarginOptions,
     PlanTerms,
     SliceSize,
+    AudienceOptions,
+    WithKeep,
     WithDevice,
     WithRay,
     WithEncoding,
@@ -184,7 +187,7 @@ class AllocateOptions(
     """Of `allocate`."""
 
 
-class PredictOptions(WithPeople, WritesTable, WithDevice, WithRay, WithEncoding):
+class PredictOptions(WithPeople, WritesTable, WithKey, WithKeep, WithDevice, WithRay, WithEncoding):
     """Of `predict`."""
 
 
@@ -194,13 +197,13 @@ class EvaluateOptions(WithRun):
     )
 
 
-class ScenariosOptions(WithPeople, WithCurrentPolicy, WithEncoding):
+class ScenariosOptions(WithPeople, WithCurrentPolicy, AudienceOptions, WithEncoding):
     scenarios: Annotated[Repeated[FilePath], Hint(metavar="SCENARIO...", is_argument=True)] = Field(
         kw_only=False, description="The files of saved scenarios."
     )
 
 
-class ResultsOptions(WithPeople, WithEncoding):
+class ResultsOptions(WithPeople, AudienceOptions, WithEncoding):
     sent: Source = Field(
         kw_only=False, title="The list", description="The list, as allocate wrote it."
     )

@@ -13,10 +13,9 @@ from shadowprice.options.option import Hint
 
 @runtime_checkable
 class DataFrame(Protocol):
-    """A table in memory: a pandas data frame, or a `Table`."""
+    """A table in memory that speaks Arrow: of pandas, Polars, PyArrow or DuckDB."""
 
-    @property
-    def columns(self) -> Any: ...
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
 @runtime_checkable

@@ -1,5 +1,6 @@
 """The plan that `allocate` returns: its figures, its list, and what can be asked of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Self
@@ -16,12 +17,13 @@ from shadowprice.allocation.solver.plan import Plan
 from shadowprice.data.spilling import kept
 from shadowprice.errors import InputError
 from shadowprice.options.planning import AllocateOptions, PlanTerms
-from shadowprice.planning.audience import Audience, as_frame
+from shadowprice.planning.audience import Audience
 from shadowprice.planning.bounds import Bounds
 from shadowprice.planning.campaign import Campaign
 from shadowprice.planning.explanation import Explanation, explain_plan
 from shadowprice.planning.figures import AllocationFigures, units_of
 from shadowprice.planning.goal_search import plan_for_goal
+from shadowprice.planning.offer_list import COLUMNS, SLICE_COLUMNS
 from shadowprice.planning.review import CurrentPolicy, log_overlap, recommend
 from shadowprice.planning.rules_effect import RulesEffect, rules_effect
 from shadowprice.runs.records import DataFile
@@ -41,6 +43,7 @@ class Allocation(AllocationFigures):
     _campaign: Campaign = field(repr=False)
     _plan: Plan = field(repr=False)
     _review: Recommendation = field(repr=False)
+    _kept: Sequence[str] = field(default=(), repr=False)
 
     @classmethod
     def at_budget(cls, campaign: Campaign, budget: float, margin: Margin | None = None) -> Self:
@@ -92,7 +95,7 @@ class Allocation(AllocationFigures):
     @property
     def audience_file(self) -> DataFile | None:
         """None for the experiment's own people."""
-        return DataFile.of(self.audience.table) if self.audience.table else None
+        return DataFile.of(self.audience.people.rows) if self.audience.people else None
 
     @property
     def terms(self) -> PlanTerms:
@@ -114,15 +117,26 @@ class Allocation(AllocationFigures):
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return as_frame(self.cells())
+        return self._as_frame(self.cells())
+
+    def keeping(self, columns: Sequence[str]) -> Self:
+        """With these columns of the audience on the list."""
+        people = self.audience.people
+        ours = (*COLUMNS, *(SLICE_COLUMNS if self.terms.explore else ()))
+        return replace(self, _kept=people.own_columns(columns, ours)) if people else self
 
     def cells(self) -> pa.Table:
         """The list as an Arrow table, which need not fit in memory."""
-        parts = kept(self._campaign.list_pieces(self._plan, self))
+        parts = kept(self._campaign.list_pieces(self._plan, self, self._kept))
         return pa.concat_tables(parts, promote_options="permissive")
 
     def head(self, n_rows: int) -> pd.DataFrame:
-        return as_frame(next(self._campaign.list_pieces(self._plan, self)).slice(0, n_rows))
+        first = next(self._campaign.list_pieces(self._plan, self, self._kept))
+        return self._as_frame(first.slice(0, n_rows))
+
+    def _as_frame(self, cells: pa.Table) -> pd.DataFrame:
+        people = self.audience.people
+        return people.as_frame(cells, self._kept) if people else cells.to_pandas()
 
     def explain(self, by: str | None = None) -> Explanation:
         return explain_plan(self._campaign, self._plan, by)
@@ -148,5 +162,5 @@ def plan_for(run: UpliftRun, audience: Audience, options: AllocateOptions) -> Al
         terms = campaign.terms.replace(explore=campaign.send.slice_share(options.detect))
         campaign = Campaign(run, audience, terms)
     if options.budget is None:
-        return Allocation.for_goal(campaign, Goal.of(options), margin)
-    return Allocation.at_budget(campaign, options.budget, margin)
+        return Allocation.for_goal(campaign, Goal.of(options), margin).keeping(options.keep)
+    return Allocation.at_budget(campaign, options.budget, margin).keeping(options.keep)

@@ -1,74 +1,120 @@
 """People as a run sees them, scored and solved in pieces."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.piece import SolvedPiece
 from shadowprice.allocation.solver.workers import Workers
+from shadowprice.data.checks.drift import find_drift
 from shadowprice.data.content import row_hashes
 from shadowprice.data.encoding import Encoder
-from shadowprice.data.ids import count_repeats, number_people
+from shadowprice.data.ids import number_people
+from shadowprice.data.io.reading import read_table
+from shadowprice.data.io.sources import as_several
+from shadowprice.data.keys import ROW, find_key
 from shadowprice.data.notices import Notice
 from shadowprice.data.oddities import Oddities
-from shadowprice.data.roles import guess_id
+from shadowprice.data.people import People, own_cells
 from shadowprice.data.sampling import sample_rows
+from shadowprice.data.suppression import find_suppressed
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 from shadowprice.names import column_key
+from shadowprice.options.audience import AudienceOptions, RepeatedRow
+from shadowprice.options.model import Options
+from shadowprice.runs.records import DataFile
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.core.model import UpliftModel
 
-ROW = "row"
 _LEAST_PIECES, LEAST_PIECE_ROWS = 8, 32_768
 
 
 @dataclass(frozen=True)
 class Audience:
-    """`sample` holds the features of the rows `sampled`. With no `id_column`, rows are numbered."""
+    """`sample` holds the features of the people `sampled`. The experiment's own have no `people`.
+
+    `encoder` is the run's, less any feature whose unit has changed. `suppressed` says whom each
+    suppression file bars.
+    """
 
     run: UpliftRun
-    table: Table | None
-    id_column: str | None
+    people: People | None
+    encoder: Encoder
     knapsack: Knapsack
     sampled: np.ndarray
     sample: np.ndarray
     notices: list[Notice]
+    repeats: RepeatedRow | None = None
+    suppressed: tuple[tuple[DataFile, np.ndarray], ...] = ()
 
     @classmethod
     def of_table(
-        cls, run: UpliftRun, table: Table, device: str = "auto", workers: Workers | None = None
+        cls,
+        run: UpliftRun,
+        table: Table,
+        options: AudienceOptions | None = None,
+        encoding: str | None = None,
+        device: str = "auto",
+        workers: Workers | None = None,
     ) -> "Audience":
-        id_column = id_column_of(table, run.roles.id)
-        notices = []
-        if repeats := count_repeats(table, id_column):
-            text = f"{table.name} repeats an id in {repeats:,} rows. Each row gets its own offer."
-            notices.append(Notice("warning", text))
-        encoder = run.encoder
-        workers = workers or Workers()
+        options, workers = options or AudienceOptions(), workers or Workers()
+        files = [read_table(source, encoding) for source in as_several(options.suppress)]
+        id_column = key_of(table, options.id, run.roles, run.encoder)
+        people = People.by_id(table, id_column, run.encoder, options.repeats)
+        table = people.table
+        drift = find_drift(run.encoder, table)
+        encoder = run.encoder.ignoring(drift.other_units)
         pieces = pieces_of(table, encoder)
         sampled = sample_rows(table.n_rows)
         shares = np.split(sampled, sampled.searchsorted([x.first_row for x in pieces[1:]]))
         solve = partial(_solve_piece, encoder, run.model_on(device))
         solved, remarks = workers.keep(solve, pieces, shares)
         samples, oddities = zip(*remarks, strict=True)
-        notices += encoder.notices(table, oddities)
-        knapsack = Knapsack(solved, workers)
-        return cls(run, table, id_column, knapsack, sampled, np.concatenate(samples), notices)
+        notices = [*people.notices, *drift.notices, *encoder.notices(table, oddities)]
+        knapsack, sample = Knapsack(solved, workers), np.concatenate(samples)
+        audience = cls(run, people, encoder, knapsack, sampled, sample, notices, options.repeats)
+        return audience.suppressing(files)
 
     @classmethod
     def of_experiment(cls, run: UpliftRun) -> "Audience":
         features = run.evidence.features.numpy()
         sampled = sample_rows(len(run.evidence))
         knapsack = Knapsack.of(run.experiment_predictions)
-        return cls(run, None, None, knapsack, sampled, features[sampled], [])
+        return cls(run, None, run.encoder, knapsack, sampled, features[sampled], [])
+
+    def suppressing(self, files: Sequence[Table]) -> "Audience":
+        suppressed, notices = [*self.suppressed], [*self.notices]
+        for file in files:
+            if self.people is None:
+                raise InputError("A suppression file needs an audience from a file.")
+            is_barred, remarks = find_suppressed(self.people, file)
+            suppressed.append((DataFile.of(file), is_barred))
+            notices += remarks
+        return replace(self, suppressed=tuple(suppressed), notices=notices)
+
+    @property
+    def table(self) -> Table | None:
+        """One row for each person."""
+        return self.people.table if self.people else None
+
+    @property
+    def id_column(self) -> str | None:
+        return self.people.id_column if self.people else None
+
+    @property
+    def is_suppressed(self) -> np.ndarray | None:
+        return np.any([x for _, x in self.suppressed], 0) if self.suppressed else None
+
+    @property
+    def has_other_units(self) -> bool:
+        return self.encoder != self.run.encoder
 
     def __len__(self) -> int:
         return len(self.knapsack)
@@ -83,7 +129,7 @@ class Audience:
             return self.sample
         if self.table is None:
             return self.run.evidence.features.numpy()
-        return self.run.encoder.encode(self.table)[0]
+        return self.encoder.encode(self.table)[0]
 
     @cached_property
     def hashes(self) -> np.ndarray:
@@ -100,12 +146,12 @@ class Audience:
             raise InputError(f"A list by '{column}' needs an audience from a file.")
         return self.run.evidence.person.numpy()
 
-    def ids(self) -> Iterator[pa.Array]:
-        """For each of the knapsack's pieces."""
+    def own_cells(self, kept: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
+        """The ids and these columns, for each of the knapsack's pieces."""
         if self.table is None:
-            return iter([pa.array(np.arange(1, len(self) + 1))])
-        pieces = self.table.pieces(self.knapsack.sizes[0], only=self.id_column)
-        return (ids_of(piece, self.id_column) for piece in pieces)
+            return iter([{ROW: pa.array(np.arange(1, len(self) + 1))}])
+        pieces = self.table.pieces(self.knapsack.sizes[0], only=None if kept else self.id_column)
+        return (own_cells(piece, self.id_column, kept) for piece in pieces)
 
 
 def pieces_of(table: Table, encoder: Encoder) -> list[Table]:
@@ -114,21 +160,15 @@ def pieces_of(table: Table, encoder: Encoder) -> list[Table]:
     return table.pieces(min(size, encoder.piece_rows))
 
 
-def id_column_of(table: Table, column: str | None) -> str | None:
-    return table.find(column) if column else guess_id(table)
-
-
-def ids_of(table: Table, column: str | None) -> pa.Array:
-    """As typed, or row numbers if the table has none."""
-    return table.raw(column) if column else pa.array(table.first_row + 1 + np.arange(table.n_rows))
-
-
-def as_frame(cells: pa.Table) -> pd.DataFrame:
-    """The user's ids, which come first, keep their own type."""
-    frame = cells.select(range(1, cells.num_columns)).to_pandas()
-    name = cells.column_names[0]
-    frame.insert(0, name, cells[0].to_pandas(types_mapper=None if name == ROW else pd.ArrowDtype))
-    return frame
+def key_of(table: Table, given: str | None, roles: Options, encoder: Encoder) -> str | None:
+    """The run's own id column if the audience has it. No feature or other role is guessed."""
+    usual = getattr(roles, "id", None)
+    others = [feature.name for feature in encoder.features if feature.kind != "id"]
+    for option in roles.declared().values():
+        named = getattr(roles, option.name) or ()
+        if option.hint.kind in ("column", "columns") and option.name != "features":
+            others += [named] if isinstance(named, str) else named
+    return find_key(table, given or (usual if table.has(usual) else None), others)
 
 
 def _solve_piece(

@@ -1,6 +1,6 @@
 """A run, an audience and the user's terms, solved for any budget."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 
@@ -54,7 +54,10 @@ class Campaign:
                 evidence = self.repricing.evidence(evidence)
                 served = self.repricing.on_experiment(served)
             experiment = ReweightedExperiment(evidence, served, shift)
-            self.notices += _describe_shift(shift, experiment.is_covering)
+            if audience.has_other_units:
+                experiment.is_covering = False
+            else:
+                self.notices += _describe_shift(shift, experiment.is_covering)
         knapsack = audience.knapsack
         if self.repricing:
             knapsack = self.repricing.knapsack(knapsack)
@@ -64,6 +67,7 @@ class Campaign:
         self.constraints = self.send.constraints(self.terms.explore)
         self.planner = Planner(knapsack, experiment, self.terms.reserve)
         if self.constraints:
+            self.notices += self.constraints.notices
             groups = self.constraints.group.numpy()
             imputed = self.impute_on_experiment(groups) if experiment else torch.zeros(0)
             parts = knapsack, experiment, self.constraints, imputed, self.terms.reserve
@@ -117,8 +121,11 @@ class Campaign:
         """The same plan on the experiment's rows."""
         return self.planner.replay(plan.spend / len(self))
 
-    def list_pieces(self, plan: Plan, figures: PlanFigures) -> Iterator[pa.Table]:
-        return list_pieces(self.audience, self.planner.knapsack, plan, self._slice, figures)
+    def list_pieces(
+        self, plan: Plan, figures: PlanFigures, kept: Sequence[str]
+    ) -> Iterator[pa.Table]:
+        knapsack = self.planner.knapsack
+        return list_pieces(self.audience, knapsack, plan, self.constraints, figures, kept)
 
     def impute_on_experiment(self, labels: np.ndarray) -> Tensor:
         """From a label for each of the audience to one for each experiment row."""

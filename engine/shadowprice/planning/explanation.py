@@ -14,9 +14,10 @@ from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.plan import Plan
 from shadowprice.allocation.solver.rounding import solve
 from shadowprice.data.sampling import generator
-from shadowprice.data.segments import describe_split, feature_segments
+from shadowprice.data.segments import column_segments, describe_split, feature_segments
 from shadowprice.data.summary import Summarised
 from shadowprice.errors import require_choice
+from shadowprice.names import column_key
 from shadowprice.planning.campaign import Campaign
 
 _SHUFFLED_ROWS = 2_048
@@ -58,10 +59,12 @@ class Explanation(Summarised):
 
 
 def explain_plan(campaign: Campaign, plan: Plan, by: str | None = None) -> Explanation:
-    """Segments go by the feature `by`, or else by the one that drives the most choices."""
+    """Segments go by the column `by`, or else by the feature that drives the most choices."""
     drivers = _drivers(campaign, plan)
     if by is not None:
-        require_choice("feature", by, drivers)
+        by = next((x for x in drivers if column_key(x) == column_key(by)), by)
+        if campaign.audience.table is None:
+            require_choice("feature", by, drivers)
     by = by or next(iter(drivers), None)
     segments = _segments(campaign, plan, by) if by else []
     tree, tree_loses = _rule_tree(campaign, plan)
@@ -101,20 +104,28 @@ def _drivers(campaign: Campaign, plan: Plan) -> dict[str, float]:
 
 
 def _segments(campaign: Campaign, plan: Plan, by: str) -> list[Segment]:
-    run, estimator = campaign.run, campaign.estimator
-    feature, inputs = next(x for x in run.encoder.places() if x[0].name == by)
-    everyone = np.r_[campaign.audience.features[:, inputs], run.evidence.features[:, inputs]]
-    groups = feature_segments(feature, everyone)
-    replayed = campaign.replay(plan)
-    extra, cost = (under(x - x[:, :1], replayed) for x in (estimator.extra, estimator.cost))
+    """The experiment can measure a return only within the segments of a feature."""
+    run, audience = campaign.run, campaign.audience
+    place = next((x for x in audience.encoder.places() if x[0].name == by), None)
+    measured = {}
+    if place and (campaign.is_covered or not audience.table):
+        feature, inputs = place
+        everyone = np.r_[audience.features[:, inputs], run.evidence.features[:, inputs]]
+        groups = feature_segments(feature, everyone)
+        groups, in_experiment = groups[: len(campaign)], groups[len(campaign) :]
+        estimator, replayed = campaign.estimator, campaign.replay(plan)
+        extra, cost = (under(x - x[:, :1], replayed) for x in (estimator.extra, estimator.cost))
+        for name in groups.categories if campaign.is_covered else ():
+            there = torch.tensor(in_experiment == name)
+            measured[name] = estimator.ratio(extra * there, cost * there)
+    else:
+        assert audience.table
+        groups = column_segments(audience.table, by)
     predicted_cost = pick(campaign.predictions.cost, plan.arm)
     predicted_extra = pick(campaign.predictions.extra_revenue, plan.arm)
     segments = []
-    for name in groups.categories:
-        here, there = torch.tensor(groups == name).split([len(campaign), len(run.evidence)])
-        if not here.any():
-            continue
-        ratio = estimator.ratio(extra * there, cost * there) if campaign.is_covered else None
+    for name in groups.remove_unused_categories().categories:
+        here, ratio = torch.tensor(groups == name), measured.get(name)
         segment = Segment(
             name=name,
             mix=_mix(run.labels, plan.arm[here]),

@@ -1,24 +1,32 @@
 """A plan's list, piece by piece."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+import torch
 from torch import Tensor
 
-from shadowprice.allocation.constraints.slices import Slice
+from shadowprice.allocation.constraints.constraint_set import ConstraintSet
 from shadowprice.allocation.solver.frontier import pick
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.piece import SolvedPiece
 from shadowprice.allocation.solver.plan import Plan
-from shadowprice.planning.audience import ROW, Audience
+from shadowprice.planning.audience import Audience
 from shadowprice.planning.figures import PlanFigures
 
 PLAN_SPEND, PLAN_EXTRA = "plan_spend", "plan_extra_revenue"
+COLUMNS = ("treatment", "expected_revenue", "expected_cost", "uplift", "rank")
+SLICE_COLUMNS = ("randomised", "propensity", "eligible_offers", PLAN_SPEND, PLAN_EXTRA)
 
 
 def list_pieces(
-    audience: Audience, knapsack: Knapsack, plan: Plan, drawn: Slice | None, figures: PlanFigures
+    audience: Audience,
+    knapsack: Knapsack,
+    plan: Plan,
+    constraints: ConstraintSet | None,
+    figures: PlanFigures,
+    kept: Sequence[str],
 ) -> Iterator[pa.Table]:
     """`knapsack` is the audience's, at the prices that were planned with.
 
@@ -26,19 +34,19 @@ def list_pieces(
     """
     run, outcome = audience.run, audience.run.outcome
     labels = pa.array([x.label if x.stored_as is None else x.stored_as for x in run.offers])
+    ranks = _ranks(knapsack, plan, constraints)
     picks = knapsack.workers.ask(_picked, knapsack.pieces, plan.arms())
     start = 0
-    for ids, (arm, revenue, cost) in zip(audience.ids(), picks, strict=True):
+    for own, (arm, revenue, cost, uplift) in zip(audience.own_cells(kept), picks, strict=True):
+        rows = slice(start, start + len(arm))
         # Beside a far origin, float32 would lose the offers' effects.
         level = outcome.from_gain(revenue.astype(float) if outcome.origin else revenue)
-        columns = {
-            audience.id_column or ROW: ids,
-            "treatment": labels.take(arm),
-            "expected_revenue": level if run.predicts_revenue else pa.nulls(len(arm), "float32"),
-            "expected_cost": cost,
-        }
-        if drawn:
-            rows = slice(start, start + len(arm))
+        if not run.predicts_revenue:
+            level = uplift = pa.nulls(len(arm), "float32")
+        key = next(iter(own))
+        columns = {key: own[key], "treatment": labels.take(arm)}
+        columns |= {"expected_revenue": level, "expected_cost": cost}
+        if constraints and (drawn := constraints.slice):
             is_drawn = drawn.arm[rows] >= 0
             columns |= {
                 "randomised": is_drawn,
@@ -48,10 +56,38 @@ def list_pieces(
                 PLAN_EXTRA: np.full(len(arm), figures.extra_revenue.estimate),
             }
         start += len(arm)
-        yield pa.table(columns)
+        yield pa.table(columns | {"uplift": uplift, "rank": ranks[rows]} | own)
 
 
-def _picked(piece: SolvedPiece, arm: Tensor) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    revenue = pick(piece.predictions.revenue, arm.long())
-    cost = pick(piece.predictions.cost, arm.long())
-    return arm.numpy(), revenue.numpy(), cost.numpy()
+def _picked(piece: SolvedPiece, arm: Tensor) -> tuple[np.ndarray, ...]:
+    found = piece.predictions
+    picks = (pick(x, arm.long()).numpy() for x in (found.revenue, found.cost, found.extra_revenue))
+    return arm.numpy(), *picks
+
+
+def _ranks(knapsack: Knapsack, plan: Plan, constraints: ConstraintSet | None) -> np.ndarray:
+    """From 1: those with an offer by its return, and then the rest by their best open offer's."""
+    barred: Sequence[Tensor | None] = [None] * len(knapsack.sizes)
+    if constraints:
+        barred = constraints.barred[constraints.group].split(knapsack.sizes)
+    found = knapsack.workers.ask(_returns, knapsack.pieces, plan.arms(), barred)
+    has_offer, returns = map(np.concatenate, zip(*found, strict=True))
+    ranks = np.empty(len(returns), np.int32)
+    n_ranked = 0
+    for is_among in (has_offer, ~has_offer):
+        order = (-returns[is_among]).argsort(kind="stable")
+        own = np.empty(len(order), np.int32)
+        own[order] = np.arange(n_ranked + 1, n_ranked + 1 + len(order), dtype=np.int32)
+        ranks[is_among] = own
+        n_ranked += len(order)
+    return ranks
+
+
+def _returns(piece: SolvedPiece, arm: Tensor, barred: Tensor | None) -> tuple[np.ndarray, ...]:
+    """Uplift for each unit of extra cost. An offer that is free counts as nearly so."""
+    cost = piece.predictions.cost
+    returns = (piece.predictions.extra_revenue / (cost - cost[:, :1]).clamp(min=1e-12)).float()
+    if barred is not None:
+        returns = returns.masked_fill(barred, -torch.inf)
+    own = torch.where(arm > 0, pick(returns, arm.long()), returns[:, 1:].amax(1))
+    return (arm > 0).numpy(), own.numpy()

@@ -45,6 +45,7 @@ def promise_of(
 
 
 def _as_saved(audience: Audience, arm: np.ndarray, saved: Scenario) -> tuple[float, float]:
+    saved.require_suppression(file for file, _ in audience.suppressed)
     plan, _ = Campaign(audience.run, audience, saved.terms).solve(saved.budget)
     if not np.array_equal(plan.arm, arm):
         raise InputError(

@@ -8,21 +8,22 @@ import pyarrow as pa
 
 from shadowprice.allocation.evaluation.interval import CriticalValues, Interval
 from shadowprice.data.checks.assignment import read_arms
-from shadowprice.data.ids import as_typed, match_rows
+from shadowprice.data.ids import match_rows
 from shadowprice.data.notices import Notice
+from shadowprice.data.parsing import as_text, unescaped
+from shadowprice.data.people import ids_of
 from shadowprice.data.preparation import read_outcomes, read_prices
 from shadowprice.data.summary import Summarised
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.options.planning import PlanTerms
 from shadowprice.options.roles import ColumnRoles
-from shadowprice.planning.audience import ROW, Audience, ids_of
+from shadowprice.planning.audience import Audience
 from shadowprice.planning.figures import units_of
 from shadowprice.planning.promise import promise_of
 from shadowprice.planning.round_file import round_file
 from shadowprice.planning.wording import Units
 from shadowprice.runs.scenarios import Scenario
-from shadowprice.runs.uplift_run import UpliftRun
 
 _LEAST_CONTROLS, _LEAST_CONTROL_CLUSTERS = 20, 3
 _ROUNDING = 1e-4
@@ -49,14 +50,15 @@ class Results(Summarised):
 
 
 def join_results(
-    run: UpliftRun, table: Table, sent: Table, outcomes: Table, saved: Scenario | None = None
+    audience: Audience, sent: Table, outcomes: Table, saved: Scenario | None = None
 ) -> Results:
-    """Join the audience's `table`, the `sent` list and its `outcomes` by id."""
-    audience = Audience.of_table(run, table)
-    ids = ids_of(table, audience.id_column)
-    plan, seen = (_in_order_of(ids, x, audience.id_column or ROW) for x in (sent, outcomes))
+    """Join the audience, the `sent` list and its `outcomes` by id."""
+    run, people = audience.run, audience.people
+    assert people
+    ids = ids_of(people.table, people.id_column)
+    plan, seen = (_in_order_of(ids, x, people.key) for x in (sent, outcomes))
     labels = run.labels
-    typed = plan.with_columns({"treatment": as_typed(plan.raw("treatment"))})
+    typed = plan.with_columns({"treatment": unescaped(as_text(plan.raw("treatment")))})
     arm = read_arms(typed, "treatment", labels)
     plan.refuse_rows("treatment", arm < 0, "is not an offer", f"Write one of {quoted(labels)}.")
     revenue, cost = read_outcomes(seen, run.roles, read_prices(seen, run.roles, labels), arm)
@@ -78,6 +80,7 @@ def join_results(
         "extra_revenue": extra,
     }
     frame, next_roles, about_file = round_file(audience, plan, seen, arm, run.roles)
+    frame = people.under_their_index(frame)
     notices += unrecorded + about_file
     if extra is None:
         text = f"Too few got the control at random to measure the {units.gain}."

@@ -1,16 +1,17 @@
 """A send's results as rows to train on. They hold only the run's features and roles."""
 
-from datetime import date
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from shadowprice.data.io.sources import ROW_SOURCE
+from shadowprice.data.keys import ROW
 from shadowprice.data.notices import Notice
+from shadowprice.data.parsing import today
+from shadowprice.data.people import ids_of
 from shadowprice.data.table import Table
 from shadowprice.options.roles import ColumnRoles
-from shadowprice.planning.audience import ROW, Audience, ids_of
+from shadowprice.planning.audience import Audience
 
 _PROPENSITY = "propensity"
 
@@ -36,7 +37,7 @@ def round_file(
     if roles.time and (dated := next((x for x in (table, seen) if x.has(roles.time)), None)):
         columns[roles.time] = dated.raw(roles.time)
     elif roles.time and any(feature.kind == "date" for feature in run.encoder.features):
-        columns[roles.time] = pa.repeat(date.today(), len(arm))
+        columns[roles.time] = pa.repeat(today(), len(arm))
         text = f"'{roles.time}' is set to today. For the true send date, add it to the outcomes."
         notices.append(Notice("warning", text))
 

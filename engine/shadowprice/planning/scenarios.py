@@ -1,6 +1,6 @@
 """Save plans under a name, and compare them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,9 +11,12 @@ from torch import Tensor
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.policy_value import under
 from shadowprice.allocation.planner import Planner
+from shadowprice.data.keys import ROW
 from shadowprice.data.notices import Notice
 from shadowprice.data.summary import Summarised
+from shadowprice.data.table import Table
 from shadowprice.errors import InputError
+from shadowprice.options.audience import AudienceOptions
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.audience import Audience
 from shadowprice.planning.bounds import Bounds, clipped
@@ -63,11 +66,31 @@ def scenario_of(plan: Allocation, current: str | None) -> Scenario:
     return Scenario(
         trained=plan.run_record.created,
         audience=plan.audience_file,
+        id=plan.audience.people.key if plan.audience.people else None,
+        repeats=plan.audience.repeats,
+        suppressed=[file for file, _ in plan.audience.suppressed],
         budget=plan.budget,
         terms=plan.terms,
         margin=plan.margin,
         recommendation=plan.recommend(current),
     )
+
+
+def audience_of(
+    run: UpliftRun,
+    table: Table,
+    options: AudienceOptions,
+    encoding: str | None,
+    saved: Sequence[Scenario],
+) -> Audience:
+    """What the options leave unsaid about who is who is as it was saved."""
+    for scenario in saved:
+        is_held = table.has(scenario.id) or scenario.id == ROW
+        options = options.replace(
+            id=options.id or (scenario.id if is_held else None),
+            repeats=options.repeats or scenario.repeats,
+        )
+    return Audience.of_table(run, table, options, encoding)
 
 
 def compare_saved(
@@ -89,8 +112,9 @@ def compare_saved(
         policy = CurrentPolicy.of(base, current)
         policies[f"Today ({current})"] = _measure_current(base, policy)
         notices += [Notice("warning", text) for text in policy.caveats]
-    fingerprint = audience.table.fingerprint if audience.table else None
+    fingerprint = audience.people.rows.fingerprint if audience.people else None
     for name, scenario in saved.items():
+        scenario.require_suppression(file for file, _ in audience.suppressed)
         policies[name] = _measure_saved(Campaign(run, audience, scenario.terms), scenario)
         if scenario.margin and not policies[name].profit:
             notices.append(Notice("warning", f"'{name}': {units.missing}"))

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,27 +10,38 @@ import torch
 
 from shadowprice.cluster.connection import people_and_workers
 from shadowprice.conversion.network import ConversionNetwork
-from shadowprice.data.io.writing import check_output, write_table
+from shadowprice.data.checks.drift import find_drift
+from shadowprice.data.io.writing import write_table
 from shadowprice.data.notices import Notice
 from shadowprice.data.oddities import Oddities
 from shadowprice.data.outcome import PrimaryOutcome
+from shadowprice.data.people import People, own_cells
 from shadowprice.data.spilling import kept
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 from shadowprice.options.planning import PredictOptions
-from shadowprice.planning.audience import ROW, id_column_of, ids_of, pieces_of
+from shadowprice.planning.audience import key_of, pieces_of
 from shadowprice.runs.conversion_run import ConversionRun
 from shadowprice.runs.loading import load_any
+from shadowprice.runs.outputs import check_output
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.training.device import placed
 from shadowprice.training.scoring import score_rows
 from shadowprice.uplift.core.model import UpliftModel
 
 
-def score_people(options: PredictOptions) -> tuple[pa.Table, list[Notice]]:
-    """As an Arrow table, which need not fit in memory. It is written to `out`, if that is given."""
-    if options.out:
-        check_output(Path(options.out), options.people)
+class Scored(NamedTuple):
+    """`cells` has a row for each of the audience's, and need not fit in memory."""
+
+    cells: pa.Table
+    people: People
+    kept: list[str]
+    notices: list[Notice]
+
+
+def score_people(options: PredictOptions) -> Scored:
+    """The scores are written to `out`, if that is given."""
+    check_output(options.out, options)
     opened = load_any(options.run)
     device = "cpu" if options.ray else options.device
     if isinstance(opened, ConversionRun):
@@ -42,18 +54,24 @@ def score_people(options: PredictOptions) -> tuple[pa.Table, list[Notice]]:
     else:
         raise InputError("Only runs from `train` and `cvr` predict. For bids, use `bid score`.")
     table, workers = people_and_workers(options.people, options.ray, options.encoding)
-    id_column = id_column_of(table, opened.record.roles.id)
+    people = People.by_row(table, key_of(table, options.id, opened.record.roles, encoder))
+    carried = people.own_columns(options.keep, [*score(np.zeros((1, encoder.width), np.float32))])
+    drift = find_drift(encoder, table)
+    encoder = encoder.ignoring(drift.other_units)
+
+    id_column, key = people.id_column, people.key
 
     def score_piece(piece: Table) -> tuple[pa.Table, Oddities]:
         features, found = encoder.encode_piece(piece)
-        return pa.table({id_column or ROW: ids_of(piece, id_column), **score(features)}), found
+        own = own_cells(piece, id_column, carried)
+        return pa.table({key: own[key]} | score(features) | own), found
 
     scored = workers.map(score_piece, pieces_of(table, encoder))
     parts, oddities = zip(*kept(scored), strict=True)
     cells = pa.concat_tables(parts, promote_options="permissive")
     if options.out:
         write_table(cells, Path(options.out))
-    return cells, encoder.notices(table, oddities)
+    return Scored(cells, people, carried, [*drift.notices, *encoder.notices(table, oddities)])
 
 
 def _outcomes(

@@ -12,9 +12,9 @@ from shadowprice.allocation.constrained_planner import RulePrice
 from shadowprice.allocation.constraints.constraint_set import SLICE, ConstraintSet
 from shadowprice.allocation.constraints.slices import Slice, draw_old_slice, draw_slice
 from shadowprice.allocation.evaluation.power import ALPHA, POWER, detectable_difference
+from shadowprice.data.memory import require_memory
 from shadowprice.data.notices import Notice
 from shadowprice.data.sampling import generator
-from shadowprice.data.spilling import require_memory
 from shadowprice.errors import InputError
 from shadowprice.names import column_key
 from shadowprice.options.planning import OLD_SEND, PlanTerms
@@ -49,7 +49,7 @@ class Send:
         return [] if self.is_measurable else [Notice("warning", text)]
 
     def constraints(self, explore: float) -> ConstraintSet | None:
-        if not (self.terms.rules or explore or self.terms.cluster):
+        if not (self.terms.rules or explore or self.terms.cluster or self.audience.suppressed):
             return None
         labels, n_people = self.run.labels, len(self.audience)
         require_memory(
@@ -59,7 +59,8 @@ class Send:
         )
         draw = self._draw(explore) if explore else None
         rules = self.terms.parsed_rules
-        return ConstraintSet.of(rules, labels, self.audience.table, n_people, draw)
+        people, is_suppressed = self.audience.people, self.audience.is_suppressed
+        return ConstraintSet.of(rules, labels, people, n_people, draw, is_suppressed)
 
     def slice_share(self, difference: float) -> float:
         """The slice that finds this effect per customer, of any offer, four times in five."""

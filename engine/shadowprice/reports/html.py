@@ -1,7 +1,6 @@
 """One self-contained page, with no script, that prints well."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from jinja2 import Environment, PackageLoader
 from torch import Tensor
 
 from shadowprice.allocation.evaluation.curve import Curve
+from shadowprice.data.parsing import today
 from shadowprice.planning.wording import amount
 from shadowprice.reports.cards import Card
 
@@ -25,7 +25,7 @@ def render(
     templates = Environment(loader=PackageLoader("shadowprice.reports"), autoescape=True)
     page = templates.get_template("page.html")
     return page.render(
-        title=title, today=date.today(), cards=cards, chart=chart, sections=sections or {}
+        title=title, today=today(), cards=cards, chart=chart, sections=sections or {}
     )
 
 

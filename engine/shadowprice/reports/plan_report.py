@@ -1,8 +1,7 @@
 """A plan's report."""
 
-from datetime import date
-
 from shadowprice.allocation.evaluation.profit import Margin
+from shadowprice.data.parsing import today
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.wording import NO_ROWS, Units, people, with_range
@@ -54,7 +53,7 @@ def _assumptions(
 ) -> list[str]:
     revenue = units.outcome
     if sent := record.last_sent:
-        age = f"was last sent on {sent}, {(date.today() - sent).days:,} days ago"
+        age = f"was last sent on {sent}, {(today() - sent).days:,} days ago"
     else:
         age = "has no dates"
     lines = [

@@ -60,6 +60,7 @@ def segments_table(found: Explanation, units: Units) -> pd.DataFrame:
         {
             "Segment": x.name,
             "People": f"{sum(x.mix.values()):,}",
+            "With an offer": f"{1 - next(iter(x.mix.values())) / sum(x.mix.values()):.0%}",
             "Offers": _shares(x.mix),
             f"Predicted {units.spend}": amount(x.spend),
             f"Predicted {units.gain}": amount(x.extra_revenue),

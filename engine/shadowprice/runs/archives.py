@@ -16,6 +16,18 @@ from shadowprice.runs.kinds import kind_of
 _ROW_FILES = {"evidence.parquet", "gates.safetensors", "scores.safetensors", "bids.parquet"}
 
 
+_REVEALED = (
+    "This run is from before version 0.3, so the export still reveals single customers' values: "
+    "each feature's least and greatest, and up to 49 more. Train it again to avoid that."
+)
+
+
+def without_rows(run: Path) -> str | None:
+    """What an export with no customer rows cannot give, and what it reveals all the same."""
+    lost = kind_of(run).lost_without_rows
+    return f"{lost} {_REVEALED}" if lost and folders.is_early(folders.read_manifest(run)) else lost
+
+
 def pack(run: Path, with_rows: bool, added: dict[str, bytes]) -> bytes:
     """`added` are files that stand in for the rows."""
     manifest, files = folders.read_manifest(run), folders.read_files(run)

@@ -8,9 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from shadowprice.data.io.files import delete, draft_beside, flush_to_disk, unwritable
+from shadowprice.data.io.files import (
+    delete,
+    draft_beside,
+    flush_to_disk,
+    keep_permissions,
+    unwritable,
+)
 from shadowprice.errors import InputError
-from shadowprice.options.types import FilePath
 
 FORMAT = 1
 MANIFEST = "run.json"
@@ -22,14 +27,6 @@ FILES = {
     *(f"{x}.parquet" for x in ("evidence", "history", "segments")),
     *(f"{x}.parquet" for x in ("bids", "budgets", "learning", "pacing")),
 }
-
-
-def destination(out: FilePath | None, overwrite: bool) -> Path | None:
-    """Where a verb will save its run, checked before any work starts."""
-    if not out:
-        return None
-    check_destination(Path(out), overwrite)
-    return Path(out)
 
 
 def check_destination(path: Path, overwrite: bool) -> None:
@@ -48,26 +45,32 @@ def check_destination(path: Path, overwrite: bool) -> None:
 def write_folder(
     path: Path, manifest: Mapping[str, Any], files: Mapping[str, bytes], overwrite: bool
 ) -> None:
-    path = path.resolve()
-    draft = draft_beside(path)
+    path = Path(path).expanduser().resolve()
     try:
-        draft.mkdir(parents=True)
-        for name, content in with_manifest(manifest, files).items():
-            (draft / name).write_bytes(content)
-            flush_to_disk(draft / name)
-        check_destination(path, overwrite)
-        if overwrite and path.exists():
-            shutil.rmtree(_former(path), ignore_errors=True)
-            path.rename(_former(path))
-        with suppress(OSError):
-            path.rmdir()
-        draft.rename(path)  # This fails if another writer has got there meanwhile.
-        shutil.rmtree(_former(path), ignore_errors=True)
+        with draft_beside(path) as draft:
+            draft.mkdir()
+            for name, content in with_manifest(manifest, files).items():
+                (draft / name).write_bytes(content)
+                flush_to_disk(draft / name)
+                keep_permissions(path / name, draft / name)
+            keep_permissions(path, draft)
+            check_destination(path, overwrite)
+            if overwrite and path.exists():
+                shutil.rmtree(_former(path), ignore_errors=True)
+                path.rename(_former(path))
+            with suppress(OSError):
+                path.rmdir()
+            draft.rename(path)  # This fails if another writer has got there meanwhile.
     except OSError as error:
         check_destination(path, overwrite)
         raise unwritable(path, error) from error
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        _recover(path)
+
+
+def is_early(manifest: Mapping[str, Any]) -> bool:
+    """Whether the run is from before 0.3, when it might lack a seal and kept exact knots."""
+    return manifest["versions"]["shadowprice"].startswith(("0.1.", "0.2."))
 
 
 def with_manifest(manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -90,8 +93,10 @@ def read_manifest(path: Path) -> dict[str, Any]:
         manifest: dict[str, Any] = json.loads((path / MANIFEST).read_bytes())
         if manifest["format"] > FORMAT:
             raise InputError(f"{path} was saved by a newer Shadowprice. Upgrade to open it.")
-        seal = _seal(manifest)
-        is_whole = manifest["files"].keys() <= FILES and manifest.get("seal", seal) == seal
+        is_sealed = (
+            manifest["seal"] == _seal(manifest) if "seal" in manifest else is_early(manifest)
+        )
+        is_whole = is_sealed and manifest["files"].keys() <= FILES
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -145,7 +150,9 @@ def _former(path: Path) -> Path:
 
 
 def _recover(path: Path) -> None:
-    """Put back a run that was set aside by a writer that died before its own was in place."""
-    if not path.exists() and _former(path).is_dir():
-        with suppress(OSError):
+    """A run that a writer set aside goes back, unless the writer's own took its place."""
+    with suppress(OSError):
+        if (path / MANIFEST).is_file():
+            shutil.rmtree(_former(path))
+        elif not path.exists():
             _former(path).rename(path)

@@ -31,7 +31,7 @@ _KINDS = (
         "training",
         "Offers",
         "It scores and plans, but gives no interval, verdict, marginal return, gain from the "
-        "log, evaluation, explanation, scenario comparison or gate view.",
+        "log, evaluation, scenario comparison or gate view.",
     ),
     RunKind(
         "conversion",

@@ -16,14 +16,15 @@ def load_any(run: RunSource) -> Any:
     """Only the module of the run's own kind is imported."""
     if not isinstance(run, str | os.PathLike):
         return run
-    name = kind_of(Path(run)).name
+    path = Path(run).expanduser()
+    name = kind_of(path).name
     module = import_module(f"shadowprice.runs.{name}_run")
-    return getattr(module, f"{name.title()}Run").load(Path(run))
+    return getattr(module, f"{name.title()}Run").load(path)
 
 
 def load_as(kind: type[AnyRun], run: RunSource) -> AnyRun:
     if isinstance(run, str | os.PathLike):
-        return kind.load(Path(run))
+        return kind.load(Path(run).expanduser())
     if not isinstance(run, kind):
         raise InputError(f"This needs {kind.__name__}, and was given {type(run).__name__}.")
     return run

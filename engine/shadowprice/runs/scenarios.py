@@ -1,7 +1,7 @@
 """A saved plan: all that is needed to make it again, and the recommendation that it got."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,12 +11,13 @@ from pydantic import ConfigDict, Field, field_validator
 
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.recommendation import Recommendation
-from shadowprice.data.io.writing import check_output
 from shadowprice.data.outcome import PrimaryOutcome
-from shadowprice.errors import InputError
+from shadowprice.errors import InputError, quoted
+from shadowprice.options.audience import RepeatedRow
 from shadowprice.options.planning import OLD_SEND, PlanTerms
 from shadowprice.options.types import FilePath
 from shadowprice.runs.documents import Document
+from shadowprice.runs.outputs import check_output
 from shadowprice.runs.records import DataFile
 
 # Two browsers may save under one name at once.
@@ -31,6 +32,9 @@ class Scenario(Document):
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     trained: datetime
     audience: DataFile | None
+    id: str | None = None
+    repeats: RepeatedRow | None = None
+    suppressed: list[DataFile] = []  # noqa: RUF012
     budget: float
     terms: PlanTerms
     margin: Margin | None
@@ -60,6 +64,15 @@ class Scenario(Document):
         if not isinstance(terms, dict):
             return terms
         return {"reserve": 0, "send": OLD_SEND if terms.get("explore") else ""} | terms
+
+    def require_suppression(self, given: Iterable[DataFile]) -> None:
+        """A newer file may stand in, but its people are never let through unasked."""
+        if len([*given]) < len(self.suppressed):
+            names = quoted(file.name for file in self.suppressed)
+            raise InputError(
+                f"The scenario was saved with the people of {names} barred. Give the suppression "
+                "files again (--suppress)."
+            )
 
     @staticmethod
     def check_destination(path: Path, overwrite: bool = False) -> None:

@@ -3,7 +3,6 @@
 import filecmp
 import re
 import threading
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,15 +10,15 @@ from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
-from shadowprice.data.io.files import DRAFTS, delete, replacing
+from shadowprice.data.io.files import replacing
 from shadowprice.data.io.reading import TABLE_SUFFIXES, parts_of
+from shadowprice.drafts import sweep, sweep_everywhere
 from shadowprice.errors import InputError
 from shadowprice.runs.comparisons import RESULT
 from shadowprice.runs.folders import MANIFEST
 from shadowprice.runs.kinds import kind_of
 
 _UPLOADING = threading.Lock()
-_DRAFT_LIFE_NS = 3_600 * 10**9
 
 
 @dataclass(frozen=True)
@@ -70,22 +69,21 @@ class Workspace:
         stem, dot, suffixes = name.lstrip(". ").partition(".")
         suffixes = re.sub(r"[^\w .()+-]", "_", dot + suffixes)[-60:].rstrip(". ")
         path = self.root / "files" / (as_name(stem) + suffixes)
-        with _UPLOADING, replacing(path) as draft:
-            draft.write_bytes(content)
-            if path.is_file() and not filecmp.cmp(path, draft, shallow=False):
-                spare = (
-                    path.with_name(f"{as_name(stem)} (earlier {n}){suffixes}") for n in count(1)
-                )
+        spare = (path.with_name(f"{as_name(stem)} (earlier {n}){suffixes}") for n in count(1))
+        with _UPLOADING:
+            if path.is_symlink():  # What it points to is not the workspace's to replace.
                 path.rename(next(x for x in spare if not x.exists()))
+            with replacing(path) as draft:
+                draft.write_bytes(content)
+                if path.is_file() and not filecmp.cmp(path, draft, shallow=False):
+                    path.rename(next(x for x in spare if not x.exists()))
         return next((x for x in self.files() if x.partition(":")[0] == path.name), path.name)
 
     def sweep(self) -> None:
         """Remove the drafts of writers that were killed, which may hold customer rows."""
-        for depth in ("", "*/", "*/*/"):
-            for draft in self.root.glob(depth + DRAFTS):
-                if time.time_ns() - _modified(draft) > _DRAFT_LIFE_NS:
-                    with suppress(InputError):
-                        delete(draft)
+        sweep_everywhere()
+        for folder in (self.root, *self.root.glob("*/"), *self.root.glob("*/*/")):
+            sweep(folder)
 
 
 def as_name(text: str) -> str:

@@ -15,7 +15,9 @@ def explain_panel(state: PlanState, plan: Allocation | None) -> None:
     if plan is None:
         return
     features = [feature.name for feature in state.run.encoder.features]
-    by = st.selectbox("Segments by", features, None, placeholder="The feature that matters most")
+    by = st.selectbox(
+        "Segments by", state.columns or features, None, placeholder="The feature that matters most"
+    )
     found = _explained(state, state.choices.terms, plan.budget, by, plan)
     segments = plans.segments_table(found, plan.units).rename(columns={"Segment": found.by})
     text_table(segments, f"{plan.units.a_return} The intervals are 95%.")

@@ -11,17 +11,18 @@ from pages.widgets.messages import plain, show_notices
 from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose_file
 from pages.widgets.text_table import text_table
-from shadowprice.api.results import results
+from shadowprice.data.io.reading import read_table
 from shadowprice.data.io.writing import table_bytes
 from shadowprice.errors import InputError
 from shadowprice.jobs.queue import free_name, start_job
 from shadowprice.options.planning import PlanTerms, ResultsOptions
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.offer_list import PLAN_SPEND
-from shadowprice.planning.results import Results
+from shadowprice.planning.results import Results, join_results
 from shadowprice.planning.rounds import next_options
 from shadowprice.reports.plans import results_table
 from shadowprice.runs.records import DataFile
+from shadowprice.runs.scenarios import Scenario
 
 _NO_FILE = "No file"
 
@@ -52,13 +53,12 @@ def next_round_panel(state: PlanState, plan: Allocation | None) -> None:
         outcomes = choose_file("Outcomes", "outcomes", _NO_FILE, _NO_FILE)
     if not (sent and outcomes and state.file):
         return
-    tables = state.folder, state.file, Stamped.of(sent), Stamped.of(outcomes)
     scenario = None
     if (saved := workspace().scenarios()) and PLAN_SPEND not in columns_of(Stamped.of(sent)):
         option = ResultsOptions.declared()["scenario"]
         chosen = st.selectbox(option.label, list(saved), None, help=option.help)
         scenario = Stamped.of(saved[chosen]) if chosen else None
-    found = _results(tables, scenario)
+    found = _results(state, Stamped.of(sent), Stamped.of(outcomes), scenario)
     caption = f"The realised {found.units.gain} is measured on the randomised slice."
     text_table(results_table(found), caption)
     show_notices(found.notices)
@@ -81,6 +81,8 @@ def _earlier_file(file: DataFile) -> Path:
 
 
 @st.cache_resource(max_entries=2, show_spinner="Joining the results")
-def _results(sources: tuple[Stamped, ...], scenario: Stamped | None) -> Results:
-    folder, people, sent, outcomes = (source.path for source in sources)
-    return results(folder, people, sent, outcomes, scenario=scenario.path if scenario else None)
+def _results(
+    state: PlanState, sent: Stamped, outcomes: Stamped, scenario: Stamped | None
+) -> Results:
+    saved = Scenario.read_file(scenario.path) if scenario else None
+    return join_results(state.audience, read_table(sent.path), read_table(outcomes.path), saved)

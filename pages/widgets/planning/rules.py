@@ -1,18 +1,26 @@
 """Caps, floors, segment budgets and eligibility."""
 
-from typing import Literal
-
 import streamlit as st
 
 from pages.state.plan_state import PlanState
 from pages.widgets.messages import plain
-from shadowprice.options.rules import COMPARISONS, Condition, Rule
+from shadowprice.data.table import Table
+from shadowprice.options.rules import (
+    BLANK_TESTS,
+    COMPARISONS,
+    EQUALITIES,
+    Condition,
+    Rule,
+    RuleKind,
+)
 from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.wording import amount
 
-_KINDS: dict[str, tuple[Literal["count", "spend", "no"], bool]] = {
+_KINDS: dict[str, tuple[RuleKind, bool]] = {
     "At most this many people": ("count", False),
     "At least this many people": ("count", True),
+    "At most this share of people": ("share", False),
+    "At least this share of people": ("share", True),
     "Spend at most": ("spend", False),
     "Spend at least": ("spend", True),
     "Never give": ("no", False),
@@ -47,25 +55,45 @@ def _new_rule(state: PlanState) -> Rule | None:
     left, middle, right = st.columns(3)
     kind, is_floor = _KINDS[left.selectbox("Rule", list(_KINDS))]
     offer = middle.selectbox("Offer", state.run.labels, None, placeholder="Any offer")
+    is_share = kind == "share"
     limit = right.number_input(
-        "Amount", min_value=0.0, value=None, format="%g", disabled=kind == "no"
+        "Percent" if is_share else "Amount",
+        min_value=0.0,
+        max_value=100.0 if is_share else None,
+        value=None,
+        format="%g",
+        disabled=kind == "no",
     )
-    left, middle, right = st.columns(3)
-    column = left.selectbox("Only where", state.columns, None, placeholder="Everyone")
-    where = None
-    table = state.audience.table
-    if column and table:
-        labels = table.labels(column)
-        comparison = middle.selectbox(
-            "Is", COMPARISONS if table.kind(column) == "number" else COMPARISONS[:2]
-        )
-        if comparison in COMPARISONS[:2] and len(labels.names) <= _LISTED_VALUES:
-            values = right.multiselect("Values", sorted(filter(None, labels.names)))
-        else:
-            values = [text] if (text := right.text_input("Value")) else []
-        if not values:
-            return None
-        where = Condition(column, comparison, tuple(values))
+    where = _conditions(state.audience.people.rows) if state.audience.people else ()
+    if where is None:
+        return None
     if kind == "no":
         return Rule(kind, offer, where=where)
-    return None if limit is None else Rule(kind, offer, is_floor, limit, where)
+    if limit is None:
+        return None
+    return Rule(kind, offer, is_floor, limit / 100 if is_share else limit, where)
+
+
+def _conditions(table: Table) -> tuple[Condition, ...] | None:
+    """Each one that is finished makes room for another."""
+    conditions: list[Condition] = []
+    while True:
+        left, middle, right = st.columns(3)
+        place = len(conditions)
+        label, nothing = ("And where", "Nothing more") if place else ("Only where", "Everyone")
+        column = left.selectbox(label, table.columns, None, placeholder=nothing, key=f"if {place}")
+        if column is None:
+            return tuple(conditions)
+        key = f"{place} {column}"
+        is_text = table.kind(column) == "text"
+        choices = (*EQUALITIES, *BLANK_TESTS) if is_text else COMPARISONS
+        comparison = middle.selectbox("Is", choices, key=f"is {key}")
+        names = table.labels(column).names
+        values = []
+        if comparison in EQUALITIES and len(names) <= _LISTED_VALUES:
+            values = right.multiselect("Values", sorted(filter(None, names)), key=f"values {key}")
+        elif comparison not in BLANK_TESTS and (text := right.text_input("Value", key=key)):
+            values = [value.strip() for value in text.split("|")]
+        if not (values or comparison in BLANK_TESTS):
+            return None
+        conditions.append(Condition(column, comparison, tuple(values)))

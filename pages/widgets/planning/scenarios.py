@@ -7,6 +7,7 @@ import streamlit as st
 
 from pages.state.plan_state import PlanState
 from pages.state.store import OWN_PEOPLE, Stamped, files, workspace
+from pages.widgets.audience import key_of
 from pages.widgets.live_budget import set_budget
 from pages.widgets.messages import plain, show_notices
 from pages.widgets.text_table import text_table
@@ -41,6 +42,9 @@ def open_linked_scenario() -> None:
         raise InputError(f"The run that '{name}' was made with is no longer in the workspace.")
     names = {path: label for label, path in files().items()}
     file = scenario.audience.among(names) if scenario.audience else None
+    barred = [names[x.among(workspace().files().values())] for x in scenario.suppressed]
+    for option, value in ("id", scenario.id), ("repeats", scenario.repeats), ("suppress", barred):
+        st.session_state[key_of(option, folder, file)] = value
     st.session_state["uplift run"] = folder.name
     st.session_state[f"audience {folder.name}"] = names[file] if file else OWN_PEOPLE
     state = PlanState(Stamped.of(folder), Stamped.of(file) if file else None)

@@ -1,45 +1,157 @@
 """The people and the offers that a business rule is about."""
 
+import datetime
 import operator
+import re
+from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from shadowprice.data.parsing import parse_numbers, tidy
+from shadowprice.data.encoding import blanks_of
+from shadowprice.data.ids import id_keys
+from shadowprice.data.notices import Notice
+from shadowprice.data.parsing import BLANKS, NO, YES, as_text, parse_numbers, tidy
+from shadowprice.data.people import People
+from shadowprice.data.roles import is_named_like_id
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, quoted
 from shadowprice.names import label_key
-from shadowprice.options.rules import Condition, Rule
+from shadowprice.options.rules import BLANK_TESTS, Condition, Rule
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+# With a comma or a space, it might be two numbers, or have decimals, or thousands.
+_PLAIN_NUMBER = r"[-+−]?[$€£]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)? ?[%€]?"
+# `#N/A` is left out: it is how a lookup says that someone is not on a list.
+_SHEET_ERROR = r"^\s*#(REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)\s*$"
+_YES_OR_NO = {**dict.fromkeys((*YES, "1"), True), **dict.fromkeys((*NO, "0"), False)}
 
 
-def rows_where(condition: Condition, table: Table) -> np.ndarray:
-    wanted = parse_numbers(tidy(pa.array(condition.values)), ".")
-    if pa.types.is_float32(table.raw(condition.column).type):
-        wanted = wanted.astype(np.float32)
+def people_where(rule: Rule, people: People) -> tuple[np.ndarray, list[Notice]]:
+    """Those with any row for which all of the rule's conditions hold."""
+    table = people.rows
+    holds = [_rows_where(x, table, people.id_column) for x in rule.where]
+    members = people.with_any_row(np.all(holds, 0))
+    remarks = [] if members.any() else ["is about nobody: no row meets its conditions"]
+    if rule.is_ban:
+        remarks += _let_through(rule, holds, members, people)
+    return members, [Notice("warning", f"The rule '{rule}' {remark}.") for remark in remarks]
+
+
+def _rows_where(condition: Condition, table: Table, id_column: str | None) -> np.ndarray:
+    column = table.find(condition.column)
+    values = table.raw(column)
+    if not pa.types.is_primitive(values.type):
+        is_error = pc.match_substring_regex(as_text(values), _SHEET_ERROR).fill_null(False)
+        table.refuse_rows(column, np.asarray(is_error), "holds an error", "Correct it.")
+    if condition.comparison in BLANK_TESTS:
+        return _is_blank(table, column) == (condition.comparison == "is blank")
     if condition.comparison in _ORDERS:
-        if len(wanted) != 1 or np.isnan(wanted[0]):
-            raise InputError(f"The condition '{condition}' needs one number to compare with.")
-        return _ORDERS[condition.comparison](table.numbers(condition.column), wanted[0])
-    # Longer numbers are ids, whose last digits a float would lose.
-    if table.kind(condition.column) == "number" and (np.abs(wanted) < 1e15).all():
-        is_equal = np.isin(table.numbers(condition.column), wanted)
-    else:
-        labels = table.labels(condition.column)
-        if absent := [x for x in condition.values if label_key(x) not in labels.keys]:
-            table.refuse(
-                f"column '{condition.column}' never holds {quoted(absent)}, which a rule names. "
-                f"Use one of {quoted(labels.names)}."
-            )
-        # Among other text, 'Y' and 'true' still mean 'yes'; but 'F' may be no 'false'.
-        means_it = np.isin(
-            parse_numbers(tidy(pa.array(labels.keys)), "."),
-            wanted[[len(x) > 1 for x in condition.values]],
-        )
-        is_named = np.isin(labels.keys, [label_key(x) for x in condition.values])
-        is_equal = (is_named | means_it & np.char.isalpha(labels.keys))[labels.codes]
+        amounts, wanted = _amounts(condition, table)
+        if len(wanted) != 1:
+            raise InputError(f"The condition '{condition}' needs one value to compare with.")
+        return _ORDERS[condition.comparison](amounts, wanted[0])
+    is_id = column == id_column or is_named_like_id(column)
+    is_equal = _is_id_among(condition, table) if is_id else _is_among(condition, table)
     return is_equal if condition.comparison == "=" else ~is_equal
+
+
+def _is_id_among(condition: Condition, table: Table) -> np.ndarray:
+    held, wanted = id_keys(table.raw(condition.column)), id_keys(pa.array(condition.values))
+    is_held = np.asarray(pc.is_in(wanted, held, skip_nulls=True))
+    if not is_held.all():
+        remedy = "Ids are exact. Part several with |, or list them in a file (--suppress)."
+        _refuse_absent(condition, table, is_held, remedy)
+    return np.asarray(pc.is_in(held, wanted, skip_nulls=True))
+
+
+def _is_among(condition: Condition, table: Table) -> np.ndarray:
+    labels = table.labels(condition.column)
+    keys = np.array(labels.keys, object)
+    wanted = [label_key(value) for value in condition.values]
+    filled = {*labels.keys} - {*BLANKS}
+    # Nobody may have said yes this week. But in a column of 'ja' and 'nein', that is no answer.
+    if {*wanted, *filled} <= _YES_OR_NO.keys():
+        meanings = {_YES_OR_NO[x] for x in wanted}
+        return np.array([_YES_OR_NO.get(key) in meanings for key in keys])[labels.codes]
+    # Longer numbers are ids, whose last digits a float would lose.
+    is_long = any(re.fullmatch(r"\d{16,}", value) for value in wanted)
+    if table.kind(condition.column) != "text" and not is_long:
+        amounts, numbers = _amounts(condition, table)
+        is_held, is_equal = np.isin(numbers, amounts), np.isin(amounts, numbers)
+    else:
+        # Among other text, 'Y' and 'true' still mean 'yes'; but 'F' may be no 'false'.
+        meanings = {_YES_OR_NO[x] for x in wanted if x in _YES_OR_NO and len(x) > 1}
+        is_named = np.isin(keys, wanted) | [_YES_OR_NO.get(key) in meanings for key in keys]
+        is_held, is_equal = np.isin(wanted, keys), is_named[labels.codes]
+    if not is_held.all():
+        remedy = f"Use one of {quoted(filter(None, labels.names))}, and part several with |."
+        _refuse_absent(condition, table, is_held, remedy)
+    return is_equal
+
+
+def _amounts(condition: Condition, table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """The column and the condition's values, as numbers or as days."""
+    column = condition.column
+    if table.kind(column) == "date":
+        try:
+            dates = [datetime.date.fromisoformat(value) for value in condition.values]
+        except ValueError:
+            remedy = "needs dates, written as 2024-12-31"
+            raise InputError(f"The condition '{condition}' {remedy}.") from None
+        return table.days(column), np.array(dates, "datetime64[D]").astype(float)
+    text = tidy(pa.array(condition.values))
+    if not all(re.fullmatch(_PLAIN_NUMBER, x or "") or x in _YES_OR_NO for x in text.to_pylist()):
+        raise InputError(
+            f"The condition '{condition}' needs plain numbers, as in 1500 or 2.5, with no mark for "
+            "thousands. Part several with |."
+        )
+    wanted = parse_numbers(text, ".")
+    if pa.types.is_float32(table.raw(column).type):
+        wanted = wanted.astype(np.float32)
+    return table.numbers(column), wanted
+
+
+def _refuse_absent(
+    condition: Condition, table: Table, is_held: np.ndarray, remedy: str
+) -> NoReturn:
+    absent = quoted(np.array(condition.values)[~is_held])
+    table.refuse(f"column '{condition.column}' never holds {absent}, which a rule names. {remedy}")
+
+
+def _is_blank(table: Table, column: str) -> np.ndarray:
+    if table.kind(column) != "text":
+        return np.asarray(tidy(table.raw(column)).is_null())
+    labels = table.labels(column)
+    return np.isin(labels.keys, [*blanks_of(labels)])[labels.codes]
+
+
+def _let_through(
+    rule: Rule, holds: list[np.ndarray], members: np.ndarray, people: People
+) -> list[str]:
+    """Whom a ban misses only because a cell does not say. A blank flag is a plain no."""
+    remarks = []
+    for place, condition in enumerate(rule.where):
+        column, words = condition.column, {*map(label_key, condition.values)}
+        if condition.comparison in ("!=", *BLANK_TESTS):
+            continue
+        if condition.comparison == "=" and words <= _YES_OR_NO.keys():
+            labels = people.rows.labels(column)
+            is_said = np.isin(labels.keys, [*_YES_OR_NO, *BLANKS])
+            # A missing consent is no yes, and letters may be no answers at all.
+            if not any(_YES_OR_NO[word] for word in words):
+                is_said &= ~np.isin(labels.keys, BLANKS)
+            if all(len(word) == 1 for word in words):
+                is_said |= ~np.isin(labels.keys, BLANKS)
+            is_unclear = ~is_said[labels.codes]
+            what = quoted((x or "blank" for x in np.array(labels.names)[~is_said]), 3)
+        else:
+            is_unclear, what = _is_blank(people.rows, column), "blank"
+        is_missed = np.all([is_unclear, *holds[:place], *holds[place + 1 :]], 0)
+        if n_missed := int((people.with_any_row(is_missed) & ~members).sum()):
+            remarks.append(f"does not bar {n_missed:,} people whose '{column}' is {what}")
+    return remarks
 
 
 def offers_of(rule: Rule, labels: list[str]) -> np.ndarray:

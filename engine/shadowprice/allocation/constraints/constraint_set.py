@@ -1,24 +1,35 @@
 """Rules applied to an audience: its people fall into groups that every rule treats alike."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from shadowprice.allocation.constraints.conditions import offers_of, rows_where
+from shadowprice.allocation.constraints.conditions import offers_of, people_where
 from shadowprice.allocation.constraints.slices import Slice
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.relaxation import Limits, Problem
-from shadowprice.data.table import Table
+from shadowprice.data.notices import Notice
+from shadowprice.data.people import People
 from shadowprice.errors import InputError, quoted
 from shadowprice.options.rules import Rule
 
 MAX_RULES = 50
-BUDGET, SLICE = "the budget", "the randomised slice"
+BUDGET, SLICE, SUPPRESSION = "the budget", "the randomised slice", "the suppression file"
+
+
+class _Scope(NamedTuple):
+    """The people and the offers that a rule is about."""
+
+    rule: Rule
+    members: np.ndarray
+    offers: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -41,60 +52,66 @@ class ConstraintSet:
     bans: dict[str, Tensor]
     slice: Slice | None
     n_offers: int
+    notices: list[Notice]
 
     @classmethod
     def of(
         cls,
         rules: Sequence[Rule],
         labels: list[str],
-        table: Table | None,
+        people: People | None,
         n_people: int,
         draw: Callable[[np.ndarray], Slice] | None = None,
+        is_suppressed: np.ndarray | None = None,
     ) -> "ConstraintSet":
         """`draw` makes the slice, from the offers that are open to each person."""
         if len(rules) > MAX_RULES:
             raise InputError(f"There are {len(rules):,} rules. Keep at most {MAX_RULES}.")
-        holds = {}
+        scopes, notices = {}, []
+        for rule in rules:
+            members = np.ones(n_people, bool)
+            if rule.where:
+                if people is None:
+                    raise InputError(f"The rule '{rule}' needs an audience from a file.")
+                members, remarks = people_where(rule, people)
+                notices += remarks
+            scopes[str(rule)] = _Scope(rule, members, offers_of(rule, labels))
+        if is_suppressed is not None:
+            ban = Rule("no")
+            scopes[SUPPRESSION] = _Scope(ban, is_suppressed, offers_of(ban, labels))
+
         pattern = np.zeros(n_people, np.int64)
-        for place, where in enumerate(dict.fromkeys(x.where for x in rules if x.where)):
-            if table is None:
-                raise InputError(f"The condition '{where}' needs an audience from a file.")
-            holds[where] = rows_where(where, table)
-            pattern |= holds[where].astype(np.int64) << place
-        bans = [
-            x
-            for x in rules
-            if x.kind == "no" or (x.kind, x.is_floor, x.amount) == ("count", False, 0)
-        ]
-        drawn = None
-        if draw:
-            is_open = np.ones((n_people, len(labels)), bool)
-            # Nor is money spent at random where none may be.
-            for rule in (x for x in rules if x in bans or (not x.is_floor and x.amount == 0)):
-                offers = offers_of(rule, labels) & ((np.arange(len(labels)) > 0) | (rule in bans))
-                is_open &= ~np.outer(holds[rule.where] if rule.where else True, offers)
-            drawn = draw(is_open)
+        for scope in scopes.values():
+            pattern = 2 * pattern + scope.members
+        drawn = draw(_open_at_random(scopes.values(), n_people, len(labels))) if draw else None
+        if drawn:
             pattern = pattern * (len(labels) + 1) + drawn.arm + 1
         group, _ = pd.factorize(pattern)
         example = np.zeros(group.max() + 1, int)
         example[group] = np.arange(n_people)
 
-        limits, banned = {}, {}
-        for rule in rules:
-            member = torch.tensor(holds[rule.where][example] if rule.where else example >= 0)
-            offers = torch.tensor(offers_of(rule, labels))
+        limits, bans = {}, {}
+        for name, (rule, members, is_about) in scopes.items():
+            member, offers = torch.tensor(members[example]), torch.tensor(is_about)
             sign = -1.0 if rule.is_floor else 1.0
-            if rule in bans:
-                banned[str(rule)] = member[:, None] & offers
+            if rule.is_ban:
+                bans[name] = member[:, None] & offers
             else:
-                limits[str(rule)] = _Limit(
-                    member, sign * offers, rule.kind == "spend", sign * rule.amount
-                )
+                bound = sign * rule.amount
+                if rule.kind == "share":
+                    bound = math.floor(round(bound * members.sum(), 6))
+                limits[name] = _Limit(member, sign * offers, rule.kind == "spend", bound)
         if drawn:
             drawn_arm = torch.tensor(drawn.arm[example])[:, None]
-            banned[SLICE] = (drawn_arm >= 0) & (drawn_arm != torch.arange(len(labels)))
+            bans[SLICE] = (drawn_arm >= 0) & (drawn_arm != torch.arange(len(labels)))
         sizes = torch.tensor(np.bincount(group)).double()
-        return cls(torch.tensor(group), sizes, limits, banned, drawn, len(labels))
+        return cls(torch.tensor(group), sizes, limits, bans, drawn, len(labels), notices)
+
+    @cached_property
+    def barred(self) -> Tensor:
+        """Groups × offers."""
+        nothing = torch.zeros(len(self.sizes), self.n_offers, dtype=torch.bool)
+        return reduce(Tensor.logical_or, self.bans.values(), nothing)
 
     @property
     def names(self) -> list[str]:
@@ -124,7 +141,7 @@ class ConstraintSet:
             x.T.double().contiguous() for x in (predictions.extra_revenue, predictions.cost)
         )
         if self.bans:
-            revenue.masked_fill_(torch.stack([*self.bans.values()]).any(0).T[:, group], -math.inf)
+            revenue.masked_fill_(self.barred.T[:, group], -math.inf)
         idle = _Limit(self.sizes > 0, torch.zeros(len(cost)), False, 1.0)
         limits = [*self.limits.values()] or [idle]
         n_folds = 1 if fold is None else int(fold.max()) + 1
@@ -142,6 +159,15 @@ class ConstraintSet:
         is_exact = (torch.arange(len(bound)) % len(limits) == 0) & (fold is not None)
         rows = Limits(member, offers * ~is_spend, offers * is_spend, bound, is_exact)
         return Problem(revenue, cost, group, weight, rows)
+
+
+def _open_at_random(scopes: Iterable[_Scope], n_people: int, n_offers: int) -> np.ndarray:
+    """People × offers. Nor is money spent at random where none may be."""
+    is_open = np.ones((n_people, n_offers), bool)
+    for rule, members, offers in scopes:
+        if rule.is_ban or not (rule.is_floor or rule.amount):
+            is_open &= ~np.outer(members, offers & ((np.arange(n_offers) > 0) | rule.is_ban))
+    return is_open
 
 
 def conflict_among(names: list[str]) -> InputError:

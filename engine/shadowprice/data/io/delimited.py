@@ -3,24 +3,37 @@
 import csv
 import io
 import re
-import tempfile
 from collections import Counter
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
 import duckdb
 import pyarrow as pa
 
 from shadowprice.data import database
-from shadowprice.errors import InputError
+from shadowprice.data.io.footers import count_footer
+from shadowprice.data.memory import require_memory
+from shadowprice.data.notices import Notice
+from shadowprice.data.parsing import unescaped
+from shadowprice.drafts import draft_folder
+from shadowprice.errors import InputError, quoted
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 1_000_000
 _HEAD_ROWS = 200
 _PLAIN_HEAD_BYTES = 16_384
+_TAIL_CHARACTERS = 32_768
+_COPIES_WHILE_CLEANING = 4
+
+
+class Contents(NamedTuple):
+    """What a file of any format holds."""
+
+    cells: pa.Table
+    separator: str = ","
+    notices: tuple[Notice, ...] = ()
 
 
 class _Header(NamedTuple):
@@ -29,18 +42,21 @@ class _Header(NamedTuple):
     end: int
 
 
-def read_if_plain(path: Path) -> tuple[pa.Table, str] | None:
-    """A clean file needs no copy: an ASCII header in its first line, and UTF-8 below it."""
+def read_if_plain(path: Path) -> Contents | None:
+    """A clean file needs no copy: an ASCII header in its first line, and only UTF-8 rows below."""
     with path.open("rb") as file:
         lines = file.readlines(_PLAIN_HEAD_BYTES)
-    if len(lines) > 2 and lines[0].isascii() and b"\0" not in lines[0]:
-        header = None
-        with suppress(csv.Error, InputError):
-            header = _find_header(b"".join(lines).decode("latin-1"), path.name)
-        # DuckDB's errors come as OSError once the rows have begun to stream.
-        with suppress(duckdb.Error, OSError):
-            if header and header.end == len(lines[0]):
-                return _read_body(path, header, skips_header=True), header.separator
+        if len(lines) <= 2 or not lines[0].isascii() or b"\0" in lines[0]:
+            return None
+        file.seek(max(len(lines[0]), path.stat().st_size - _TAIL_CHARACTERS))
+        tail = file.read().decode("latin-1")
+    header = None
+    with suppress(csv.Error, InputError):
+        header = _find_header(b"".join(lines).decode("latin-1"), path.name)
+    # DuckDB's errors come as OSError once the rows have begun to stream.
+    with suppress(duckdb.Error, OSError):
+        if header and header.end == len(lines[0]) and not _footer(tail, header).strip():
+            return Contents(_read_body(path, header, skips_header=True), header.separator)
     return None
 
 
@@ -51,29 +67,51 @@ def check_size(path: Path, n_bytes: int) -> None:
             f"{path.name} unpacks to over {database.MAX_UNPACKED_BYTES / 1e9:g} GB. A file so "
             "large must be Parquet, or plain CSV in UTF-8 with its header in the first line."
         )
+    remedy = "Save it as Parquet, or as plain CSV in UTF-8."
+    require_memory(_COPIES_WHILE_CLEANING * n_bytes, f"Reading {path.name}", remedy)
 
 
 def decode(content: bytes, encoding: str | None, name: str) -> str:
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(content, cp_isolation=encodings).best()
-    if match is None:
+    from bs4 import UnicodeDammit  # A plain file has no need of it.
+
+    text = None
+    if encoding:
+        with suppress(LookupError, UnicodeError):
+            text = content.decode(encoding)
+    else:
+        text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text[:_HEAD_CHARACTERS]:
         raise InputError(
             f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
             "Save it as CSV in UTF-8 or as Parquet, or name its encoding with --encoding."
         )
-    return str(match)
+    return text.removeprefix("\ufeff")
 
 
-def read_text(text: str, name: str) -> tuple[pa.Table, str]:
-    """The cells, all as text, and the separator."""
+def read_text(text: str, name: str) -> Contents:
+    """The cells are all text."""
     text = _without_empty_rows(text.replace("\r\n", "\n").replace("\r", "\n"))
     header = _find_header(text[:_HEAD_CHARACTERS], name)
-    with tempfile.TemporaryDirectory() as folder:
+    footer = _footer(text[max(header.end, len(text) - _TAIL_CHARACTERS) :], header)
+    with draft_folder() as folder:
         # Blank lines stand in for the header, so that DuckDB's errors count the user's lines.
-        copy = Path(folder) / "table.csv"
-        copy.write_bytes(("\n" * text.count("\n", 0, header.end) + text[header.end :]).encode())
+        blanks = "\n" * text.count("\n", 0, header.end)
+        copy = folder / "table.csv"
+        copy.write_bytes((blanks + text[header.end : len(text) - len(footer)]).encode())
         del text
-        return _read_body(copy, header, skips_header=False), header.separator
+        cells = _read_body(copy, header, skips_header=False)
+    lines = [x.strip(header.separator + '"')[:40] for x in footer.splitlines() if x.strip()]
+    remark = f"{name} ends with a total or small print, which is left out: {quoted(lines, 3)}."
+    return Contents(cells, header.separator, (Notice("info", remark),) if lines else ())
+
+
+def _footer(tail: str, header: _Header) -> str:
+    """The end of the text that holds no rows."""
+    lines = io.StringIO(tail, newline="").readlines()
+    # A line with an odd number of quotes is a part of a longer cell, so no footer is above it.
+    last = [*takewhile(lambda line: line.count('"') % 2 == 0, reversed(lines))][::-1]
+    rows = [*csv.reader(last, delimiter=header.separator)]
+    return "".join(last[len(last) - count_footer(rows) :]) if len(rows) == len(last) else ""
 
 
 def _without_empty_rows(text: str) -> str:
@@ -106,9 +144,18 @@ def _read_body(path: Path, header: _Header, skips_header: bool) -> pa.Table:
         )
         rows = rows.filter(" OR ".join(f"trim({slot}) <> ''" for slot in slots))
         cells = database.fetch(rows, path.name, path.stat().st_size)
-    names = [name.strip() or f"column {index + 1}" for index, name in enumerate(header.names)]
+    if _has_apostrophe(path):
+        cells = pa.table([*map(unescaped, cells.columns)], cells.column_names)
+    typed = unescaped(pa.array(header.names, pa.string())).to_pylist()
+    names = [name.strip() or f"column {index + 1}" for index, name in enumerate(typed)]
     kept = [i for i, name in enumerate(header.names) if name or cells[i].null_count < len(cells)]
     return cells.rename_columns(names).select(kept)
+
+
+def _has_apostrophe(path: Path) -> bool:
+    """Far quicker than a look at each cell."""
+    with path.open("rb") as file:
+        return any(b"'" in block for block in iter(lambda: file.read(2**20), b""))
 
 
 def _find_header(head: str, name: str) -> _Header:

@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 import pyarrow as pa
 
-from shadowprice.data.parsing import parse_seconds
+from shadowprice.data.parsing import as_text, parse_seconds
 from shadowprice.data.roles import is_named_like_id
 from shadowprice.data.table import JoinedFile, Table
 from shadowprice.errors import InputError
@@ -44,9 +44,9 @@ def join_tables(tables: list[Table], roles: ColumnRoles, is_experiment: bool) ->
     partial = [x for x in plain if not all(table.has(x) for table in tables)]
     kept = {column_key(x) for x in (roles.id, roles.time) if x}
     columns = [x for x in plain if is_experiment or x not in partial or column_key(x) in kept]
-    as_text = {column_key(x) for x in (roles.treatment, roles.id, roles.cluster) if x}
+    labelled = {column_key(x) for x in (roles.treatment, roles.id, roles.cluster) if x}
     cells = {
-        column: _joined(tables, column, key in as_text or is_named_like_id(column))
+        column: _joined(tables, column, key in labelled or is_named_like_id(column))
         for key, column in {column_key(x): x for x in reversed(columns)}.items()
     }
 
@@ -55,6 +55,7 @@ def join_tables(tables: list[Table], roles: ColumnRoles, is_experiment: bool) ->
     joined.files = tuple(
         JoinedFile(name, x.n_rows, x.fingerprint) for name, x in zip(names, tables, strict=True)
     )
+    joined.notices = tuple(notice for table in tables for notice in table.notices)
     joined.partial = tuple(x for x in joined.columns if x in partial)
     return joined
 
@@ -70,7 +71,7 @@ def _joined(tables: list[Table], column: str, is_text: bool) -> pa.ChunkedArray:
             seconds = 86_400 * table.days(column) + parse_seconds(table.raw(column))
             whole = pa.array(np.nan_to_num(seconds).astype(np.int64), mask=np.isnan(seconds))
             return whole.cast(pa.timestamp("s"))
-        return table.raw(column).cast(pa.string())
+        return as_text(table.raw(column))
 
     parts = {id(table): read(table) for table in holders}
     stored = next((part.type for part in parts.values()), pa.string())

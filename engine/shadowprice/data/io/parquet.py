@@ -4,15 +4,20 @@ import re
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
+from urllib.parse import unquote
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from shadowprice.data import database
+from shadowprice.data.io import delta
+from shadowprice.data.spilling import kept
 from shadowprice.errors import InputError
+from shadowprice.names import column_key
 
 SUFFIXES = (".parquet", ".pq")
+_NO_PARTITION = ("__HIVE_DEFAULT_PARTITION__", "NULL")
 _SCRATCH = re.compile(r"[._][^=]*")
 
 
@@ -30,16 +35,20 @@ class Shards:
 
     name: str
     spans: tuple[tuple[Path, range], ...]
-    is_partitioned: bool
+    folder: Path
+    partitions: tuple[str, ...]
 
     @classmethod
     def of(cls, path: Path) -> "Shards":
-        files = files_in(path) if path.is_dir() else [path]
+        if path.is_dir():
+            delta.refuse_managed(path)
+        folder = path.resolve()
+        files = files_in(folder) if path.is_dir() else [folder]
         if not files:
             raise InputError(f"{path} is a folder with no Parquet file in it. Check the path.")
-        spans = tuple((x.resolve(), range(pq.read_metadata(x).num_rows)) for x in files)
-        is_partitioned = path.is_dir() and "=" in str(files[0].relative_to(path).parent)
-        return cls(path.name, spans, is_partitioned)
+        spans = tuple((x, range(pq.read_metadata(x).num_rows)) for x in files)
+        partitions = dict.fromkeys(name for x in files for name in _partitions_of(x, folder))
+        return cls(path.name, spans, folder, tuple(partitions))
 
     def __len__(self) -> int:
         return sum(len(rows) for _, rows in self.spans)
@@ -56,7 +65,9 @@ class Shards:
         """By column, as all the files together have them."""
         with database.connect() as db:
             rows = self._scan(db, [file for file, _ in self.spans])
-            return dict(zip(rows.columns, map(str, rows.types), strict=True))
+            own = zip(rows.columns, map(str, rows.types), strict=True)
+        others = {name: kind for name, kind in own if not self._is_partition(name)}
+        return others | dict.fromkeys(self.partitions, "VARCHAR")
 
     def read(self) -> pa.Table:
         """Every row of every file."""
@@ -65,7 +76,7 @@ class Shards:
         with database.connect() as db:
             rows = self._scan(db, files)
             database.check_packing(self.name, len(self) * len(rows.columns), n_bytes)
-            return database.fetch(rows, self.name, n_bytes)
+            return self._with_partitions(database.fetch(rows, self.name, n_bytes))
 
     def read_spans(self, types: dict[str, str]) -> pa.Table:
         """These columns of the spans' rows. One that a file lacks is blank there."""
@@ -80,9 +91,29 @@ class Shards:
                     rows = rows.filter(f"file_row_number BETWEEN {span[0]} AND {span[-1]}")
                 sources = {x: own.get(x.lower(), "NULL") for x in types}
                 wanted = (f"{sources[x]}::{types[x]} AS {database.quoted_name(x)}" for x in types)
-                parts.append(rows.project(", ".join(wanted)).to_arrow_table())
-        return pa.concat_tables(parts)
+                parts.append(database.plain(rows.project(", ".join(wanted))).to_arrow_table())
+        return self._with_partitions(pa.concat_tables(parts)).select([*types])
+
+    def _with_partitions(self, cells: pa.Table) -> pa.Table:
+        """DuckDB would take them from the whole path, with the folders above ours."""
+        if not self.partitions:
+            return cells
+        found = [_partitions_of(file, self.folder) for file, _ in self.spans]
+        sizes = [len(rows) for _, rows in self.spans]
+        cells = cells.select([x for x in cells.column_names if not self._is_partition(x)])
+        for name in self.partitions:
+            values = pa.array([x.get(name) for x in found], pa.string())
+            cells = cells.append_column(name, pa.chunked_array(kept(map(pa.repeat, values, sizes))))
+        return cells
+
+    def _is_partition(self, column: str) -> bool:
+        return column_key(column) in map(column_key, self.partitions)
 
     def _scan(self, db: duckdb.DuckDBPyConnection, files: list[Path]) -> duckdb.DuckDBPyRelation:
         names = [database.literal(file) for file in files]
-        return db.read_parquet(names, hive_partitioning=self.is_partitioned, union_by_name=True)
+        return db.read_parquet(names, hive_partitioning=False, union_by_name=True)
+
+
+def _partitions_of(file: Path, folder: Path) -> dict[str, str | None]:
+    pairs = (map(unquote, x.split("=", 1)) for x in file.relative_to(folder).parts[:-1] if "=" in x)
+    return {name: None if value in _NO_PARTITION else value for name, value in pairs}

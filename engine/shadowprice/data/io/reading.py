@@ -1,4 +1,4 @@
-"""The one reader: a file, a folder of Parquet or a data frame becomes a `Table`."""
+"""The one reader: a file, a folder or a data frame becomes a `Table`."""
 
 import csv
 import gzip
@@ -15,16 +15,16 @@ from itertools import islice
 from pathlib import Path
 
 import duckdb
-import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
 from shadowprice.data import database
-from shadowprice.data.io import delimited, parquet, workbooks
+from shadowprice.data.io import delimited, delta, frames, parquet, workbooks
+from shadowprice.data.io.delimited import Contents
 from shadowprice.data.io.parts import DATABASE, WORKBOOK, one_of, split_part
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, is_out_of_memory
-from shadowprice.options.types import Source
+from shadowprice.options.types import DataFrame, Source
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *parquet.SUFFIXES, *WORKBOOK, *DATABASE)
 _UNREADABLE = (
@@ -43,19 +43,22 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
     """A sheet of a workbook or a table of a DuckDB file is named after a colon: `crm.db:people`."""
     if isinstance(source, Table):
         return source
-    if isinstance(source, pd.DataFrame):
-        return _read_frame(source)
+    if isinstance(source, DataFrame):
+        with _naming_causes(frames.NAME):
+            return frames.read_frame(source)
     if not isinstance(source, str | os.PathLike):
         raise InputError(
-            f"A {type(source).__name__} cannot be read. Give a path or a pandas data frame."
+            f"A {type(source).__name__} cannot be read. Give a path, or a data frame that speaks "
+            "Arrow."
         )
     given = Path(source).expanduser()
     path, part = split_part(given)
     with _reading(path), ThreadPoolExecutor(1) as beside:
         fingerprint = beside.submit(fingerprint_of, given)
-        cells, separator = _read_cells(path, part, encoding)
+        cells, separator, notices = _read_cells(path, part, encoding)
         table = Table(given.name, cells, fingerprint.result(), separator)
-        if path.is_dir():
+        table.notices = notices
+        if path.is_dir() and not delta.is_table(path):
             spans = parquet.Shards.of(path).spans
             table.shards = {
                 os.path.relpath(file, path.resolve()): len(rows) for file, rows in spans
@@ -105,6 +108,12 @@ class _LazyTable(Table):
 def _reading(path: Path) -> Iterator[None]:
     if not path.exists():
         raise InputError(f"{path}: there is no such file. Check the path.")
+    with _naming_causes(path.name):
+        yield
+
+
+@contextmanager
+def _naming_causes(name: str) -> Iterator[None]:
     try:
         yield
     except _UNREADABLE as error:
@@ -112,7 +121,7 @@ def _reading(path: Path) -> Iterator[None]:
             raise
         cause = re.sub(r"^\w[\w ]* Error: |Possible (fixes|Solution).*", "", str(error), flags=re.S)
         raise InputError(
-            f"{path.name} cannot be read: {' '.join(cause.split())[:400]}. "
+            f"{name} cannot be read: {' '.join(cause.split())[:400]}. "
             "Correct it, or export it again as CSV or Parquet."
         ) from error
 
@@ -121,7 +130,7 @@ def parts_of(path: Path) -> list[str]:
     """A workbook's sheets or a database's tables; none for another file or an unreadable one."""
     try:
         if path.suffix.lower() in WORKBOOK:
-            return list(workbooks.open_workbook(path).sheet_names)
+            return workbooks.parts_of(path)
         if path.suffix.lower() in DATABASE:
             with database.open_file(path) as db:
                 return list(_tables_of(db))
@@ -135,7 +144,13 @@ def fingerprint_of(source: Path) -> str:
     if part:
         return _fingerprint_of_parts([part, fingerprint_of(path)])
     if path.is_dir():
-        return _fingerprint_of_parts([fingerprint_of(file) for file in parquet.files_in(path)])
+        files = delta.log_files(path) if delta.is_table(path) else parquet.files_in(path)
+        return _fingerprint_of_parts([*map(_digest, files)])
+    digests = [*map(_digest, database.files_of(path))]
+    return _fingerprint_of_parts(digests) if len(digests) > 1 else digests[0]
+
+
+def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -144,15 +159,17 @@ def _fingerprint_of_parts(parts: list[str]) -> str:
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()
 
 
-def _read_cells(path: Path, part: str | None, encoding: str | None) -> tuple[pa.Table, str]:
+def _read_cells(path: Path, part: str | None, encoding: str | None) -> Contents:
     suffix = path.suffix.lower()
+    if delta.is_table(path):
+        return Contents(delta.read_live_rows(path))
     if path.is_dir() or suffix in parquet.SUFFIXES:
-        return parquet.Shards.of(path).read(), ","
+        return Contents(parquet.Shards.of(path).read())
     if suffix in DATABASE:
         with database.open_file(path) as db:
             tables = _tables_of(db)
             rows = db.sql(f"FROM {tables[one_of([*tables], part, path, 'table')]}")
-            return database.fetch(rows, path.name, path.stat().st_size), ","
+            return Contents(database.fetch(rows, path.name, path.stat().st_size))
     if suffix in WORKBOOK:
         return workbooks.read_sheet(path, part)
     if suffix == ".gz":
@@ -170,9 +187,9 @@ def _read_cells(path: Path, part: str | None, encoding: str | None) -> tuple[pa.
 
 def _tables_of(db: duckdb.DuckDBPyConnection) -> dict[str, str]:
     """Each table's name for users, and quoted for SQL."""
-    found = db.sql("SELECT schema, name FROM (SHOW ALL TABLES) ORDER BY ALL").fetchall()
+    found = db.sql("SELECT database, schema, name FROM (SHOW ALL TABLES) ORDER BY ALL").fetchall()
     return {
-        ".".join(names).removeprefix("main."): ".".join(map(database.quoted_name, names))
+        ".".join(names[1:]).removeprefix("main."): ".".join(map(database.quoted_name, names))
         for names in found
     }
 
@@ -180,14 +197,3 @@ def _tables_of(db: duckdb.DuckDBPyConnection) -> dict[str, str]:
 def _blocks(file: gzip.GzipFile) -> Iterator[bytes]:
     """Only up to just past the limit."""
     return islice(iter(lambda: file.read(10**7), b""), database.MAX_UNPACKED_BYTES // 10**7 + 1)
-
-
-def _read_frame(frame: pd.DataFrame) -> Table:
-    # Objects, categories, periods and the like become text, as they would in a file.
-    columns = [
-        pa.array(values.astype("string") if values.dtype.kind == "O" else values)
-        for _, values in frame.items()
-    ]
-    cells = pa.table(columns, names=[str(name) for name in frame.columns])
-    hashes = pd.util.hash_pandas_object(cells.to_pandas(), index=False).to_numpy()
-    return Table("the data frame", cells, hashlib.sha256(hashes.tobytes()).hexdigest())

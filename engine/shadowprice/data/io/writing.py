@@ -1,8 +1,6 @@
 """Result tables as CSV, Parquet or Excel."""
 
-import os
 import re
-import tempfile
 from itertools import chain
 from pathlib import Path
 
@@ -13,32 +11,24 @@ import pyarrow.compute as pc
 
 from shadowprice.data import database
 from shadowprice.data.io.files import replacing, unwritable
-from shadowprice.data.io.parts import split_part
+from shadowprice.data.parsing import FORMULA
+from shadowprice.drafts import draft_folder
 from shadowprice.errors import InputError
 
 MAX_SHEET_ROWS = 1_048_575
-_SUFFIXES = (".xlsx", ".csv", ".parquet")
-_FORMULA = r"^([\s\v\x1c-\x1f\x85\p{Z}]*[=+\-@]|[\t\r])"
+TABLES = (".xlsx", ".csv", ".parquet")
 _NUMBER = r"-\d+(\.\d+)?"
 
 
-def check_output(path: Path, *inputs: object, suffixes: tuple[str, ...] = _SUFFIXES) -> None:
+def check_suffix(path: Path, suffixes: tuple[str, ...] = TABLES) -> None:
     if path.suffix.lower() not in suffixes:
         *others, last = suffixes
         choices = f"{', '.join(others)} or {last}" if others else last
         raise InputError(f"{path}: end the output file's name in {choices}.")
-    named = (
-        Path(source).expanduser() for source in inputs if isinstance(source, str | os.PathLike)
-    )
-    for file in (file for file, _ in map(split_part, named) if file.exists()):
-        if path.exists() and path.samefile(file):
-            raise InputError(f"{path} is the input file. Choose another name for the output.")
-        if path.suffix.lower() == ".parquet" and path.resolve().is_relative_to(file.resolve()):
-            raise InputError(f"{path} would become part of the input folder. Put it elsewhere.")
 
 
 def write_table(table: pd.DataFrame | pa.Table, path: Path) -> None:
-    check_output(path)
+    check_suffix(path)
     cells = (
         table if isinstance(table, pa.Table) else pa.Table.from_pandas(table, preserve_index=False)
     )
@@ -56,8 +46,8 @@ def write_table(table: pd.DataFrame | pa.Table, path: Path) -> None:
 
 def table_bytes(frame: pd.DataFrame | pa.Table, suffix: str) -> bytes:
     """The file that `write_table` would write, for a download."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"table{suffix}"
+    with draft_folder() as folder:
+        path = folder / f"table{suffix}"
         write_table(frame, path)
         return path.read_bytes()
 
@@ -79,9 +69,9 @@ def _write_workbook(cells: pa.Table, path: Path) -> None:
     options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     try:
         with (
-            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+            draft_folder() as scratch,
             path.open("wb") as file,
-            xlsxwriter.Workbook(file, options | {"tmpdir": scratch}) as book,
+            xlsxwriter.Workbook(file, options | {"tmpdir": str(scratch)}) as book,
         ):
             sheet = book.add_worksheet()
             # Otherwise '{=1+1}' would still be taken for a formula.
@@ -93,7 +83,7 @@ def _write_workbook(cells: pa.Table, path: Path) -> None:
 
 
 def _is_formula(text: str) -> bool:
-    return pc.match_substring_regex(text, _FORMULA).as_py() and not re.fullmatch(_NUMBER, text)
+    return pc.match_substring_regex(text, FORMULA).as_py() and not re.fullmatch(_NUMBER, text)
 
 
 def _without_formulas(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
@@ -104,9 +94,8 @@ def _without_formulas(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
         header = database.quoted_name(f"'{name}" if _is_formula(name) else name)
         if kind != "VARCHAR" and not kind.startswith("ENUM"):
             return f"{cell} AS {header}"
-        runs = (
-            f"regexp_matches({cell}, '{_FORMULA}') AND NOT regexp_full_match({cell}, '{_NUMBER}')"
-        )
+        formula = FORMULA.replace("'", "''")
+        runs = f"regexp_matches({cell}, '{formula}') AND NOT regexp_full_match({cell}, '{_NUMBER}')"
         return f"if({runs}, '''' || {cell}, {cell}) AS {header}"
 
     return rows.project(", ".join(map(column, rows.columns, map(str, rows.types))))

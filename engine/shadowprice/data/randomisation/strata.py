@@ -39,9 +39,8 @@ class Strata:
             place = np.searchsorted([last for _, last in ranges], variable.codes[rows])
             codes[rows] = np.where(variable.is_blank[rows], 0, len(names) + place)
             for ends in ranges:
-                names.append(
-                    f"{variable.name} = {' to '.join(dict.fromkeys(map(variable.label, ends)))}"
-                )
+                span = " to ".join(dict.fromkeys(variable.label(x, is_round=True) for x in ends))
+                names.append(f"{variable.name} = {span}")
         return self.crossed(Strata(codes, names))
 
     def crossed(self, other: "Strata") -> "Strata":

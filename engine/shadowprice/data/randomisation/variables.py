@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shadowprice.data.checks.features import why_useless
+from shadowprice.data.coarsening import round_number
 from shadowprice.data.parsing import NO_VALUE, parse_seconds
 from shadowprice.data.sampling import generator
 from shadowprice.data.table import Kind, Table
@@ -95,14 +96,14 @@ class Variable:
         """Its codes, with each blank as a group of its own."""
         return np.where(self.is_blank, len(self.levels) + np.arange(len(self.codes)), self.codes)
 
-    def label(self, code: int) -> str:
+    def label(self, code: int, is_round: bool = False) -> str:
         level = self.levels[code]
         if not self.is_ordered:
             return str(level) or "blank"
         if np.isnan(level):
             return "blank"
         if self.kind == "number":
-            return f"{level:.15g}"
+            return round_number(level) if is_round else f"{level:.15g}"
         moment = datetime(1970, 1, 1) + timedelta(seconds=round(level * _SECONDS_A_DAY))
         return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
 

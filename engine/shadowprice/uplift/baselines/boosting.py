@@ -4,18 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from shadowprice.data.coarsening import LEAST_ROWS
+from shadowprice.training import trees
 from shadowprice.uplift.baselines.trees import Arrays, Sample
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 
-SETTINGS = {
-    "learning_rate": 0.1,
-    "num_leaves": 12,
-    "feature_fraction": 0.7,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbose": -1,
-}
+SETTINGS = {"learning_rate": 0.1, "num_leaves": 12, "feature_fraction": 0.7, **trees.SETTINGS}
 _MIN_ROWS = 20
 
 
@@ -23,8 +18,7 @@ def boost(
     sample: Sample, rows: np.ndarray, features: np.ndarray, outcome: np.ndarray, loss: str = "l2"
 ) -> np.ndarray:
     """Fit on some of the sample's rows, stop early, and return the model's text as bytes."""
-    import lightgbm  # It takes a second to import, and few runs need it.
-
+    lightgbm = trees.import_lightgbm()
     if (rows & ~sample.is_held).sum() < _MIN_ROWS:  # An offer that a log hardly gave.
         rows = np.ones_like(rows)
         outcome = np.full_like(outcome, outcome.mean())
@@ -44,10 +38,8 @@ def boost(
 
 
 def booster_of(text: np.ndarray) -> Predictor:
-    import lightgbm
-
-    booster = lightgbm.Booster(model_str=text.tobytes().decode())
-    return lambda features: np.asarray(booster.predict(features))
+    booster = trees.import_lightgbm().Booster(model_str=text.tobytes().decode())
+    return lambda features: np.asarray(booster.predict(features, **trees.THREADS))
 
 
 def _with_offer(features: np.ndarray, arm: np.ndarray, n_arms: int) -> np.ndarray:
@@ -60,7 +52,10 @@ class SLearner:
     def fit(self, sample: Sample) -> Arrays:
         inputs = _with_offer(sample.features, sample.arm, sample.n_arms)
         floor = sample.outcome.min(keepdims=True)
-        loss = "poisson" if 0.01 < (sample.outcome == floor).mean() < 1 else "l2"
+        n_at_floor, n_rows = (sample.outcome == floor).sum(), len(sample.outcome)
+        loss = "poisson" if max(0.01 * n_rows, LEAST_ROWS) < n_at_floor < n_rows else "l2"
+        if loss == "l2":
+            floor = np.zeros_like(floor)  # It would be one customer's value.
         model = boost(sample, sample.arm >= 0, inputs, sample.outcome - floor, loss)
         return {"all": model, "floor": floor}
 

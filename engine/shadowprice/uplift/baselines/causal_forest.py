@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from shadowprice.errors import InputError
+from shadowprice.training.trees import import_lightgbm
 from shadowprice.uplift.baselines.boosting import SETTINGS, Predictor, boost, booster_of
 from shadowprice.uplift.baselines.trees import Arrays, Sample
 
@@ -20,13 +21,13 @@ class CausalForest:
         return {"level": level, **forest_arrays(self.estimate(sample))}
 
     def estimate(self, sample: Sample) -> Any:
+        lightgbm = import_lightgbm()
         from econml.dml import CausalForestDML
-        from lightgbm import LGBMClassifier, LGBMRegressor
 
         nuisance: dict[str, Any] = {**SETTINGS, "random_state": sample.seed}
         return CausalForestDML(
-            model_y=LGBMRegressor(n_estimators=60, **nuisance),
-            model_t=LGBMClassifier(n_estimators=20, **nuisance),
+            model_y=lightgbm.LGBMRegressor(n_estimators=60, **nuisance),
+            model_t=lightgbm.LGBMClassifier(n_estimators=20, **nuisance),
             discrete_treatment=True,
             n_estimators=_TREES_A_FOLD,
             min_samples_leaf=int(np.clip(len(sample.arm) // 40, 10, 100)),

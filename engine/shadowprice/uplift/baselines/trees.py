@@ -12,6 +12,7 @@ from torch import Tensor
 from shadowprice.data.dataset import arm_means
 from shadowprice.progress import Progress
 from shadowprice.training.loop import Trace
+from shadowprice.training.trees import on_a_grid
 from shadowprice.uplift.core.context import FitContext, MethodResult
 from shadowprice.uplift.core.model import Blueprint
 from shadowprice.uplift.core.paper_trainer import PlainModel
@@ -91,7 +92,7 @@ def fit_trees(learner: TreeLearner, context: FitContext) -> MethodResult:
     if context.settings.learn_from != "experiment":
         tables.append(context.log)
         masks.append(context.splits.by_fold(is_log=True))
-    features = np.concatenate([table.features for table in tables])
+    features = on_a_grid(np.concatenate([table.features for table in tables]))
     arm = np.concatenate([table.arm for table in tables])
     outcomes = [np.concatenate([table.revenue for table in tables])]
     if any(offer.price is None for offer in study.offers):
