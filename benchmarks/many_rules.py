@@ -5,6 +5,7 @@ The people are simulated. Most of the rules bind.
 
 import statistics
 import time
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -38,8 +39,14 @@ def rules_of(kind: str, n_people: int, seed: int) -> tuple[pd.DataFrame, list[st
 
 
 def main(people: int = 5_000, seed: int = 100, repeats: int = 3) -> None:
-    run = shadowprice.train(simulate("experiment", 20_000, seed).table, **ROLES.keywords())
-    for kind in ("by store", "overlapping"):
+    """Uncertain costs add the plans that the reserve is measured on."""
+    experiment = simulate("experiment", 20_000, seed).table
+    fixed = ROLES.replace(cost=None, arm_cost=dict(zip(OFFERS, (0, 1, 2, 4), strict=True)))
+    runs = {
+        "fixed prices": shadowprice.train(experiment.drop(columns="cost"), **fixed.keywords()),
+        "uncertain costs": shadowprice.train(experiment, **ROLES.keywords()),
+    }
+    for (costs, run), kind in product(runs.items(), ("by store", "overlapping")):
         audience, rules = rules_of(kind, people, seed)
         seconds: dict[int, list[float]] = {5: [], MOST_RULES: []}
         for n_rules in repeats * [*seconds]:
@@ -47,7 +54,7 @@ def main(people: int = 5_000, seed: int = 100, repeats: int = 3) -> None:
             shadowprice.allocate(run, audience, 0.7 * people, rules=rules[:n_rules])
             seconds[n_rules].append(time.perf_counter() - started)
         few, many = map(statistics.median, seconds.values())
-        print(f"{kind}: 5 rules {few:.2f} s, 50 rules {many:.2f} s, ratio {many / few:.1f}")
+        print(f"{costs}, {kind}: 5 rules {few:.2f} s, 50 {many:.2f} s, ratio {many / few:.1f}")
 
 
 if __name__ == "__main__":

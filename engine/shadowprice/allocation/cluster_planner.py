@@ -50,12 +50,11 @@ class ClusterPlanner(ConstrainedPlanner):
         offer, prices = solved
         return given.gather(0, offer[self._cluster][None])[0], prices
 
-    def _on_experiment(
-        self, predictions: Predictions, spend: float, fold: Tensor | None = None
-    ) -> Tensor:
-        group, estimator = self._experiment_group, self.estimator
-        problem = self._with_spend(spend).problem(predictions, group, estimator.weights, fold)
-        return _relax(problem, estimator.evidence.person).shares.T
+    def _relax_rows(self, problem: Problem, rows: Tensor) -> Relaxed:
+        return _relax(problem, self.estimator.evidence.person[rows].unique(return_inverse=True)[1])
+
+    def _sample_problem(self, constraints: ConstraintSet) -> Problem:
+        return _totals(super()._sample_problem(constraints), self._cluster)[0]
 
     def _on_sample(self, constraints: ConstraintSet, predictions: Predictions) -> Relaxed:
         return _relax(constraints.problem(predictions, self._sample_group), self._cluster)

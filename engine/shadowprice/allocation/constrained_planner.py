@@ -16,7 +16,7 @@ from shadowprice.allocation.planner import COARSE_POINTS, Measured, Planner
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.plan import Plan, PredictedTotals
-from shadowprice.allocation.solver.relaxation import Problem, Relaxed, relax
+from shadowprice.allocation.solver.relaxation import Problem, Relaxed, estimate_revenue, relax
 from shadowprice.allocation.solver.rounding import solve
 from shadowprice.data.sampling import generator
 from shadowprice.errors import InputError, quoted
@@ -79,10 +79,13 @@ class ConstrainedPlanner(Planner):
 
     def rule_prices(self, plan: Plan) -> list[RulePrice]:
         every_rule = self.constraints.with_budget(plan.allowance)
+        prices = {BUDGET: plan.shadow_price, **plan.rule_prices}
+        revenue_unit = self._sample_problem(every_rule).units[0]
 
         def revenue(constraints: ConstraintSet) -> float:
-            shares = self._on_sample(constraints, self._sample).shares.T
-            return self._size * float(under(self._sample.extra_revenue, shares).mean())
+            start = torch.tensor([prices.get(name, 0) for name in constraints.limits]).double()
+            found = estimate_revenue(self._sample_problem(constraints), start, revenue_unit)
+            return found * self._size / len(self._sample)
 
         kept = revenue(every_rule)
         found = []
@@ -136,8 +139,13 @@ class ConstrainedPlanner(Planner):
         return None, None
 
     def _replay(self, spend: float) -> Tensor:
+        """Each fold has its own limits, and spends all its budget."""
         evidence = self.estimator.evidence
-        return self._on_experiment(evidence.predictions, spend, evidence.fold)
+        shares = torch.empty_like(self.estimator.extra)
+        for fold in evidence.fold.unique():
+            rows = (evidence.fold == fold).nonzero()[:, 0]
+            shares[rows] = self._on_experiment(evidence.predictions, spend, rows, spends_all=True)
+        return shares
 
     def _replay_untargeted(self, spend: float) -> tuple[Tensor, float]:
         estimator, group = self.estimator, self._experiment_group
@@ -152,7 +160,9 @@ class ConstrainedPlanner(Planner):
         return torch.stack([means.extra @ x.shares @ sizes for x in solved]) / self._size
 
     def _predict_on_experiment(self, spend: float) -> Tensor:
-        shares = self._on_experiment(self.experiment.served, spend)
+        shares = self._on_experiment(
+            self.experiment.served, spend, torch.arange(len(self._experiment_group))
+        )
         return self.estimator.mean(under(self.experiment.served_extra, shares))
 
     def _gain_from_log(self, plan: Plan) -> None:
@@ -165,14 +175,21 @@ class ConstrainedPlanner(Planner):
         return relax(self._with_spend(spend).problem(average, torch.arange(n_groups), weight))
 
     def _on_experiment(
-        self, predictions: Predictions, spend: float, fold: Tensor | None = None
+        self, predictions: Predictions, spend: float, rows: Tensor, spends_all: bool = False
     ) -> Tensor:
-        """Each experiment row's share of each offer."""
-        group, weights = self._experiment_group, self.estimator.weights
-        return relax(self._with_spend(spend).problem(predictions, group, weights, fold)).shares.T
+        """Each of these experiment rows' share of each offer."""
+        group, weights = self._experiment_group[rows], self.estimator.weights[rows]
+        problem = self._with_spend(spend).problem(predictions[rows], group, weights, spends_all)
+        return self._relax_rows(problem, rows).shares.T
+
+    def _relax_rows(self, problem: Problem, rows: Tensor) -> Relaxed:
+        return relax(problem)
 
     def _on_sample(self, constraints: ConstraintSet, predictions: Predictions) -> Relaxed:
         return relax(constraints.problem(predictions, self._sample_group))
+
+    def _sample_problem(self, constraints: ConstraintSet) -> Problem:
+        return constraints.problem(self._sample, self._sample_group)
 
     def _with_spend(self, spend: float) -> ConstraintSet:
         return self.constraints.with_budget(spend * self._size)

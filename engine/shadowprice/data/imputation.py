@@ -9,6 +9,7 @@ from shadowprice.data.sampling import generator
 _SAMPLE_ROWS = 20_000
 _LEAST_IN_A_LEAF = 10
 _MOST_LEAVES = 256
+_MOST_GROUPS = 128
 # This name seeds the draws, so another would change the figures of every saved scenario.
 _STREAM = "twins"
 
@@ -26,6 +27,20 @@ def impute_labels(features: np.ndarray, labels: np.ndarray, others: np.ndarray) 
     return _draw_alike(tree, features, labels, others)
 
 
+def impute_groups(
+    features: np.ndarray, group: np.ndarray, traits: np.ndarray, others: np.ndarray
+) -> np.ndarray:
+    """The same for groups that have `traits`. Among many groups, a tree can learn only those."""
+    if len(traits) <= _MOST_GROUPS:
+        return impute_labels(features, group, others)
+    from sklearn.tree import DecisionTreeRegressor
+
+    tree = DecisionTreeRegressor(
+        min_samples_leaf=_LEAST_IN_A_LEAF, max_leaf_nodes=_MOST_LEAVES, random_state=0
+    )
+    return _draw_alike(tree, features, group, others, traits[group])
+
+
 def impute_amounts(
     features: np.ndarray, amounts: np.ndarray, others: np.ndarray, is_decided: bool = False
 ) -> np.ndarray:
@@ -39,11 +54,16 @@ def impute_amounts(
 
 
 def _draw_alike(
-    tree: Any, features: np.ndarray, labels: np.ndarray, others: np.ndarray
+    tree: Any,
+    features: np.ndarray,
+    labels: np.ndarray,
+    others: np.ndarray,
+    targets: np.ndarray | None = None,
 ) -> np.ndarray:
     rng = generator(_STREAM)
     known = rng.permutation(len(labels))[:_SAMPLE_ROWS]
-    leaf = tree.fit(features[known], labels[known]).apply(features[known])
+    targets = labels if targets is None else targets
+    leaf = tree.fit(features[known], targets[known]).apply(features[known])
     order = leaf.argsort()
     wanted = tree.apply(others)
     first, last = (leaf[order].searchsorted(wanted, side) for side in ("left", "right"))

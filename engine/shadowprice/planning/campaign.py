@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 
-import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor
 
 from shadowprice.allocation.cluster_planner import ClusterPlanner
 from shadowprice.allocation.constrained_planner import ConstrainedPlanner
-from shadowprice.allocation.constraints.constraint_set import SLICE
+from shadowprice.allocation.constraints.constraint_set import SLICE, ConstraintSet
 from shadowprice.allocation.constraints.slices import Slice
 from shadowprice.allocation.evaluation.curve import Band, Curve
 from shadowprice.allocation.evaluation.interval import Interval
@@ -23,7 +22,7 @@ from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.plan import Plan
 from shadowprice.allocation.solver.workers import single_threaded
 from shadowprice.data.checks.shift import Shift, measure_shift
-from shadowprice.data.imputation import impute_labels
+from shadowprice.data.imputation import impute_groups
 from shadowprice.data.notices import Notice
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.advice import reserve_notices
@@ -68,8 +67,7 @@ class Campaign:
         self.planner = Planner(knapsack, experiment, self.terms.reserve)
         if self.constraints:
             self.notices += self.constraints.notices
-            groups = self.constraints.group.numpy()
-            imputed = self.impute_on_experiment(groups) if experiment else torch.zeros(0)
+            imputed = self._experiment_groups(self.constraints) if experiment else torch.zeros(0)
             parts = knapsack, experiment, self.constraints, imputed, self.terms.reserve
             if column := self.terms.cluster:
                 self.planner = ClusterPlanner(*parts, torch.tensor(audience.clusters(column)))
@@ -127,16 +125,14 @@ class Campaign:
         knapsack = self.planner.knapsack
         return list_pieces(self.audience, knapsack, plan, self.constraints, figures, kept)
 
-    def impute_on_experiment(self, labels: np.ndarray) -> Tensor:
-        """From a label for each of the audience to one for each experiment row."""
-        others = self.run.evidence.features.numpy()
-        return torch.tensor(
-            impute_labels(self.audience.sample, labels[self.audience.sampled], others)
-        )
-
     def break_even_line(self, margin: Margin) -> Tensor:
         """The extra revenue at which each budget of the curve pays for itself."""
         return self.profits.break_even(self.curve.spend.estimate, self.curve.counts, margin)
+
+    def _experiment_groups(self, constraints: ConstraintSet) -> Tensor:
+        audience, others = self.audience, self.run.evidence.features.numpy()
+        group = constraints.group.numpy()[audience.sampled]
+        return torch.tensor(impute_groups(audience.sample, group, constraints.traits, others))
 
     @property
     def _slice(self) -> Slice | None:

@@ -52,7 +52,9 @@ class CurrentPolicy:
                 f"The features explain only {agreement:.0%} of the choices in '{column}'. If the "
                 "rest follow something that matters, today's policy is better than it looks here."
             )
-        return cls(column, torch.tensor(arm), campaign.impute_on_experiment(arm), caveats)
+        others = campaign.run.evidence.features.numpy()
+        replayed = impute_labels(audience.sample, arm[audience.sampled], others)
+        return cls(column, torch.tensor(arm), torch.tensor(replayed), caveats)
 
 
 def recommend(

@@ -114,6 +114,11 @@ class ConstraintSet:
         return reduce(Tensor.logical_or, self.bans.values(), nothing)
 
     @property
+    def traits(self) -> np.ndarray:
+        """Groups × flags: the limits that cover each group, and its barred offers."""
+        return np.column_stack([*(x.member for x in self.limits.values()), self.barred])
+
+    @property
     def names(self) -> list[str]:
         return [*self.limits, *self.bans]
 
@@ -131,12 +136,9 @@ class ConstraintSet:
         predictions: Predictions,
         group: Tensor,
         weight: Tensor | None = None,
-        fold: Tensor | None = None,
+        spends_all: bool = False,
     ) -> Problem:
-        """For the audience, or for other people who stand for it, with the limits in proportion.
-
-        Each `fold` has its own limits, and spends all its budget.
-        """
+        """For the audience, or for others who stand for it, with the limits in proportion."""
         revenue, cost = (
             x.T.double().contiguous() for x in (predictions.extra_revenue, predictions.cost)
         )
@@ -144,19 +146,14 @@ class ConstraintSet:
             revenue.masked_fill_(self.barred.T[:, group], -math.inf)
         idle = _Limit(self.sizes > 0, torch.zeros(len(cost)), False, 1.0)
         limits = [*self.limits.values()] or [idle]
-        n_folds = 1 if fold is None else int(fold.max()) + 1
         member = torch.stack([limit.member for limit in limits]).double()
-        covered = (member @ self.sizes).repeat(n_folds)
-        member = torch.block_diag(*[member] * n_folds)
-        group = group if fold is None else group + fold * len(self.sizes)
         weight = torch.ones(len(group)).double() if weight is None else weight
-        share = (member @ torch.bincount(group, weight, member.shape[1]) / covered).nan_to_num(1)
-        offers = torch.stack([limit.offers for limit in limits] * n_folds).double()
-        is_spend = torch.tensor([[limit.is_spend] for limit in limits] * n_folds)
-        bound = (
-            torch.tensor([limit.bound for limit in limits] * n_folds, dtype=torch.float64) * share
-        )
-        is_exact = (torch.arange(len(bound)) % len(limits) == 0) & (fold is not None)
+        covered = member @ torch.bincount(group, weight, len(self.sizes))
+        share = (covered / (member @ self.sizes)).nan_to_num(1)
+        offers = torch.stack([limit.offers for limit in limits]).double()
+        is_spend = torch.tensor([[limit.is_spend] for limit in limits])
+        bound = torch.tensor([limit.bound for limit in limits], dtype=torch.float64) * share
+        is_exact = (torch.arange(len(bound)) == 0) & spends_all
         rows = Limits(member, offers * ~is_spend, offers * is_spend, bound, is_exact)
         return Problem(revenue, cost, group, weight, rows)
 

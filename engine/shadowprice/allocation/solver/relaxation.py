@@ -19,7 +19,11 @@ _TEMPERATURES = [0.25, 0.05, 0.01, 2e-3, 4e-4, 1e-4]
 _CHUNK_ROWS, _SAMPLE_ROWS = 16_384, 30_000
 _MOST_PRICE = 1e3
 _MOST_STEPS = 60
+_MANY_GROUPS = 128
 _SURE = 1 - 1e-6
+# Those who are surer than this add nothing that matters to the Hessian.
+_LEAST_DOUBT = 1e-3
+_ESTIMATING_TEMPERATURE = 0.01
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,6 @@ class Limits:
     per_cost: Tensor
     bound: Tensor
     is_exact: Tensor
-
-    @cached_property
-    def tables(self) -> Tensor:
-        """For a person and for a unit of cost: limits × offers × groups."""
-        return torch.stack([self.per_person, self.per_cost])[..., None] * self.member[:, None]
 
 
 @dataclass(frozen=True)
@@ -61,19 +60,30 @@ class Problem:
     def bounded(self, bound: Tensor) -> "Problem":
         return replace(self, limits=replace(self.limits, bound=bound))
 
+    def compact(self) -> "Problem":
+        """Without the groups that hold nobody. With many rules, they are most of the work."""
+        if self.limits.member.shape[1] < _MANY_GROUPS:
+            return self
+        used, group = self.group.unique(return_inverse=True)
+        limits = replace(self.limits, member=self.limits.member[:, used])
+        return replace(self, group=group, limits=limits)
+
     def surplus(self, prices: Tensor) -> Tensor:
-        charges = torch.einsum("k,tkog->tog", prices, self.limits.tables)
-        for_person, for_cost = (x.gather(1, self.group.expand_as(self.cost)) for x in charges)
+        limits, group = self.limits, self.group.expand_as(self.cost)
+        for_person, for_cost = (
+            ((x.T * prices) @ limits.member).gather(1, group)
+            for x in (limits.per_person, limits.per_cost)
+        )
         return (self.revenue - for_person).addcmul_(for_cost, self.cost, value=-1)
 
-    def by_group(self, values: Tensor) -> Tensor:
-        sums = values.new_zeros(len(values), self.limits.member.shape[1])
-        return sums.scatter_add_(1, self.group.expand_as(values), values)
-
     def usage(self, shares: Tensor) -> Tensor:
-        people = shares * self.weight
-        sums = torch.stack([self.by_group(people), self.by_group(people * self.cost)])
-        return torch.einsum("tkog,tog->k", self.limits.tables, sums)
+        limits, people = self.limits, shares * self.weight
+        both = torch.cat([people, people * self.cost])
+        by_group = both.new_zeros(len(both), limits.member.shape[1])
+        by_group.scatter_add_(1, self.group.expand_as(both), both)
+        return (
+            torch.cat([limits.per_person, limits.per_cost], 1) * (limits.member @ by_group.T)
+        ).sum(1)
 
     @cached_property
     def units(self) -> tuple[float, Tensor]:
@@ -103,6 +113,7 @@ def relax(problem: Problem) -> Relaxed:
     shares = torch.empty_like(problem.cost)
     rest, rows = problem, torch.arange(len(problem))
     for temperature in temperatures:
+        rest = rest.compact()
         prices = _newton(rest, prices, temperature, *problem.units)
         soft = (rest.surplus(prices) / (temperature * problem.units[0])).softmax(0)
         is_open = soft.amax(0) < _SURE
@@ -113,6 +124,13 @@ def relax(problem: Problem) -> Relaxed:
         rows = rows[is_open]
     excess = (problem.usage(shares) - problem.limits.bound) / problem.units[1]
     return Relaxed(shares, prices, float(excess.max()))
+
+
+def estimate_revenue(problem: Problem, prices: Tensor, revenue_unit: float) -> float:
+    """Quickly, from the `prices` of a like problem. Its small bias is alike for like problems."""
+    prices = _newton(problem, prices, _ESTIMATING_TEMPERATURE, revenue_unit, problem.units[1])
+    shares = (problem.surplus(prices) / (_ESTIMATING_TEMPERATURE * revenue_unit)).softmax(0)
+    return float((shares * problem.revenue.nan_to_num(neginf=0)).sum(0) @ problem.weight)
 
 
 def _newton(
@@ -141,10 +159,15 @@ def _newton(
         if (steepness <= 1e-3 * (1 + temperature * curvature.diagonal())).all() or radius < 1e-10:
             break
         ridge = (1e-3 * steepness + 1e-4) / radius + 1e-9 * curvature.diagonal().max()
-        root = np.linalg.cholesky(curvature + np.diag(ridge))
-        box = np.maximum(least - point, -radius), np.minimum(_MOST_PRICE - point, radius)
-        step = scipy.optimize.lsq_linear(
-            root.T, -np.linalg.solve(root, slope), box, method="bvls"
+        free = np.flatnonzero(~is_held)
+        root = np.linalg.cholesky((curvature + np.diag(ridge))[np.ix_(free, free)])
+        box = (
+            np.maximum(least - point, -radius)[free],
+            np.minimum(_MOST_PRICE - point, radius)[free],
+        )
+        step = np.zeros_like(point)
+        step[free] = scipy.optimize.lsq_linear(
+            root.T, -np.linalg.solve(root, slope[free]), box, method="bvls"
         ).x
         proposal = dual(point + step)
         length = np.abs(step).max()
@@ -162,27 +185,28 @@ def _newton(
 def _dual(
     problem: Problem, prices: Tensor, temperature: float
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """Its value, gradient and Hessian. The Hessian is the variance of each person's usage."""
-    limits = problem.limits
-    value = prices @ limits.bound
-    sums, squared_means = prices.new_zeros(2)
+    """Its value, gradient and Hessian."""
+    value, slope = prices @ problem.limits.bound, problem.limits.bound.clone()
+    variance = prices.new_zeros(len(prices), len(prices))
     for start in range(0, len(problem), _CHUNK_ROWS):
         part = problem[start : start + _CHUNK_ROWS]
         surplus = part.surplus(prices)
         best = surplus.amax(0)
         # The floor keeps exp away from its slow path.
-        people = surplus.sub_(best).div_(temperature).clamp_(min=-50).exp_()
-        total = people.sum(0)
+        shares = surplus.sub_(best).div_(temperature).clamp_(min=-50).exp_()
+        total = shares.sum(0)
         value = value + part.weight @ (best + temperature * total.log())
-        spends = people.mul_(part.weight / total) * part.cost
-        sums = sums + torch.stack([part.by_group(x) for x in (people, spends, spends * part.cost)])
-        means = torch.addmm(limits.per_person @ people, limits.per_cost, spends)
-        means *= limits.member.gather(1, part.group.expand_as(means))
-        squared_means = squared_means + (means / part.weight.clamp(min=1e-12)) @ means.T
-    per_person, cost = limits.tables.flatten(2)
-    people, spends, squares = sums.flatten(1)
-    mixed = (per_person * spends) @ cost.T
-    second = (per_person * people) @ per_person.T + mixed + mixed.T + (cost * squares) @ cost.T
-    slope = limits.bound - per_person @ people - cost @ spends
-    noise = torch.diag(1e-11 * second.diagonal())
-    return float(value), slope.numpy(), ((second - squared_means + noise) / temperature).numpy()
+        slope -= part.usage(shares.div_(total))
+        torn = (total > 1 + _LEAST_DOUBT).nonzero()[:, 0]
+        variance += _variance_of_usage(part[torn], shares[:, torn])
+    return float(value), slope.numpy(), (variance / temperature).numpy()
+
+
+def _variance_of_usage(problem: Problem, shares: Tensor) -> Tensor:
+    """Limits × limits, summed over people who each draw an offer by their `shares`."""
+    limits = problem.limits
+    use = torch.addcmul(limits.per_person[..., None], limits.per_cost[..., None], problem.cost)
+    use -= torch.addmm(limits.per_person @ shares, limits.per_cost, shares * problem.cost)[:, None]
+    use *= (shares * problem.weight).sqrt()
+    spread = use.mul_(limits.member[:, None, problem.group]).flatten(1)
+    return spread @ spread.T
