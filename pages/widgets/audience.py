@@ -61,7 +61,10 @@ def _suppression_files(key: str) -> tuple[Stamped, ...]:
         key=key,
         persist_state="session",
     )
-    upload_file("Suppression file", key, lambda name: [*dict.fromkeys([*before, name])])
+    adding = st.expander("Upload a suppression file", key="adding", on_change="rerun")
+    if adding.open:
+        with adding:
+            upload_file("Suppression file", key, lambda name: [*dict.fromkeys([*before, name])])
     if lost := [name for name in names if name not in known]:
         raise InputError(
             f"The suppression file '{lost[0]}' is gone. Upload it again, or remove it."

@@ -37,6 +37,7 @@ def test_the_list_holds_the_right_people(page, tmp_path):
         press(page, "'ref' does")
         press(page, "The first")
         type_in(page, page.get_by_test_id("budget-input"), 100)
+        page.get_by_text("Upload a suppression file").click()
         page.locator("input[type=file]").nth(1).set_input_files(tmp_path / "stop.csv")
         expect(page.get_by_text("stop.csv bars 30 of these people")).to_be_visible()
         add(page, "Columns to keep", "sex")

@@ -96,7 +96,7 @@ def test_a_column_that_cannot_be_guessed_is_asked_for(page, address, tmp_path):
     )
     page.goto(f"{address}/data")
     upload(page, tmp_path / "bare.csv")
-    expect(page.get_by_text("Choose the offer column, the control and the revenue")).to_be_visible()
+    expect(page.get_by_text("Choose the offer column, the control and the outcome")).to_be_visible()
     for label in ("Control", "Outcome column"):
         expect(page.get_by_role("combobox", name=label)).to_have_value("")
     select(page, "Control", "A")

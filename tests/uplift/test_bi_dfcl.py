@@ -110,7 +110,7 @@ def test_a_score_does_not_depend_on_who_else_is_in_the_file(shop_run, shop_audie
     everyone = shadowprice.predict(shop_run, shop_audience.table)
     for rows in ([4_321], [7_999, 5, 77]):
         some = shadowprice.predict(shop_run, shop_audience.table.iloc[rows])
-        assert some.equals(everyone.iloc[rows].reset_index(drop=True))
+        assert some.equals(everyone.iloc[rows])
 
 
 def test_epochs_are_exact():

@@ -46,7 +46,11 @@ def outcome_named(name, **roles):
 def test_a_shift_changes_neither_the_gains_nor_the_link(kind):
     draw, link = DRAWS[kind]
     values = draw(np.random.default_rng(0))
-    origin = values.min() if kind in ("skewed", "normal") else 0
+    origin = study_of(toy(N).assign(sales=values)).outcome.origin
+    if kind in ("skewed", "normal"):
+        assert 0 < values.min() - origin < values.std() / 8
+    else:
+        assert origin == 0
     for shift in (0, -50, 1e6):
         study = study_of(toy(N).assign(sales=values + shift))
         assert study.experiment.revenue == pytest.approx(values - origin, abs=1e-6)
@@ -128,7 +132,8 @@ def test_one_huge_customer_is_named_and_spoils_nothing(method, huge):
     revenue = fit.evidence.predictions.revenue
     assert np.corrcoef(revenue[:, 1] - revenue[:, 0], table["x"])[0, 1] > 0.8
     assert fit.evidence.revenue[7] == study.outcome.to_gain(huge)
-    assert f"data row 8 ({huge:,.0f})" in said(name_extremes(study, "sales.csv"))
+    warning, note = name_extremes(study, "sales.csv")
+    assert "data row 8." in warning.text and f"are {huge:,.0f};" in note.text
 
 
 def test_an_ordinary_heavy_tail_is_not_capped():
