@@ -15,24 +15,25 @@ from tests.lists.shop import ROLES, customers, with_outcomes
 from tests.runs.test_stored import STORED
 
 
-@pytest.mark.parametrize("method", ["bi-dfcl", "lgbm-s"])
-def test_an_export_holds_no_value_of_one_customer(tmp_path, method):
+@pytest.mark.parametrize("options", [{}, {"method": "lgbm-s", "strata": "income"}])
+def test_an_export_holds_no_value_of_one_customer(tmp_path, options):
     table = with_outcomes(customers(1_000)).assign(sales=lambda x: x["sales"] + x["income"] / 7e3)
-    table.loc[7, ["income", "sales"]] = 987_654.25, 54_321.75
-    shadowprice.train(table, **ROLES, method=method, epochs=1, out=tmp_path / "run")
+    table.loc[7, "income"], table.loc[8, "sales"] = 987_654.25, 54_321.75
+    shadowprice.train(table, **ROLES, **options, epochs=1, out=tmp_path / "run")
     assert "reveals" not in shadowprice.export_run(tmp_path / "run", tmp_path / "run.zip")
 
     archive = zipfile.ZipFile(tmp_path / "run.zip")
-    text = archive.read("run.json").decode().replace(",", " ")
+    text = archive.read("run.json").decode()
     numbers = np.array(re.findall(r"-?\d+\.\d{2,}", text), float)
+    assert '"name": "income"' in text
     own = table[["income", "sales"]].to_numpy().ravel()
     assert not np.isin(np.float32(own), np.float32(numbers)).any()
-    assert numbers.max() < 10_000 and "321" not in re.sub(r"\w{6,}|\.\d+", "", text)
+    assert numbers.max() < 10_000 and not re.search("54,321|98[78],", text)
 
     stored = safetensors.numpy.load(archive.read("weights.safetensors"))
     trees = b"".join(x.tobytes() for name, x in stored.items() if name.endswith(" all")).decode()
     thresholds = np.array(" ".join(re.findall("threshold=(.*)", trees)).split(), float)
-    assert len(thresholds) or method == "bi-dfcl"
+    assert len(thresholds) or not options
     assert 64 * thresholds == pytest.approx((64 * thresholds).round(), abs=1e-4)
 
 

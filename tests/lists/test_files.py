@@ -48,8 +48,10 @@ def test_rows_that_a_filter_hides_are_asked_about(run, tmp_path):
 
 FOOTERS = {
     "total": [["Total", None, 123456.5], [], ["Confidential. Do not pass this on."]],
-    "full total": [["TOTAL (400 customers)", 0.5, 123456.5, "all"]],
+    "full total": [["TOTAL (400 customers)", 0.5, PEOPLE["income"].sum(), "all"]],
     "bare total": [[None, None, PEOPLE["income"].sum()]],
+    "margins": [["All", 0.01, PEOPLE["income"].sum(), None]],
+    "note": [[None] * 20 + ["check"]],
     "one word": [["Confidential"]],
     "source": [[], ["Exported by:", "Jane"], [None, None, "Incomes are in euros a month"]],
 }
@@ -72,6 +74,8 @@ def test_a_total_and_small_print_are_not_people(run, tmp_path, footer):
 def test_a_last_person_with_blanks_stays_and_a_subtotal_is_refused(run, tmp_path):
     (tmp_path / "a.csv").write_text(PEOPLE.to_csv(index=False) + "C99999,,,\n")
     assert listed(run, tmp_path / "a.csv")[-1] == "C99999"
+    (tmp_path / "a.csv").write_text(PEOPLE.to_csv(index=False) + "Total Wine,0.4,1200,EU\n")
+    assert listed(run, tmp_path / "a.csv")[-1] == "Total Wine"
     subtotal = pd.DataFrame({"region": ["EU Total"], "income": [1e5]})
     with pytest.raises(InputError, match="is a total in 1 row, data row 101"):
         listed(run, pd.concat([PEOPLE[:100], subtotal, PEOPLE[100:]]))
@@ -113,7 +117,7 @@ def test_only_folders_below_the_one_given_are_columns(tmp_path):
     folder = tmp_path / "region=EU" / "people"
     for day in ("007", "8 May"):
         (folder / f"day={day}").mkdir(parents=True)
-        PEOPLE.to_parquet(folder / f"day={day}" / "0.parquet")
+        PEOPLE.to_parquet(folder / f"day={day}" / ("0.parquet" if day == "007" else "000001_0"))
     table = read_table(folder)
     assert table.raw("region").to_pylist() == 2 * PEOPLE["region"].tolist()
     assert table.raw("day").to_pylist() == ["007"] * 400 + ["8 May"] * 400
@@ -123,7 +127,7 @@ def test_only_folders_below_the_one_given_are_columns(tmp_path):
     ("row", "saved_as", "named"),
     [
         ("£5 off,£56.35,£0.00", "cp1252", None),
-        ("Łukasz Żółć,Świętochłowice,źdźbło", "cp1250", "cp1250"),
+        ("Żółć,Łódź,ĄĘ", "cp1250", "cp1250"),
         ("Köln,a,b", "utf-8-sig", "utf-8-sig"),
         ("Köln,a,b", "utf-8-sig", "utf-8"),
     ],
@@ -137,8 +141,8 @@ def test_text_is_decoded(tmp_path, row, saved_as, named):
 
 def test_gzipped_utf_8_among_uuids_stays_utf_8(tmp_path):
     rng = np.random.default_rng(0)
-    ids = [uuid.UUID(bytes=rng.bytes(16)) for _ in range(2_000)]
-    text = "id,offer\n" + "".join(f"{x},{'5€' if x.int % 2 else 'none'}\n" for x in ids)
+    rows = (f"{uuid.UUID(bytes=rng.bytes(16))},{offer},1\n" for offer in ["none", "5€"] * 100)
+    text = "id,offer,x\n" + "".join(rows)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(text.encode()))
     assert sorted(read_table(tmp_path / "a.csv.gz").labels("offer").names) == ["5€", "none"]
 

@@ -28,7 +28,21 @@ def test_a_key_that_is_in_doubt_is_asked_for(run):
         shadowprice.allocate(run, people, 100)
     assert shadowprice.allocate(run, people, 100, id="TOKEN").table.columns[0] == "token"
     assert shadowprice.allocate(run, people, 100, id="row").table["row"].iloc[-1] == len(people)
-    assert "no column of ids" in said(shadowprice.allocate(run, customers(), 100).notices)
+    assert "no id column" in said(shadowprice.allocate(run, customers(), 100).notices)
+
+
+def test_a_row_counter_does_not_hide_a_repeated_address(run):
+    rows = pd.concat([with_ids(customers(), "email")] * 2).assign(id=range(1_200))
+    with pytest.raises(InputError, match=r"(?s)--id id.*--id email"):
+        shadowprice.allocate(run, rows, 100)
+
+
+def test_a_named_index_is_a_key(run):
+    people = with_ids(customers()).set_index("customer_id")
+    stop = people.nlargest(9, "x")[["region"]]
+    plan = shadowprice.allocate(run, pd.concat([people] * 2), 100, suppress=stop)
+    assert plan.table["customer_id"].tolist() == plan.table.index.tolist() == [*people.index]
+    assert not offered(plan)[stop.index].any()
 
 
 def test_a_key_that_repeats_is_still_the_key(run):
@@ -142,6 +156,9 @@ def test_a_drifted_column_is_named_and_the_best_customers_are_no_new_unit(run):
     assert "'income' has drifted" in text
     assert "100% of it is 'EU', against 3" in text
     assert "'x'" not in text
+    people = customers()
+    people.loc[:30, "income"] *= 100
+    assert "'income' has drifted" in said(shadowprice.predict(run, people).attrs["notices"])
 
 
 def test_a_plan_is_broken_down_by_a_column_that_is_no_feature(run):

@@ -21,6 +21,7 @@ def people():
         country=rng.choice(["Trinidad and Tobago", "Chile"], 600),
         joined=pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 99, 600), "D"),
         opted_out="no",
+        status=rng.choice(["active", "opted out", "opted_out"], 600),
         abgemeldet=rng.choice(["ja", "nein"], 600),
         consent=rng.choice(["yes", "no", ""], 600),
     )
@@ -48,6 +49,7 @@ def test_conditions_join_with_and(run, people, condition, query):
         ("store = 101,102", "Part several with |"),
         ("store = 101 102", "plain numbers"),
         ("income > 1,500", "no mark for thousands"),
+        ("income < 1.000", "no mark for thousands"),
         ("store = 999", "never holds '999'"),
         ("store != 999", "never holds '999'"),
         ("abgemeldet = yes", "never holds 'yes'"),
@@ -64,6 +66,7 @@ def test_what_is_not_certain_is_refused(run, people, condition, message):
     ("condition", "remark"),
     [
         ("opted_out = yes", "is about nobody"),
+        ("status = opted out", "whose 'status' is 'opted_out'"),
         ("age > 200", "is about nobody"),
         ("consent = no", "people whose 'consent' is 'blank'"),
     ],
@@ -107,6 +110,34 @@ def test_a_suppression_file_bars_its_people(run, people, tmp_path, text):
     plan = shadowprice.allocate(run, people, 300, suppress=file, explore=0.5)
     assert (offered(plan).sum(), offered(plan)[keenest.index].sum()) == (300, 0)
     assert "bars 49 of these people" in said(plan.notices)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "customer_id,why\nC1,x\nC2,x\nC3,x\nguest,",
+        "customer_id\nC1\nC2\nC3\nguest # phoned",
+        "customer_id\nC1\nC2\nC3\nM0@x.org",
+        "customer_id,email\nC1,\nC2,\nC3,\n,m0@x.org",
+    ],
+)
+def test_a_person_who_is_named_in_another_way_is_barred(run, tmp_path, text):
+    people = customers(6).assign(
+        x=1, customer_id=["guest", *(f"C{n}" for n in range(1, 6))], email="m{}@x.org"
+    )
+    people["email"] = [x.format(n) for n, x in enumerate(people["email"])]
+    (tmp_path / "stop.csv").write_text(text)
+    plan = shadowprice.allocate(run, people, 6, suppress=tmp_path / "stop.csv")
+    assert offered(plan).tolist() == [False] * 4 + [True] * 2
+    assert "also bars 1 rows" in said(plan.notices)
+
+
+@pytest.mark.parametrize("yes", ["1", "Y", "true"])
+def test_a_stray_value_hides_no_spelling_of_yes(run, yes):
+    people = customers(6).assign(x=1, out=["1", "Yes", "TRUE", "0", "n", "pending"])
+    plan = shadowprice.allocate(run, people, 6, rules=f"no offers where out = {yes}")
+    assert offered(plan).tolist() == [False] * 3 + [True] * 3
+    assert "whose 'out' is 'pending'" in said(plan.notices)
 
 
 def test_a_scenario_never_drops_its_suppression(run, people, tmp_path):

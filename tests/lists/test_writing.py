@@ -38,6 +38,11 @@ def test_no_run_and_no_data_of_a_run_is_written_over(command, verb, out):
     assert contents() == before
 
 
+def test_nor_is_an_experiment_that_has_grown_since(command):
+    Path("experiment.csv").write_text(Path("experiment.csv").read_text() + "0,1,EU,none,1\n")
+    assert "which the run learnt from" in command(f"{PLAN} --out experiment.csv")[2]
+
+
 def test_nor_is_a_suppression_file_or_a_runs_sheet_or_folder(command):
     Path("stop.csv").write_text("customer_id\nC00001\n")
     assert "is the input file" in command(f"{PLAN} --suppress stop.csv --out stop.csv")[2]

@@ -16,6 +16,7 @@ from shadowprice.bidding.support import check_support
 from shadowprice.bidding.values import Heads, Worth, worth_of
 from shadowprice.data.checks.features import Screen, choose_features
 from shadowprice.data.checks.leaks import follows, groups_of, nearly_determines
+from shadowprice.data.coarsening import LEAST_ROWS
 from shadowprice.data.encoding import Encoder, Kind
 from shadowprice.data.notices import Notice
 from shadowprice.data.table import Table
@@ -118,10 +119,11 @@ def fit_log(
     encoder = Encoder.fit(kinds, None, table)
     features, encoded = encoder.encode(table)
     gaps = np.diff(log.time)[np.diff(log.user) == 0]
+    top = np.sort(price[~np.isnan(price)])[-LEAST_ROWS:][0]  # No one auction's own.
     units = AuctionUnits(
         value=float(log.value[log.value > 0].mean()),
         price=float(np.nanmean(price)) or 1.0,
-        top_price=float(f"{1.05 * np.nanmax(price):.2g}"),  # No one auction's own.
+        top_price=float(f"{1.05 * top:.2g}"),
         time=float(f"{np.median(gaps):.2g}") if len(gaps) else 1.0,
     )
     rows = inputs_of(features, log, units)

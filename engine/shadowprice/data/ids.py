@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shadowprice.data import database
-from shadowprice.data.parsing import NO_VALUE, as_text, unescaped
+from shadowprice.data.parsing import NO_VALUE, SHEET_ERROR, as_text, unescaped
 from shadowprice.data.table import Table
 
 _PIECE_ROWS = 2**20
 _WHOLE_FLOAT = r"^(-?\d+)\.0+$"
-_SCIENTIFIC = r"^\d([.,]\d+)?[eE]\+\d+$"
+_SPOILT = rf"^\d([.,]\d+)?[eE]\+\d+$|{SHEET_ERROR}"
 
 
 def number_people(
@@ -76,10 +76,10 @@ def require_whole_ids(table: Table, column: str) -> None:
             numbers = np.asarray(values)
             is_cut = np.abs(numbers) >= 2 ** (np.finfo(numbers.dtype).nmant + 1)
         elif pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
-            is_cut = np.asarray(pc.match_substring_regex(values, _SCIENTIFIC).fill_null(False))
+            is_cut = np.asarray(pc.match_substring_regex(values, _SPOILT).fill_null(False))
         else:
             return
-        piece.refuse_rows(column, is_cut, "has lost digits", "Export the ids again, as text.")
+        piece.refuse_rows(column, is_cut, "has lost digits, or is an error,", "Export it as text.")
 
 
 def id_hashes(table: Table, column: str | None) -> np.ndarray:

@@ -1,13 +1,14 @@
 """Which of an audience's columns says who each person is."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import NoReturn
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from shadowprice.data.design import Answer, Question, Unanswered
-from shadowprice.data.ids import id_keys
+from shadowprice.data.ids import count_repeats, id_hashes, id_keys
 from shadowprice.data.roles import guess_id
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
@@ -28,7 +29,7 @@ _NAMES = (
 # These may also be a flag or a kind, such as whether someone takes e-mail.
 _LOOSE_NAMES = (
     rf"({_PERSON}|hashed)?e?mail(address|hash)?",
-    rf"({_PERSON})?(phone|mobile|msisdn|telephone)(number|no)?|{_PERSON}",
+    rf"({_PERSON})?(phone|mobile|msisdn|telephone)(number|no)?|({_PERSON})(name)?",
 )
 _SAMPLE_ROWS = 8_192
 _ROWS_TO_TELL = 20
@@ -41,22 +42,44 @@ def find_key(table: Table, given: str | None, others: Collection[str] = ()) -> s
     taken = {*map(column_key, others)}
     free = [x for x in table.columns if column_key(x) not in taken and not table.is_nested(x)]
     sample = table.spread(_SAMPLE_ROWS)
-    for pattern in (*_NAMES, *_LOOSE_NAMES):
-        least_share = 0 if pattern in _NAMES else max(0.05, min(0.9, 2 / sample.n_rows))
-        for column in free:
-            is_named = re.fullmatch(pattern, "".join(words_of(column)))
-            if is_named and _distinct_share(sample, column) > least_share:
-                return column
-    if (guessed := guess_id(table)) in free:
-        return guessed
+    named, loose = _named(sample, free, _NAMES, 0), person_columns(sample, free)
+    if named and re.fullmatch(_NAMES[0], _joined(named[0])):
+        return named[0]
+    plain = named[0] if named else guess_id(table)
+    if plain and plain in free:
+        # A plain id may only count the rows, among which an address shows a person twice.
+        repeats = {x: count_repeats(id_hashes(table, x)) for x in loose and [plain, *loose]}
+        if coarser := [x for x in loose if repeats[x] > repeats[plain]]:
+            _ask(table, [plain, *coarser])
+        return plain
+    if loose:
+        return loose[0]
     likely = [x for x in free if table.n_rows >= _ROWS_TO_TELL and _looks_like_key(sample, x)]
-    if len(likely) == 1 and _distinct_share(sample, likely[0]) == 1:
-        return likely[0]
-    if likely:
-        answers = [Answer(f"'{column}' does", "id", column) for column in likely[:5]]
-        text = f"{table.name}: which column says who each person is? It may be {quoted(likely, 5)}."
-        raise Unanswered([Question(text, [*answers, Answer("None: number the rows", "id", ROW)])])
-    return None
+    if len(likely) > 1 or (likely and _distinct_share(sample, likely[0]) < 1):
+        _ask(table, likely)
+    return next(iter(likely), None)
+
+
+def person_columns(table: Table, among: Sequence[str]) -> list[str]:
+    """Those that tell people apart by an address, a telephone or a name."""
+    sample = table.spread(_SAMPLE_ROWS)
+    return _named(sample, among, _LOOSE_NAMES, max(0.05, min(0.9, 2 / sample.n_rows)))
+
+
+def _named(sample: Table, among: Sequence[str], patterns: Sequence[str], least: float) -> list[str]:
+    """With over this share of distinct values, the likeliest first."""
+    named = (x for pattern in patterns for x in among if re.fullmatch(pattern, _joined(x)))
+    return [x for x in named if not sample.is_nested(x) and _distinct_share(sample, x) > least]
+
+
+def _joined(column: str) -> str:
+    return "".join(words_of(column))
+
+
+def _ask(table: Table, columns: list[str]) -> NoReturn:
+    answers = [Answer(f"'{column}' does", "id", column) for column in columns[:5]]
+    text = f"{table.name}: which column says who each person is? It may be {quoted(columns, 5)}."
+    raise Unanswered([Question(text, [*answers, Answer("None: number the rows", "id", ROW)])])
 
 
 def _distinct_share(sample: Table, column: str) -> float:

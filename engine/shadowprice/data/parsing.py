@@ -13,6 +13,8 @@ BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
 NO_VALUE = (*BLANKS, "none", "unknown", "missing", "nat", "-", "–", "—", "?", ".")
 YES = ("true", "yes", "y", "t")
 NO = ("false", "no", "n", "f")
+# `#N/A` is none of these: it is how a lookup says that someone is not on a list.
+SHEET_ERROR = r"^\s*#(REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)\s*$"
 # What a spreadsheet would run. Our CSV files put one more ' before it.
 FORMULA = r"^'*([\s\v\x1c-\x1f\x85\p{Z}]*[=+\-@]|[\t\r])"
 

@@ -11,13 +11,14 @@ import pyarrow.compute as pc
 from shadowprice.data.design import Answer, Question, Unanswered
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.ids import count_repeats, id_hashes, id_keys, number_people, require_whole_ids
-from shadowprice.data.io.footers import TOTAL
 from shadowprice.data.keys import ROW
 from shadowprice.data.notices import Notice
-from shadowprice.data.parsing import tidy
+from shadowprice.data.parsing import as_text
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, quoted
 from shadowprice.options.audience import RepeatedRow
+
+_TOTAL = r"(^|\s)(sub-?)?totals?:?\s*$"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class People:
     ) -> "People":
         """`repeats` says whose features count, where a person's rows differ in them."""
         if id_column is None:
-            text = f"{rows.name} has no column of ids, so the list numbers its rows from 1."
+            text = f"{rows.name} has no id column, so the list numbers its rows from 1."
             return cls(rows, None, rows, notices=[Notice("info", text)])
         require_whole_ids(rows, id_column)
         hashes = id_hashes(rows, id_column)
@@ -110,7 +111,9 @@ def under_index_of(
     if table.frame is None:
         return result
     index = table.frame.index if rows is None else table.frame.index[rows]
-    return result.set_axis(index[: len(result)])
+    # pandas cannot group or merge by a name that both the index and a column have.
+    names = [None if name in result.columns else name for name in index.names]
+    return result.set_axis(index[: len(result)].set_names(names))
 
 
 def ids_of(table: Table, column: str | None) -> pa.Array:
@@ -126,8 +129,7 @@ def _check_blanks(rows: Table, id_column: str, blank: np.ndarray) -> list[Notice
     """Subtotals among the rows have no id, or say so in its place."""
     remedy = "Remove the rows that are not people."
     for piece in rows.pieces(2**20, only=id_column):
-        if piece.kind(id_column) == "text":
-            piece.refuse_rows(id_column, _says_total(piece.raw(id_column)), "is a total", remedy)
+        piece.refuse_rows(id_column, _says_total(piece.raw(id_column)), "is a total", remedy)
     if not len(blank):
         return []
     unnamed = rows.part(rows.name, blank)
@@ -143,7 +145,9 @@ def _check_blanks(rows: Table, id_column: str, blank: np.ndarray) -> list[Notice
 
 
 def _says_total(values: pa.Array) -> np.ndarray:
-    found = pc.match_substring_regex(tidy(values), rf"^({TOTAL}|.* total)$")
+    if pa.types.is_primitive(values.type):
+        return np.zeros(len(values), bool)
+    found = pc.match_substring_regex(as_text(values), _TOTAL, ignore_case=True)
     return np.asarray(found.fill_null(False))
 
 

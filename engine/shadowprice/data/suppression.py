@@ -5,7 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shadowprice.data.ids import id_keys, require_whole_ids
-from shadowprice.data.keys import find_key
+from shadowprice.data.io.frames import with_index
+from shadowprice.data.keys import find_key, person_columns
 from shadowprice.data.notices import Notice
 from shadowprice.data.people import People
 from shadowprice.data.table import Table
@@ -14,29 +15,41 @@ from shadowprice.errors import InputError
 
 def find_suppressed(people: People, file: Table) -> tuple[np.ndarray, list[Notice]]:
     """Any doubt bars the person."""
+    file, rows = with_index(file), people.rows
     theirs = _listed_column(people, file)
-    ours = theirs if people.rows.has(theirs) else people.id_column
+    ours = theirs if rows.has(theirs) else people.id_column
     if ours is None:
-        raise InputError(
-            f"{people.rows.name} has no ids to look for in {file.name}. Name their column (--id)."
-        )
+        raise InputError(f"{rows.name} has no ids to look for in {file.name}. Name them (--id).")
     require_whole_ids(file, theirs)
-    listed = id_keys(file.raw(theirs))
-    if len(file.columns) == 1:  # It may have no header, and begin with an id.
-        listed = pa.concat_arrays([listed, id_keys(pa.array(file.columns))])
-    listed, held = listed.drop_null(), id_keys(people.rows.raw(ours))
-
+    own, held = id_keys(file.raw(theirs)), id_keys(rows.raw(ours))
+    # With no header, the first id is taken for one.
+    listed = pa.concat_arrays([own.drop_null(), id_keys(pa.array(file.columns)).drop_null()])
     is_named = np.asarray(pc.is_in(held, listed))
+
     absent = listed.filter(pc.invert(pc.is_in(listed, held)))
-    is_alike = np.asarray(pc.is_in(_loosely(held), _loosely(absent))) & ~is_named
+    absent = pa.concat_arrays([absent, pa.array(file.footer, pa.string())])
+    words = pc.split_pattern_regex(absent, r'[\s,;|"]+').flatten()
+    is_alike = _is_among(held, pa.concat_arrays([absent, words]))
+    addresses = words.filter(pc.match_substring(words, "@"))
+    is_unlisted = np.array(own.is_null())
+    for column in person_columns(rows, rows.columns):
+        keys = id_keys(rows.raw(column))
+        is_alike |= _is_among(keys, addresses)
+        if file.has(column):
+            others = id_keys(file.raw(column))
+            is_alike |= _is_among(keys, others.filter(own.is_null()))
+            is_unlisted &= np.asarray(others.is_null())
     is_blank = np.asarray(held.is_null())
-    remarks = {
-        "have an id that it holds in another letter case, or with other leading zeros": is_alike,
-        f"have no '{ours}' to look for in it": is_blank,
+
+    doubts = {
+        "also bars {:,} rows that it names in another way, such as by letter case, leading zeros "
+        "or address": is_alike & ~is_named,
+        "also bars {:,} rows that have no id to look for": is_blank,
+        "has {:,} rows with no id, which bar nobody": is_unlisted,
     }
     notices = [
-        Notice("warning", f"{file.name} also bars {is_so.sum():,} rows that {what}.")
-        for what, is_so in remarks.items()
+        Notice("warning", f"{file.name} {text.format(is_so.sum())}.")
+        for text, is_so in doubts.items()
         if is_so.any()
     ]
     if n_named := int(people.with_any_row(is_named).sum()):
@@ -59,6 +72,7 @@ def _listed_column(people: People, file: Table) -> str:
     return column or file.refuse(f"no column is clearly its ids. Name that one '{people.key}'.")
 
 
-def _loosely(keys: pa.Array) -> pa.Array:
-    """What is left after a spreadsheet, or a person, has typed an id again."""
-    return pc.utf8_ltrim(pc.utf8_lower(keys), "+0")
+def _is_among(keys: pa.Array, listed: pa.Array) -> np.ndarray:
+    """By what is left after a spreadsheet, or a person, has typed an id again."""
+    ours, theirs = (pc.utf8_ltrim(pc.utf8_lower(x), "+0") for x in (keys, listed))
+    return np.array(pc.is_in(ours, theirs.filter(pc.not_equal(theirs, ""))))

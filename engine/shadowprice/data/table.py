@@ -49,12 +49,12 @@ class Table:
     """Finds columns whatever their case, and reads them as numbers, dates or labels.
 
     Some of its `files` lack its `partial` columns. `shards` has the rows in each file of an
-    experiment's folder. `notices` say what reading left out, and `frame` is the caller's own.
+    experiment's folder. `footer` has the lines below its rows, and `frame` is the caller's own.
     """
 
     partial: tuple[str, ...] = ()
     shards: Mapping[str, int] = MappingProxyType({})
-    notices: tuple[Notice, ...] = ()
+    footer: tuple[str, ...] = ()
     frame: pd.DataFrame | None = None
 
     def __init__(self, name: str, cells: pa.Table, fingerprint: str, separator: str = ",") -> None:
@@ -120,7 +120,7 @@ class Table:
 
     def _derived(self, name: str, cells: pa.Table, fingerprint: str) -> "Table":
         derived = Table(name, cells, fingerprint, self._separator)
-        derived.notices = self.notices
+        derived.footer = self.footer
         return derived
 
     def where(self, name: str, is_kept: np.ndarray) -> "Table":
@@ -134,6 +134,16 @@ class Table:
     def with_columns(self, columns: Mapping[str, pa.Array]) -> "Table":
         """Other cells, under this table's name and spelling."""
         return self._derived(self.name, pa.table(columns), self.fingerprint)
+
+    @property
+    def notices(self) -> list[Notice]:
+        lines = quoted((line[:40] for line in self.footer), 3)
+        text = f"{self.name} ends with a total or small print, which is left out: {lines}."
+        return [Notice("info", text)] if self.footer else []
+
+    @property
+    def has_decimal_commas(self) -> bool:
+        return self._decimal_mark == "," or (self._separator == ";" and not self._decimal_mark)
 
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{self.name}: {problem}")

@@ -13,6 +13,7 @@ RuleKind: TypeAlias = Literal["count", "share", "spend", "no"]
 
 EQUALITIES, ORDERS, BLANK_TESTS = ("=", "!="), ("<", "<=", ">", ">="), ("is blank", "is not blank")
 COMPARISONS = (*EQUALITIES, *ORDERS, *BLANK_TESTS)
+ROUND_THOUSANDS = r"[1-9]\d{0,2}\.000"
 _SPELLINGS = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">="}
 _HEAD = re.compile(
     r"(?P<kind>count|share|spend)(?:\s+(?:of|on)\s+(?P<offer>.+?))?\s*(?P<side>[<>]=|[≤≥])\s*"
@@ -112,8 +113,8 @@ class _Reader:
             self._refuse("Only a share takes a percentage, as in 'share of voucher <= 30%'.")
         if kind == "share" and not found["percent"] and amount >= 1:
             self._refuse("Write a share with its sign, as in 30%.")
-        if kind == "count" and re.fullmatch(r"[1-9]\d{0,2}\.000", found["amount"]):
-            self._refuse("Write a count without a mark for thousands.")
+        if re.fullmatch(ROUND_THOUSANDS, found["amount"]):
+            self._refuse("Write the amount without a mark for thousands.")
         offer = found["offer"] and self._own(found["offer"])
         is_floor = found["side"] in (">=", "≥")
         return Rule(kind, offer, is_floor, amount / 100 if found["percent"] else amount, where)

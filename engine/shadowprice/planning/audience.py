@@ -16,6 +16,7 @@ from shadowprice.data.checks.drift import find_drift
 from shadowprice.data.content import row_hashes
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.ids import number_people
+from shadowprice.data.io.frames import with_index
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.io.sources import as_several
 from shadowprice.data.keys import ROW, find_key
@@ -66,6 +67,7 @@ class Audience:
     ) -> "Audience":
         options, workers = options or AudienceOptions(), workers or Workers()
         files = [read_table(source, encoding) for source in as_several(options.suppress)]
+        table = with_index(table)
         id_column = key_of(table, options.id, run.roles, run.encoder)
         people = People.by_id(table, id_column, run.encoder, options.repeats)
         table = people.table

@@ -9,6 +9,7 @@ import pyarrow as pa
 from shadowprice.allocation.evaluation.interval import CriticalValues, Interval
 from shadowprice.data.checks.assignment import read_arms
 from shadowprice.data.ids import match_rows
+from shadowprice.data.io.frames import with_index
 from shadowprice.data.notices import Notice
 from shadowprice.data.parsing import as_text, unescaped
 from shadowprice.data.people import ids_of
@@ -56,7 +57,7 @@ def join_results(
     run, people = audience.run, audience.people
     assert people
     ids = ids_of(people.table, people.id_column)
-    plan, seen = (_in_order_of(ids, x, people.key) for x in (sent, outcomes))
+    plan, seen = (_in_order_of(ids, with_index(x), people.key) for x in (sent, outcomes))
     labels = run.labels
     typed = plan.with_columns({"treatment": unescaped(as_text(plan.raw("treatment")))})
     arm = read_arms(typed, "treatment", labels)

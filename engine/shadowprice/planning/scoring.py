@@ -11,6 +11,7 @@ import torch
 from shadowprice.cluster.connection import people_and_workers
 from shadowprice.conversion.network import ConversionNetwork
 from shadowprice.data.checks.drift import find_drift
+from shadowprice.data.io.frames import with_index
 from shadowprice.data.io.writing import write_table
 from shadowprice.data.notices import Notice
 from shadowprice.data.oddities import Oddities
@@ -54,6 +55,7 @@ def score_people(options: PredictOptions) -> Scored:
     else:
         raise InputError("Only runs from `train` and `cvr` predict. For bids, use `bid score`.")
     table, workers = people_and_workers(options.people, options.ray, options.encoding)
+    table = with_index(table)
     people = People.by_row(table, key_of(table, options.id, opened.record.roles, encoder))
     carried = people.own_columns(options.keep, [*score(np.zeros((1, encoder.width), np.float32))])
     drift = find_drift(encoder, table)

@@ -75,7 +75,7 @@ def _record_of(run: Any) -> dict[str, Any]:
 
 
 def _spare_run_data(path: Path, record: dict[str, Any]) -> None:
-    """The run knows its files by their content, so they are found under any name."""
+    """The run's files are found by their content or, if they have been edited since, by name."""
     files = [
         x for value in record.values() for x in (value if isinstance(value, list) else [value])
     ]
@@ -83,7 +83,7 @@ def _spare_run_data(path: Path, record: dict[str, Any]) -> None:
     names = {re.sub(r" \((experiment|log) rows\)$", "", name) for name in known.values()}
     for candidate in _as_sources(path, names):
         with suppress(OSError):
-            if fingerprint_of(candidate) in known:
+            if fingerprint_of(candidate) in known or candidate.name in names:
                 raise InputError(
                     f"{path} would change {candidate.name}, which the run learnt from, and the "
                     "next round needs. Choose another name for the output."

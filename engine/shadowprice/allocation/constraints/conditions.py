@@ -3,6 +3,7 @@
 import datetime
 import operator
 import re
+from collections.abc import Collection
 from typing import NoReturn
 
 import numpy as np
@@ -12,19 +13,17 @@ import pyarrow.compute as pc
 from shadowprice.data.encoding import blanks_of
 from shadowprice.data.ids import id_keys
 from shadowprice.data.notices import Notice
-from shadowprice.data.parsing import BLANKS, NO, YES, as_text, parse_numbers, tidy
+from shadowprice.data.parsing import BLANKS, NO, SHEET_ERROR, YES, as_text, parse_numbers, tidy
 from shadowprice.data.people import People
 from shadowprice.data.roles import is_named_like_id
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, quoted
 from shadowprice.names import label_key
-from shadowprice.options.rules import BLANK_TESTS, Condition, Rule
+from shadowprice.options.rules import BLANK_TESTS, ROUND_THOUSANDS, Condition, Rule
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 # With a comma or a space, it might be two numbers, or have decimals, or thousands.
 _PLAIN_NUMBER = r"[-+−]?[$€£]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)? ?[%€]?"
-# `#N/A` is left out: it is how a lookup says that someone is not on a list.
-_SHEET_ERROR = r"^\s*#(REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)\s*$"
 _YES_OR_NO = {**dict.fromkeys((*YES, "1"), True), **dict.fromkeys((*NO, "0"), False)}
 
 
@@ -43,7 +42,7 @@ def _rows_where(condition: Condition, table: Table, id_column: str | None) -> np
     column = table.find(condition.column)
     values = table.raw(column)
     if not pa.types.is_primitive(values.type):
-        is_error = pc.match_substring_regex(as_text(values), _SHEET_ERROR).fill_null(False)
+        is_error = pc.match_substring_regex(as_text(values), SHEET_ERROR).fill_null(False)
         table.refuse_rows(column, np.asarray(is_error), "holds an error", "Correct it.")
     if condition.comparison in BLANK_TESTS:
         return _is_blank(table, column) == (condition.comparison == "is blank")
@@ -68,27 +67,32 @@ def _is_id_among(condition: Condition, table: Table) -> np.ndarray:
 
 def _is_among(condition: Condition, table: Table) -> np.ndarray:
     labels = table.labels(condition.column)
-    keys = np.array(labels.keys, object)
     wanted = [label_key(value) for value in condition.values]
     filled = {*labels.keys} - {*BLANKS}
     # Nobody may have said yes this week. But in a column of 'ja' and 'nein', that is no answer.
     if {*wanted, *filled} <= _YES_OR_NO.keys():
         meanings = {_YES_OR_NO[x] for x in wanted}
-        return np.array([_YES_OR_NO.get(key) in meanings for key in keys])[labels.codes]
+        return np.array([_YES_OR_NO.get(key) in meanings for key in labels.keys])[labels.codes]
     # Longer numbers are ids, whose last digits a float would lose.
     is_long = any(re.fullmatch(r"\d{16,}", value) for value in wanted)
     if table.kind(condition.column) != "text" and not is_long:
         amounts, numbers = _amounts(condition, table)
         is_held, is_equal = np.isin(numbers, amounts), np.isin(amounts, numbers)
     else:
-        # Among other text, 'Y' and 'true' still mean 'yes'; but 'F' may be no 'false'.
-        meanings = {_YES_OR_NO[x] for x in wanted if x in _YES_OR_NO and len(x) > 1}
-        is_named = np.isin(keys, wanted) | [_YES_OR_NO.get(key) in meanings for key in keys]
-        is_held, is_equal = np.isin(wanted, keys), is_named[labels.codes]
+        same = _YES_OR_NO if _is_flag(filled, wanted) else {}
+        held, sought = ([same.get(x, x) for x in texts] for texts in (labels.keys, wanted))
+        is_held = np.array([x in held for x in sought])
+        is_equal = np.array([x in sought for x in held])[labels.codes]
     if not is_held.all():
         remedy = f"Use one of {quoted(filter(None, labels.names))}, and part several with |."
         _refuse_absent(condition, table, is_held, remedy)
     return is_equal
+
+
+def _is_flag(keys: Collection[str], wanted: Collection[str]) -> bool:
+    """Among other text, 'Y' and 'true' still mean 'yes'; but 'F' and '1' may mean themselves."""
+    words = {x for x in (*keys, *wanted) if x in _YES_OR_NO and x.isalpha()}
+    return any(len(word) > 1 for word in words) or len({_YES_OR_NO[x] for x in words}) > 1
 
 
 def _amounts(condition: Condition, table: Table) -> tuple[np.ndarray, np.ndarray]:
@@ -102,7 +106,12 @@ def _amounts(condition: Condition, table: Table) -> tuple[np.ndarray, np.ndarray
             raise InputError(f"The condition '{condition}' {remedy}.") from None
         return table.days(column), np.array(dates, "datetime64[D]").astype(float)
     text = tidy(pa.array(condition.values))
-    if not all(re.fullmatch(_PLAIN_NUMBER, x or "") or x in _YES_OR_NO for x in text.to_pylist()):
+    thousands = r"[1-9]\d{0,2}\.\d{3}" if table.has_decimal_commas else ROUND_THOUSANDS
+
+    def is_plain(value: str) -> bool:
+        return bool(re.fullmatch(_PLAIN_NUMBER, value)) and not re.fullmatch(thousands, value)
+
+    if not all(x in _YES_OR_NO or is_plain(x or "") for x in text.to_pylist()):
         raise InputError(
             f"The condition '{condition}' needs plain numbers, as in 1500 or 2.5, with no mark for "
             "thousands. Part several with |."
@@ -130,28 +139,39 @@ def _is_blank(table: Table, column: str) -> np.ndarray:
 def _let_through(
     rule: Rule, holds: list[np.ndarray], members: np.ndarray, people: People
 ) -> list[str]:
-    """Whom a ban misses only because a cell does not say. A blank flag is a plain no."""
+    """Whom a ban misses only because a cell does not say."""
     remarks = []
     for place, condition in enumerate(rule.where):
-        column, words = condition.column, {*map(label_key, condition.values)}
-        if condition.comparison in ("!=", *BLANK_TESTS):
-            continue
-        if condition.comparison == "=" and words <= _YES_OR_NO.keys():
-            labels = people.rows.labels(column)
-            is_said = np.isin(labels.keys, [*_YES_OR_NO, *BLANKS])
-            # A missing consent is no yes, and letters may be no answers at all.
-            if not any(_YES_OR_NO[word] for word in words):
-                is_said &= ~np.isin(labels.keys, BLANKS)
-            if all(len(word) == 1 for word in words):
-                is_said |= ~np.isin(labels.keys, BLANKS)
-            is_unclear = ~is_said[labels.codes]
-            what = quoted((x or "blank" for x in np.array(labels.names)[~is_said]), 3)
-        else:
-            is_unclear, what = _is_blank(people.rows, column), "blank"
+        is_unclear = _is_unclear(condition, people.rows)
         is_missed = np.all([is_unclear, *holds[:place], *holds[place + 1 :]], 0)
         if n_missed := int((people.with_any_row(is_missed) & ~members).sum()):
-            remarks.append(f"does not bar {n_missed:,} people whose '{column}' is {what}")
+            cells = as_text(people.rows.raw(condition.column).filter(is_missed & ~holds[place]))
+            what = quoted((x or "blank" for x in cells.unique().to_pylist()), 3)
+            remarks.append(f"does not bar {n_missed:,} people whose '{condition.column}' is {what}")
     return remarks
+
+
+def _is_unclear(condition: Condition, table: Table) -> np.ndarray:
+    column = condition.column
+    if condition.comparison in ("!=", *BLANK_TESTS):
+        return np.zeros(table.n_rows, bool)
+    if condition.comparison in _ORDERS:
+        return _is_blank(table, column)
+    labels, wanted = table.labels(column), {*map(label_key, condition.values)}
+    if wanted <= _YES_OR_NO.keys() and (
+        _is_flag(labels.keys, wanted) or {*labels.keys} <= {*_YES_OR_NO, *BLANKS}
+    ):
+        # A blank opt-out is a plain no, but a blank consent is no yes.
+        clear = {*_YES_OR_NO, *(BLANKS if all(map(_YES_OR_NO.get, wanted)) else ())}
+        return np.array([key not in clear for key in labels.keys])[labels.codes]
+    is_text, near = table.kind(column) == "text", {*map(_bare, wanted)}
+    is_near = np.array([is_text and _bare(key) in near for key in labels.keys])
+    return is_near[labels.codes] | _is_blank(table, column)
+
+
+def _bare(key: str) -> str:
+    """'opted_out' is much like 'opted out', and '02134' like '2134'."""
+    return re.sub(r"^0+|[\s_-]", "", key)
 
 
 def offers_of(rule: Rule, labels: list[str]) -> np.ndarray:

@@ -12,10 +12,10 @@ from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 
 _SAMPLE_ROWS = 4_096
-_LEAST_ROWS = 20
+_LEAST_ROWS, _LEAST_VALUES = 20, 10
 # At most about this share of like people lies outside a feature's knots.
 _USUALLY_OUTSIDE = 0.05
-_MANY = 0.2
+_FEW, _MANY = 0.01, 0.2
 _LARGER_UNIT, _SMALLER_UNIT = 6, 30
 # In standard deviations of a normal score, and standard errors.
 _LEAST_SHIFT, _LEAST_Z = 0.5, 5
@@ -64,7 +64,7 @@ def _unit_factor(feature: Feature, sample: Table) -> float | None:
     values = values[np.abs(values) > 0]
     knots = np.array(feature.knots)
     knots, scores = knots[knots != 0], np.array(feature.scores)[knots != 0]
-    if len(values) < _LEAST_ROWS or not len(knots):
+    if len(values) < _LEAST_VALUES or not len(knots):
         return None
     # Knots are evenly spaced in normal scores.
     usual = np.quantile(np.abs(knots), 0.5, method="inverted_cdf", weights=np.exp(-(scores**2) / 2))
@@ -72,7 +72,9 @@ def _unit_factor(feature: Feature, sample: Table) -> float | None:
     is_outside = _outside(feature, values).mean() > _MANY
     # The best customers are larger too, but training held their like.
     is_larger = factor > _LARGER_UNIT and is_outside
-    is_smaller = factor < 1 / (_LARGER_UNIT if is_outside else _SMALLER_UNIT)
+    # New customers are smaller too, but a larger unit would have left fractions.
+    is_shrunk = factor < 1 / _SMALLER_UNIT and (values % 1).any()
+    is_smaller = is_shrunk or (factor < 1 / _LARGER_UNIT and is_outside)
     return factor if is_larger or is_smaller else None
 
 
@@ -83,9 +85,11 @@ def _change_in_amounts(feature: Feature, values: np.ndarray) -> str | None:
     if not len(known):
         return "all of it is blank" if len(values) >= _LEAST_ROWS else None
     n_outside = int(_outside(feature, known).sum())
-    is_far = np.median(np.abs(known)) > _LARGER_UNIT * np.abs(feature.knots).max() > 0
+    most = np.abs(feature.knots).max()
+    if most and (far := np.mean(np.abs(known) > _LARGER_UNIT * most)) > _FEW:
+        return f"{far:.0%} of it is over {_LARGER_UNIT} times as large as any that was learnt"
     is_unlikely = bdtrc(n_outside - 1, len(known), _USUALLY_OUTSIDE) < 1e-4
-    if is_far or (n_outside > _MANY * len(known) and is_unlikely):
+    if n_outside > _MANY * len(known) and is_unlikely:
         return f"{n_outside / len(known):.0%} of it lies outside the range that was learnt"
     shift = np.interp(known, feature.knots, feature.scores).mean()
     if abs(shift) > max(_LEAST_SHIFT, _LEAST_Z / np.sqrt(len(known))):

@@ -15,10 +15,9 @@ import pyarrow as pa
 from shadowprice.data import database
 from shadowprice.data.io.footers import count_footer
 from shadowprice.data.memory import require_memory
-from shadowprice.data.notices import Notice
 from shadowprice.data.parsing import unescaped
 from shadowprice.drafts import draft_folder
-from shadowprice.errors import InputError, quoted
+from shadowprice.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 1_000_000
@@ -33,7 +32,7 @@ class Contents(NamedTuple):
 
     cells: pa.Table
     separator: str = ","
-    notices: tuple[Notice, ...] = ()
+    footer: tuple[str, ...] = ()
 
 
 class _Header(NamedTuple):
@@ -100,9 +99,8 @@ def read_text(text: str, name: str) -> Contents:
         copy.write_bytes((blanks + text[header.end : len(text) - len(footer)]).encode())
         del text
         cells = _read_body(copy, header, skips_header=False)
-    lines = [x.strip(header.separator + '"')[:40] for x in footer.splitlines() if x.strip()]
-    remark = f"{name} ends with a total or small print, which is left out: {quoted(lines, 3)}."
-    return Contents(cells, header.separator, (Notice("info", remark),) if lines else ())
+    lines = (x.strip(header.separator) for x in footer.splitlines() if x.strip())
+    return Contents(cells, header.separator, tuple(lines))
 
 
 def _footer(tail: str, header: _Header) -> str:

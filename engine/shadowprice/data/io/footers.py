@@ -3,7 +3,7 @@
 import re
 from statistics import median
 
-TOTAL = r"(grand |sub-? ?)?totals?:?|sum:?|summe|gesamt(summe|ergebnis)?|average"
+_TOTAL = r"(grand |sub-? ?)?totals?:?|sum:?|summe|gesamt(summe|ergebnis)?|average|mean|all|overall"
 _MOST_ROWS = 30
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
@@ -26,30 +26,29 @@ def count_footer(last_rows: list[list[str]]) -> int:
 
 def _is_footer(row: Cells, above: list[Cells], is_sparse: bool) -> bool:
     place, first = min(row.items())
-    column = [x[place] for x in above if place in x and not re.fullmatch(TOTAL, x[place].lower())]
-    if re.fullmatch(TOTAL, first.lower()):
+    column = [x[place] for x in above if place in x and not re.fullmatch(_TOTAL, x[place].lower())]
+    if re.fullmatch(_TOTAL, first.lower()):
         return len(column) >= len(above) - 2  # Among many, it is a label like any other.
     n_words = len(first.split())
     is_unlike = _shape(first) not in map(_shape, column) or all(
         n_words > len(cell.split()) for cell in column
     )
     if is_unlike and re.search(r"\btotals?\b", first.lower()):
-        return True
-    if place <= min(map(min, above)) or n_words > 3:
+        return is_sparse or _has_sum(row, above)
+    if place <= min(map(min, above)) or n_words > 3 or not column:
         return is_sparse and is_unlike
-    return _is_sum(row, above)
+    return len(above) >= 10 and all(map(_NUMBER.fullmatch, row.values())) and _has_sum(row, above)
 
 
 def _shape(cell: str) -> list[bool]:
     return [bool(re.search(kind, cell)) for kind in (r"\d", r"[^\W\d]", "@", " ")]
 
 
-def _is_sum(row: Cells, above: list[Cells]) -> bool:
-    """A total with no label: only numbers, of which one is at least all those above it."""
-    if len(above) < 10 or not all(map(_NUMBER.fullmatch, row.values())):
-        return False
+def _has_sum(row: Cells, above: list[Cells]) -> bool:
+    """Whether one of its numbers is at least all those above it."""
 
     def total(place: int) -> float:
         return sum(float(x[place]) for x in above if _NUMBER.fullmatch(x.get(place, "")))
 
-    return any(0 < 0.999 * total(place) <= float(cell) > 1 for place, cell in row.items())
+    numbers = {place: float(cell) for place, cell in row.items() if _NUMBER.fullmatch(cell)}
+    return any(0 < 0.999 * total(place) <= number > 1 for place, number in numbers.items())

@@ -28,6 +28,17 @@ def read_frame(source: DataFrame) -> Table:
     return table
 
 
+def with_index(table: Table) -> Table:
+    """A named index of the caller's frame may be its ids, so it becomes a column too."""
+    frame = table.frame
+    if frame is None:
+        return table
+    levels = [x for x in frame.index.names if isinstance(x, str) and not table.has(x)]
+    if not levels:
+        return table
+    return read_frame(frame.assign(**{x: frame.index.get_level_values(x) for x in levels}))
+
+
 def _from_pandas(frame: pd.DataFrame) -> pa.Table:
     columns = [_column(values) for _, values in frame.items()]
     return pa.table(columns, names=[str(name) for name in frame.columns])

@@ -55,7 +55,7 @@ def join_tables(tables: list[Table], roles: ColumnRoles, is_experiment: bool) ->
     joined.files = tuple(
         JoinedFile(name, x.n_rows, x.fingerprint) for name, x in zip(names, tables, strict=True)
     )
-    joined.notices = tuple(notice for table in tables for notice in table.notices)
+    joined.footer = tuple(line for table in tables for line in table.footer)
     joined.partial = tuple(x for x in joined.columns if x in partial)
     return joined
 

@@ -23,10 +23,18 @@ _SCRATCH = re.compile(r"[._][^=]*")
 
 def files_in(folder: Path) -> list[Path]:
     """In the order of their numbers, so that part 10 follows part 9."""
-    found = (x for x in folder.rglob("*") if x.suffix.lower() in SUFFIXES and x.is_file())
+    found = (x for x in folder.rglob("*") if x.is_file())
     # Spark and notebooks keep scratch copies under such names; `_source=web` is a partition.
     files = (x for x in found if not any(map(_SCRATCH.fullmatch, x.relative_to(folder).parts)))
-    return sorted(files, key=lambda x: re.sub(r"\d+", lambda n: n[0].zfill(20), str(x)))
+    return sorted(
+        filter(_is_parquet, files), key=lambda x: re.sub(r"\d+", lambda n: n[0].zfill(20), str(x))
+    )
+
+
+def _is_parquet(file: Path) -> bool:
+    """Hive and Athena give theirs no suffix."""
+    with file.open("rb") as opened:
+        return file.suffix.lower() in SUFFIXES or opened.read(4) == b"PAR1"
 
 
 @dataclass(frozen=True)

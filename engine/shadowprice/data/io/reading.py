@@ -55,9 +55,9 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
     path, part = split_part(given)
     with _reading(path), ThreadPoolExecutor(1) as beside:
         fingerprint = beside.submit(fingerprint_of, given)
-        cells, separator, notices = _read_cells(path, part, encoding)
+        cells, separator, footer = _read_cells(path, part, encoding)
         table = Table(given.name, cells, fingerprint.result(), separator)
-        table.notices = notices
+        table.footer = footer
         if path.is_dir() and not delta.is_table(path):
             spans = parquet.Shards.of(path).spans
             table.shards = {

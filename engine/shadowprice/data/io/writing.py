@@ -60,7 +60,7 @@ def _write_workbook(cells: pa.Table, path: Path) -> None:
         raise InputError(f"A sheet holds {MAX_SHEET_ROWS:,} rows. Write CSV or Parquet instead.")
 
     def cell(value: object) -> object:
-        if pd.isna(value):
+        if pd.isna(value) is True:  # For a list, it is an array.
             return None
         is_exact = isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15)
         return value if is_exact else str(value)

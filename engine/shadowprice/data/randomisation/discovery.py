@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shadowprice.data.checks.assignment import check_sample_ratio, read_propensities
+from shadowprice.data.coarsening import LEAST_ROWS
 from shadowprice.data.design import Design, Unanswered
 from shadowprice.data.notices import Notice
 from shadowprice.data.randomisation import clusters
@@ -178,8 +179,13 @@ class _Search:
                 f"lack an offer ({gaps}). No effect can be measured there. Remove those rows, or "
                 "use coarser strata if the probabilities were the same within them."
             )
-        text = f"{lacks.sum():,} rows are left out, since their strata lack an offer: {gaps}."
-        self.notices.append(Notice("warning", text))
+        # A warning goes with every export, so only a note names the strata of a few people.
+        is_few = np.bincount(strata.codes)[strata.codes] < LEAST_ROWS
+        large = strata.describe_gaps(self.arm, self.observed.labels, lacks & ~is_few)
+        text = f"{lacks.sum():,} rows are left out, since their strata lack an offer"
+        self.notices.append(Notice("warning", f"{text}: {large}." if large else f"{text}."))
+        if small := strata.describe_gaps(self.arm, self.observed.labels, lacks & is_few):
+            self.notices.append(Notice("info", f"Of the smallest strata, {small}."))
         self.rows = self.rows[~lacks]
         return strata.where(~lacks)
 

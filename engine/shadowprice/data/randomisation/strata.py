@@ -38,9 +38,7 @@ class Strata:
             ranges = _ranges(np.sort(known), least)
             place = np.searchsorted([last for _, last in ranges], variable.codes[rows])
             codes[rows] = np.where(variable.is_blank[rows], 0, len(names) + place)
-            for ends in ranges:
-                span = " to ".join(dict.fromkeys(variable.label(x, is_round=True) for x in ends))
-                names.append(f"{variable.name} = {span}")
+            names += _range_names(variable, ranges)
         return self.crossed(Strata(codes, names))
 
     def crossed(self, other: "Strata") -> "Strata":
@@ -86,6 +84,16 @@ class Strata:
         return [
             Stratum(name, x) for name, x in zip(self.names, self.counts(arm).tolist(), strict=True)
         ]
+
+
+def _range_names(variable: Variable, ranges: list[tuple[int, int]]) -> list[str]:
+    """A run keeps them, so they leave out the least and the greatest number."""
+    ends = [[variable.label(code, is_round=True) for code in pair] for pair in ranges]
+    spans = [" to ".join(dict.fromkeys(pair)) for pair in ends]
+    if spans and variable.kind == "number":
+        spans[0] = f"up to {ends[0][1]}"
+        spans[-1] = f"from {ends[-1][0]}" if len(spans) > 1 else "any"
+    return [f"{variable.name} = {span}" for span in spans]
 
 
 def _ranges(ordered: np.ndarray, least: float) -> list[tuple[int, int]]:
