@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice, pairwise, takewhile
 from pathlib import Path
@@ -23,7 +24,7 @@ _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 1_000_000
 _HEAD_ROWS = 200
 _PLAIN_HEAD_BYTES = 16_384
-_TAIL_CHARACTERS = 32_768
+_TAIL_CHARACTERS, _TAIL_ROWS = 32_768, 60
 _COPIES_WHILE_CLEANING = 4
 
 
@@ -107,7 +108,7 @@ def _footer(tail: str, header: _Header) -> str:
     """The end of the text that holds no rows."""
     lines = io.StringIO(tail, newline="").readlines()
     # A line with an odd number of quotes is a part of a longer cell, so no footer is above it.
-    last = [*takewhile(lambda line: line.count('"') % 2 == 0, reversed(lines))][::-1]
+    last = [*takewhile(lambda line: line.count('"') % 2 == 0, lines[:-_TAIL_ROWS:-1])][::-1]
     rows = [*csv.reader(last, delimiter=header.separator)]
     return "".join(last[len(last) - count_footer(rows) :]) if len(rows) == len(last) else ""
 
@@ -129,7 +130,9 @@ def _without_empty_rows(text: str) -> str:
 
 def _read_body(path: Path, header: _Header, skips_header: bool) -> pa.Table:
     slots = [f"c{index}" for index in range(len(header.names))]
-    with database.connect() as db:
+    beside = ThreadPoolExecutor(1)
+    has_apostrophe = beside.submit(_has_apostrophe, path)
+    with beside, database.connect() as db:
         rows = db.read_csv(
             database.literal(path),
             columns=dict.fromkeys(slots, "VARCHAR"),
@@ -140,9 +143,11 @@ def _read_body(path: Path, header: _Header, skips_header: bool) -> pa.Table:
             auto_detect=False,
             hive_partitioning=False,
         )
-        rows = rows.filter(" OR ".join(f"trim({slot}) <> ''" for slot in slots))
+        is_filled = " OR ".join(f"trim({slot}) <> ''" for slot in slots)
+        # The first test is far quicker, and settles nearly every row.
+        rows = rows.filter(f"CASE WHEN c0 BETWEEN '!' AND '~' THEN true ELSE {is_filled} END")
         cells = database.fetch(rows, path.name, path.stat().st_size)
-    if _has_apostrophe(path):
+    if has_apostrophe.result():
         cells = pa.table([*map(unescaped, cells.columns)], cells.column_names)
     typed = unescaped(pa.array(header.names, pa.string())).to_pylist()
     names = [name.strip() or f"column {index + 1}" for index, name in enumerate(typed)]
@@ -152,8 +157,8 @@ def _read_body(path: Path, header: _Header, skips_header: bool) -> pa.Table:
 
 def _has_apostrophe(path: Path) -> bool:
     """Far quicker than a look at each cell."""
-    with path.open("rb") as file:
-        return any(b"'" in block for block in iter(lambda: file.read(2**20), b""))
+    with path.open("rb", buffering=0) as file:
+        return any(b"'" in block for block in iter(lambda: file.read(2**18), b""))
 
 
 def _find_header(head: str, name: str) -> _Header:

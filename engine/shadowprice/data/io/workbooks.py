@@ -2,7 +2,9 @@
 
 import csv
 import io
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +29,14 @@ def parts_of(path: Path) -> list[str]:
 
 def read_sheet(path: Path, part: str | None) -> delimited.Contents:
     """Through CSV, so that titles, blanks and spellings are read exactly as they are there."""
-    rows = _chosen_rows(path, part)
+    columns = [_typed(x) for x in zip(*_chosen_rows(path, part), strict=True)]
     text = io.StringIO()
-    csv.writer(text).writerows(map(_typed, row) for row in rows)
+    csv.writer(text).writerows(zip(*columns, strict=True))
     contents = delimited.read_text(text.getvalue(), path.name)
     cells = contents.cells
     # Cells that the sheet holds as decimals are no matter of spelling.
-    decimals = pa.array(
-        [str(x) for row in rows for x in row if isinstance(x, float) and x % 1], pa.string()
-    )
+    some = (x for column in columns for x in islice(filter(float.__instancecheck__, column), 50))
+    decimals = pa.array([*map(str, some)], pa.string())
     for place, (name, values) in enumerate(zip(cells.column_names, cells.columns, strict=True)):
         if pc.any(pc.is_in(values, decimals)).as_py():
             with suppress(pa.ArrowInvalid):
@@ -43,10 +44,13 @@ def read_sheet(path: Path, part: str | None) -> delimited.Contents:
     return contents._replace(cells=cells)
 
 
-def _typed(cell: object) -> object:
-    if isinstance(cell, float):
-        return int(cell) if cell.is_integer() else cell
-    return cell.value if isinstance(cell, CellError) else cell
+def _typed(column: Sequence[Any]) -> Sequence[Any]:
+    kinds = set(map(type, column))
+    if CellError in kinds:
+        column = [x.value if isinstance(x, CellError) else x for x in column]
+    if float in kinds:
+        column = [int(x) if isinstance(x, float) and x.is_integer() else x for x in column]
+    return column
 
 
 def _chosen_rows(path: Path, part: str | None) -> list[list[Any]]:
