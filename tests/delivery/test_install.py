@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import venv
@@ -37,7 +38,7 @@ def test_an_installed_copy_trains_allocates_and_serves(programs, route, tmp_path
     if route == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT, folder=tmp_path)
         [source] = tmp_path.glob("*.whl")
-    torch = (ROOT / "requirements.txt").read_text().split()[0]
+    torch = re.search(r"torch==[\d.]+", (ROOT / "requirements.txt").read_text())[0]
     run(*pip, "uninstall", "--yes", "shadowprice", folder=tmp_path)
     run(*pip, "install", source, torch, folder=tmp_path)
     installed = {

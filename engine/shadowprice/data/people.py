@@ -13,7 +13,7 @@ from shadowprice.data.encoding import Encoder
 from shadowprice.data.ids import count_repeats, id_hashes, id_keys, number_people, require_whole_ids
 from shadowprice.data.keys import ROW
 from shadowprice.data.notices import Notice
-from shadowprice.data.parsing import as_text
+from shadowprice.data.parsing import as_text, tidy
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, quoted
 from shadowprice.options.audience import RepeatedRow
@@ -133,10 +133,13 @@ def _check_blanks(rows: Table, id_column: str, blank: np.ndarray) -> list[Notice
     if not len(blank):
         return []
     unnamed = rows.part(rows.name, blank)
+    is_total, is_empty = np.zeros((2, rows.n_rows), bool)
+    is_empty[blank] = True
     for column in (x for x in rows.columns if not rows.is_nested(x)):
-        is_total = np.zeros(rows.n_rows, bool)
         is_total[blank] = _says_total(unnamed.raw(column))
         rows.refuse_rows(column, is_total, "is a total", remedy)
+        is_empty[blank] &= np.asarray(tidy(unnamed.raw(column)).is_null())
+    rows.refuse_rows(id_column, is_empty, "is blank, as all the others are,", remedy)
     text = (
         f"{rows.name}: '{id_column}' is blank in {len(blank):,} rows, first in data row "
         f"{blank[0] + 1}. Each counts as a person, whom the list cannot name."
