@@ -5,50 +5,62 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
+from pages.server.guard import Guard
 from pages.server.life import explain_error, lifespan, refuse_to_start_unguarded
-from pages.server.sign_in import FileGuard, is_admitted, sign_in_page, sign_out_button
+from pages.server.sign_in import account, sign_in_page
+from pages.server.visitors import is_admitted
+from pages.state.address import open_address
+from pages.widgets.shell import add_shell
 
 _ICON, _LOGO = (str(Path(__file__).parent / f"pages/widgets/{x}.svg") for x in ("icon", "logo"))
 _PAGES = {
-    "Data": "table",
-    "Train": "model_training",
-    "Compare": "leaderboard",
-    "Gates": "alt_route",
-    "Conversion": "ads_click",
-    "Overlap": "join_inner",
-    "Bidding": "gavel",
-    "Review": "fact_check",
-    "Workspace": "folder",
+    "Plan": {"Data": "table", "Train": "model_training"},
+    "Inspect": {
+        "Compare": "leaderboard",
+        "Gates": "alt_route",
+        "Conversion": "ads_click",
+        "Overlap": "join_inner",
+        "Bidding": "gavel",
+    },
+    "Manage": {"Review": "fact_check", "Workspace": "folder"},
 }
 
 
 def navigate() -> None:
     st.set_page_config(page_title="Shadowprice", page_icon=_ICON, layout="wide")
     st.logo(_LOGO, icon_image=_ICON, size="large")
+    groups = {
+        job: [
+            st.Page(f"pages/{title.lower()}.py", title=title, icon=f":material/{icon}:")
+            for title, icon in pages.items()
+        ]
+        for job, pages in _PAGES.items()
+    }
     home = st.Page(
         "pages/budget.py", title="Budget", icon=":material/tune:", url_path="home", default=True
     )
-    others = [
-        st.Page(f"pages/{title.lower()}.py", title=title, icon=f":material/{icon}:")
-        for title, icon in _PAGES.items()
-    ]
     # The default page lives at "/", and Streamlit would call "/budget" not found.
     alias = st.Page(
-        lambda: st.switch_page(home), title="Budget", url_path="budget", visibility="hidden"
+        lambda: st.switch_page(home, query_params=st.query_params.to_dict()),
+        title="Budget",
+        url_path="budget",
+        visibility="hidden",
     )
+    groups["Plan"] += [home, alias]
     may_enter = is_admitted()
-    page = st.navigation(
-        [home, *others, alias], position="sidebar" if may_enter else "hidden", expanded=True
-    )
+    page = st.navigation(groups, position="sidebar" if may_enter else "hidden", expanded=True)
+    add_shell()
     if not may_enter:
         sign_in_page()
         return
+    with st.container():
+        open_address()
     with st.sidebar:
-        sign_out_button()
+        account()
     page.run()
 
 
 refuse_to_start_unguarded()
 app = st.App(
-    navigate, lifespan=lifespan, middleware=[Middleware(FileGuard)], on_script_error=explain_error
+    navigate, lifespan=lifespan, middleware=[Middleware(Guard)], on_script_error=explain_error
 )

@@ -6,12 +6,15 @@ from itertools import cycle
 import pandas as pd
 import streamlit as st
 
+from pages.state.address import edits, recall, stored_input
+from pages.state.pins import identity_of
+from pages.state.records import subject_of
 from pages.state.store import SAMPLE_AUCTIONS, SAMPLES, Stamped, cached, columns_of
 from pages.widgets.charts import chart
 from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
-from pages.widgets.messages import show_notices, showing_bad_input
+from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.option_form import OptionForm
-from pages.widgets.pickers import choose_file
+from pages.widgets.pickers import choose_file, scope_of
 from pages.widgets.tasks import run_or_sample, start_button
 from shadowprice.api.bid_score import bid_score
 from shadowprice.bidding.simulator import ROLES
@@ -30,32 +33,29 @@ from shadowprice.reports.colours import ACCENT, NEUTRAL
 from shadowprice.runs.bidding_run import BiddingRun
 from shadowprice.runs.simulation_run import SimulationRun
 
+_SOURCES = ("A simulated market", "An auction log")
 _SAMPLE_SIMULATION = BidSimulateOptions(users=500, passes=120)
 _SAMPLE_LOG = BidTrainOptions(file=SAMPLES[SAMPLE_AUCTIONS], **ROLES.keywords())
 
 
 def bidding() -> None:
     st.title("Bidding")
-    source = st.sidebar.radio(
-        "Show",
-        ["A simulated market", "An auction log"],
-        key="bidding source",
-        persist_state="session",
-    )
+    shown = stored_input("bidding source", recall("bidding source", _SOURCES[0]))
+    source = st.sidebar.radio("Show", _SOURCES, **shown)
     with showing_bad_input():
-        if source == "A simulated market":
+        if source == _SOURCES[0]:
             _simulation()
         else:
             _own_log()
 
 
 def _simulation() -> None:
-    if folder := run_or_sample("simulation", _SAMPLE_SIMULATION, "Simulation"):
-        with showing_bad_input():
+    with st.container(), showing_bad_input():
+        if folder := run_or_sample("simulation", _SAMPLE_SIMULATION, "Simulation"):
             _show_simulation(folder)
-    st.subheader("New simulation")
+    st.header("New simulation")
     with st.container(border=True):
-        form = OptionForm(SimulationSettings)
+        form = OptionForm(SimulationSettings, "simulation")
         with st.container(horizontal=True):
             form.ask_the_rest(without=["methods"])
         start_button(
@@ -64,13 +64,13 @@ def _simulation() -> None:
 
 
 def _own_log() -> None:
-    if folder := run_or_sample("bidding", _SAMPLE_LOG):
-        with showing_bad_input():
+    with st.container(), showing_bad_input():
+        if folder := run_or_sample("bidding", _SAMPLE_LOG):
             _show_bidder(folder)
-    st.subheader("New model")
+    st.header("New model")
     with st.container(border=True):
         path = choose_file("Auction log", "auctions", SAMPLE_AUCTIONS) or SAMPLES[SAMPLE_AUCTIONS]
-        form = OptionForm(AuctionRoles, f"bidding {path}", columns=columns_of(Stamped.of(path)))
+        form = OptionForm(AuctionRoles, scope_of("auctions"), columns=columns_of(Stamped.of(path)))
         needed = [name for name, option in AuctionRoles.declared().items() if option.default]
         for name, place in zip(needed, cycle(st.columns(3))):
             with place:
@@ -84,7 +84,7 @@ def _own_log() -> None:
 def _show_simulation(folder: Stamped) -> None:
     run = cached(SimulationRun, folder)
     record, tables = run.record, run.tables
-    st.info(figures.simulation_sentence(record.methods))
+    st.info(plain(f"'{folder.path.name}': {figures.simulation_sentence(record.methods)}"))
     _slider(folder, tables["budgets"], record.n_users, record.budget, "Simulated")
     left, right = st.columns(2)
     with left:
@@ -115,7 +115,7 @@ def _show_bidder(folder: Stamped) -> None:
 def _slider(
     folder: Stamped, budgets: pd.DataFrame, n_users: int, first: float, basis: str
 ) -> float:
-    key = f"{hash(folder):x}"
+    key = subject_of(identity_of(folder.path))
     curve = as_curve(budgets, n_users)
     budget = set_budget(key, chosen_budget(key, curve, float(f"{first:.3g}")))
     words = {
@@ -134,6 +134,7 @@ def _slider(
             curve, {"Reached": ACCENT, "Not reached": NEUTRAL}, n_users, Units("value"), words=words
         ),
         budget,
+        edits=edits(),
     )
     return budget
 
@@ -147,7 +148,7 @@ def _one_user(bids: pd.DataFrame, caption: str) -> None:
 
 def _score(run: BiddingRun) -> None:
     path = choose_file("Requests", "requests", "No file", "No file")
-    budget = OptionForm(BidScoreOptions).ask("budget")
+    budget = OptionForm(BidScoreOptions, "bids").ask("budget")
     if path and budget is not None:
         bids = bid_score(run, path, budget)
         st.write(f"Predicted: {figures.bids_sentence(**bids.summary())}")

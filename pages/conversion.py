@@ -1,10 +1,12 @@
 """Can the conversion rates be trusted, over all impressions too?"""
 
+from contextlib import suppress
 from functools import partial
 
 import pandas as pd
 import streamlit as st
 
+from pages.server.visitors import is_read_only, require_writer
 from pages.state.store import (
     SAMPLE_IMPRESSIONS,
     SAMPLES,
@@ -17,7 +19,7 @@ from pages.state.store import (
 from pages.widgets.charts import Figure, chart, chart_grid
 from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.option_form import OptionForm
-from pages.widgets.pickers import choose, choose_file
+from pages.widgets.pickers import choose, choose_file, scope_of
 from pages.widgets.tasks import run_or_sample, start_button
 from shadowprice.api.audit import audit
 from shadowprice.conversion.audit import (
@@ -28,7 +30,8 @@ from shadowprice.conversion.audit import (
     hidden_driver_factors,
 )
 from shadowprice.conversion.simulator import ROLES
-from shadowprice.jobs.queue import start_job
+from shadowprice.errors import quoted
+from shadowprice.jobs.queue import NameTaken, start_job
 from shadowprice.options.conversion import METHODS, ConversionRoles, ConversionSettings, CvrOptions
 from shadowprice.reports import conversion_figures as figures
 from shadowprice.reports.conversion import calibration_sentences, is_vague
@@ -40,13 +43,11 @@ _THIS_RUN = "This run's rates"
 
 def conversion() -> None:
     st.title("Conversion")
-    folder = run_or_sample(
-        "conversion", CvrOptions(file=SAMPLES[SAMPLE_IMPRESSIONS], **ROLES.keywords())
-    )
-    if folder:
-        with showing_bad_input():
+    sample = CvrOptions(file=SAMPLES[SAMPLE_IMPRESSIONS], **ROLES.keywords())
+    with st.container(), showing_bad_input():
+        if folder := run_or_sample("conversion", sample):
             _show_run(folder)
-    st.subheader("New model")
+    st.header("New model")
     with st.container(border=True), showing_bad_input():
         _form()
 
@@ -54,17 +55,23 @@ def conversion() -> None:
 def _show_run(folder: Stamped) -> None:
     run = cached(ConversionRun, folder)
     with st.sidebar:
-        name = choose("Audit", [_THIS_RUN, *run.own], _THIS_RUN, f"audited {folder.path}")
+        name = choose("Audit", [_THIS_RUN, *run.own], _THIS_RUN, f"audited {folder.path.name}")
     own = name if name in run.own else None
     found, drawn = _audited(folder, own)
     rates = run.own[own] if own else run.served
-    for result, sentence in zip(found.values(), calibration_sentences(found), strict=True):
+    whose = f"your column '{own}'" if own else f"the run '{folder.path.name}'"
+    sentences = calibration_sentences(found, f"for {whose}, the")
+    for result, sentence in zip(found.values(), sentences, strict=True):
         if result.verdict != "calibrated" or result.misses:
             st.warning(plain(sentence))
         elif is_vague(result):
             st.info(plain(sentence))
         else:
             st.success(plain(sentence))
+    if run.own and not own:
+        st.caption(
+            plain(f"To judge your own {quoted(run.own)}, choose it under Audit in the sidebar.")
+        )
     effective, too_rare = rates.coverage()
     tiles = st.columns(3, border=True)
     tiles[0].metric("Clicks", f"{run.evidence['click'].sum():,}")
@@ -115,26 +122,30 @@ def _audited(
 def _by_group(rates: Audit, folder: Stamped) -> None:
     left, right = st.columns(2, vertical_alignment="bottom")
     with left:
-        grouping = choose("Calibration by", list(rates.groupings), BY_PROPENSITY, f"by {folder}")
+        grouping = choose(
+            "Calibration by", list(rates.groupings), BY_PROPENSITY, f"by {folder.path.name}"
+        )
     space: Space = "clicks" if right.toggle("On clicks only") else "impressions"
     chart("Predicted against measured", figures.group_figure(rates, space, str(grouping)))
 
 
 def _methods(run: ConversionRun, folder: Stamped) -> None:
-    st.subheader("Methods side by side")
+    st.header("Methods side by side")
     others = runs_on_file(workspace(), run.record)
     table = _side_by_side(folder, tuple(map(Stamped.of, others)))
     st.dataframe(table.round(4).reset_index(names="Model"), hide_index=True)
     st.caption("Out of fold, and weighted to all impressions by this run's click rates.")
     missing = [x for x in METHODS if x not in {r.settings.method for r in others.values()}]
-    if missing and st.button("Train the other methods"):
+    if missing and st.button("Train the other methods", disabled=is_read_only()):
+        require_writer()
         file = run.record.file.among(files().values())
         options = CvrOptions(
             file=file, **run.record.roles.keywords(), **run.record.settings.keywords()
         )
         for method in missing:
             name = f"{folder.path.name[:100]} {method}"
-            start_job(workspace(), "conversion", name, options.replace(method=method))
+            with suppress(NameTaken):  # By a double click.
+                start_job(workspace(), "conversion", name, options.replace(method=method))
         st.rerun()
 
 
@@ -148,7 +159,7 @@ def _side_by_side(folder: Stamped, others: tuple[Stamped, ...]) -> pd.DataFrame:
 def _form() -> None:
     path = choose_file("Impressions", "impressions", SAMPLE_IMPRESSIONS)
     file = Stamped.of(path or SAMPLES[SAMPLE_IMPRESSIONS])
-    key = f"conversion {file.path}"
+    key = scope_of("impressions")
     roles = OptionForm(ConversionRoles, key, columns=columns_of(file))
     settings = OptionForm(ConversionSettings, key, columns=columns_of(file))
     left, middle, right = st.columns(3)

@@ -10,14 +10,14 @@ from streamlit.delta_generator import DeltaGenerator
 from pages.state.setup import SAMPLE_SETUP, Setup, set_setup
 from pages.state.store import SAMPLE_EXPERIMENT, SAMPLE_LOG, Stamped, cached_table, workspace
 from pages.widgets.design import show_design, show_questions
-from pages.widgets.messages import plain, show_notices, stopping_on_bad_input
+from pages.widgets.messages import plain, show_error, show_notices
 from pages.widgets.offer_table import offer_table
 from pages.widgets.option_form import set_input
-from pages.widgets.pickers import choose_file
+from pages.widgets.pickers import choose_file, choose_files, scope_of
 from pages.widgets.role_form import role_form
 from shadowprice.data.checkup import Checkup, check_data
 from shadowprice.data.design import Answer, Unanswered
-from shadowprice.errors import quoted
+from shadowprice.errors import InputError, quoted
 from shadowprice.options.roles import ColumnRoles
 
 _NO_LOG = "No log"
@@ -26,46 +26,61 @@ _NO_LOG = "No log"
 def data() -> None:
     st.title("Data")
     answer = st.container()
-    set_setup(None)
+    setup = None
+    try:
+        setup = _choose_and_check(answer)
+    except InputError as error:
+        show_error(error, answer)
+    set_setup(setup)
+
+
+def _choose_and_check(answer: DeltaGenerator) -> Setup | None:
     left, right = st.columns(2)
     with left:
-        experiment = (
-            choose_file("Experiment", "experiment", SAMPLE_EXPERIMENT) or SAMPLE_SETUP.experiment
-        )
-        more = _more_experiments(experiment)
+        experiment = choose_file("Experiment", "experiment", SAMPLE_EXPERIMENT)
+        assert experiment
+        scope = scope_of("experiment")
+        more = _more_experiments(experiment, scope)
+    is_sample = experiment in SAMPLE_SETUP.experiments
     with right:
-        usual_log = SAMPLE_LOG if experiment == SAMPLE_SETUP.experiment else _NO_LOG
-        log = choose_file("Historical log (optional)", f"log {experiment}", usual_log, _NO_LOG)
+        usual_log = SAMPLE_LOG if is_sample else _NO_LOG
+        log = choose_file("Historical log (optional)", f"log {scope}", usual_log, _NO_LOG)
+    if is_sample:
+        answer.caption(
+            "These files are simulated. Upload your own experiment: one row for each person, with "
+            "the offer that they got at random, what came of it, and what you knew of them before."
+        )
 
-    st.subheader("Columns")
+    st.header("Columns")
     file = Stamped.of(experiment)
-    with stopping_on_bad_input(answer):
-        roles = role_form(file)
-        with st.expander("The experiment's first rows"):
-            st.dataframe(_first_rows(file), hide_index=True)
-        if isinstance(roles, str):
-            answer.info(roles)
-            return
-        experiments = tuple(map(Stamped.of, (experiment, *more)))
-        checkup = _checkup(experiments, Stamped.of(log) if log else None, roles)
+    roles = role_form(file, scope)
+    with st.expander("The experiment's first rows"):
+        st.dataframe(_first_rows(file), hide_index=True)
+    if isinstance(roles, str):
+        answer.info(roles)
+        return None
+    experiments = (experiment, *more)
+    setup = Setup(experiments, log, roles)
+    set_setup(setup)  # At once: the checks take a while, and the user may move on meanwhile.
+    checkup = _checkup(tuple(map(Stamped.of, experiments)), Stamped.of(log) if log else None, roles)
     if isinstance(checkup, Unanswered):
         with answer:
-            show_questions(checkup.questions, partial(_take_answer, file))
+            show_questions(checkup.questions, partial(_take_answer, scope))
         if checkup.design:
             show_design(checkup.design, is_settled=False)
-        return
-    set_setup(Setup(experiment, log, roles, more))
+        return None
     _show_answer(answer, checkup)
     show_design(checkup.design, is_settled=True)
-    st.subheader("Checks")
+    st.header("Checks")
     show_notices(checkup.notices)
     offer_table(checkup.offers)
     st.caption(plain(f"Features: {quoted(checkup.features, 200) or 'none'}"))
+    return setup
 
 
-def _take_answer(file: Stamped, answer: Answer) -> None:
+def _take_answer(scope: str, answer: Answer) -> None:
     """It fills in the form, where it can be taken back."""
-    set_input(str(file.path), ColumnRoles.declared()[answer.option], answer.value)
+    set_input(scope, ColumnRoles.declared()[answer.option], answer.value)
 
 
 @st.cache_data(max_entries=16, show_spinner=False)
@@ -85,19 +100,10 @@ def _checkup(
         return questions
 
 
-def _more_experiments(first: Path) -> tuple[Path, ...]:
+def _more_experiments(first: Path, scope: str) -> list[Path]:
     known = {name: path for name, path in workspace().files().items() if path != first}
-    if not known:
-        return ()
-    chosen = st.multiselect(
-        "More experiments",
-        list(known),
-        placeholder="None",
-        help="Other files with the same columns. Each has its own probabilities.",
-        key=f"more experiments {first}",
-        persist_state="session",
-    )
-    return tuple(known[name] for name in chosen if name in known)
+    help = "Other files with the same columns. Each has its own probabilities."
+    return choose_files("More experiments", f"more {scope}", known, help)
 
 
 def _show_answer(place: DeltaGenerator, checkup: Checkup) -> None:

@@ -1,16 +1,26 @@
 """Did the Bridge learn anything?"""
 
+from contextlib import suppress
+
 import streamlit as st
 
+from pages.server.visitors import is_read_only, require_writer
+from pages.state.address import recall, remember
 from pages.state.store import Stamped, cached, files, workspace
 from pages.widgets.first_run import require_a_run
-from pages.widgets.gate_views import choose_outcome, show_gates, show_live, show_verdict
+from pages.widgets.gate_views import (
+    FIXED_GATES,
+    choose_outcome,
+    show_gates,
+    show_live,
+    show_verdict,
+)
 from pages.widgets.job_progress import show_jobs, watch
 from pages.widgets.league import show_league_table
-from pages.widgets.messages import showing_bad_input
-from pages.widgets.pickers import choose, choose_run
+from pages.widgets.messages import plain, showing_bad_input, worded
+from pages.widgets.pickers import choose_pinned, choose_run, open_run
 from shadowprice.jobs.job import Job
-from shadowprice.jobs.queue import start_job
+from shadowprice.jobs.queue import NameTaken, start_job
 from shadowprice.planning.fixed_gates import better_fixed_gate, fixed_gate_comparison
 from shadowprice.reports.gate_table import why_no_gates
 from shadowprice.runs.comparisons import Comparison
@@ -20,44 +30,52 @@ _ALONE = "No other run"
 
 
 def gates() -> None:
-    require_a_run()
+    active = [job for job in Job.all(workspace().jobs, "training") if job.status().is_active]
+    if not active:
+        require_a_run()
     st.title("Gates")
-    for job in Job.all(workspace().jobs, "training"):
-        if job.status().is_active:
+    # The run that was being watched stays on the page when its job ends.
+    if (watched := recall("watched job")) in workspace().runs():
+        open_run("uplift", watched)
+        remember("watched job", None)
+    with st.container():
+        for job in active:
             watch(job)
             show_live(job)
             st.divider()
-
-    folders = [choose_run()]
-    runs = workspace().runs()
-    with st.sidebar:
-        others = [name for name in runs if name != folders[0].path.name]
-        other = choose("Side by side with", [_ALONE, *others], _ALONE, "other run")
-    if other in runs:
-        folders.append(Stamped.of(runs[other]))
-    for column, folder in zip(st.columns(len(folders), gap="large"), folders, strict=True):
-        with column, showing_bad_input():
-            _inspect(folder, len(folders))
+    if active:
+        remember("watched job", active[-1].status().name)
+    if not (runs := workspace().runs()):
+        return
+    with showing_bad_input():
+        first = choose_run()
+        others = {name: path for name, path in runs.items() if path != first}
+        with st.sidebar:
+            pin = choose_pinned("Side by side with", f"beside {first.name}", others, _ALONE, _ALONE)
+        folders = [Stamped.of(path) for path in (first, pin.path(others)) if path]
+        for column, folder in zip(st.columns(len(folders), gap="large"), folders, strict=True):
+            with column, showing_bad_input():
+                _inspect(folder, len(folders))
 
 
 def _inspect(folder: Stamped, n_runs: int) -> None:
     run = cached(UpliftRun, folder)
     name = folder.path.name
-    if n_runs > 1:
-        st.text(name)
     if run.gates is None:
-        st.info(why_no_gates(run))
+        st.info(worded(f"'{name}': {why_no_gates(run)}"))
         return
-    show_verdict(run.gates.snapshots)
-    if run.record.settings.gate is None:
+    if (fixed := run.record.settings.gate) is None:
+        show_verdict(name, run.gates.snapshots)
         _fixed_gate_test(name, run.record)
+    else:
+        st.info(plain(f"'{name}' had every gate fixed at {fixed:g}, so there is no verdict."))
     outcome = choose_outcome(run.record.blueprint.offers, f"outcome {name}")
     show_gates(folder, run.gates, outcome, n_runs)
 
 
 def _fixed_gate_test(run_name: str, record: UpliftRecord) -> None:
     """A collapse can be right, so only a fixed gate that does better shows harm."""
-    name = f"Fixed gates for {run_name[:80]} ({record.created:%Y-%m-%d %H.%M.%S})"
+    name = f"{FIXED_GATES} {run_name[:80]} ({record.created:%Y-%m-%d %H.%M.%S})"
     if folder := workspace().comparisons().get(name):
         comparison = Comparison.read(folder)
         if gate := better_fixed_gate(comparison):
@@ -73,8 +91,11 @@ def _fixed_gate_test(run_name: str, record: UpliftRecord) -> None:
     show_jobs(jobs)
     help = "Trains again with every gate at 0, 0.25, 0.5, 0.75 and 1, and compares the plans."
     is_testing = bool(jobs) and jobs[0].status().is_active
-    if not is_testing and st.button("Test fixed gates", key=name, help=help):
-        with showing_bad_input():
+    if not is_testing and st.button(
+        "Test fixed gates", key=name, help=help, disabled=is_read_only()
+    ):
+        with showing_bad_input(), suppress(NameTaken):  # By a double click.
+            require_writer()
             options = fixed_gate_comparison(record, list(files().values()))
             start_job(workspace(), "comparison", name, options)
             st.rerun()

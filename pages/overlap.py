@@ -9,9 +9,10 @@ from pages.widgets.cards import ADVICE_BOXES
 from pages.widgets.charts import Figure, chart, chart_grid
 from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.option_form import OptionForm
-from pages.widgets.pickers import choose, choose_file
+from pages.widgets.pickers import choose, choose_file, scope_of
 from pages.widgets.stakes import chosen_decision
 from pages.widgets.tasks import SAMPLE_EVALUATION, run_or_sample, start_button
+from pages.widgets.text_table import text_table
 from shadowprice.data.roles import guess_column
 from shadowprice.offline_eval.decision import Candidate, Decision
 from shadowprice.offline_eval.requests import MAX_POLICIES
@@ -20,6 +21,7 @@ from shadowprice.options.offline_eval import (
     OpeOptions,
     RequestRoles,
 )
+from shadowprice.options.types import NO_COLUMN
 from shadowprice.planning.wording import amount
 from shadowprice.reports import overlap_figures as figures
 from shadowprice.reports.cards import evaluation_card
@@ -31,10 +33,10 @@ _NO_FILE = "No item table"
 
 def overlap() -> None:
     st.title("Overlap")
-    if folder := run_or_sample("evaluation", SAMPLE_EVALUATION, "Evaluation"):
-        with showing_bad_input():
+    with st.container(), showing_bad_input():
+        if folder := run_or_sample("evaluation", SAMPLE_EVALUATION, "Evaluation"):
             _show_evaluation(folder)
-    st.subheader("New evaluation")
+    st.header("New evaluation")
     with st.container(border=True), showing_bad_input():
         _form()
 
@@ -44,9 +46,11 @@ def _show_evaluation(folder: Stamped) -> None:
     with st.sidebar:
         decision = chosen_decision(folder)
     card = evaluation_card("", decision, run.record.roles.reward)
-    ADVICE_BOXES[card.advice](plain(f"{card.recommendation} {card.facts['Reason']}"))
+    ADVICE_BOXES[card.advice](plain(f"'{folder.path.name}': {card.brief}"))
+    if test := card.facts.get("Test plan"):
+        st.write(plain(test))
     show_notices(notice for notice in run.record.notices if notice.level == "alarm")
-    st.dataframe(figures.candidates_table(decision), hide_index=True)
+    text_table(figures.candidates_table(decision))
     would = "would" if decision.asymptotic_risk <= decision.tolerated else "would not"
     st.caption(
         f"The loss could be {amount(decision.risk)} per request, and {amount(decision.tolerated)} "
@@ -62,7 +66,7 @@ def _show_evaluation(folder: Stamped) -> None:
 @st.fragment
 def _show_candidate(run: EvaluationRun, decision: Decision, folder: Stamped) -> None:
     names = run.record.policies
-    name = str(choose("Candidate", names[1:], names[1], f"candidate {folder.path}"))
+    name = str(choose("Candidate", names[1:], names[1], f"candidate {folder.path.name}"))
     place = names.index(name)
     candidate = decision.candidates[place - 1]
     chart_grid(_figures(folder, place, candidate))
@@ -100,13 +104,14 @@ def _form() -> None:
     file = Stamped.of(choose_file("Log", "policies", SAMPLE_POLICIES) or SAMPLES[SAMPLE_POLICIES])
     columns = columns_of(file)
     declared = OpeOptions.declared()
-    roles = OptionForm(RequestRoles, f"evaluation {file.path}", columns=columns)
-    settings = OptionForm(OfflineSettings, f"evaluation {file.path}", {"controls": True})
+    scope = scope_of("policies")
+    roles = OptionForm(RequestRoles, scope, columns=columns)
+    settings = OptionForm(OfflineSettings, scope, {"controls": True})
     items = None
     left, middle, right = st.columns(3)
     with left:
         usual = _LONG if guess_column(columns, declared["policy"].hint.guess) else _WIDE
-        shape = choose("The file has", [_LONG, _WIDE], usual, f"shape {file.path}")
+        shape = choose("The file has", [_LONG, _WIDE], usual, f"shape {scope}")
         roles.ask("reward")
     with middle:
         if shape == _LONG:
@@ -117,6 +122,8 @@ def _form() -> None:
             names = roles.ask("choices")
             items = choose_file(declared["items"].label, "items", _NO_FILE, _NO_FILE)
         roles.ask_among("logged", names, guess_column(names, declared["logged"].hint.guess))
+        if shape == _WIDE and not roles.values["logged"]:
+            st.caption("Among each policy's columns, include the one of the policy that ran.")
     is_ready = all(roles.values.values())
     with right:
         roles.ask("user")
@@ -128,7 +135,7 @@ def _form() -> None:
         OpeOptions,
         file=file.path,
         items=items,
-        ignore_propensities=not propensity,
+        ignore_propensities=propensity in (None, NO_COLUMN),
         **roles.given,
         **settings.given,
     )

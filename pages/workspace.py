@@ -4,15 +4,22 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
 import streamlit as st
 
-from pages.state.store import forget, workspace
+from pages.server.visitors import is_read_only, require_writer
+from pages.state import records
+from pages.state.dependents import dependents_of
+from pages.state.store import Stamped, forget, workspace
 from pages.widgets.messages import plain, showing_bad_input
+from pages.widgets.text_table import text_table
 from shadowprice.api.delete_run import delete_run
 from shadowprice.api.load import load
 from shadowprice.data.io.files import delete
 from shadowprice.jobs.queue import free_name
 from shadowprice.options.sharing import ExportOptions
+from shadowprice.planning.wording import amount
+from shadowprice.runs.activity import Download
 from shadowprice.runs.archives import without_rows
 from shadowprice.runs.kinds import RUN_KINDS
 from shadowprice.runs.sharing import exported, import_bytes
@@ -32,19 +39,20 @@ def workspace_page() -> None:
     held = ", ".join(f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items())
     st.write(f"Everyone who uses this dashboard shares these: {held}.")
 
-    st.subheader("Runs")
+    st.header("Runs")
     for name, path in runs.items():
         kind = RUN_KINDS[kind_or_default(path)]
         with _row(name, f"{kind.title} · {_size(path)}"):
             _export(name, path)
-            _delete(f"run {name}", name, partial(delete_run, path))
+            _delete(f"run {name}", name, path, delete_run)
     _import()
     for title, entries in others.items():
         if entries:
-            st.subheader(title)
+            st.header(title)
         for name, path in entries.items():
             with _row(name, _size(path)):
-                _delete(f"{title} {name}", name, partial(delete, path))
+                _delete(f"{title} {name}", name, path, delete)
+    _downloads()
 
 
 def _row(name: str, facts: str) -> st.delta_generator.DeltaGenerator:
@@ -64,10 +72,11 @@ def _export(name: str, path: Path) -> None:
     if not popover.open:
         return
     with popover, showing_bad_input():
-        load(path)  # A download that fails could not say why.
+        run = load(path)  # A download that fails could not say why.
         with_rows = False
         if lost := without_rows(path):
-            with_rows = st.checkbox(ExportOptions.declared()["with_rows"].label, key=f"rows {name}")
+            label = ExportOptions.declared()["with_rows"].label
+            with_rows = getattr(run, "has_rows", False) and st.checkbox(label, key=f"rows {name}")
             st.caption(
                 "It holds customers' features and outcomes. Share it as you would their data."
                 if with_rows
@@ -82,11 +91,24 @@ def _export(name: str, path: Path) -> None:
         )
 
 
-def _delete(key: str, name: str, act: Callable[[], None]) -> None:
-    with st.popover("Delete", icon=":material/delete:", key=f"ask {key}"), showing_bad_input():
+def _delete(key: str, name: str, path: Path, act: Callable[[Path], None]) -> None:
+    popover = st.popover(
+        "Delete",
+        icon=":material/delete:",
+        key=f"ask {key}",
+        on_change="rerun",
+        disabled=is_read_only(),
+    )
+    if not popover.open:
+        return
+    with popover, showing_bad_input():
         st.write(plain(f"'{name}' will be gone for everyone, for good."))
-        if st.button("Delete it", key=f"delete {key}", type="primary"):
-            act()
+        if key.startswith(("run", "Files")) and (dependents := dependents_of(path)):
+            st.warning(plain(f"These depend on it: {'; '.join(dependents)}."))
+        # The key names this very file, and not one that has taken its name since.
+        if st.button("Delete it", key=f"delete {key} {Stamped.of(path).stamp}", type="primary"):
+            require_writer()
+            act(path)
             forget()
             st.rerun()
 
@@ -95,10 +117,30 @@ def _import() -> None:
     def store() -> None:
         if upload := st.session_state["run upload"]:
             with showing_bad_input():
+                require_writer()
                 name = free_name(workspace(), "training", as_name(Path(upload.name).stem), first=0)
                 import_bytes(upload.getvalue(), upload.name, workspace().run_path(name))
+                st.success(plain(f"'{upload.name}' is imported, as the run '{name}'."))
 
-    st.file_uploader("Import a run", type="zip", key="run upload", on_change=store)
+    if not is_read_only():
+        st.file_uploader("Import a run", type="zip", key="run upload", on_change=store)
+
+
+def _downloads() -> None:
+    rows = [
+        {
+            "When (UTC)": f"{x.at:%Y-%m-%d %H:%M}",
+            "Who": x.by,
+            "List": x.file,
+            "Audience": x.plan.audience.name if x.plan.audience else "The experiment's people",
+            "Budget": amount(x.plan.budget),
+            "Rules": "; ".join(map(str, x.plan.terms.rules)) or "None",
+        }
+        for x in records.about(Download, records.DOWNLOADS, most=20)
+    ]
+    if rows:
+        st.header("The latest downloads")
+        text_table(pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from pages.server.visitors import require_writer
 from pages.state.store import Stamped, workspace
 from shadowprice.data.io.files import replacing
 from shadowprice.errors import InputError
@@ -25,6 +26,7 @@ def is_waiting(run: Path, runs: Mapping[str, Path]) -> bool:
 
 
 def adopt(record: UpliftRecord) -> None:
+    require_writer()
     with replacing(_mark(record.created)) as draft:
         draft.touch()
 

@@ -1,10 +1,14 @@
 """What the analyst has chosen on the Budget page, and the plan that follows from it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
+from pydantic import BaseModel
 
+from pages.state.address import count_edit, recall, remember
+from pages.state.pins import identity_of
+from pages.state.records import subject_of
 from pages.state.store import Stamped, cached, cached_audience
 from shadowprice.allocation.evaluation.curve import Curve
 from shadowprice.allocation.evaluation.profit import Margin
@@ -17,23 +21,23 @@ from shadowprice.planning.audience import Audience
 from shadowprice.planning.bounds import Bounds
 from shadowprice.planning.campaign import Campaign
 from shadowprice.planning.figures import units_of
+from shadowprice.planning.goal_search import plan_for_goal
 from shadowprice.planning.review import CurrentPolicy
 from shadowprice.planning.wording import Units
 from shadowprice.runs.uplift_run import UpliftRun
 
 
-@dataclass(frozen=True)
-class Choices:
+class Choices(BaseModel, frozen=True):
     """They go by run, so a rule is never dropped unseen when the audience changes.
 
-    A `goal` sets the budget until the slider is moved. `edits` counts changes made from the panels.
+    A `goal` sets the budget until the slider is moved.
     """
 
-    terms: PlanTerms = field(default_factory=PlanTerms)
+    terms: PlanTerms = PlanTerms()
     margin: Margin | None = None
     goal: Goal | None = None
     current: str | None = None
-    edits: int = 0
+    currency: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,13 @@ class PlanState:
 
     @property
     def key(self) -> str:
-        return f"{hash((self.folder, self.file)):x}"
+        """The same after a restart, and under any names."""
+        return subject_of(*(identity_of(x.path) for x in (self.folder, self.file) if x))
+
+    @property
+    def is_current(self) -> bool:
+        """Whether nobody has deleted or replaced its run or its files since they were found."""
+        return all(x.is_current() for x in (self.folder, self.file, *self.suppress) if x)
 
     @property
     def run(self) -> UpliftRun:
@@ -64,7 +74,11 @@ class PlanState:
 
     @property
     def choices(self) -> Choices:
-        return st.session_state.get(f"choices {self.folder}", Choices())
+        return Choices.model_validate(recall(self._choices_key, {}))
+
+    @property
+    def _choices_key(self) -> str:
+        return f"choices {identity_of(self.folder.path)}"
 
     @property
     def units(self) -> Units:
@@ -76,8 +90,8 @@ class PlanState:
         return self.choices.current if self.choices.current in self.columns else None
 
     def choose(self, **changes: Any) -> None:
-        edits = self.choices.edits + 1
-        st.session_state[f"choices {self.folder}"] = replace(self.choices, edits=edits, **changes)
+        count_edit()
+        remember(self._choices_key, self.choices.model_copy(update=changes))
 
     def set_terms(self, **changes: Any) -> None:
         self.choose(terms=self.choices.terms.replace(**changes))
@@ -94,6 +108,10 @@ class PlanState:
 
     def current_policy(self) -> CurrentPolicy | None:
         return _current_policy(self, self.current) if self.current else None
+
+    def best_budget(self) -> float | None:
+        """The most profitable one, where the experiment shows that any is."""
+        return _best_budget(self, self.choices.terms, self.choices.margin)
 
     def plan(self, budget: float) -> Allocation:
         choices = self.choices
@@ -123,6 +141,15 @@ def _curve(state: PlanState, terms: PlanTerms) -> Curve:
 @st.cache_resource(max_entries=4, show_spinner=False)
 def _current_policy(state: PlanState, column: str) -> CurrentPolicy:
     return CurrentPolicy.of(state.campaign(), column)
+
+
+@st.cache_resource(max_entries=8, show_spinner="Finding the most profitable budget")
+def _best_budget(state: PlanState, terms: PlanTerms, margin: Margin | None) -> float | None:
+    campaign = _campaign(state, terms)
+    if not campaign.profits.usable(margin):
+        return None
+    advice = plan_for_goal(campaign, Goal("profit", 0), margin)[1].advice
+    return advice.budget if advice and advice.is_reached else None
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)

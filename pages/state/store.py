@@ -45,8 +45,14 @@ class Stamped:
         try:
             stat = split_part(path)[0].stat()
         except OSError as error:
-            raise InputError(f"'{path.name}' is no longer in the workspace.") from error
+            raise InputError(f"'{path.name}' was deleted. Choose another.") from error
         return cls(path, (stat.st_mtime_ns, stat.st_size, stat.st_ino))
+
+    def is_current(self) -> bool:
+        try:
+            return Stamped.of(self.path) == self
+        except InputError:
+            return False
 
 
 def workspace() -> Workspace:
@@ -54,8 +60,8 @@ def workspace() -> Workspace:
 
 
 @cache
-def sample_fingerprint() -> str:
-    return fingerprint_of(SAMPLES[SAMPLE_EXPERIMENT])
+def sample_fingerprints() -> frozenset[str]:
+    return frozenset(map(fingerprint_of, SAMPLES.values()))
 
 
 def files() -> dict[str, Path]:

@@ -6,76 +6,90 @@ from typing import Any
 
 import streamlit as st
 
+from pages.state.address import recall, remember, stored_input
+from pages.state.pins import identity_of
 from pages.state.plan_state import PlanState
-from pages.state.store import Stamped, columns_of, workspace
+from pages.state.store import (
+    OWN_PEOPLE,
+    SAMPLE_AUDIENCE,
+    Stamped,
+    columns_of,
+    files,
+    sample_fingerprints,
+    workspace,
+)
 from pages.widgets.design import show_questions
-from pages.widgets.pickers import upload_file
+from pages.widgets.pickers import choose_file, choose_files, scope_of, upload_file
 from shadowprice.data.design import Answer, Question
 from shadowprice.data.keys import ROW
 from shadowprice.errors import InputError
 from shadowprice.options.audience import AudienceOptions, WithKeep
+from shadowprice.runs.uplift_run import UpliftRun
 
 _OPTIONS = AudienceOptions.declared() | WithKeep.declared()
 
 
-def key_of(option: str, folder: Path, file: Path | None) -> str:
+def key_of(option: str, folder: Path) -> str:
     """Suppression goes by run, so that it is never dropped unseen when the audience changes."""
-    return f"{option} {folder if option == 'suppress' else file}"
+    if option in ("audience", "suppress"):
+        return f"{option} {identity_of(folder)}"
+    return f"{option} {scope_of(key_of('audience', folder))}"
 
 
-def choose_people(folder: Stamped, path: Path | None) -> tuple[PlanState, Sequence[str]]:
+def choose_people(folder: Stamped, run: UpliftRun) -> tuple[PlanState, Sequence[str]]:
     """The plan's people, and the columns to keep on its list."""
-    suppress_key = key_of("suppress", folder.path, path)
+    path = choose_file("Audience", key_of("audience", folder.path), _usual(run), OWN_PEOPLE)
     if path is None:
-        return PlanState(folder, None, suppress=_suppression_files(suppress_key)), ()
+        if not run.has_rows:
+            raise InputError("This run came without customer rows. Choose or upload an audience.")
+        return PlanState(folder, None, suppress=_suppression_files(folder.path)), ()
     file = Stamped.of(path)
     columns = columns_of(file)
 
-    def shown(option: str, choices: Sequence[str]) -> dict[str, Any]:
-        declared = _OPTIONS[option]
-        return {
+    def shown(option: str, choices: Sequence[str], is_several: bool = False) -> dict[str, Any]:
+        declared, key = _OPTIONS[option], key_of(option, folder.path)
+        # A column that the file has lost stays chosen, so the plan is refused and not changed.
+        chosen = recall(key, [] if is_several else None)
+        options = [*dict.fromkeys([*choices, *(chosen if is_several else filter(None, [chosen]))])]
+        texts = {
             "label": declared.label,
-            "options": choices,
             "help": declared.help,
             "placeholder": declared.hint.placeholder,
-            "key": key_of(option, folder.path, path),
-            "persist_state": "session",
         }
+        return {"options": options, **texts, **stored_input(key, chosen)}
 
-    id_column = st.selectbox(index=None, **shown("id", [*dict.fromkeys([*columns, ROW])]))
+    id_column = st.selectbox(index=None, **shown("id", [*columns, ROW]))
     repeats = None
-    if st.session_state.get(key_of("repeats", folder.path, path)):
+    if recall(key_of("repeats", folder.path)):
         repeats = st.selectbox(index=None, **shown("repeats", _OPTIONS["repeats"].choices))
-    keep = st.multiselect(**shown("keep", columns))
-    return PlanState(folder, file, id_column, repeats, _suppression_files(suppress_key)), keep
+    keep = st.multiselect(**shown("keep", columns, is_several=True))
+    return PlanState(folder, file, id_column, repeats, _suppression_files(folder.path)), keep
 
 
-def _suppression_files(key: str) -> tuple[Stamped, ...]:
-    known, before = workspace().files(), st.session_state.get(key, [])
-    option = _OPTIONS["suppress"]
-    names = st.multiselect(
-        option.label,
-        [*dict.fromkeys([*known, *before])],
-        help=option.help,
-        placeholder="None",
-        key=key,
-        persist_state="session",
-    )
-    adding = st.expander("Upload a suppression file", key="adding", on_change="rerun")
-    if adding.open:
-        with adding:
-            upload_file("Suppression file", key, lambda name: [*dict.fromkeys([*before, name])])
-    if lost := [name for name in names if name not in known]:
-        raise InputError(
-            f"The suppression file '{lost[0]}' is gone. Upload it again, or remove it."
-        )
-    return tuple(Stamped.of(known[name]) for name in names)
-
-
-def ask(questions: list[Question], folder: Path, file: Path | None) -> None:
+def ask(questions: list[Question], folder: Path) -> None:
     """An answer fills in the sidebar, where it can be taken back."""
 
     def take(answer: Answer) -> None:
-        st.session_state[key_of(answer.option, folder, file)] = answer.value
+        remember(key_of(answer.option, folder), answer.value)
 
     show_questions(questions, take)
+
+
+def _usual(run: UpliftRun) -> str:
+    """The sample's audience for the sample, and otherwise the file that the run learnt from."""
+    experiment = run.record.experiment
+    if experiment.sha256 in sample_fingerprints():
+        return SAMPLE_AUDIENCE
+    name = experiment.name.removesuffix(" (experiment rows)")
+    is_held = name in files() and identity_of(files()[name]) == experiment.sha256
+    return name if is_held else OWN_PEOPLE
+
+
+def _suppression_files(folder: Path) -> tuple[Stamped, ...]:
+    option, key = _OPTIONS["suppress"], key_of("suppress", folder)
+    paths = choose_files(option.label, key, workspace().files(), option.help)
+    adding = st.expander("Upload a suppression file", key="adding", on_change="rerun")
+    if adding.open:
+        with adding:
+            upload_file("Suppression file", key, lambda pin: [*recall(key, []), pin])
+    return tuple(map(Stamped.of, paths))

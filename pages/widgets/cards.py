@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from pages.widgets.messages import plain
+from pages.widgets.messages import plain, worded
 from shadowprice.reports.cards import Card
+from shadowprice.reports.html import picture
 
 ADVICE_BOXES = {
     "ship": st.success,
@@ -14,7 +15,13 @@ ADVICE_BOXES = {
 
 
 def show_card(card: Card) -> None:
-    st.subheader(plain(card.title), anchor=False)
+    st.header(plain(card.title), anchor=False)
+    st.caption(plain(card.about))
     ADVICE_BOXES[card.advice](f"**{plain(card.recommendation)}**")
+    words, figures = st.columns([3, 2], gap="large")
     for label, fact in card.facts.items():
-        st.markdown(f"**{label}.** {plain(fact)}")
+        words.markdown(f"**{label}.** {worded(fact)}")
+    if card.picture:
+        figures.html(picture(*card.picture))
+    if card.doubts:
+        figures.markdown("\n- ".join(["**Doubts**\n", *map(worded, card.doubts)]))

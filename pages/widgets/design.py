@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from pages.widgets.messages import plain
+from pages.widgets.messages import plain, worded
 from pages.widgets.text_table import text_table
 from shadowprice.data.design import Answer, Design, Question
 from shadowprice.reports.design import balance_chart, design_sentence, strata_table
@@ -13,7 +13,7 @@ from shadowprice.reports.design import balance_chart, design_sentence, strata_ta
 def show_questions(questions: list[Question], take: Callable[[Answer], None]) -> None:
     for question in questions:
         with st.container(border=True):
-            st.warning(plain(question.text), icon=":material/help:")
+            st.warning(worded(question.text), icon=":material/help:")
             with st.container(horizontal=True):
                 for answer in question.answers:
                     st.button(
@@ -23,11 +23,11 @@ def show_questions(questions: list[Question], take: Callable[[Answer], None]) ->
                         args=(answer,),
                     )
             if question.otherwise:
-                st.caption(plain(question.otherwise))
+                st.caption(worded(question.otherwise))
 
 
 def show_design(design: Design, is_settled: bool) -> None:
-    st.subheader("Design")
+    st.header("Design")
     if is_settled:
         st.write(plain(design_sentence(design)))
     left, right = st.columns(2)

@@ -7,6 +7,7 @@ import streamlit as st
 from pages.state.setup import SAMPLE_SETUP
 from pages.state.store import workspace
 from pages.widgets.job_progress import show_jobs
+from pages.widgets.pickers import pin_of
 from shadowprice.jobs.job import Job
 from shadowprice.jobs.queue import NameTaken, start_job
 from shadowprice.options.training import TrainOptions
@@ -16,7 +17,7 @@ SAMPLE_RUN = "Sample (simulated)"
 
 def require_a_run() -> None:
     """Return if the workspace holds a run; otherwise show the sample's training and stop."""
-    if workspace().runs():
+    if workspace().runs() or pin_of("uplift run"):
         return
     st.title("Welcome")
     st.write(

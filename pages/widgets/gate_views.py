@@ -13,15 +13,16 @@ from shadowprice.reports.gates import DIAGNOSES, people_chart, traces_chart, tra
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.core.gates import GateRecord, Snapshot, gate_verdict
 
+FIXED_GATES = "Fixed gates for"
 _OUTCOMES = ("Outcome gates", "Cost gates")
 _PAGE_WIDTH = 760  # What is left of a laptop's screen; linked charts cannot stretch.
 
 
-def show_verdict(snapshots: list[Snapshot]) -> None:
+def show_verdict(name: str, snapshots: list[Snapshot]) -> None:
     verdict = gate_verdict(snapshots)
     diagnosis = DIAGNOSES[verdict]
     box = st.success if verdict == "healthy" else st.info
-    box(f"**{diagnosis.title}** {diagnosis.meaning} {diagnosis.advice}")
+    box(f"'{plain(name)}': **{diagnosis.title}** {diagnosis.meaning} {diagnosis.advice}")
 
 
 def choose_outcome(offers: Sequence[Offer], key: str) -> int:
@@ -37,7 +38,7 @@ def choose_outcome(offers: Sequence[Offer], key: str) -> int:
 def show_training(
     snapshots: list[Snapshot], offers: Sequence[Offer], outcome: int, width: int
 ) -> None:
-    st.subheader("Through training")
+    st.header("Through training")
     st.caption("Each offer's median gate, inside the range of nine in ten people.")
     shown = [offer.label for offer in offers if outcome == 0 or offer.price is None]
     st.altair_chart(training_chart(snapshots, [offer.label for offer in offers], outcome, shown))
@@ -47,7 +48,7 @@ def show_training(
 def show_gates(folder: Stamped, gates: GateRecord, outcome: int, n_runs: int) -> None:
     encoder = cached(UpliftRun, folder).record.blueprint.encoder
     features = [feature.name for feature in encoder.features]
-    st.subheader("Who gets which gate, and where Teacher and Target disagree")
+    st.header("Who gets which gate, and where Teacher and Target disagree")
     st.caption("Drag across the gates or click a segment, and the other views follow.")
     feature = st.selectbox("Segment by", features, key=f"segment {folder.path.name}", width=300)
     _draw(folder, gates, outcome, feature, n_runs)
@@ -73,6 +74,8 @@ def show_live(job: Job) -> None:
         st.caption(plain(f"The gates of '{job.status().name}' appear here once its Bridge starts."))
         return
     offers = [Offer(**offer) for offer in snapshots[0]["offers"]]
-    st.write(f"So far, after {snapshots[-1]['step']:,} steps:")
-    show_verdict(snapshots)
+    steps = f"So far, after {snapshots[-1]['step']:,} steps"
+    st.write(
+        plain(f"{steps}, '{job.status().name}' has these gates. Its verdict comes at the end.")
+    )
     show_training(snapshots, offers, choose_outcome(offers, f"live {job.folder.name}"), _PAGE_WIDTH)

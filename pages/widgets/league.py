@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pages.widgets.messages import plain
+from pages.widgets.text_table import text_table
 from shadowprice.planning.wording import amount
 from shadowprice.reports.league import league_table
 from shadowprice.runs.comparisons import Comparison
@@ -10,7 +11,7 @@ from shadowprice.runs.comparisons import Comparison
 
 def show_league_table(comparison: Comparison) -> None:
     league = comparison.league
-    st.dataframe(league_table(comparison), hide_index=True, height="content")
+    text_table(league_table(comparison))
     budgets, seeds = ", ".join(map(amount, league.budgets)), comparison.seeds
     st.caption(
         plain(

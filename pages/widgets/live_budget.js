@@ -1,13 +1,16 @@
 // The whole curve arrives once, so a drag never waits for Python. Release asks for the exact plan.
 // Users' labels only ever reach the page through textContent.
 
-const PLOT = { width: 300, height: 215, left: 40, right: 8, top: 8, bottom: 34 };
+const EDGE = { left: 46, right: 12, top: 18, bottom: 38 };
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const small = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 });
 const amount = (x) => (Math.abs(x) >= 100 ? whole : small).format(x);
 const threeDigits = (x) => (x === 0 || x >= 100 ? String(+x.toPrecision(3)) : x.toPrecision(3));
-const range = ({ low, high }) => `${amount(low)} to ${amount(high)}`;
+const range = ({ low, high }, spelt = amount) => `${spelt(low)} to ${spelt(high)}`;
+// A sign such as € goes before the amount, and a code such as CHF after it.
+const inCurrency = (sign) => (x) =>
+  /^\p{L}+$/u.test(sign) ? `${amount(x)} ${sign}` : `${x < 0 ? "-" : ""}${sign}${amount(Math.abs(x))}`;
 
 function ticks(low, high) {
   const rough = (high - low) / 4 || 1;
@@ -25,14 +28,14 @@ function shape(svg, name, attributes, text = "") {
 }
 
 // Draws one curve, and returns the function that moves its marker.
-function drawCurve(section, title, axis, budgets, band, baseline, breakEven) {
+function drawCurve(section, title, axis, budgets, { band, baseline, breakEven, best }) {
   section.hidden = !band;
   if (!band) return () => {};
   const svg = section.querySelector("svg");
-  section.querySelector("h3").textContent = title;
+  section.querySelector("h2").textContent = title;
   svg.replaceChildren();
   svg.setAttribute("aria-label", `${title} against budget`);
-  svg.setAttribute("viewBox", `0 0 ${PLOT.width} ${PLOT.height}`);
+  const PLOT = { ...EDGE, width: svg.clientWidth, height: svg.clientHeight };
 
   const [lows, highs] = [band.low ?? band.estimate, band.high ?? band.estimate];
   const least = Math.min(...lows, ...baseline);
@@ -55,6 +58,11 @@ function drawCurve(section, title, axis, budgets, band, baseline, breakEven) {
   shape(svg, "polyline", { class: "baseline", points: points(baseline).join(" ") });
   if (breakEven) shape(svg, "polyline", { class: "even", points: points(breakEven).join(" ") });
   shape(svg, "polyline", { class: "plan", points: points(band.estimate).join(" ") });
+  if (best) {
+    shape(svg, "line", { class: "best", x1: x(best), x2: x(best), y1: PLOT.top, y2: floor });
+    const side = x(best) > (PLOT.left + right) / 2 ? "end" : "start";
+    shape(svg, "text", { x: x(best), y: PLOT.top - 6, "text-anchor": side }, `Most profit: ${amount(best)}`);
+  }
   const cursor = shape(svg, "line", { class: "cursor", y1: PLOT.top, y2: floor });
   const marker = shape(svg, "circle", { class: "marker", r: 6 });
   return (index) => {
@@ -83,12 +91,31 @@ function drawMix(container, offers, people) {
     });
 }
 
-function pointAt(curve, index, margin) {
+// The same lines as money, after the spend.
+function asProfit({ band, baseline, breakEven, best }, margin) {
+  const profit = (values) => values && values.map((value, i) => margin * (value - breakEven[i]));
+  const { estimate, low, high } = band;
+  return {
+    band: { estimate: profit(estimate), low: profit(low), high: profit(high) },
+    baseline: profit(baseline),
+    breakEven: profit(breakEven),
+    best,
+  };
+}
+
+// The list's costs come for every tenth point.
+function between(values, place) {
+  const before = Math.floor(place);
+  return values[before] + (place - before) * ((values[before + 1] ?? values[before]) - values[before]);
+}
+
+function pointAt(curve, index, { margin, list_costs }) {
   const interval = ({ estimate, low, high }) => ({ estimate: estimate[index], low: low && low[index], high: high && high[index] });
   const extra = interval(curve.extra_revenue);
   const profit = (revenue) => (revenue === null ? null : margin * (revenue - curve.break_even[index]));
   return {
     profit: margin && { estimate: profit(extra.estimate), low: profit(extra.low), high: profit(extra.high) },
+    list_cost: list_costs && between(list_costs, index / 10),
     shadow_price: curve.shadow_price[index],
     counts: curve.counts[index],
     spend: interval(curve.spend),
@@ -96,9 +123,11 @@ function pointAt(curve, index, margin) {
   };
 }
 
-function describe(interval, basis) {
+const isKnown = ({ low, high }) => low !== null && amount(low) === amount(high);
+
+function describe(interval, basis, spelt) {
   if (interval.low === null) return basis;
-  return amount(interval.low) === amount(interval.high) ? "Known in advance" : `95% interval ${range(interval)}`;
+  return isKnown(interval) ? "Known in advance" : `95% interval ${range(interval, spelt)}`;
 }
 
 function meaning(point, words) {
@@ -123,11 +152,16 @@ function drawScene(root, find, data) {
   find("rough-key").hidden = !data.is_rough;
   write("cheapest", `${amount(curve.budget[0])}, ${words.least}`);
   write("dearest", `${amount(curve.budget.at(-1))}, ${words.most}`);
+  const isProfit = Boolean(data.margin) && root.view !== "gain";
+  find("views").hidden = !data.margin;
+  for (const button of find("views").children) button.ariaPressed = (button.value === "profit") === isProfit;
+  const gain = { band: curve.extra_revenue, baseline: curve.untargeted, breakEven: curve.break_even, best: data.best_budget };
+  const [title, lines] = isProfit ? ["Profit", asProfit(gain, data.margin)] : [words.gain, gain];
   const markers = [
-    drawCurve(find("revenue-curve"), words.gain, words.budget, curve.budget, curve.extra_revenue, curve.untargeted, curve.break_even),
-    drawCurve(find("eom-curve"), words.total, words.budget, curve.budget, curve.eom, curve.untargeted_eom),
+    drawCurve(find("revenue-curve"), title, words.budget, curve.budget, lines),
+    drawCurve(find("eom-curve"), words.total, words.budget, curve.budget, { band: curve.eom, baseline: curve.untargeted_eom }),
   ];
-  return { data, curve, markers, setMix: drawMix(find("offer-mix"), data.offers, data.people) };
+  return { data, curve, markers, width: root.clientWidth, setMix: drawMix(find("offer-mix"), data.offers, data.people) };
 }
 
 export default function ({ parentElement, data, setStateValue }) {
@@ -135,38 +169,47 @@ export default function ({ parentElement, data, setStateValue }) {
   const find = (id) => root.querySelector(`[data-testid="${id}"], [data-part="${id}"]`);
   const write = (id, text) => (find(id).textContent = text);
   lastCurve = data.curve ?? lastCurve;
-  if (["curve_id", "break_even", "counts_people"].some((part) => root.scene?.data[part] !== data[part])) {
+  if (["curve_id", "break_even", "counts_people", "margin", "best_budget"].some((part) => root.scene?.data[part] !== data[part])) {
     root.scene = drawScene(root, find, data);
   }
   const { people, exact, words } = data;
-  const { curve, markers, setMix } = root.scene;
+  const { curve } = root.scene;
+  const money = inCurrency(data.currency);
+  const spelt = data.counts_people ? amount : money;
   const [slider, typed] = [find("budget-slider"), find("budget-input")];
   const [first, last] = [curve.budget[0], curve.budget.at(-1)];
 
-  // The time makes a return to an earlier budget count as a change.
-  const send = (budget) => setStateValue("moved", { budget, curve_id: data.curve_id, at: Date.now() });
+  // The time makes a return to an earlier budget count as a change. Downloads wait for its answer.
+  function send(budget) {
+    root.dataset.pending = Date.now();
+    setStateValue("moved", { budget, curve_id: data.curve_id, at: +root.dataset.pending });
+  }
+  if (+root.dataset.pending === data.answered) delete root.dataset.pending;
 
   function show(budget, solved) {
     const share = Math.min(1, Math.max(0, (budget - first) / (last - first || 1)));
     const index = Math.floor(share * (curve.budget.length - 1) + 1e-6);
-    const point = solved ?? pointAt(curve, index, data.margin);
+    const point = solved ?? pointAt(curve, index, data);
     const extra = point.extra_revenue;
     const moves = `${extra.estimate < 0 ? words.harms : words.helps} by about ${amount(Math.abs(extra.estimate))}`;
     const counted = (count) => (count === 1 ? "1 person" : `${amount(count)} ${words.people}`);
-    const spent = (data.counts_people ? counted : amount)(Math.max(budget, first));
+    const spent = (data.counts_people ? counted : money)(Math.max(budget, first));
     const { profit } = point;
-    const makes = profit && `makes a ${profit.estimate < 0 ? "loss" : "profit"} of about ${amount(Math.abs(profit.estimate))}`;
+    const makes = profit && `makes a ${profit.estimate < 0 ? "loss" : "profit"} of about ${money(Math.abs(profit.estimate))}`;
     write("headline", `A budget of ${spent} ${words.among} ${counted(people)} ${makes || moves}.`);
-    write("profit", profit ? amount(profit.estimate) : "");
-    write("profit-interval", profit ? describe(profit, words.basis) : "");
+    write("profit", profit ? money(profit.estimate) : "");
+    write("profit-interval", profit ? describe(profit, words.basis, money) : "");
     write("extra-revenue", amount(extra.estimate));
     write("extra-revenue-interval", extra.high === 0 ? "Nobody gets an offer" : describe(extra, words.basis));
-    write("spend", amount(point.spend.estimate));
-    write("spend-interval", describe(point.spend, words.basis));
+    const { spend, list_cost } = point;
+    const isMeasured = list_cost !== null && spend.low !== null && !isKnown(spend);
+    const measured = `The list's own total. The experiment measures ${range(spend, spelt)}.`;
+    write("spend", spelt(isMeasured ? list_cost : spend.estimate));
+    write("spend-interval", isMeasured ? measured : describe(spend, words.basis, spelt));
     write("shadow-price", threeDigits(point.shadow_price));
     write("shadow-price-meaning", meaning(point, words));
-    markers.forEach((move) => move(index));
-    setMix(point.counts);
+    root.scene.markers.forEach((move) => move(index));
+    root.scene.setMix(point.counts);
   }
 
   // A dragged budget is rounded to a sum that a person would type; the ends stay exact.
@@ -202,5 +245,11 @@ export default function ({ parentElement, data, setStateValue }) {
     slider.value = data.budget;
     choose(data.budget);
   }
-  show(root.chosen, root.chosen === data.budget ? exact : undefined);
+  const showChosen = () => show(root.chosen, root.chosen === data.budget ? exact : undefined);
+  showChosen();
+
+  root.redraw = () => ((root.scene = drawScene(root, find, data)), showChosen());
+  find("views").onclick = ({ target }) => ((root.view = target.value ?? root.view), root.redraw());
+  root.watcher ??= new ResizeObserver(() => root.clientWidth === root.scene.width || root.redraw());
+  root.watcher.observe(root);
 }

@@ -10,6 +10,7 @@ from typing import Any
 import streamlit as st
 from torch import Tensor
 
+from pages.state.address import recall, remember
 from shadowprice.allocation.evaluation.curve import Band, Curve
 from shadowprice.planning.figures import AllocationFigures
 from shadowprice.planning.wording import Units
@@ -35,7 +36,8 @@ _WORDS = {
 class Scene:
     """`groups` has a colour for each of the curve's counts. `is_rough` marks a sample's curve.
 
-    `margin` is the profit in one unit of the outcome.
+    `margin` is the profit in one unit of the outcome, and `list_costs` the list's own total at each
+    of the curve's budgets.
     """
 
     curve: Curve
@@ -44,6 +46,9 @@ class Scene:
     units: Units
     margin: float | None = None
     break_even: Tensor | None = None
+    best_budget: float | None = None
+    list_costs: Tensor | None = None
+    currency: str = ""
     is_rough: bool = False
     words: Mapping[str, str] = field(default_factory=dict)
 
@@ -52,11 +57,11 @@ def chosen_budget(key: str, curve: Curve, first: float | None = None) -> float:
     """The budget last released or typed; or else `first`, or a round sum part of the way along."""
     cheapest, dearest = float(curve.budget[0]), float(curve.budget[-1])
     first = first or float(f"{cheapest + _FIRST_SHARE * (dearest - cheapest):.2g}")
-    return float(st.session_state.get(f"budget {key}", min(max(cheapest, first), dearest)))
+    return float(recall(f"budget {key}", min(max(cheapest, first), dearest)))
 
 
 def set_budget(key: str, budget: float) -> float:
-    st.session_state[f"budget {key}"] = budget
+    remember(f"budget {key}", budget)
     return budget
 
 
@@ -73,10 +78,11 @@ def live_budget(
     The slider stays where the user put it, and goes to `budget` only when `edits` changes.
     """
 
-    def remember() -> None:
+    def follow() -> None:
         moved = st.session_state[f"slider {key}"]["moved"]
         set_budget(key, moved["budget"])
         st.session_state[f"has curve {key}"] = moved["curve_id"]
+        st.session_state[f"answered {key}"] = moved["at"]
         on_move()
 
     curve_id, curve = _as_json(scene.curve)
@@ -85,8 +91,13 @@ def live_budget(
         # The answer to a release need not bring the curve that the browser has just named.
         "curve": None if st.session_state.pop(f"has curve {key}", None) == curve_id else curve,
         "break_even": json.dumps(_plain(scene.break_even)),
+        "list_costs": None if scene.list_costs is None else scene.list_costs[::10].tolist(),
+        "answered": st.session_state.get(f"answered {key}"),
         "offers": [{"label": label, "colour": colour} for label, colour in scene.groups.items()],
-        **{name: getattr(scene, name) for name in ("people", "margin", "is_rough")},
+        **{
+            name: getattr(scene, name)
+            for name in ("people", "margin", "is_rough", "best_budget", "currency")
+        },
         "counts_people": scene.units.counts_people,
         "words": {**_WORDS, **_phrases(scene.units), **scene.words},
         "budget": budget,
@@ -100,7 +111,7 @@ def live_budget(
         js=_SOURCES["js"],
         isolate_styles=False,
     )
-    component(key=f"slider {key}", data=data, on_moved_change=remember)
+    component(key=f"slider {key}", data=data, on_moved_change=follow)
 
 
 def _phrases(units: Units) -> dict[str, str]:
@@ -137,6 +148,7 @@ def _point(figures: AllocationFigures) -> dict[str, Any]:
     return {
         "shadow_price": figures.shadow_price,
         "counts": list(figures.mix.values()),
+        "list_cost": figures.list_cost,
         "spend": asdict(figures.spend),
         "extra_revenue": asdict(figures.extra_revenue),
         "profit": asdict(figures.profit) if figures.profit else None,

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from pages.widgets.page_words import for_a_page
 from shadowprice.data.notices import Notice
 from shadowprice.errors import InputError
 from shadowprice.options.model import OptionError
@@ -19,18 +20,14 @@ def plain(text: str) -> str:
     return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
 
 
+def worded(text: str) -> str:
+    """A message of the engine's, as Markdown."""
+    return plain(for_a_page(text))
+
+
 def show_error(error: InputError, place: DeltaGenerator | None = None) -> None:
     text = f"'{error.label}' {error.problem}" if isinstance(error, OptionError) else str(error)
-    (place or st).error(plain(text), icon=":material/error:")
-
-
-@contextmanager
-def stopping_on_bad_input(place: DeltaGenerator | None = None) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        show_error(error, place)
-        st.stop()
+    (place or st).error(worded(text), icon=":material/error:")
 
 
 @contextmanager
@@ -48,6 +45,6 @@ def show_notices(notices: Iterable[Notice]) -> None:
     for level, box in (("alarm", st.error), ("warning", st.warning)):
         for notice in notices:
             if notice.level == level:
-                box(plain(notice.text), icon=":material/warning:")
-    if notes := [f"- {plain(notice.text)}" for notice in notices if notice.level == "info"]:
+                box(worded(notice.text), icon=":material/warning:")
+    if notes := [f"- {worded(notice.text)}" for notice in notices if notice.level == "info"]:
         st.caption("\n".join(notes))

@@ -6,21 +6,24 @@ from typing import Any
 
 import streamlit as st
 
+from pages.state.address import recall, remember, stored_input
 from pages.widgets.messages import plain
 from pages.widgets.pickers import choose
 from shadowprice.data.roles import guess_column
 from shadowprice.names import label_key
 from shadowprice.options.model import Options
+from shadowprice.options.offline_eval import RequestRoles
 from shadowprice.options.option import Option
+from shadowprice.options.roles import ColumnRoles
+from shadowprice.options.types import NO_COLUMN
 
-_NONE = "(none)"
+_GUESSED_AGAIN = (ColumnRoles, "id"), (RequestRoles, "user"), (RequestRoles, "propensity")
 
 
 def set_input(scope: str, option: Option, value: Any) -> None:
-    """From a callback. An input of several columns gains the value."""
+    """An input of several columns gains the value."""
     key = _key(scope, option)
-    is_several = option.hint.kind == "columns"
-    st.session_state[key] = [*st.session_state.get(key, []), value] if is_several else value
+    remember(key, [*recall(key, []), value] if option.hint.kind == "columns" else value)
 
 
 def _key(scope: str, option: Option, label: str = "") -> str:
@@ -31,7 +34,7 @@ def _key(scope: str, option: Option, label: str = "") -> str:
 class OptionForm:
     """A page places the options that it cares about, and `ask_the_rest` shows all the others.
 
-    With a `scope`, the inputs keep their values across pages. `usual` replaces the defaults, and
+    With a `scope`, the inputs are saved with the plan. `usual` replaces the defaults, and
     the guesses at `columns`. An amount by label gets an input for each of `labels`.
     """
 
@@ -50,16 +53,17 @@ class OptionForm:
         if option.hint.kind == "column":
             value = self._column(option, is_needed or option.is_required or bool(option.default))
         elif option.hint.kind == "columns":
-            shown = {"placeholder": option.hint.placeholder, **self._common(option)}
+            shown = {"placeholder": option.hint.placeholder, **self._common(option, [])}
             value = st.multiselect(option.label, self.columns, **shown) or option.default
         elif option.hint.kind == "by-label":
             value = self._amounts(option, usual)
         elif option.choices:
             value = self._one(option, option.choices, usual)
         elif option.value_type is bool:
-            value = st.checkbox(option.label, usual, **self._common(option))
+            value = st.checkbox(option.label, usual, **self._common(option, usual))
         elif option.value_type is str:
-            value = st.text_input(option.label, usual, **self._common(option)) or option.default
+            value = st.text_input(option.label, usual, **self._common(option, usual))
+            value = value or option.default
         else:
             value = self._number(option, usual)
         self.values[name] = value
@@ -80,18 +84,23 @@ class OptionForm:
         """An input that was left empty takes its option's default."""
         return {name: value for name, value in self.values.items() if value is not None}
 
-    def _common(self, option: Option, label: str = "") -> dict[str, Any]:
+    def _common(self, option: Option, usual: Any, label: str = "") -> dict[str, Any]:
         if self.scope is None:
             return {"help": option.help}
         key = _key(self.scope, option, label)
-        return {"help": option.help, "key": key, "persist_state": "session"}
+        shown = recall(key, usual)
+        if option.hint.kind == "columns":
+            shown = [column for column in shown if column in self.columns]
+        return {"help": option.help, **stored_input(key, shown)}
 
     def _column(self, option: Option, is_needed: bool) -> str | None:
         guess = self.usual.get(option.name, guess_column(self.columns, option.hint.guess))
         name = self._one(
-            option, self.columns if is_needed else [_NONE, *self.columns], guess or _NONE
+            option, self.columns if is_needed else [NO_COLUMN, *self.columns], guess or NO_COLUMN
         )
-        return None if name == _NONE else name
+        # The engine would guess these again, unless it is told that there is none.
+        is_refused = guess and (self.model, option.name) in _GUESSED_AGAIN
+        return None if name == NO_COLUMN and not is_refused else name
 
     def _one(self, option: Option, choices: Sequence[str], usual: str | None) -> str | None:
         if self.scope is not None:
@@ -120,6 +129,6 @@ class OptionForm:
             step=1 if is_whole else 1.0 if option.hint.is_percent else 0.05,
             format="%d" if is_whole else "%g",
             placeholder=option.hint.placeholder,
-            **self._common(option, label),
+            **self._common(option, shown(usual), label),
         )
         return value / unit if value is not None and option.hint.is_percent else value

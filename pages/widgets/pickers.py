@@ -1,54 +1,96 @@
-"""Choosing a run or a file."""
+"""Choosing an option, a run or a file. Each choice is saved with the plan."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import streamlit as st
 
+from pages.server.visitors import is_read_only, require_writer
+from pages.state.address import recall, remember, stored_input
 from pages.state.default_run import default_run
-from pages.state.store import Stamped, files, workspace
-from pages.widgets.messages import plain, stopping_on_bad_input
+from pages.state.pins import Pin
+from pages.state.store import files, workspace
+from pages.widgets.messages import plain, showing_bad_input
 from shadowprice.data.io.reading import TABLE_SUFFIXES
 
 
 def choose(
     label: str, options: Sequence[str], default: str | None, key: str, help: str | None = None
 ) -> str | None:
-    """A select box that keeps its value across pages, and that code can set through `key`."""
-    if st.session_state.get(key) not in options:
-        st.session_state[key] = default if default in options else None
-    return st.selectbox(label, options, key=key, help=help, persist_state="session")
+    shown = next((x for x in (recall(key), default) if x in options), None)
+    return st.selectbox(label, options, help=help, **stored_input(key, shown))
 
 
-def choose_run(kind: str = "uplift", label: str = "Run") -> Stamped:
+def pin_of(key: str) -> Pin | None:
+    return Pin(**stored) if (stored := recall(key)) else None
+
+
+def choose_pinned(
+    label: str, key: str, known: Mapping[str, Path], default: str, nothing: str | None = None
+) -> Pin:
+    """The default is saved too, so that a newer run or file does not replace it."""
+    if (pin := pin_of(key)) is None:
+        pin = Pin.of(default, known)
+        remember(key, pin)
+    shown = stored_input(key, pin.among(known), lambda name: Pin.of(name, known) if name else pin)
+    st.selectbox(label, [*known, nothing] if nothing else [*known], **shown)
+    return pin
+
+
+def choose_run(kind: str = "uplift", label: str = "Run") -> Path:
     runs = workspace().runs(kind)
-    default = default_run(runs) if kind == "uplift" else next(iter(runs))
+    default = default_run(runs) if kind == "uplift" and runs else next(iter(runs), "")
     with st.sidebar:
-        name = choose(label, list(runs), default, f"{kind} run")
-    return Stamped.of(runs[name or default])
+        path = choose_pinned(label, f"{kind} run", runs, default).path(runs)
+    assert path
+    return path
+
+
+def open_run(kind: str, name: str) -> None:
+    remember(f"{kind} run", Pin.of(name, workspace().runs(kind)))
 
 
 def choose_file(label: str, key: str, default: str, nothing: str | None = None) -> Path | None:
     """Pick a file from the workspace, or upload one. `nothing` names the choice of no file."""
     known = files()
-    name = choose(label, [*known, nothing] if nothing else list(known), default, key)
-    upload_file(label, key, lambda name: name)
-    return known.get(name or default)
+    pin = choose_pinned(label, key, known, default, nothing)
+    upload_file(label, key, lambda uploaded: uploaded)
+    return pin.path(known)
 
 
-def upload_file(label: str, key: str, choice_of: Callable[[str], object]) -> None:
-    """The stored file's name makes the new choice of the input `key`."""
+def choose_files(label: str, key: str, known: Mapping[str, Path], help: str) -> list[Path]:
+    """One that is gone stays among the choices until it is taken off."""
+    pins = {x.among(known) or f"{x.name} (gone)": x for x in (Pin(**y) for y in recall(key, []))}
+
+    def as_pins(names: list[str]) -> list[Pin]:
+        return [pins.get(name) or Pin.of(name, known) for name in names]
+
+    shown = stored_input(key, [*pins], as_pins)
+    st.multiselect(label, [*{**known, **pins}], help=help, placeholder="None", **shown)
+    return [path for pin in pins.values() if (path := pin.path(known))]
+
+
+def upload_file(label: str, key: str, choice_of: Callable[[Pin], object]) -> None:
+    """The stored file makes the new choice of the input `key`."""
 
     def store() -> None:
         if upload := st.session_state[f"{key} upload"]:
-            with stopping_on_bad_input():
+            with showing_bad_input():
+                require_writer()
                 name = workspace().add_file(upload.name, upload.getvalue())
-                st.session_state[key] = choice_of(name)
+                remember(key, choice_of(Pin.of(name, files())))
 
-    st.file_uploader(
-        plain(f"Upload: {label.lower()}"),
-        type=TABLE_SUFFIXES,
-        key=f"{key} upload",
-        on_change=store,
-        label_visibility="collapsed",
-    )
+    if not is_read_only():
+        st.file_uploader(
+            plain(f"Upload: {label.lower()}"),
+            type=TABLE_SUFFIXES,
+            key=f"{key} upload",
+            on_change=store,
+            label_visibility="collapsed",
+        )
+
+
+def scope_of(key: str) -> str:
+    """For a chosen file's form. It goes by the name, so a corrected file keeps its answers."""
+    pin = pin_of(key)
+    return f"{key} {pin and pin.name}"

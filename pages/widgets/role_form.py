@@ -22,10 +22,10 @@ def _guesses(file: Stamped) -> dict[str, str | None]:
     return guess_columns(cached_table(file))
 
 
-def role_form(file: Stamped) -> ColumnRoles | str:
-    """The roles or, while the form is unfinished, what it still needs. Choices go by file name."""
+def role_form(file: Stamped, scope: str) -> ColumnRoles | str:
+    """The roles or, while the form is unfinished, what it still needs."""
     guesses = _guesses(file)
-    form = OptionForm(ColumnRoles, str(file.path), guesses, columns_of(file))
+    form = OptionForm(ColumnRoles, scope, guesses, columns_of(file))
     offer, outcome, price = st.columns(3, border=True)
     with offer:
         form.labels = _offers(file, form.ask("treatment"))
@@ -37,7 +37,7 @@ def role_form(file: Stamped) -> ColumnRoles | str:
             form.ask(name)
     with price:
         usual = _COST_COLUMN if guesses["cost"] else _PRICE
-        mode = choose("Cost is", _COST_MODES, usual, f"{file.path} cost mode")
+        mode = choose("Cost is", _COST_MODES, usual, f"{scope} cost mode")
         if mode == _COST_COLUMN:
             form.ask("cost", is_needed=True)
         if mode == _PRICE_IF_REDEEMED:
@@ -46,7 +46,7 @@ def role_form(file: Stamped) -> ColumnRoles | str:
             # Another control is another form, in which that offer starts as the free one.
             prices = OptionForm(
                 ColumnRoles,
-                f"{file.path} {control}",
+                f"{scope} {control}",
                 {"arm_cost": {control: 0}},
                 labels=form.labels,
             )

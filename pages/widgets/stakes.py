@@ -1,22 +1,50 @@
-"""The inputs that decide between trusting a log and testing. They hold on every page."""
+"""The inputs that decide between trusting a log and testing. They are the same for everyone."""
 
 import streamlit as st
 
+from pages.server.visitors import is_read_only, require_writer
+from pages.state import records
+from pages.state.pins import identity_of
 from pages.state.store import Stamped, cached
-from pages.widgets.option_form import OptionForm
+from pages.widgets.messages import showing_bad_input
 from shadowprice.offline_eval.decision import Decision
 from shadowprice.options.offline_eval import Stakes
+from shadowprice.runs.activity import AgreedStakes
 from shadowprice.runs.evaluation_run import EvaluationRun
 
 
 def chosen_decision(folder: Stamped) -> Decision:
-    usual = _decision(folder, None).stakes
     if not cached(EvaluationRun, folder).has_rows:
         st.caption("This run was exported without customer rows, so its stakes are fixed.")
         return _decision(folder, None)
-    form = OptionForm(Stakes, f"stakes {folder}", {name: float(f"{x:.3g}") for name, x in usual})
-    form.ask_the_rest()
-    return _decision(folder, Stakes(**form.given))
+    subject = records.subject_of(identity_of(folder.path))
+    agreed = records.latest(AgreedStakes, records.STAKES, subject)
+    decision = _decision(folder, agreed.stakes if agreed else None)
+
+    def save(name: str, key: str, unit: int) -> None:
+        with showing_bad_input():
+            require_writer()
+            stakes = decision.stakes.replace(**{name: st.session_state[key] / unit})
+            _decision(folder, stakes)  # Stakes that are refused are not saved.
+            records.add(records.STAKES, subject, AgreedStakes(by=records.known_as(), stakes=stakes))
+
+    for name, option in Stakes.declared().items():
+        key, unit = f"{name} {subject}", 100 if option.hint.is_percent else 1
+        shown = float(f"{unit * getattr(decision.stakes, name):.6g}")
+        if st.session_state.get(key) != shown:
+            st.session_state[key] = shown
+        st.number_input(
+            option.label,
+            max_value=100.0 if option.hint.is_percent else None,
+            step=1.0,
+            format="%g",
+            help=option.help,
+            key=key,
+            on_change=save,
+            args=(name, key, unit),
+            disabled=is_read_only(),
+        )
+    return decision
 
 
 @st.cache_data(max_entries=64, show_spinner=False)

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import chromium, serving
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=25_000)
 
 
 @pytest.fixture(scope="package")
@@ -18,7 +18,7 @@ def browser():
 def page(browser):
     """A page that fails its test on any script error, crash notice or outside request."""
     page, faults = browser.new_page(viewport={"width": 1366, "height": 900}), []
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(20_000)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
     yield page

@@ -48,7 +48,8 @@ def test_one_click_finds_that_a_fixed_gate_does_better(page, address):
     page.get_by_role("button", name="Test fixed gates").click()
     expect(page.get_by_text("These gates are harmful")).to_be_visible(timeout=120_000)
     page.goto(f"{address}/compare")
-    expect(page.get_by_text("Budget per customer")).to_be_visible()
+    expect(page.get_by_role("heading", name="New comparison")).to_be_visible()
+    assert "Fixed gates" not in page.get_by_role("combobox", name="Comparison").input_value()
 
 
 def test_gates_update_while_a_job_trains(page, address, folder):

@@ -64,5 +64,5 @@ def test_the_list_holds_the_right_people(page, tmp_path):
         check_the_list()
         (tmp_path / "files" / "stop.csv").unlink()
         select(page, "Row that counts", "last")
-        expect(page.get_by_text("The suppression file 'stop.csv' is gone")).to_be_visible()
+        expect(page.get_by_text("'stop.csv' was deleted")).to_be_visible()
         expect(page.get_by_role("button", name="Download the list")).to_be_hidden()

@@ -29,6 +29,7 @@ def guarded(tmp_path_factory, shop_run):
             server_metadata_url = "http://127.0.0.1:{oidc.server_port}/.well-known/openid-configuration"
             [shadowprice]
             allowed = ["example.com"]
+            trusted_issuers = ["http://127.0.0.1:{oidc.server_port}"]
         """)
         with serving(
             folder, port=port, options=[f"--sign-in={folder / 'sign-in.toml'}"]

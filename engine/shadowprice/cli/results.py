@@ -26,9 +26,9 @@ if TYPE_CHECKING:
 def command(options: ResultsOptions, as_json: bool) -> None:
     with progress_bars("Joining"):
         found = shadowprice.results(**options.keywords())
-    from shadowprice.reports.plans import results_table
+    from shadowprice.reports.plans import results_table, titled_results
 
-    data, lines = found.summary(), table_lines(results_table(found))
+    data, lines = found.summary(), table_lines(results_table(*titled_results(found)))
     if options.out and found.roles:
         data["next_command"], lost = _next_command(options, found.roles)
         lines += ["", "Train again, on every round so far:", data["next_command"]]

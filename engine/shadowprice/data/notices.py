@@ -1,5 +1,6 @@
 """What the checks tell the user when the work can still go on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,3 +11,8 @@ class Notice:
 
     level: Literal["info", "warning", "alarm"]
     text: str
+
+
+def negative_prices(prices: Mapping[str, float | None]) -> list[Notice]:
+    text = "The price of '{}' is below 0, so giving it adds to the budget. Check its sign."
+    return [Notice("warning", text.format(x)) for x, price in prices.items() if (price or 0) < 0]

@@ -16,7 +16,7 @@ from shadowprice.data.dataset import Dataset, Offer, Study
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.extremes import name_extremes
 from shadowprice.data.ids import count_repeats, id_hashes, number_people
-from shadowprice.data.notices import Notice
+from shadowprice.data.notices import Notice, negative_prices
 from shadowprice.data.outcome import read_outcome
 from shadowprice.data.randomisation.clusters import names_a_group
 from shadowprice.data.randomisation.discovery import Observed, discover
@@ -26,6 +26,7 @@ from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.names import column_key, label_key
 from shadowprice.options.roles import ColumnRoles
+from shadowprice.options.types import NO_COLUMN
 
 MIN_LOG_ROWS = 100
 
@@ -54,7 +55,9 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
     if len(np.unique(person)) < len(person):
         notices.append(_check_repeats(table, id_column, labels, arm, person))
     offers = _price_offers(table, roles, labels, prices, arm, cost)
-    notices += _check_free_offers(roles, offers)
+    notices += _check_free_offers(roles, offers) + negative_prices(
+        {x.label: x.price for x in offers}
+    )
 
     taken = {"id": id_column, "cluster": found.design.cluster} | roles.columns()
     late = {
@@ -94,6 +97,8 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
 
 def _id_column(table: Table, roles: ColumnRoles) -> str | None:
     """Ids of households or stores may repeat within one send, and so name no person."""
+    if roles.id == NO_COLUMN:
+        return None
     column = roles.id or guess_id(table)
     if column and roles.cluster and column_key(column) == column_key(roles.cluster):
         return None

@@ -3,6 +3,7 @@
 from filelock import FileLock
 
 from shadowprice.errors import InputError
+from shadowprice.jobs.inputs import pinned
 from shadowprice.jobs.job import Job
 from shadowprice.jobs.requests import COMPARISON, request_of
 from shadowprice.options.comparison import CompareOptions
@@ -29,7 +30,7 @@ def start_job(workspace: Workspace, kind: str, name: str, options: Options) -> J
     if isinstance(options, CompareOptions):
         resolve_entries(options)
     out = workspace.comparison_path(name) if kind == COMPARISON else workspace.run_path(name)
-    return _start(workspace, kind, name, request_of(options.replace(out=out)))
+    return _start(workspace, kind, name, pinned(request_of(options.replace(out=out))))
 
 
 def start_again(workspace: Workspace, job: Job) -> Job:
@@ -42,7 +43,8 @@ def start_again(workspace: Workspace, job: Job) -> Job:
 
 
 def free_name(workspace: Workspace, kind: str, stem: str, first: int = 1) -> str:
-    return first_free(stem, _taken_names(workspace, kind), first)
+    saved = workspace.comparisons() if kind == COMPARISON else ()
+    return first_free(stem, [*_taken_names(workspace, kind), *saved], first)
 
 
 def _taken_names(workspace: Workspace, kind: str) -> set[str]:

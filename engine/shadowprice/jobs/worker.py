@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 import shadowprice
 from shadowprice.data.io.files import replacing
 from shadowprice.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
+from shadowprice.jobs.inputs import found_again
 from shadowprice.jobs.job import Job, Status
 from shadowprice.jobs.requests import VERBS, arguments_of
 from shadowprice.progress import Progress
@@ -44,16 +45,15 @@ class _Worker:
             with self._turn():
                 self._report(Progress("Starting"))
                 verb = getattr(shadowprice, VERBS[self._job.kind])
-                verb(**arguments_of(self._job.request), progress=self._report)
+                request = self._job.request
+                verb(**found_again(arguments_of(request), request), progress=self._report)
         except _Cancelled:
             return {"state": "cancelled"}
         except InputError as error:
             return {"state": "failed", "message": str(error)}
         except Exception as error:
             traceback.print_exc()
-            unknown = (
-                f"Something unexpected went wrong. See jobs/{self._job.folder.name}/output.log."
-            )
+            unknown = "Something unexpected went wrong. The job's log in the workspace says what."
             return {
                 "state": "failed",
                 "message": OUT_OF_MEMORY if is_out_of_memory(error) else unknown,

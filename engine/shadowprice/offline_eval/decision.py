@@ -80,13 +80,18 @@ def decide(
     upside = unknown * (ceiling - scores.predicted).clip(0)
     downside = unknown * (scores.predicted - floor).clip(0)
 
-    def intervals(own: np.ndarray) -> list[Interval]:
+    least = 0 if scores.reward.min() >= 0 else -np.inf
+    most = 1 if np.isin(scores.reward, (0, 1)).all() else np.inf
+
+    def intervals(own: np.ndarray, origin: float = 0) -> list[Interval]:
+        """They stop at what a mean reward can be."""
         low, high = own - downside, own + upside
         ends = low.mean(0) - 1.96 * scores.error(low), high.mean(0) + 1.96 * scores.error(high)
-        return [Interval(*map(float, x)) for x in zip(own.mean(0), *ends, strict=True)]
+        clipped = np.clip([own.mean(0), *ends], least - origin, most - origin)
+        return [Interval(*x) for x in clipped.T.tolist()]
 
     cold_shares = scores.cold.mean(0, dtype=float)
-    gains = intervals(terms - terms[:, :1])
+    gains = intervals(terms - terms[:, :1], values[0])
     sizes = effective_shares(scores.weights(CLIP if scores.known_weight is None else np.inf))
     live, *candidates = (
         Candidate(name, **_ends(value), gain=gain, cold_start=float(cold), ess=float(size))

@@ -17,7 +17,8 @@ from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.names import column_key, label_key
 from shadowprice.offline_eval.wide import lengthen
-from shadowprice.options.offline_eval import PROPENSITY_NAMES, USER_NAMES, RequestRoles
+from shadowprice.options.offline_eval import PROPENSITY_NAMES, TIME_NAMES, USER_NAMES, RequestRoles
+from shadowprice.options.types import NO_COLUMN
 
 MAX_POLICIES = 64
 MIN_REQUESTS = 200
@@ -50,12 +51,15 @@ class Requests:
 
 
 def with_guesses(table: Table, roles: RequestRoles) -> RequestRoles:
-    """Columns of propensities and of users are used whenever the table has them."""
+    """Columns of propensities, users and dates are used whenever the table has them."""
     free = [x for x in table.columns if x not in map(table.find, roles.columns().values())]
-    return roles.replace(
-        propensity=roles.propensity or guess_column(free, PROPENSITY_NAMES),
-        user=roles.user or guess_column(free, USER_NAMES),
-    )
+    dates = [x for x in free if not table.is_nested(x) and guess_column([x], TIME_NAMES)]
+    chosen = {
+        "propensity": roles.propensity or guess_column(free, PROPENSITY_NAMES),
+        "user": roles.user or guess_column(free, USER_NAMES),
+        "time": roles.time or next((x for x in dates if table.kind(x) == "date"), None),
+    }
+    return roles.replace(**{role: None if x == NO_COLUMN else x for role, x in chosen.items()})
 
 
 def prepare_requests(

@@ -20,6 +20,7 @@ from shadowprice.options.types import Column, Columns, Label, Positive, Positive
 
 PROPENSITY_NAMES = "propensity|propensity_score|pscore|logging_probability"
 USER_NAMES = "user_id|userid|customer_id|visitor_id"
+TIME_NAMES = "time|timestamp|date|datetime|day|ts|event_time|request_time|logged_at|created_at"
 CLIP = 20.0
 
 
@@ -49,8 +50,10 @@ class RequestRoles(WithFeatures):
         title="User column",
         description="One user's requests are not independent, so splits and intervals go by it.",
     )
-    time: Column | None = Field(
-        default=None, title="Time column", description="It gives the daily traffic."
+    time: Annotated[Column | None, Hint(placeholder="Automatic")] = Field(
+        default=None,
+        title="Time column",
+        description="It gives the daily traffic. By default, a column of dates that is named so.",
     )
     propensity: Annotated[Column | None, Hint(guess=PROPENSITY_NAMES)] = Field(
         default=None,

@@ -10,7 +10,7 @@ from shadowprice.names import column_key
 from shadowprice.options.model import Options
 from shadowprice.options.option import Hint
 from shadowprice.options.shared import WithFeatures
-from shadowprice.options.types import ByLabel, Column, Columns, Label, Positive
+from shadowprice.options.types import NO_COLUMN, ByLabel, Column, Columns, Label, Positive
 
 
 class ColumnRoles(WithFeatures):
@@ -139,7 +139,8 @@ class ColumnRoles(WithFeatures):
 def single_columns(options: Options, roles: type[Options]) -> dict[str, str]:
     """By role, the column that each `Column` option of `roles` names."""
     names = [x.name for x in roles.declared().values() if x.hint.kind == "column"]
-    return {name: getattr(options, name) for name in names if getattr(options, name)}
+    columns = {name: getattr(options, name) for name in names}
+    return {name: column for name, column in columns.items() if column and column != NO_COLUMN}
 
 
 def require_distinct(columns: Mapping[str, str]) -> None:

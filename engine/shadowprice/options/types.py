@@ -56,6 +56,9 @@ def _by_label(amounts: Any) -> Any:
         return amounts  # It is refused next, in the usual words.
 
 
+# In place of a column that would otherwise be guessed.
+NO_COLUMN = "(none)"
+
 T = TypeVar("T")
 Repeated: TypeAlias = Annotated[Sequence[T], BeforeValidator(_as_tuple), Hint(is_repeated=True)]
 ByLabel: TypeAlias = Annotated[

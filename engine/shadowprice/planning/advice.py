@@ -24,7 +24,7 @@ def reserve_notices(plan: Plan, reserve: Reserve | None, is_automatic: bool) -> 
     text += (
         ", because these offers may cost more than the model predicts. True spend should then "
         f"pass the budget by over {TOLERANCE:.0%} with a probability of at most {RISK:.0%}. "
-        "To change that, give a reserve (--reserve, or under Prices on the Budget page)."
+        "To change that, give a reserve (--reserve), which the Budget page has under Prices."
     )
     return [Notice("info", text)]
 

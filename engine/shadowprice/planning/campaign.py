@@ -23,7 +23,7 @@ from shadowprice.allocation.solver.plan import Plan
 from shadowprice.allocation.solver.workers import single_threaded
 from shadowprice.data.checks.shift import Shift, measure_shift
 from shadowprice.data.imputation import impute_groups
-from shadowprice.data.notices import Notice
+from shadowprice.data.notices import Notice, negative_prices
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.advice import reserve_notices
 from shadowprice.planning.audience import Audience
@@ -60,7 +60,7 @@ class Campaign:
         knapsack = audience.knapsack
         if self.repricing:
             knapsack = self.repricing.knapsack(knapsack)
-            self.notices.append(Notice("info", NEW_PRICES))
+            self.notices += [Notice("info", NEW_PRICES), *negative_prices(self.terms.arm_cost)]
         self.control_spend = len(knapsack) * float(knapsack.mean_cost[0])
         self.send = Send(run, audience, self.terms)
         self.constraints = self.send.constraints(self.terms.explore)
@@ -125,6 +125,12 @@ class Campaign:
         knapsack = self.planner.knapsack
         return list_pieces(self.audience, knapsack, plan, self.constraints, figures, kept)
 
+    @cached_property
+    def list_costs(self) -> Tensor:
+        """The predicted spend at each budget of the curve, which is less the reserve."""
+        budgets, reserve = self.curve.budget, self.planner.reserve
+        return torch.tensor([*map(reserve.allowance, budgets.tolist())]) if reserve else budgets
+
     def break_even_line(self, margin: Margin) -> Tensor:
         """The extra revenue at which each budget of the curve pays for itself."""
         return self.profits.break_even(self.curve.spend.estimate, self.curve.counts, margin)
@@ -149,6 +155,7 @@ class Campaign:
         return AllocationFigures(
             **vars(figures),
             rows=len(self),
+            list_cost=plan.spend,
             held_back=plan.held_back,
             profit=self.profits.of(plan, figures, margin),
             rules=[rule for rule in rules if rule.rule != SLICE],

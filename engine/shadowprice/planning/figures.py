@@ -50,10 +50,12 @@ class Exploration:
 class AllocationFigures(PlanFigures):
     """Totals over an audience.
 
-    `profit` and `outcomes` are what the plan adds, against giving everyone the control.
+    `profit` and `outcomes` are what the plan adds, against giving everyone the control. `list_cost`
+    is the list's own total of predicted costs, where `spend` is the experiment's measure of it.
     """
 
     rows: int
+    list_cost: float
     held_back: float
     profit: Interval | None
     rules: list[RulePrice]

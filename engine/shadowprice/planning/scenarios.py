@@ -64,6 +64,7 @@ class _Policy(NamedTuple):
 
 def scenario_of(plan: Allocation, current: str | None) -> Scenario:
     return Scenario(
+        mix=plan.mix,
         trained=plan.run_record.created,
         audience=plan.audience_file,
         id=plan.audience.people.key if plan.audience.people else None,

@@ -26,6 +26,13 @@ def amount(value: float) -> str:
     return np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
 
 
+def money(value: float, currency: str) -> str:
+    """A sign such as € goes before the amount, and a code such as CHF after it."""
+    if currency.isalpha():
+        return f"{amount(value)} {currency}"
+    return f"{'-' * (value < 0)}{currency}{amount(abs(value))}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 

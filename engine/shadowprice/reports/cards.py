@@ -1,23 +1,40 @@
 """A decision for a manager who knows no statistics."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.recommendation import Call, Recommendation
 from shadowprice.errors import quoted
 from shadowprice.offline_eval.decision import Decision
-from shadowprice.planning.wording import Units, amount, counted, people, size_of
+from shadowprice.planning.wording import Units, amount, counted, money, people, size_of
+
+# How long the answer of a test stays of use: a year of weekly sends.
+_CAMPAIGNS_AHEAD = 52
+_CALLS = {
+    "ship": "Ship this plan.",
+    "test-first": "Test it first.",
+    "do-not-ship": "Do not ship it.",
+    "not-judged": "No recommendation.",
+}
 
 
 @dataclass(frozen=True)
 class Card:
-    """`facts` are labelled sentences: the gain, the risk, the reason and any test."""
+    """`facts` are labelled sentences: the reason, any test, the gain and the risk.
+
+    `about` says whose decision it is, and `picture` is the total that it turns on, by its title.
+    """
 
     title: str
     advice: Call
     recommendation: str
     facts: dict[str, str]
+    doubts: Sequence[str] = ()
+    picture: tuple[str, Interval] | None = None
+    about: str = ""
 
     @property
     def brief(self) -> str:
@@ -25,7 +42,8 @@ class Card:
 
     @property
     def text(self) -> str:
-        return "\n".join([self.recommendation, *(f"{k}: {v}" for k, v in self.facts.items())])
+        facts = self.facts | ({"Checks": " ".join(self.doubts)} if self.doubts else {})
+        return "\n".join([self.recommendation, *(f"{k}: {v}" for k, v in facts.items())])
 
 
 def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
@@ -35,7 +53,8 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
         """Or an amount, when today's value may be nothing."""
         return f"{value:+.3g}" if live.low <= 0 <= live.high else f"{value / abs(live.value):+.1%}"
 
-    leader = max(decision.candidates, key=lambda candidate: candidate.value)
+    # The best supported choice leads, and not one whose estimate is high for want of data.
+    leader = max(decision.candidates, key=lambda x: (not test and x.name == best, x.gain.low or 0))
     coldest = max(decision.candidates, key=lambda candidate: candidate.cold_start)
     gain = leader.gain
     accepted = percent(decision.tolerated)[1:]
@@ -47,29 +66,37 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
         "ever shown before, so the log cannot say how people would respond.",
         "too-close": f"The log is too small to tell '{best}' from '{decision.rival}'.",
     }
-    facts = {
-        "Expected gain": f"'{leader.name}' changes {reward} by {percent(gain.estimate)} against "
-        f"today's {amount(live.value)} a request; very likely between {percent(gain.low or 0)} "
-        f"and {percent(gain.high or 0)}.",
-        "Risk": f"At worst, choosing '{best}' gives up {percent(decision.risk)[1:]} of today's "
-        f"{reward} to '{decision.rival}'. You accept {accepted}."
-        if decision.risk
-        else f"Even at worst, '{best}' beats every other choice.",
-        "Reason": reasons[decision.cause],
-    }
+    facts = {"Reason": reasons[decision.cause]}
     if test:
         facts["Test plan"] = (
             f"Run {quoted(test.policies)} side by side, on {test.requests_each:,} requests each. "
             f"At {decision.stakes.daily_requests:,.0f} requests a day, that takes "
             f"{counted(test.days, 'day')}, and finds a difference of {accepted} four times in five."
         )
-        return Card(title, "test-first", "Run an A/B test first.", facts)
+    facts["Expected gain"] = (
+        f"'{leader.name}' changes {reward} by {percent(gain.estimate)} against today's "
+        f"{amount(live.value)} a request; very likely between {percent(gain.low or 0)} and "
+        f"{percent(gain.high or 0)}."
+    )
+    if test:
+        worst = f"At worst, '{leader.name}' changes {reward} by {percent(gain.low or 0)}."
+        facts["Risk"] = f"{worst} You accept a loss of {accepted}."
+    elif decision.risk:
+        facts["Risk"] = (
+            f"At worst, choosing '{best}' gives up {percent(decision.risk)[1:]} of today's "
+            f"{reward} to '{decision.rival}'. You accept {accepted}."
+        )
+    else:
+        facts["Risk"] = f"Even at worst, '{best}' beats every other choice."
+    picture = f"Change in {reward} a request, under '{leader.name}'", gain
+    if test:
+        return Card(title, "test-first", "Run an A/B test first.", facts, picture=picture)
     if best == live.name:
-        return Card(title, "do-not-ship", "Keep what runs today.", facts)
-    return Card(title, "ship", f"Ship '{best}'.", facts)
+        return Card(title, "do-not-ship", "Keep what runs today.", facts, picture=picture)
+    return Card(title, "ship", f"Ship '{best}'.", facts, picture=picture)
 
 
-def plan_card(title: str, plan: Recommendation) -> Card:
+def plan_card(title: str, plan: Recommendation, currency: str = "") -> Card:
     units = Units(plan.revenue, plan.lower_is_better, plan.counts_people)
     baseline = (
         f"today's policy ('{plan.current}')" if plan.current else "giving out offers at random"
@@ -96,42 +123,54 @@ def plan_card(title: str, plan: Recommendation) -> Card:
     def moves(change: Interval) -> str:
         return f"{units.moves(change.estimate)}; {span(size_of(change))}"
 
-    spent = amount(plan.spend.estimate)
+    spent = money(plan.spend.estimate, "" if units.counts_people else currency)
     action = f"Giving an offer to {spent} of" if units.counts_people else f"Spending {spent} on"
     expected = [f"{action} {people(plan.people)} {moves(plan.extra_revenue)}."]
     if profit := plan.profit:
-        expected.append(f"That is {amount(profit.estimate)} profit; {span(profit)}.")
+        expected.append(f"That is {money(profit.estimate, currency)} profit; {span(profit)}.")
     expected.append(f"Against {alike}, it {moves(gain)}.")
     risk = "It cannot be measured."
     if gain.low is not None and (least := (profit or plan.extra_revenue).low) is not None:
-        worst = f"brings {amount(least)} profit" if profit else units.moves(least)
+        worst = f"brings {money(least, currency)} profit" if profit else units.moves(least)
         risk = f"At worst it {worst}, and against {baseline} it {units.moves(gain.low)}."
-    facts = {
-        "Expected gain": " ".join(expected),
-        "Risk": risk,
-        "Reason": " ".join([reasons[plan.cause], *plan.caveats]),
-    }
-    if plan.notices:
-        facts["Checks"] = " ".join(notice.text for notice in plan.notices)
+    facts = {"Reason": " ".join([reasons[plan.cause], *plan.caveats])}
+    calls = {**_CALLS}
     if each := plan.people_to_test:
         rounds = math.ceil(2 * each / plan.people)
-        other = "no offer" if plan.cause == "unsure-to-pay" else baseline
+        is_about_profit = plan.cause == "unsure-to-pay"
+        other = "no offer" if is_about_profit else baseline
+        length = f"{counted(rounds, 'campaign')} of this size"
         facts["Test plan"] = (
             f"Choose at random {people(each)} for this plan and {each:,} for {other}. That takes "
-            f"{counted(rounds, 'campaign')} of this size, and settles it four times in five."
+            f"{length}, and settles it four times in five."
         )
+        if not _is_worth_testing(profit if is_about_profit and profit else gain, rounds):
+            calls["test-first"] = "Too close to call."
+            facts["Test plan"] = (
+                f"No test is worth its cost. It would take {length}, and lose more meanwhile than "
+                f"its answer could win back within {_CAMPAIGNS_AHEAD} campaigns."
+            )
+    facts |= {"Expected gain": " ".join(expected), "Risk": risk}
     if plan.log_overlap is not None:
         facts["The log"] = (
             f"Past campaigns tried {plan.log_overlap:.0%} of these choices on similar people. They "
             "were not random, so they count for nothing in this recommendation."
         )
-    calls = {
-        "ship": "Ship this plan.",
-        "test-first": "Test it first.",
-        "do-not-ship": "Do not ship it.",
-        "not-judged": "No recommendation.",
-    }
-    return Card(title, plan.call, calls[plan.call], facts)
+    title_of_profit = f"Profit, in {currency}" if currency else "Profit"
+    picture = (title_of_profit, profit) if profit else (units.gain_title, plan.extra_revenue)
+    doubts = [notice.text for notice in plan.notices]
+    return Card(title, plan.call, calls[plan.call], facts, doubts, picture)
+
+
+def _is_worth_testing(in_doubt: Interval, rounds: int) -> bool:
+    """Half of a test gets the choice that looks worse; afterwards, a wrong guess is put right."""
+    lead = abs(in_doubt.estimate)
+    error = ((in_doubt.high or 0) - (in_doubt.low or 0)) / 4
+    if not error:
+        return False
+    z, normal = lead / error, NormalDist()
+    worth_of_knowing = error * (normal.pdf(z) - z * normal.cdf(-z))
+    return (_CAMPAIGNS_AHEAD - rounds) * worth_of_knowing > rounds * lead / 2
 
 
 def span(interval: Interval) -> str:

@@ -10,8 +10,8 @@ _SPACES = {
 }
 
 
-def calibration_sentences(audits: Mapping[str, CalibrationReport]) -> list[str]:
-    return [f"{_SPACES[space]} {_finding(found)}" for space, found in audits.items()]
+def calibration_sentences(audits: Mapping[str, CalibrationReport], whose: str = "the") -> list[str]:
+    return [f"{_SPACES[space]} {whose} {_finding(found)}" for space, found in audits.items()]
 
 
 def is_vague(found: CalibrationReport) -> bool:
@@ -30,7 +30,7 @@ def _finding(found: CalibrationReport) -> str:
     if found.verdict == "calibrated" and is_vague(found):
         verdict = "not shown to be off, but conversions are too few to be sure"
     text = (
-        f"the rates are {verdict}: {found.predicted:.2%} predicted and {found.observed:.2%} "
+        f"rates are {verdict}: {found.predicted:.2%} predicted and {found.observed:.2%} "
         f"measured (95% interval of the error: {low:+.0%} to {high:+.0%})."
     )
     places = [

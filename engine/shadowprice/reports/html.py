@@ -9,11 +9,13 @@ from jinja2 import Environment, PackageLoader
 from torch import Tensor
 
 from shadowprice.allocation.evaluation.curve import Curve
+from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.data.parsing import today
-from shadowprice.planning.wording import amount
+from shadowprice.planning.wording import amount, with_range
 from shadowprice.reports.cards import Card
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 690, 10, 250
+_TEMPLATES = Environment(loader=PackageLoader("shadowprice.reports"), autoescape=True)
 
 
 def render(
@@ -22,11 +24,27 @@ def render(
     chart: Mapping[str, Any] | None = None,
     sections: Mapping[str, pd.DataFrame | list[str]] | None = None,
 ) -> str:
-    templates = Environment(loader=PackageLoader("shadowprice.reports"), autoescape=True)
-    page = templates.get_template("page.html")
+    page = _TEMPLATES.get_template("page.html")
     return page.render(
-        title=title, today=today(), cards=cards, chart=chart, sections=sections or {}
+        title=title, today=today(), cards=cards, drawn=_drawn, chart=chart, sections=sections or {}
     )
+
+
+def picture(title: str, total: Interval) -> str:
+    return _TEMPLATES.get_template("picture.html").render(picture=_drawn(title, total))
+
+
+def _drawn(title: str, total: Interval) -> dict[str, Any]:
+    """Places in percent of the width, and labels for those that lie far enough apart."""
+    low, high = (total.estimate if x is None else x for x in (total.low, total.high))
+    first, last = min(low, 0), max(high, 0)
+    values = {"low": low, "high": high, "zero": 0, "estimate": total.estimate}
+    places = {x: round(100 * (y - first) / (last - first or 1), 1) for x, y in values.items()}
+    marks = [(places["estimate"], 0.0, amount(total.estimate))]
+    for name in ("zero",) if total.low is None else ("low", "high", "zero"):
+        if all(abs(places[name] - place) > 16 for place, *_ in marks[1:]):
+            marks.append((places[name], 2.4, amount(values[name])))
+    return {"title": title, "label": f"{title}: {with_range(total)}", "marks": marks, **places}
 
 
 def curve_chart(

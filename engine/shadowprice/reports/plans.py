@@ -93,6 +93,13 @@ def tree_sentence(found: Explanation, units: Units) -> str:
     return text
 
 
+def mix_sentence(mix: dict[str, int]) -> str:
+    total = sum(mix.values())
+    return "; ".join(f"{label}: {n:,} ({n / total:.0%})" for label, n in mix.items()) + "." * bool(
+        mix
+    )
+
+
 def _shares(mix: dict[str, int]) -> str:
     ranked = sorted(mix.items(), key=lambda item: -item[1])
     total = sum(mix.values())
@@ -126,19 +133,21 @@ def moves_table(found: ScenarioComparison) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Plan", "From", "To", "People"])
 
 
-def results_table(found: Results) -> pd.DataFrame:
+def titled_results(found: Results) -> tuple[dict[str, float], dict[str, Interval | None]]:
+    """What was promised, and what was realised."""
     units = found.units
     titles = {
         "revenue": f"Total {units.outcome}",
         "spend": units.spend_title,
         "extra_revenue": units.gain_title,
     }
+    promised = {titles[name]: total for name, total in found.promised.items()}
+    return promised, {titles[name]: total for name, total in found.realised.items()}
+
+
+def results_table(promised: dict[str, float], realised: dict[str, Interval | None]) -> pd.DataFrame:
     rows = [
-        (
-            titles[name],
-            amount(found.promised[name]) if name in found.promised else "–",
-            _brief(x),
-        )
-        for name, x in found.realised.items()
+        (title, amount(promised[title]) if title in promised else "–", _brief(total))
+        for title, total in realised.items()
     ]
     return pd.DataFrame(rows, columns=["Figure", "Promised", "Realised"])

@@ -1,5 +1,6 @@
 """A saved plan: all that is needed to make it again, and the recommendation that it got."""
 
+import hashlib
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -30,6 +31,9 @@ class Scenario(Document):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
     if_damaged = "is not a whole scenario. Save it again."
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    author: str | None = None
+    currency: str = ""
+    mix: dict[str, int] = {}  # noqa: RUF012
     trained: datetime
     audience: DataFile | None
     id: str | None = None
@@ -64,6 +68,14 @@ class Scenario(Document):
         if not isinstance(terms, dict):
             return terms
         return {"reserve": 0, "send": OLD_SEND if terms.get("explore") else ""} | terms
+
+    @property
+    def digest(self) -> str:
+        """The same for every saving of one plan, and different once anything in it changes."""
+        files = [x.sha256 for x in (self.audience, *self.suppressed) if x]
+        fields = {"trained", "id", "repeats", "budget", "terms", "margin"}
+        plan = f"{self.model_dump_json(include=fields)} {files}"
+        return hashlib.sha256(plan.encode()).hexdigest()[:24]
 
     def require_suppression(self, given: Iterable[DataFile]) -> None:
         """A newer file may stand in, but its people are never let through unasked."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
+from urllib.parse import unquote
 
 from shadowprice.data.io.files import replacing
 from shadowprice.data.io.reading import TABLE_SUFFIXES, parts_of
@@ -40,10 +41,25 @@ class Workspace:
         return {table.name: table for table in tables}
 
     def scenarios(self) -> dict[str, Path]:
-        return {x.stem: x for x in _newest_first(self.root.glob("scenarios/*.json")).values()}
+        found = _newest_first(self.root.glob("scenarios/*.json")).values()
+        return {unquote(path.stem): path for path in found}
 
     def scenario_path(self, name: str) -> Path:
-        return self.root / "scenarios" / f"{_checked(name, 'scenario')}.json"
+        """Any short text will do: what a file's name cannot hold is spelt as it is in a link."""
+        stem = re.sub(
+            r"[^\w ()+-]", lambda x: "".join(f"%{byte:02X}" for byte in x[0].encode()), name
+        )
+        if not name.isprintable() or not _is_name(stem.replace("%", "_")):
+            raise InputError(f"'{name}' cannot name a scenario. Choose a short, plain name.")
+        return self.root / "scenarios" / f"{stem}.json"
+
+    def document(self, shelf: str, key: str) -> Path:
+        """Where the pages keep a small record of their own."""
+        return self.root / shelf / f"{_checked(key, 'record')}.json"
+
+    def documents(self, shelf: str, prefix: str = "") -> list[Path]:
+        """The newest first."""
+        return [*_newest_first(self.root.glob(f"{shelf}/{prefix}*.json")).values()]
 
     def runs(self, kind: str | None = "uplift") -> dict[str, Path]:
         """Runs by name, the newest first: those in runs/, and any saved straight into the root."""

@@ -45,6 +45,9 @@ def goal_panel(state: PlanState, plan: Allocation | None) -> None:
                 list(_BASES).index(margin.revenue_is) if margin else None,
                 format_func=_BASES.__getitem__,
             )
+        currency = st.text_input(
+            "Currency", state.choices.currency, max_chars=4, placeholder="Such as $, € or CHF"
+        )
         is_given = st.form_submit_button("Work out the profit")
     if is_asked:
         if aim == "profit" and not state.campaign().profits.usable(margin):
@@ -63,5 +66,5 @@ def goal_panel(state: PlanState, plan: Allocation | None) -> None:
         options = MarginOptions(value=value or None, margin=share or None, revenue_is=basis)
         margin = Margin.of(options, outcome)
         kept = None if goal and goal.aim == "profit" and not margin else goal
-        state.choose(margin=margin, goal=kept)
+        state.choose(margin=margin, goal=kept, currency=currency.strip())
         st.rerun()

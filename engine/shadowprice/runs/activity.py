@@ -1,0 +1,57 @@
+"""What people did in a workspace: their open plans, downloads, results and decisions."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal, TypeAlias
+
+from pydantic import Field
+
+from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.options.offline_eval import Stakes
+from shadowprice.runs.documents import Document
+from shadowprice.runs.scenarios import Scenario
+
+Choice: TypeAlias = Literal["approved", "test first", "rejected"]
+
+
+class _Act(Document):
+    if_damaged = "is damaged."
+    by: str
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class OpenPlan(Document):
+    """All that one person has chosen on the pages, under an address of its own."""
+
+    if_damaged = "is damaged."
+    choices: dict[str, Any]
+
+
+class Download(_Act):
+    """The record of a list: the `plan` that made it, and the `sha256` of the file."""
+
+    file: str
+    sha256: str
+    plan: Scenario
+
+
+class SignOff(_Act):
+    choice: Choice
+    comment: str
+
+
+class Realised(_Act):
+    """By their titles, the totals that a plan promised and those that came of it."""
+
+    promised: dict[str, float]
+    realised: dict[str, Interval | None]
+
+
+class AgreedStakes(_Act):
+    stakes: Stakes
+
+
+class Profile(Document):
+    """The name that a browser goes by, where there is no sign-in."""
+
+    if_damaged = "is damaged."
+    name: str
