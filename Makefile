@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test delivery lint browser
+.PHONY: run test delivery lint browser nginx
 
 run: .venv/installed
 	$(BIN)/shadowprice app $(ARGS)
@@ -9,8 +9,8 @@ run: .venv/installed
 test: lint browser
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-# Installs into a clean environment, and runs the manual's examples.
-delivery: browser
+# Installs into a clean environment, runs the manual's examples and its proxy, and checks WCAG AA.
+delivery: browser nginx
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/delivery/*.py
 
 lint: .venv/installed-dev
@@ -24,6 +24,11 @@ browser: .venv/installed-dev
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
 		|| $(BIN)/playwright install chromium
+
+nginx:
+	@PATH="$$PATH:/usr/sbin" command -v nginx \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq nginx-light; } \
+		|| { echo "Install nginx first."; exit 1; }
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

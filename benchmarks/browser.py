@@ -45,7 +45,7 @@ def serving(
         [python, "-m", *words], cwd=workspace, env=environment, stdout=subprocess.DEVNULL
     ) as server:
         try:
-            _wait_for_port(port, server)
+            wait_for_port(port, server)
             yield f"http://127.0.0.1:{port}"
         finally:
             server.kill()
@@ -55,11 +55,11 @@ def serving(
                     (job / "cancel").touch()
 
 
-def _wait_for_port(port: int, server: subprocess.Popen[bytes]) -> None:
+def wait_for_port(port: int, server: subprocess.Popen[bytes]) -> None:
     deadline = time.monotonic() + 60
     while server.poll() is None and time.monotonic() < deadline:
         with socket.socket() as client:
             if client.connect_ex(("127.0.0.1", port)) == 0:
                 return
         time.sleep(0.05)
-    raise RuntimeError("The dashboard did not start.")
+    raise RuntimeError("The server did not start.")

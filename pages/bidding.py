@@ -16,6 +16,7 @@ from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose_file, scope_of
 from pages.widgets.tasks import run_or_sample, start_button
+from pages.widgets.text_table import text_table
 from shadowprice.api.bid_score import bid_score
 from shadowprice.bidding.simulator import ROLES
 from shadowprice.bidding.threshold import as_curve, bids_at
@@ -98,7 +99,7 @@ def _show_simulation(folder: Stamped) -> None:
             caption = f"With new users in every period, spend ends at {used:.1%} of the budget."
             chart("Pacing against plan", figures.pacing_figure(pacing), caption)
     _one_user(tables["bids"], "At the simulation's own budget.")
-    st.dataframe(figures.scores_table(record.methods))
+    text_table(figures.scores_table(record.methods).reset_index(names="Method"))
 
 
 def _show_bidder(folder: Stamped) -> None:

@@ -21,6 +21,7 @@ from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose, choose_file, scope_of
 from pages.widgets.tasks import run_or_sample, start_button
+from pages.widgets.text_table import text_table
 from shadowprice.api.audit import audit
 from shadowprice.conversion.audit import (
     BY_PROPENSITY,
@@ -133,7 +134,7 @@ def _methods(run: ConversionRun, folder: Stamped) -> None:
     st.header("Methods side by side")
     others = runs_on_file(workspace(), run.record)
     table = _side_by_side(folder, tuple(map(Stamped.of, others)))
-    st.dataframe(table.round(4).reset_index(names="Model"), hide_index=True)
+    text_table(table.map("{:.4f}".format).reset_index(names="Model"))
     st.caption("Out of fold, and weighted to all impressions by this run's click rates.")
     missing = [x for x in METHODS if x not in {r.settings.method for r in others.values()}]
     if missing and st.button("Train the other methods", disabled=is_read_only()):

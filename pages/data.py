@@ -11,10 +11,10 @@ from pages.state.setup import SAMPLE_SETUP, Setup, set_setup
 from pages.state.store import SAMPLE_EXPERIMENT, SAMPLE_LOG, Stamped, cached_table, workspace
 from pages.widgets.design import show_design, show_questions
 from pages.widgets.messages import plain, show_error, show_notices
-from pages.widgets.offer_table import offer_table
 from pages.widgets.option_form import set_input
 from pages.widgets.pickers import choose_file, choose_files, scope_of
 from pages.widgets.role_form import role_form
+from pages.widgets.text_table import text_table
 from shadowprice.data.checkup import Checkup, check_data
 from shadowprice.data.design import Answer, Unanswered
 from shadowprice.errors import InputError, quoted
@@ -73,7 +73,7 @@ def _choose_and_check(answer: DeltaGenerator) -> Setup | None:
     show_design(checkup.design, is_settled=True)
     st.header("Checks")
     show_notices(checkup.notices)
-    offer_table(checkup.offers)
+    text_table(checkup.offers)
     st.caption(plain(f"Features: {quoted(checkup.features, 200) or 'none'}"))
     return setup
 

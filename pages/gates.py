@@ -55,10 +55,10 @@ def gates() -> None:
         folders = [Stamped.of(path) for path in (first, pin.path(others)) if path]
         for column, folder in zip(st.columns(len(folders), gap="large"), folders, strict=True):
             with column, showing_bad_input():
-                _inspect(folder, len(folders))
+                _inspect(folder)
 
 
-def _inspect(folder: Stamped, n_runs: int) -> None:
+def _inspect(folder: Stamped) -> None:
     run = cached(UpliftRun, folder)
     name = folder.path.name
     if run.gates is None:
@@ -70,7 +70,7 @@ def _inspect(folder: Stamped, n_runs: int) -> None:
     else:
         st.info(plain(f"'{name}' had every gate fixed at {fixed:g}, so there is no verdict."))
     outcome = choose_outcome(run.record.blueprint.offers, f"outcome {name}")
-    show_gates(folder, run.gates, outcome, n_runs)
+    show_gates(folder, run.gates, outcome)
 
 
 def _fixed_gate_test(run_name: str, record: UpliftRecord) -> None:

@@ -68,7 +68,7 @@ def _show_candidate(run: EvaluationRun, decision: Decision, folder: Stamped) -> 
     names = run.record.policies
     name = str(choose("Candidate", names[1:], names[1], f"candidate {folder.path.name}"))
     place = names.index(name)
-    candidate = decision.candidates[place - 1]
+    candidate = decision.as_shown().candidates[place - 1]
     chart_grid(_figures(folder, place, candidate))
     if candidate.cold_start < 0.001:
         st.write(plain(f"The log covers all that '{name}' would show."))

@@ -8,9 +8,10 @@ from pages.state.pins import Missing, identity_of
 from pages.state.saved import state_of
 from pages.state.store import sample_fingerprints
 from shadowprice.offline_eval.decision import Decision
+from shadowprice.planning.wording import money, people
 from shadowprice.reports.cards import Card, evaluation_card, plan_card
-from shadowprice.reports.plans import mix_sentence, results_table
-from shadowprice.runs.activity import Download, Realised, SignOff
+from shadowprice.reports.plans import results_table
+from shadowprice.runs.activity import Act, Download, Realised, SignOff
 from shadowprice.runs.evaluation_run import EvaluationRecord
 from shadowprice.runs.scenarios import Scenario
 
@@ -54,14 +55,15 @@ def reviewed_plan(name: str, scenario: Scenario) -> Reviewed:
     run = state.run
     card = plan_card(name, scenario.recommendation_for(run.outcome), scenario.currency)
     barred = [f"nobody in '{file.name}'" for file in scenario.suppressed]
-    facts = {
-        "Offers": mix_sentence(scenario.mix),
-        "Rules": f"{'; '.join([*map(str, scenario.terms.rules), *barred]) or 'None'}.",
-    }
+    rules = "; ".join([*map(str, scenario.terms.rules), *barred]) or "None"
+    is_money = not scenario.recommendation.counts_people
+    budget = money(scenario.budget, scenario.currency) if is_money else people(scenario.budget)
     card = replace(
         card,
-        about=f"Run '{state.folder.path.name}', for {audience}, {saved}",
-        facts=card.facts | {label: fact for label, fact in facts.items() if fact},
+        about=f"A budget of {budget} for {audience}, from the run '{state.folder.path.name}', "
+        + saved,
+        facts=card.facts | {"Rules": f"{rules}."},
+        mix=scenario.mix,
     )
     is_simulated |= run.record.experiment.sha256 in sample_fingerprints()
     return Reviewed(_with_history(card, scenario), scenario.digest, is_simulated)
@@ -69,9 +71,12 @@ def reviewed_plan(name: str, scenario: Scenario) -> Reviewed:
 
 def reviewed_evaluation(folder: Path, decision: Decision) -> Reviewed:
     record = EvaluationRecord.read(folder)
+    start = records.latest(Act, records.STARTS, records.subject_of(folder.name))
+    author = f" by {start.by}" if start and start.at < record.created else ""
+    made = f"made on {record.created:%Y-%m-%d}{author}"
     card = replace(
         evaluation_card(folder.name, decision, record.roles.reward),
-        about=f"An offline evaluation of '{record.file.name}', made on {record.created:%Y-%m-%d}",
+        about=f"An offline evaluation of '{record.file.name}', {made}",
         doubts=[notice.text for notice in record.notices if notice.level != "info"],
     )
     subject = records.subject_of(identity_of(folder), decision.stakes.model_dump())

@@ -13,8 +13,8 @@ from shadowprice.runs.activity import Download, Profile
 from shadowprice.runs.documents import Document
 from shadowprice.runs.scenarios import Scenario
 
-DOWNLOADS, RESULTS, SIGN_OFFS, STAKES = "downloads", "results", "sign-offs", "stakes"
-_PEOPLE = "people"
+DOWNLOADS, RESULTS, SIGN_OFFS = "downloads", "results", "sign-offs"
+STAKES, STARTS, _PEOPLE = "stakes", "starts", "people"
 
 Record = TypeVar("Record", bound=Document)
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages.widgets.messages import plain, worded
 from shadowprice.reports.cards import Card
-from shadowprice.reports.html import picture
+from shadowprice.reports.html import pictures
 
 ADVICE_BOXES = {
     "ship": st.success,
@@ -18,10 +18,10 @@ def show_card(card: Card) -> None:
     st.header(plain(card.title), anchor=False)
     st.caption(plain(card.about))
     ADVICE_BOXES[card.advice](f"**{plain(card.recommendation)}**")
-    words, figures = st.columns([3, 2], gap="large")
+    words, figures = st.columns([3, 2], gap="medium")
     for label, fact in card.facts.items():
         words.markdown(f"**{label}.** {worded(fact)}")
     if card.picture:
-        figures.html(picture(*card.picture))
+        figures.html(pictures(card))
     if card.doubts:
         figures.markdown("\n- ".join(["**Doubts**\n", *map(worded, card.doubts)]))

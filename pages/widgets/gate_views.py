@@ -9,13 +9,12 @@ from pages.widgets.messages import plain
 from shadowprice.data.dataset import Offer
 from shadowprice.jobs.job import Job
 from shadowprice.reports.gate_table import gate_segments, gate_table
-from shadowprice.reports.gates import DIAGNOSES, people_chart, traces_chart, training_chart
+from shadowprice.reports.gates import DIAGNOSES, people_chart, traces_charts, training_chart
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.core.gates import GateRecord, Snapshot, gate_verdict
 
 FIXED_GATES = "Fixed gates for"
 _OUTCOMES = ("Outcome gates", "Cost gates")
-_PAGE_WIDTH = 760  # What is left of a laptop's screen; linked charts cannot stretch.
 
 
 def show_verdict(name: str, snapshots: list[Snapshot]) -> None:
@@ -35,37 +34,33 @@ def choose_outcome(offers: Sequence[Offer], key: str) -> int:
     return int(chosen == _OUTCOMES[1])
 
 
-def show_training(
-    snapshots: list[Snapshot], offers: Sequence[Offer], outcome: int, width: int
-) -> None:
+def show_training(snapshots: list[Snapshot], offers: Sequence[Offer], outcome: int) -> None:
     st.header("Through training")
     st.caption("Each offer's median gate, inside the range of nine in ten people.")
     shown = [offer.label for offer in offers if outcome == 0 or offer.price is None]
     st.altair_chart(training_chart(snapshots, [offer.label for offer in offers], outcome, shown))
-    st.altair_chart(traces_chart(snapshots, width), width="content")
+    for column, chart in zip(st.columns(2), traces_charts(snapshots, 2), strict=True):
+        column.altair_chart(chart, width="stretch")
 
 
-def show_gates(folder: Stamped, gates: GateRecord, outcome: int, n_runs: int) -> None:
+def show_gates(folder: Stamped, gates: GateRecord, outcome: int) -> None:
     encoder = cached(UpliftRun, folder).record.blueprint.encoder
     features = [feature.name for feature in encoder.features]
     st.header("Who gets which gate, and where Teacher and Target disagree")
     st.caption("Drag across the gates or click a segment, and the other views follow.")
     feature = st.selectbox("Segment by", features, key=f"segment {folder.path.name}", width=300)
-    _draw(folder, gates, outcome, feature, n_runs)
+    _draw(folder, gates, outcome, feature)
 
 
 @st.cache_data(max_entries=16, show_spinner=False)
-def _draw(
-    folder: Stamped, _gates: GateRecord, outcome: int, feature: str | None, n_runs: int
-) -> None:
+def _draw(folder: Stamped, _gates: GateRecord, outcome: int, feature: str | None) -> None:
     """Altair is slow to build these charts, so the cache replays them."""
     run = cached(UpliftRun, folder)
-    width = _PAGE_WIDTH // n_runs - 50 * (n_runs - 1)
     table = gate_table(run, _gates)
     groups = gate_segments(run, _gates, feature)
     gate = ("revenue_gate", "cost_gate")[outcome]
-    st.altair_chart(people_chart(table, groups, run.record.labels, gate, width), width="content")
-    show_training(_gates.snapshots, run.record.blueprint.offers, outcome, width)
+    st.altair_chart(people_chart(table, groups, run.record.labels, gate), width="stretch")
+    show_training(_gates.snapshots, run.record.blueprint.offers, outcome)
 
 
 @st.fragment(run_every=1)
@@ -78,4 +73,4 @@ def show_live(job: Job) -> None:
     st.write(
         plain(f"{steps}, '{job.status().name}' has these gates. Its verdict comes at the end.")
     )
-    show_training(snapshots, offers, choose_outcome(offers, f"live {job.folder.name}"), _PAGE_WIDTH)
+    show_training(snapshots, offers, choose_outcome(offers, f"live {job.folder.name}"))

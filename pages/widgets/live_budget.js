@@ -61,7 +61,7 @@ function drawCurve(section, title, axis, budgets, { band, baseline, breakEven, b
   if (best) {
     shape(svg, "line", { class: "best", x1: x(best), x2: x(best), y1: PLOT.top, y2: floor });
     const side = x(best) > (PLOT.left + right) / 2 ? "end" : "start";
-    shape(svg, "text", { x: x(best), y: PLOT.top - 6, "text-anchor": side }, `Most profit: ${amount(best)}`);
+    shape(svg, "text", { x: x(best), y: PLOT.top - 6, "text-anchor": side }, `Best budget: ${amount(best)}`);
   }
   const cursor = shape(svg, "line", { class: "cursor", y1: PLOT.top, y2: floor });
   const marker = shape(svg, "circle", { class: "marker", r: 6 });

@@ -46,6 +46,15 @@ function mendMarkup() {
     if (node.ariaLabel === node.mended) continue;
     node.mended = node.ariaLabel = node.ariaLabel.replace(/\\([!-/:-@[-`{-~])/g, "$1");
   }
+  for (const node of all("[data-testid=stSidebarNavItems], [data-testid=stSidebarNavItems] li")) node.role = "none";
+  for (const header of all("[data-testid=stNavSectionHeader]")) {
+    const group = header.parentElement;
+    if (!group.role) Object.assign(group, { role: "group", ariaLabel: header.querySelector("p")?.textContent });
+  }
+  for (const brush of all("g[role=graphics-symbol]:not([aria-label])")) brush.ariaHidden = true;
+  for (const cell of all("[data-testid=stTable] td")) {
+    cell.dataset.column = cell.closest("table").rows[0].cells[cell.cellIndex].textContent;
+  }
   for (const body of all("[data-testid=stPopoverBody]")) {
     const first = body.querySelector("button:enabled, input:enabled, a[href]");
     if (first && !body.wasFocused) first.focus();

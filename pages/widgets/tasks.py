@@ -9,7 +9,9 @@ from pathlib import Path
 import streamlit as st
 
 from pages.server.visitors import is_read_only, require_writer, visitor
+from pages.state import records
 from pages.state.address import recall, remember
+from pages.state.pins import identity_of
 from pages.state.store import SAMPLE_POLICIES, SAMPLES, Stamped, workspace
 from pages.widgets.job_progress import show_jobs
 from pages.widgets.messages import plain, showing_bad_input
@@ -20,6 +22,7 @@ from shadowprice.jobs.requests import COMPARISON
 from shadowprice.offline_eval.simulator import ROLES
 from shadowprice.options.model import Options
 from shadowprice.options.offline_eval import OpeOptions
+from shadowprice.runs.activity import Act
 from shadowprice.runs.workspace import as_name
 
 SAMPLE_EVALUATION = OpeOptions(file=SAMPLES[SAMPLE_POLICIES], **ROLES.keywords(), controls=True)
@@ -31,7 +34,7 @@ _last_starts: dict[tuple[str, str], tuple[Options, str, float]] = {}
 def start(kind: str, name: str, options: Options) -> None:
     """The second half of a double click starts nothing."""
     require_writer()
-    starter = visitor(), kind
+    starter, act = (visitor(), kind), Act(by=records.known_as())
     # The second click may run beside the first, and may end it at any call to Streamlit.
     with _STARTING:
         before, earlier, when = _last_starts.get(starter, (None, name, 0.0))
@@ -39,6 +42,7 @@ def start(kind: str, name: str, options: Options) -> None:
             name = earlier
         else:
             start_job(workspace(), kind, name, options)
+            records.add(records.STARTS, records.subject_of(name), act)
             _last_starts[starter] = options, name, time.monotonic()
     remember(f"started {kind}", name)
     st.session_state["jobs started"] = st.session_state.get("jobs started", 0) + 1
@@ -79,10 +83,12 @@ def start_button(
     kind: str, label: str, file: Path | None, options: Callable[[], Options] | None
 ) -> None:
     """`options` is None while the form is unfinished. The job, or its refusal, is shown below."""
+    key = f"name of {kind} {file and identity_of(file)} {st.session_state.get('jobs started', 0)}"
     stem = as_name(file.stem[:60]) if file else kind.title()
-    key = f"name of {kind} {stem} {st.session_state.get('jobs started', 0)}"
-    # It is suggested once, so that a colleague's job never changes what is being typed.
-    suggested = st.session_state.setdefault(f"suggested {key}", free_name(workspace(), kind, stem))
+    # It is suggested once, so that nothing a colleague does changes what is being typed.
+    stem, suggested = st.session_state.setdefault(
+        f"suggested {key}", (stem, free_name(workspace(), kind, stem))
+    )
     is_comparison = kind == COMPARISON
     with st.container(horizontal=True, vertical_alignment="bottom"):
         title = "Comparison name" if is_comparison else "Run name"

@@ -1,5 +1,7 @@
 """What a user does on a page."""
 
+from pathlib import Path
+
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -44,3 +46,50 @@ def download(page, name="Download the list"):
     with page.expect_download() as started:
         page.get_by_role("button", name=name).click()
     return pd.read_csv(started.value.path(), dtype=str)
+
+
+def downloaded_text(page, name):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=name).click()
+    return Path(started.value.path()).read_text(encoding="utf-8")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+    settle(page)
+
+
+def add(page, label, option):
+    pick(page, label, option)
+    page.keyboard.press("Escape")
+    settle(page)
+
+
+def panel(page, name):
+    """It stays open if it is."""
+    pill = page.get_by_test_id("stButtonGroup").get_by_role("radio", name=name, exact=True)
+    if not pill.is_checked():
+        pill.click()
+        settle(page)
+
+
+def save_as(page, name):
+    panel(page, "Scenarios")
+    type_in(page, page.get_by_role("textbox", name="Scenario name"), name)
+    press(page, "Save this plan")
+    expect(page.get_by_role("link", name=name, exact=True)).to_be_visible()
+
+
+def never_give(page, column, value):
+    panel(page, "Rules")
+    select(page, "Rule", "Never give")
+    select(page, "Only where", column)
+    add(page, "Values", value)
+    press(page, "Add the rule")
+
+
+def sign_in(page, address, email):
+    page.goto(address)
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_placeholder("sub").fill(email)
+    page.get_by_role("button", name="Authorize").click()

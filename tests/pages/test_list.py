@@ -4,14 +4,17 @@ from playwright.sync_api import expect
 import shadowprice
 from benchmarks.browser import serving
 from tests.lists.shop import ROLES, customers, with_ids, with_outcomes
-from tests.pages.actions import download, pick, select, settle, type_in, upload
-from tests.pages.test_week import panel, press, save_as
-
-
-def add(page, label, option):
-    pick(page, label, option)
-    page.keyboard.press("Escape")
-    settle(page)
+from tests.pages.actions import (
+    add,
+    download,
+    panel,
+    press,
+    save_as,
+    select,
+    settle,
+    type_in,
+    upload,
+)
 
 
 def test_the_list_holds_the_right_people(page, tmp_path):

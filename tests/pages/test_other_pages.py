@@ -9,10 +9,8 @@ from shadowprice.offline_eval.simulator import RANKERS, Ranker, simulate_request
 from tests.pages.actions import go, select, settle, type_in, upload
 
 
-@pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    """With a small run of each kind, so that no page trains its sample."""
-    runs = tmp_path_factory.mktemp("others") / "runs"
+def make_small_runs(runs):
+    """One of each kind, so that no page trains its sample."""
     impressions = simulate_impressions(30_000).table
     shadowprice.cvr(
         impressions,
@@ -25,7 +23,13 @@ def address(tmp_path_factory):
     shadowprice.ope(simulate_requests(60_000).table, **names, out=runs / "rankers")
     shadowprice.bid_simulate(users=100, passes=20, methods=["msbcb-fresh"], out=runs / "market")
     shadowprice.bid_train(simulate_auctions(1_000), user="user_id", out=runs / "auctions")
-    with serving(runs.parent) as address:
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    space = tmp_path_factory.mktemp("others")
+    make_small_runs(space / "runs")
+    with serving(space) as address:
         yield address
 
 

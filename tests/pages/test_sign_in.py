@@ -9,39 +9,43 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import free_port, serving
-from tests.pages.actions import settle
+from tests.pages.actions import download, go, settle, sign_in, type_in
 
 provider = pytest.importorskip("oidc_provider_mock")
 ROOT = Path(__file__).parents[2]
 
 
+def user(name, **claims):
+    return provider.User(sub=name, claims={"email": name, "email_verified": True} | claims)
+
+
+def serving_guarded(folder, provider_port, port=None, public=None):
+    port = port or free_port()
+    (folder / "sign-in.toml").write_text(f"""
+        [auth]
+        redirect_uri = "{public or f"http://127.0.0.1:{port}"}/oauth2callback"
+        cookie_secret = "{"k" * 40}"
+        client_id = "shadowprice"
+        client_secret = "anything"
+        server_metadata_url = "http://127.0.0.1:{provider_port}/.well-known/openid-configuration"
+        [shadowprice]
+        allowed = ["example.com"]
+        read_only = ["cleo@example.com"]
+    """)
+    return serving(folder, port=port, options=[f"--sign-in={folder / 'sign-in.toml'}"])
+
+
 @pytest.fixture(scope="module")
 def guarded(tmp_path_factory, shop_run):
-    folder, port = tmp_path_factory.mktemp("guarded"), free_port()
+    folder = tmp_path_factory.mktemp("guarded")
     shutil.copytree(shop_run, folder / "runs" / "secret plan")
-    with provider.run_server_in_thread() as oidc:
-        (folder / "sign-in.toml").write_text(f"""
-            [auth]
-            redirect_uri = "http://127.0.0.1:{port}/oauth2callback"
-            cookie_secret = "{"k" * 40}"
-            client_id = "shadowprice"
-            client_secret = "anything"
-            server_metadata_url = "http://127.0.0.1:{oidc.server_port}/.well-known/openid-configuration"
-            [shadowprice]
-            allowed = ["example.com"]
-            trusted_issuers = ["http://127.0.0.1:{oidc.server_port}"]
-        """)
-        with serving(
-            folder, port=port, options=[f"--sign-in={folder / 'sign-in.toml'}"]
-        ) as address:
-            yield address
-
-
-def sign_in(page, address, email):
-    page.goto(address)
-    page.get_by_role("button", name="Sign in").click()
-    page.get_by_placeholder("sub").fill(email)
-    page.get_by_role("button", name="Authorize").click()
+    users = [*map(user, ("ann@example.com", "cleo@example.com", "eve@elsewhere.org"))]
+    users.append(provider.User(sub="nameless"))
+    with (
+        provider.run_server_in_thread(user_claims=users) as oidc,
+        serving_guarded(folder, oidc.server_port) as address,
+    ):
+        yield address
 
 
 def shows_only_the_guard(page):
@@ -92,6 +96,51 @@ def test_a_colleague_gets_in_and_their_download_link_is_theirs_alone(guarded, vi
     stranger.add_cookies(cookies)
     assert stranger.request.get(link).status == 401
     stranger.close()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("dan@example.com", "has not verified"), ("nameless", "no e-mail")]
+)
+def test_a_doubtful_token_is_refused_with_its_remedy(guarded, visitor, name, message):
+    sign_in(visitor, guarded, name)
+    expect(visitor.get_by_text(message)).to_be_visible()
+    assert shows_only_the_guard(visitor)
+
+
+def test_a_refusal_and_an_outage_have_messages(guarded, visitor, tmp_path):
+    visitor.goto(guarded)
+    visitor.get_by_role("button", name="Sign in").click()
+    visitor.get_by_role("button", name="Deny").click()
+    expect(visitor.get_by_text("Your provider refused")).to_be_visible()
+    with serving_guarded(tmp_path, free_port()) as address:
+        visitor.goto(address)
+        visitor.get_by_role("button", name="Sign in").click()
+        expect(visitor.get_by_text("cannot be reached")).to_be_visible()
+
+
+def test_sign_in_ends_at_my_link_and_sign_out_closes_every_tab(guarded, visitor):
+    refused = []
+    visitor.on("response", lambda x: x.status == 401 and refused.append(x.url))
+    sign_in(visitor, f"{guarded}/workspace", "ann@example.com")
+    expect(visitor.get_by_role("heading", name="Workspace")).to_be_visible()
+    other = visitor.context.new_page()
+    other.goto(guarded)
+    expect(other.get_by_test_id("headline")).to_be_visible()
+    assert refused == []
+    other.get_by_role("button", name="Sign out").click()
+    expect(visitor.get_by_role("button", name="Sign in")).to_be_visible()
+    assert shows_only_the_guard(visitor)
+
+
+def test_a_reader_can_look_and_change_nothing(guarded, visitor):
+    sign_in(visitor, guarded, "cleo@example.com")
+    type_in(visitor, visitor.get_by_test_id("budget-input"), 500)
+    assert len(download(visitor)) == 12_000
+    expect(visitor.locator("input[type=file]")).to_have_count(0)
+    assert visitor.request.put(f"{guarded}/_stcore/upload_file/a/b", data=b"x").status == 403
+    for title, button in (("Train", "Start training"), ("Workspace", "Delete")):
+        go(visitor, title)
+        expect(visitor.get_by_role("button", name=button).first).to_be_disabled()
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,7 @@ from playwright.sync_api import expect
 
 import shadowprice
 from benchmarks.browser import serving
-from tests.pages.actions import go, select, type_in, upload
-from tests.pages.test_week import panel, press, save_as
+from tests.pages.actions import go, panel, press, save_as, select, type_in, upload
 from tests.planning.test_value import QUICK, shoppers
 
 

@@ -1,5 +1,4 @@
 import io
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -8,32 +7,19 @@ from playwright.sync_api import expect
 import shadowprice
 from pages.state.store import SAMPLE_EXPERIMENT, SAMPLES
 from tests.helpers import SHOP
-from tests.pages.actions import download, go, select, settle, type_in, upload
+from tests.pages.actions import (
+    download,
+    downloaded_text,
+    go,
+    panel,
+    press,
+    save_as,
+    select,
+    type_in,
+    upload,
+)
 from tests.pages.test_budget import open_sample_audience
 from tests.pages.test_own_data import set_prices, train_and_open
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-    settle(page)
-
-
-def panel(page, name):
-    page.get_by_test_id("stButtonGroup").get_by_text(name, exact=True).click()
-    settle(page)
-
-
-def save_as(page, name):
-    panel(page, "Scenarios")
-    type_in(page, page.get_by_role("textbox", name="Scenario name"), name)
-    press(page, "Save this plan")
-    expect(page.get_by_role("link", name=name, exact=True)).to_be_visible()
-
-
-def downloaded_text(page, name):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=name).click()
-    return Path(started.value.path()).read_text(encoding="utf-8")
 
 
 def messy_export(table):

@@ -9,11 +9,20 @@ from shadowprice.runs.workspace import Workspace
 )
 def test_no_name_leaves_its_folder_on_any_system(tmp_path, name):
     workspace = Workspace(tmp_path)
-    for path_of in (workspace.run_path, workspace.scenario_path, workspace.comparison_path):
+    for path_of in (workspace.run_path, workspace.comparison_path):
         with pytest.raises(InputError, match="cannot name"):
             path_of(name)
     workspace.add_file(f"{name}.csv", b"a\n1\n")
     assert [x.parent for x in tmp_path.rglob("*") if x.is_file()] == [tmp_path / "files"]
+
+
+@pytest.mark.parametrize("name", ["../up", "a\\b", "C:x", ".hidden", "x.", "10% off", "%41"])
+def test_a_scenario_takes_any_short_name_and_stays_in_its_folder(tmp_path, name):
+    path = Workspace(tmp_path).scenario_path(name)
+    assert path.parent == tmp_path / "scenarios"
+    path.parent.mkdir()
+    path.touch()
+    assert Workspace(tmp_path).scenarios() == {name: path}
 
 
 def test_an_upload_keeps_the_file_that_had_its_name(tmp_path):

@@ -1,6 +1,6 @@
 """Trust the offline answer, or run an A/B test?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -48,7 +48,8 @@ class Decision:
     `rival` names the policy to which it could lose the most.
 
     `asymptotic_risk` is the paper's bound, which ignores noise but takes every cold impression
-    to be wrong by the rewards' whole range.
+    to be wrong by the rewards' whole range. `possible` are the least and the most that a mean
+    reward can be, where that is known.
     """
 
     verdict: Literal["trust-offline", "ab-test"]
@@ -62,6 +63,20 @@ class Decision:
     tolerated: float
     stakes: Stakes
     test: TestPlan | None
+    possible: tuple[float | None, float | None] = field(default=(None, None), kw_only=True)
+
+    def as_shown(self) -> "Decision":
+        """With no figure beyond what is possible, such as a click rate below 0."""
+
+        def clipped(candidate: Candidate) -> Candidate:
+            gain, origin = candidate.gain, self.live.value
+            gains = np.array([gain.estimate, gain.low, gain.high], float) + origin
+            values = np.array([candidate.value, candidate.low, candidate.high])
+            value, low, high = np.clip(values, *self.possible).tolist()
+            gain = Interval(*(np.clip(gains, *self.possible) - origin).tolist())
+            return replace(candidate, value=value, low=low, high=high, gain=gain)
+
+        return replace(self, live=clipped(self.live), candidates=[*map(clipped, self.candidates)])
 
 
 def decide(
@@ -80,18 +95,13 @@ def decide(
     upside = unknown * (ceiling - scores.predicted).clip(0)
     downside = unknown * (scores.predicted - floor).clip(0)
 
-    least = 0 if scores.reward.min() >= 0 else -np.inf
-    most = 1 if np.isin(scores.reward, (0, 1)).all() else np.inf
-
-    def intervals(own: np.ndarray, origin: float = 0) -> list[Interval]:
-        """They stop at what a mean reward can be."""
+    def intervals(own: np.ndarray) -> list[Interval]:
         low, high = own - downside, own + upside
         ends = low.mean(0) - 1.96 * scores.error(low), high.mean(0) + 1.96 * scores.error(high)
-        clipped = np.clip([own.mean(0), *ends], least - origin, most - origin)
-        return [Interval(*x) for x in clipped.T.tolist()]
+        return [Interval(*map(float, x)) for x in zip(own.mean(0), *ends, strict=True)]
 
     cold_shares = scores.cold.mean(0, dtype=float)
-    gains = intervals(terms - terms[:, :1], values[0])
+    gains = intervals(terms - terms[:, :1])
     sizes = effective_shares(scores.weights(CLIP if scores.known_weight is None else np.inf))
     live, *candidates = (
         Candidate(name, **_ends(value), gain=gain, cold_start=float(cold), ess=float(size))
@@ -139,6 +149,10 @@ def decide(
         tolerated=tolerated,
         stakes=stakes.replace(ceiling=ceiling, daily_requests=daily),
         test=None if is_trusted else test,
+        possible=(
+            0 if scores.reward.min() >= 0 else None,
+            1 if np.isin(scores.reward, (0, 1)).all() else None,
+        ),
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 
 from shadowprice.allocation.evaluation.interval import Interval
@@ -26,6 +26,7 @@ class Card:
     """`facts` are labelled sentences: the reason, any test, the gain and the risk.
 
     `about` says whose decision it is, and `picture` is the total that it turns on, by its title.
+    `mix` counts the people who get each offer.
     """
 
     title: str
@@ -35,6 +36,7 @@ class Card:
     doubts: Sequence[str] = ()
     picture: tuple[str, Interval] | None = None
     about: str = ""
+    mix: dict[str, int] = field(default_factory=dict)
 
     @property
     def brief(self) -> str:
@@ -47,6 +49,7 @@ class Card:
 
 
 def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
+    decision = decision.as_shown()
     live, best, test = decision.live, decision.best, decision.test
 
     def percent(value: float) -> str:
@@ -88,7 +91,7 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
         )
     else:
         facts["Risk"] = f"Even at worst, '{best}' beats every other choice."
-    picture = f"Change in {reward} a request, under '{leader.name}'", gain
+    picture = f"Change in {reward} per request, under '{leader.name}'", gain
     if test:
         return Card(title, "test-first", "Run an A/B test first.", facts, picture=picture)
     if best == live.name:

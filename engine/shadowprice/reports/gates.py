@@ -56,7 +56,7 @@ DIAGNOSES: dict[GateVerdict, GateDiagnosis] = {
 
 def _colour(labels: list[str]) -> alt.Color:
     scale = alt.Scale(domain=labels, range=[offer_colour(arm) for arm in range(len(labels))])
-    legend = alt.Legend(orient="top", title=None, symbolOpacity=1)
+    legend = alt.Legend(orient="top", title=None, symbolOpacity=1, columns=3, labelLimit=90)
     return alt.Color("offer:N", scale=scale, legend=legend)
 
 
@@ -80,7 +80,7 @@ def training_chart(
 
 
 def people_chart(
-    table: pd.DataFrame, segments: pd.Series, labels: list[str], gate: str, width: int
+    table: pd.DataFrame, segments: pd.Series, labels: list[str], gate: str
 ) -> alt.VConcatChart:
     """Gates, segments and disagreement, where selecting in one view filters the others."""
     data = table.dropna(subset=gate).assign(
@@ -93,7 +93,7 @@ def people_chart(
     spread = (
         base.transform_filter(picked)
         .transform_calculate(**{gate: f"(min(floor(datum.{gate} * 50), 49) + 0.5) / 50"})
-        .mark_bar(size=width / 55)
+        .mark_bar(size=alt.ExprRef("width / 55"))
         .encode(
             alt.X(
                 f"{gate}:Q",
@@ -113,7 +113,7 @@ def people_chart(
                 "segment:N",
                 sort=list(segments.cat.categories),
                 title=None,
-                axis=alt.Axis(labelAngle=0),
+                axis=alt.Axis(labelAngle=0, labelOverlap=True),
             ),
             alt.XOffset("offer:N", sort=labels),
             alt.Y(f"mean({gate}):Q", title="Mean gate"),
@@ -140,22 +140,17 @@ def people_chart(
         .mark_rule(color=NEUTRAL, strokeDash=[5, 4])
         .encode(x="low:Q", y="low:Q", x2="high", y2="high")
     )
-    views = (view.properties(width=width) for view in (spread, by_segment, apart + agreement))
-    return alt.vconcat(*views)
+    return alt.vconcat(spread, by_segment, apart + agreement)
 
 
-def traces_chart(snapshots: list[Snapshot], width: int) -> alt.FacetChart:
-    """One chart with a panel for each, which a browser draws much sooner than many charts."""
-    rows = [
-        {"trace": title, "step": snapshot["step"], "value": snapshot[name]}
-        for name, title in TRACES.items()
-        for snapshot in snapshots
-        if name in snapshot
-    ]
-    n_columns = max(1, width // 240)
+def traces_charts(snapshots: list[Snapshot], n_columns: int) -> list[alt.VConcatChart]:
+    """One chart for each column, which a browser draws much sooner than one for each trace."""
     value = alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(format=".3~g"))
-    panel = alt.Chart(pd.DataFrame(rows), width=width // n_columns - 60, height=110)
-    header = alt.Header(labelFontSize=13, labelFontWeight="bold")
-    facet = alt.Facet("trace:N", sort=list(TRACES.values()), title=None, header=header)
-    line = panel.mark_line(color=ACCENT).encode(alt.X("step:Q", title="Step"), value)
-    return line.facet(facet, columns=n_columns).resolve_scale(x="independent", y="independent")
+    panels = [
+        alt.Chart(pd.DataFrame(rows, columns=["step", "value"]), title=title, height=80)
+        .mark_line(color=ACCENT)
+        .encode(alt.X("step:Q", title="Step"), value)
+        for name, title in TRACES.items()
+        if (rows := [(x["step"], x[name]) for x in snapshots if name in x])
+    ]
+    return [alt.vconcat(*panels[first::n_columns]) for first in range(n_columns)]

@@ -13,6 +13,7 @@ from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.data.parsing import today
 from shadowprice.planning.wording import amount, with_range
 from shadowprice.reports.cards import Card
+from shadowprice.reports.colours import offer_colour
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 690, 10, 250
 _TEMPLATES = Environment(loader=PackageLoader("shadowprice.reports"), autoescape=True)
@@ -26,12 +27,23 @@ def render(
 ) -> str:
     page = _TEMPLATES.get_template("page.html")
     return page.render(
-        title=title, today=today(), cards=cards, drawn=_drawn, chart=chart, sections=sections or {}
+        title=title,
+        today=today(),
+        cards=cards,
+        pictures=pictures,
+        chart=chart,
+        sections=sections or {},
     )
 
 
-def picture(title: str, total: Interval) -> str:
-    return _TEMPLATES.get_template("picture.html").render(picture=_drawn(title, total))
+def pictures(card: Card) -> str:
+    total = sum(card.mix.values())
+    mix = [
+        (label, f"{count:,}", 100 * count / total, offer_colour(arm))
+        for arm, (label, count) in enumerate(card.mix.items())
+    ]
+    template = _TEMPLATES.get_template("pictures.html")
+    return template.render(picture=card.picture and _drawn(*card.picture), mix=mix)
 
 
 def _drawn(title: str, total: Interval) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def gains_figure(comparison: Comparison) -> go.Figure:
         )
     figure.add_vline(0, line={"color": NEUTRAL, "dash": "dash"})
     return figure.update_layout(
-        xaxis_title=f"{escape(units.gain_title)} per customer over the reference",
+        xaxis_title="Gain over the reference",
         yaxis={"autorange": "reversed", "type": "category"},
         showlegend=False,
         height=max(340, 34 * len(league.standings)),

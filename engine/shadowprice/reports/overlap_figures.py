@@ -18,6 +18,8 @@ _CLIPS = (1, 2, 5, 10, 20, 50, 100)
 
 
 def candidates_table(decision: Decision) -> pd.DataFrame:
+    decision = decision.as_shown()
+
     def row(x: Candidate) -> dict[str, str]:
         gain = f"{x.gain.estimate:+.3g} ({x.gain.low:+.3g} to {x.gain.high:+.3g})"
         return {

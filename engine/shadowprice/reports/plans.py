@@ -93,13 +93,6 @@ def tree_sentence(found: Explanation, units: Units) -> str:
     return text
 
 
-def mix_sentence(mix: dict[str, int]) -> str:
-    total = sum(mix.values())
-    return "; ".join(f"{label}: {n:,} ({n / total:.0%})" for label, n in mix.items()) + "." * bool(
-        mix
-    )
-
-
 def _shares(mix: dict[str, int]) -> str:
     ranked = sorted(mix.items(), key=lambda item: -item[1])
     total = sum(mix.values())

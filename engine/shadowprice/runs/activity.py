@@ -13,7 +13,7 @@ from shadowprice.runs.scenarios import Scenario
 Choice: TypeAlias = Literal["approved", "test first", "rejected"]
 
 
-class _Act(Document):
+class Act(Document):
     if_damaged = "is damaged."
     by: str
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
@@ -26,7 +26,7 @@ class OpenPlan(Document):
     choices: dict[str, Any]
 
 
-class Download(_Act):
+class Download(Act):
     """The record of a list: the `plan` that made it, and the `sha256` of the file."""
 
     file: str
@@ -34,19 +34,19 @@ class Download(_Act):
     plan: Scenario
 
 
-class SignOff(_Act):
+class SignOff(Act):
     choice: Choice
     comment: str
 
 
-class Realised(_Act):
+class Realised(Act):
     """By their titles, the totals that a plan promised and those that came of it."""
 
     promised: dict[str, float]
     realised: dict[str, Interval | None]
 
 
-class AgreedStakes(_Act):
+class AgreedStakes(Act):
     stakes: Stakes
 
 

@@ -21,13 +21,11 @@ def explain_panel(state: PlanState, plan: Allocation | None) -> None:
     found = _explained(state, state.choices.terms, plan.budget, by, plan)
     segments = plans.segments_table(found, plan.units).rename(columns={"Segment": found.by})
     text_table(segments, f"{plan.units.a_return} The intervals are 95%.")
-    left, right = st.columns([1, 3])
-    with left:
-        st.markdown("**What drives the choice**")
+    st.markdown("**What drives the choice**")
+    with st.container(width=420):
         text_table(plans.drivers_table(found))
-    with right:
-        st.markdown("**Rules that a CRM could run**")
-        text_table(plans.tree_table(found), plans.tree_sentence(found, plan.units))
+    st.markdown("**Rules that a CRM could run**")
+    text_table(plans.tree_table(found), plans.tree_sentence(found, plan.units))
 
 
 @st.cache_resource(max_entries=16, show_spinner="Explaining")

@@ -24,7 +24,8 @@ class CausalForest:
         lightgbm = import_lightgbm()
         from econml.dml import CausalForestDML
 
-        nuisance: dict[str, Any] = {**SETTINGS, "random_state": sample.seed}
+        # 0 heeds OMP_NUM_THREADS. By default it takes every core, and crawls on a busy machine.
+        nuisance: dict[str, Any] = {**SETTINGS, "random_state": sample.seed, "n_jobs": 0}
         return CausalForestDML(
             model_y=lightgbm.LGBMRegressor(n_estimators=60, **nuisance),
             model_t=lightgbm.LGBMClassifier(n_estimators=20, **nuisance),
