@@ -1,17 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+INTEGRATION := tests/pages tests/cluster
 
-.PHONY: run test delivery lint browser nginx
+.PHONY: run test integration delivery lint browser nginx
 
 run: .venv/installed
 	$(BIN)/shadowprice app $(ARGS)
 
-test: lint browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+test: lint
+	$(PYTEST) $(addprefix --ignore=,$(INTEGRATION)) $(ARGS)
+
+# The pages in a browser, and training on a Ray cluster.
+integration: browser
+	$(PYTEST) $(INTEGRATION) $(ARGS)
 
 # Installs into a clean environment, runs the manual's examples and its proxy, and checks WCAG AA.
 delivery: browser nginx
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/delivery/*.py
+	$(PYTEST) tests/delivery/*.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -6,12 +6,12 @@ from itertools import cycle
 import pandas as pd
 import streamlit as st
 
-from pages.state.address import edits, recall, stored_input
+from pages.state.address import recall, remember, stored_input
 from pages.state.pins import identity_of
 from pages.state.records import subject_of
 from pages.state.store import SAMPLE_AUCTIONS, SAMPLES, Stamped, cached, columns_of
 from pages.widgets.charts import chart
-from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
+from pages.widgets.live_budget import Scene, first_budget, live_budget
 from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose_file, scope_of
@@ -118,7 +118,7 @@ def _slider(
 ) -> float:
     key = subject_of(identity_of(folder.path))
     curve = as_curve(budgets, n_users)
-    budget = set_budget(key, chosen_budget(key, curve, float(f"{first:.3g}")))
+    budget = float(recall(f"budget {key}", first_budget(key, curve, float(f"{first:.3g}"))))
     words = {
         "basis": basis,
         "people": "users",
@@ -129,14 +129,9 @@ def _slider(
         "least": "no bids",
         "most": "every useful bid",
     }
-    live_budget(
-        key,
-        Scene(
-            curve, {"Reached": ACCENT, "Not reached": NEUTRAL}, n_users, Units("value"), words=words
-        ),
-        budget,
-        edits=edits(),
-    )
+    groups = {"Reached": ACCENT, "Not reached": NEUTRAL}
+    scene = Scene(curve, groups, n_users, Units("value"), words=words)
+    live_budget(key, scene, budget, partial(remember, f"budget {key}"))
     return budget
 
 

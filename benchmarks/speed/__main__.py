@@ -58,7 +58,7 @@ def main(
     size: Annotated[list[str] | None, typer.Option(help=", ".join(SIZES))] = None,
     folder: Annotated[Path | None, typer.Option(help="Keeps the simulated files.")] = None,
 ) -> None:
-    parts = parts or [*FEATURES, "kernels", "pages"]
+    parts = parts or [*FEATURES, "kernels", "slider", "pages"]
     sizes = size or [*SIZES]
     with tempfile.TemporaryDirectory() as scratch:
         root = (folder or Path(scratch)).resolve()
@@ -67,6 +67,8 @@ def main(
                 print(time_feature(name, Files(root, each)), flush=True)
         if "kernels" in parts:
             kernels.main()
+        if "slider" in parts:
+            pages.slider(Files(root, sizes[-1]))
         if "pages" in parts:
             pages.main(Files(root, sizes[-1]))
 

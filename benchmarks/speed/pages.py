@@ -13,7 +13,7 @@ from playwright.sync_api import Browser, Page
 
 from benchmarks.browser import chromium, serving
 from benchmarks.speed.files import Files
-from tests.pages.actions import go, select
+from tests.pages.actions import go, panel, press, select
 
 N_BROWSERS = 20
 TITLES = ("Budget", "Data", "Train", "Compare", "Gates", "Conversion", "Overlap", "Bidding")
@@ -134,6 +134,29 @@ def crowd(browser: Browser, address: str, server: psutil.Process) -> None:
     print(f"the server: {alone / 1e9:.2f} GB for one, {server.memory_info().rss / 1e9:.2f} for all")
 
 
+def slider(files: Files) -> None:
+    """One analyst, before and after they give the outcome a value."""
+    files.make("people.csv")
+    with chromium() as browser, serving(files.workspace()) as address:
+        page = on_the_audience(browser, address)
+        for view in ("outcome", "profit"):
+            if view == "profit":
+                panel(page, "Goal and margin")
+                page.get_by_role("spinbutton", name="Value of one unit").fill("1")
+                press(page, "Work out the profit")
+            track = page.get_by_test_id("budget-slider")
+            times = track.evaluate(_DRAG)
+            print(f"{view}, a drag update: {np.median(times):.1f} ms, at most {max(times):.1f}")
+            for is_drawn in (True, False):
+                moments = 1_000 * time.time() + 1_500 * np.arange(1, 16)
+                track.evaluate(_RELEASES, [moments.tolist(), is_drawn])
+                middle, high = np.quantile(page.evaluate("window.replies"), [0.5, 0.95])
+                until = "drawn" if is_drawn else "received"
+                print(f"a release, until {until}: {middle:.3f} s, 95th percentile {high:.3f}")
+            page.reload()
+            page.get_by_test_id("headline").wait_for()
+
+
 def main(files: Files) -> None:
     """On the runs that the commands made at this size, where they did."""
     files.make("rct.csv", "obs.csv", "people.csv")
@@ -144,8 +167,6 @@ def main(files: Files) -> None:
         starts(browser)
         with serving(workspace) as address:
             page = on_the_audience(browser, address)
-            times = page.get_by_test_id("budget-slider").evaluate(_DRAG)
-            print(f"a drag update: {np.median(times):.1f} ms, at most {max(times):.1f}")
             changes(page)
             page.close()
             crowd(browser, address, server_at(address))

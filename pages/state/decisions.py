@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pages.state import records
 from pages.state.pins import Missing, identity_of
-from pages.state.saved import state_of
-from pages.state.store import sample_fingerprints
+from pages.state.saved import pin_of_file, run_of
+from pages.state.store import Stamped, cached, files, sample_fingerprints
 from shadowprice.offline_eval.decision import Decision
 from shadowprice.planning.wording import money, people
 from shadowprice.reports.cards import Card, evaluation_card, plan_card
@@ -14,6 +14,7 @@ from shadowprice.reports.plans import results_table
 from shadowprice.runs.activity import Act, Download, Realised, SignOff
 from shadowprice.runs.evaluation_run import EvaluationRecord
 from shadowprice.runs.scenarios import Scenario
+from shadowprice.runs.uplift_run import UpliftRun
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,9 @@ class Reviewed:
 
     @property
     def signed_card(self) -> Card:
-        title = f"{self.card.title}{' (simulated sample)' * self.is_simulated}"
-        card = replace(
-            self.card, title=self.card.title if "simulated" in self.card.title else title
-        )
+        card = self.card
+        if self.is_simulated and "simulated" not in card.title:
+            card = replace(card, title=f"{card.title} (simulated sample)")
         if not (found := self.sign_off):
             return card
         text = f"{found.choice.capitalize()}, by {found.by} on {found.at:%Y-%m-%d}. {found.comment}"
@@ -42,31 +42,23 @@ class Reviewed:
 
 
 def reviewed_plan(name: str, scenario: Scenario) -> Reviewed:
-    audience = f"'{scenario.audience.name}'" if scenario.audience else "the experiment's people"
-    saved = f"saved on {scenario.created:%Y-%m-%d} by {scenario.author or 'someone unnamed'}"
-    is_simulated = bool(scenario.audience and scenario.audience.sha256 in sample_fingerprints())
+    hashes = {scenario.audience and scenario.audience.sha256}
     try:
-        state = state_of(scenario)
+        folder, absent = run_of(scenario), _absent_files(scenario)
     except Missing as error:
         facts = {"Reason": str(error).removesuffix(" Choose another.")}
         card = Card(name, "not-judged", "This plan can no longer be made.", facts)
-        card = replace(card, about=f"For {audience}, {saved}")
-        return Reviewed(_with_history(card, scenario), scenario.digest, is_simulated, True)
-    run = state.run
-    card = plan_card(name, scenario.recommendation_for(run.outcome), scenario.currency)
+        folder = None
+    else:
+        run = cached(UpliftRun, Stamped.of(folder))
+        hashes.add(run.record.experiment.sha256)
+        card = plan_card(name, scenario.recommendation_for(run.outcome), scenario.currency)
+        card = replace(card, doubts=[*card.doubts, *absent], mix=scenario.mix)
     barred = [f"nobody in '{file.name}'" for file in scenario.suppressed]
     rules = "; ".join([*map(str, scenario.terms.rules), *barred]) or "None"
-    is_money = not scenario.recommendation.counts_people
-    budget = money(scenario.budget, scenario.currency) if is_money else people(scenario.budget)
-    card = replace(
-        card,
-        about=f"A budget of {budget} for {audience}, from the run '{state.folder.path.name}', "
-        + saved,
-        facts=card.facts | {"Rules": f"{rules}."},
-        mix=scenario.mix,
-    )
-    is_simulated |= run.record.experiment.sha256 in sample_fingerprints()
-    return Reviewed(_with_history(card, scenario), scenario.digest, is_simulated)
+    facts = card.facts | {"Rules": f"{rules}."} | _history(scenario)
+    card = replace(card, about=_about(scenario, folder), facts=facts)
+    return Reviewed(card, scenario.digest, bool(hashes & sample_fingerprints()), folder is None)
 
 
 def reviewed_evaluation(folder: Path, decision: Decision) -> Reviewed:
@@ -83,11 +75,30 @@ def reviewed_evaluation(folder: Path, decision: Decision) -> Reviewed:
     return Reviewed(card, subject, record.file.sha256 in sample_fingerprints())
 
 
-def _with_history(card: Card, scenario: Scenario) -> Card:
+def _absent_files(scenario: Scenario) -> list[str]:
+    """A page saves a plan on the workspace's files. A command may keep its own elsewhere."""
+    pins = [pin_of_file(x) for x in (scenario.audience, *scenario.suppressed) if x]
+    absent = [pin for pin in pins if pin.among(files()) is None]
+    if absent and scenario.author:
+        raise Missing(f"'{absent[0].name}' was deleted.")
+    return [f"'{x.name}' is not in this workspace, so the plan cannot be opened." for x in absent]
+
+
+def _about(scenario: Scenario, run: Path | None) -> str:
+    is_money = not scenario.recommendation.counts_people
+    budget = money(scenario.budget, scenario.currency) if is_money else people(scenario.budget)
+    audience = f"'{scenario.audience.name}'" if scenario.audience else "the experiment's people"
+    source = f", from the run '{run.name}'" if run else ""
+    author = f" by {scenario.author}" if scenario.author else ""
+    saved = f"Saved on {scenario.created:%Y-%m-%d}{author}."
+    return f"A budget of {budget} for {audience}{source}. {saved}"
+
+
+def _history(scenario: Scenario) -> dict[str, str]:
     facts = {}
     if taken := records.latest(Download, records.DOWNLOADS, scenario.digest):
         facts["The list"] = f"Downloaded by {taken.by} on {taken.at:%Y-%m-%d at %H:%M} UTC."
     if found := records.latest(Realised, records.RESULTS, scenario.digest):
         rows = results_table(found.promised, found.realised).to_numpy()
         facts["Results"] = " ".join(f"{x}: promised {y}, realised {z}." for x, y, z in rows)
-    return replace(card, facts=card.facts | facts)
+    return facts

@@ -28,16 +28,24 @@ from shadowprice.runs.uplift_run import UpliftRun
 
 
 class Choices(BaseModel, frozen=True):
-    """They go by run, so a rule is never dropped unseen when the audience changes.
+    """A `goal` sets the budget until the slider is moved."""
 
-    A `goal` sets the budget until the slider is moved.
-    """
-
+    budget: float | None = None
     terms: PlanTerms = PlanTerms()
     margin: Margin | None = None
     goal: Goal | None = None
     current: str | None = None
     currency: str = ""
+
+
+def campaign_key(folder: Stamped) -> str:
+    """Runs with the same offers, outcome and features share their choices.
+
+    So no rule is dropped unseen when a run is trained again, or the audience changes.
+    """
+    run = cached(UpliftRun, folder)
+    features = sorted(feature.name for feature in run.encoder.features)
+    return subject_of(sorted(run.labels), run.outcome.name, features)
 
 
 @dataclass(frozen=True)
@@ -78,7 +86,7 @@ class PlanState:
 
     @property
     def _choices_key(self) -> str:
-        return f"choices {identity_of(self.folder.path)}"
+        return f"choices {campaign_key(self.folder)}"
 
     @property
     def units(self) -> Units:
@@ -96,9 +104,10 @@ class PlanState:
     def set_terms(self, **changes: Any) -> None:
         self.choose(terms=self.choices.terms.replace(**changes))
 
-    def drop_goal(self) -> None:
-        if self.choices.goal:
-            self.choose(goal=None)
+    def set_budget(self, budget: float) -> None:
+        """The slider's own move, which it need not follow."""
+        changes = {"budget": budget, "goal": None}
+        remember(self._choices_key, self.choices.model_copy(update=changes))
 
     def campaign(self) -> Campaign:
         return _campaign(self, self.choices.terms)

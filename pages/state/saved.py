@@ -1,5 +1,6 @@
 """A saved plan's run and files, as the workspace holds them now."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -26,10 +27,13 @@ class Signature:
         return scenario_of(plan, self.current).model_copy(update=changes)
 
 
-def run_of(scenario: Scenario) -> Path | None:
-    trained = (x for x in workspace().runs().values() if not identity_of(x).startswith("unread"))
-    same = (x for x in trained if datetime.fromisoformat(identity_of(x)) == scenario.trained)
-    return next(same, None)
+def run_of(scenario: Scenario) -> Path:
+    for folder in workspace().runs().values():
+        with suppress(ValueError):  # A run that cannot be read has no date.
+            if datetime.fromisoformat(identity_of(folder)) == scenario.trained:
+                return folder
+    trained = f"{scenario.trained:%Y-%m-%d}"
+    raise Missing(f"Its run, trained on {trained}, was deleted or is not in this workspace.")
 
 
 def pin_of_file(file: DataFile) -> Pin:
@@ -38,8 +42,7 @@ def pin_of_file(file: DataFile) -> Pin:
 
 def state_of(scenario: Scenario) -> PlanState:
     """Its own run and people, whatever the page is showing."""
-    if (folder := run_of(scenario)) is None:
-        raise Missing(f"The run that was trained on {scenario.trained:%Y-%m-%d} was deleted.")
+    folder = run_of(scenario)
 
     def found(file: DataFile) -> Stamped:
         path = pin_of_file(file).path(files())

@@ -8,7 +8,7 @@ import streamlit as st
 
 from pages.state.address import recall, remember, stored_input
 from pages.state.pins import identity_of
-from pages.state.plan_state import PlanState
+from pages.state.plan_state import PlanState, campaign_key
 from pages.state.store import (
     OWN_PEOPLE,
     SAMPLE_AUDIENCE,
@@ -30,9 +30,9 @@ _OPTIONS = AudienceOptions.declared() | WithKeep.declared()
 
 
 def key_of(option: str, folder: Path) -> str:
-    """Suppression goes by run, so that it is never dropped unseen when the audience changes."""
+    """Suppression goes by campaign, so it is never dropped unseen when the audience changes."""
     if option in ("audience", "suppress"):
-        return f"{option} {identity_of(folder)}"
+        return f"{option} {campaign_key(Stamped.of(folder))}"
     return f"{option} {scope_of(key_of('audience', folder))}"
 
 

@@ -179,12 +179,8 @@ export default function ({ parentElement, data, setStateValue }) {
   const [slider, typed] = [find("budget-slider"), find("budget-input")];
   const [first, last] = [curve.budget[0], curve.budget.at(-1)];
 
-  // The time makes a return to an earlier budget count as a change. Downloads wait for its answer.
-  function send(budget) {
-    root.dataset.pending = Date.now();
-    setStateValue("moved", { budget, curve_id: data.curve_id, at: +root.dataset.pending });
-  }
-  if (+root.dataset.pending === data.answered) delete root.dataset.pending;
+  // The time makes a return to an earlier budget count as a change.
+  const send = (budget) => setStateValue("moved", { budget, curve_id: data.curve_id, at: Date.now() });
 
   function show(budget, solved) {
     const share = Math.min(1, Math.max(0, (budget - first) / (last - first || 1)));

@@ -10,7 +10,7 @@ from typing import Any
 import streamlit as st
 from torch import Tensor
 
-from pages.state.address import recall, remember
+from pages.state.address import edits, recall, remember
 from shadowprice.allocation.evaluation.curve import Band, Curve
 from shadowprice.planning.figures import AllocationFigures
 from shadowprice.planning.wording import Units
@@ -53,15 +53,12 @@ class Scene:
     words: Mapping[str, str] = field(default_factory=dict)
 
 
-def chosen_budget(key: str, curve: Curve, first: float | None = None) -> float:
-    """The budget last released or typed; or else `first`, or a round sum part of the way along."""
+def first_budget(key: str, curve: Curve, first: float | None = None) -> float:
+    """`first`, or a round sum part of the way along. It stays when the curve changes."""
     cheapest, dearest = float(curve.budget[0]), float(curve.budget[-1])
     first = first or float(f"{cheapest + _FIRST_SHARE * (dearest - cheapest):.2g}")
-    return float(recall(f"budget {key}", min(max(cheapest, first), dearest)))
-
-
-def set_budget(key: str, budget: float) -> float:
-    remember(f"budget {key}", budget)
+    budget = float(recall(f"first budget {key}", min(max(cheapest, first), dearest)))
+    remember(f"first budget {key}", budget)
     return budget
 
 
@@ -69,21 +66,18 @@ def live_budget(
     key: str,
     scene: Scene,
     budget: float,
+    on_move: Callable[[float], None],
     exact: AllocationFigures | None = None,
-    edits: int = 0,
-    on_move: Callable[[], None] = lambda: None,
 ) -> None:
     """`exact` replaces the nearest point of the curve once the slider rests on `budget`.
 
-    The slider stays where the user put it, and goes to `budget` only when `edits` changes.
+    The slider stays where the user put it, and goes to `budget` only after another edit.
     """
 
     def follow() -> None:
         moved = st.session_state[f"slider {key}"]["moved"]
-        set_budget(key, moved["budget"])
         st.session_state[f"has curve {key}"] = moved["curve_id"]
-        st.session_state[f"answered {key}"] = moved["at"]
-        on_move()
+        on_move(moved["budget"])
 
     curve_id, curve = _as_json(scene.curve)
     data = {
@@ -92,7 +86,6 @@ def live_budget(
         "curve": None if st.session_state.pop(f"has curve {key}", None) == curve_id else curve,
         "break_even": json.dumps(_plain(scene.break_even)),
         "list_costs": None if scene.list_costs is None else scene.list_costs[::10].tolist(),
-        "answered": st.session_state.get(f"answered {key}"),
         "offers": [{"label": label, "colour": colour} for label, colour in scene.groups.items()],
         **{
             name: getattr(scene, name)
@@ -101,7 +94,7 @@ def live_budget(
         "counts_people": scene.units.counts_people,
         "words": {**_WORDS, **_phrases(scene.units), **scene.words},
         "budget": budget,
-        "edits": edits,
+        "edits": edits(),
         "exact": _point(exact) if exact else None,
     }
     component = st.components.v2.component(

@@ -1,44 +1,38 @@
 // Holds a download until the page shows the plan that was last asked for, and mends Streamlit's
 // markup for keyboards and screen readers.
 
-const QUIET_MS = 350;
 const DOWNLOAD = "[data-testid=stDownloadButton] button";
+const BUSY = "[data-testid=stFileChipIconSpinner], [data-test-script-state]:not([data-test-script-state=notRunning])";
 const all = (selector) => document.querySelectorAll(selector);
-const pause = () => new Promise((done) => setTimeout(done, 40));
 
-function holdDownloads() {
-  let lastBusy = 0;
-  let released = null;
-  const app = document.querySelector("[data-testid=stApp]");
-  const touch = () => (lastBusy = performance.now());
-  // A job's progress also runs the script, so only a run that follows an edit is waited for.
-  let isEdited = false;
-  const edit = () => ((isEdited = true), touch());
-  const isSettled = () => {
-    if (document.querySelector("[data-pending]")) touch();
-    if (isEdited && app.dataset.testScriptState !== "notRunning") touch();
-    const settled = performance.now() - lastBusy > QUIET_MS;
-    isEdited &&= !settled;
-    return settled;
-  };
-  for (const kind of ["input", "change", "keydown"]) document.addEventListener(kind, edit, true);
+async function until(isTrue) {
+  do await new Promise((done) => setTimeout(done, 30));
+  while (!isTrue());
+}
 
-  async function hold(event) {
-    const button = event.target.closest?.(DOWNLOAD);
-    if (!button) return edit();
-    if (button === released || isSettled()) return;
-    event.stopPropagation();
-    if (document.body.classList.contains("holding")) return;
-    const label = button.innerText;
-    document.body.classList.add("holding");
-    while (!isSettled()) await pause();
-    document.body.classList.remove("holding");
-    // If the plan was refused meanwhile, the page says why in the button's place.
-    released = [...all(DOWNLOAD)].find((other) => other.innerText === label);
-    released?.click();
-    released = null;
-  }
-  document.addEventListener("click", hold, true);
+// The server answers in order, so once it has echoed a ping, it has drawn every earlier change.
+async function caughtUp() {
+  await until(() => !document.querySelector(BUSY));
+  const ping = Date.now();
+  window.shell.setStateValue("ping", ping);
+  await until(() => window.shell.data.echo === ping && !document.querySelector(BUSY));
+}
+
+async function holdDownload(event) {
+  const button = event.target.closest?.(DOWNLOAD);
+  if (!button || button.isReleased) return;
+  event.stopPropagation();
+  if (document.body.classList.contains("holding")) return;
+  const label = button.innerText;
+  document.body.classList.add("holding");
+  await caughtUp();
+  document.body.classList.remove("holding");
+  // If the plan was refused meanwhile, the page says why in the button's place.
+  const released = [...all(DOWNLOAD)].find((other) => other.innerText === label);
+  if (!released) return;
+  released.isReleased = true;
+  released.click();
+  released.isReleased = false;
 }
 
 function mendMarkup() {
@@ -68,10 +62,11 @@ function closeSidebarOnPhones(event) {
   }
 }
 
-export default function () {
-  if (window.hasShell) return;
-  window.hasShell = true;
-  holdDownloads();
+export default function (shell) {
+  const isStarted = Boolean(window.shell);
+  window.shell = shell;
+  if (isStarted) return;
+  document.addEventListener("click", holdDownload, true);
   document.addEventListener("click", closeSidebarOnPhones);
   let isDue = false;
   const mendSoon = () => {

@@ -11,7 +11,12 @@ _STYLE, _SCRIPT = (
 
 def add_shell() -> None:
     with st.container(key="shell"):
-        component = st.components.v2.component(
-            "shell", css=_STYLE, js=_SCRIPT, isolate_styles=False
-        )
-        component(key="shell script")
+        _echo()
+
+
+@st.fragment
+def _echo() -> None:
+    """As a fragment, it waits for any run that is under way, and never cuts one short."""
+    component = st.components.v2.component("shell", css=_STYLE, js=_SCRIPT, isolate_styles=False)
+    ping = st.session_state.get("shell script", {}).get("ping")
+    component(key="shell script", data={"echo": ping}, on_ping_change=lambda: None)

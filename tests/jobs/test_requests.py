@@ -1,11 +1,15 @@
-"""A job that was stopped under an earlier release can be resumed."""
+"""A job keeps its files, and one that was stopped under an earlier release can be resumed."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 import shadowprice
+from shadowprice import InputError
+from shadowprice.jobs.inputs import found_again, pinned
 from shadowprice.jobs.requests import VERBS, arguments_of
+from shadowprice.runs.workspace import Workspace
 from tests.helpers import TOY_PRICES, toy
 
 STORED = Path(__file__).parents[1] / "format_1" / "jobs"
@@ -40,3 +44,16 @@ def test_a_stored_comparison_request(perform):
 def test_a_stored_request_for_another_verb(perform):
     perform("simulation")
     assert shadowprice.load("runs/old").record.n_users == 50
+
+
+def test_a_waiting_job_keeps_the_file_that_was_chosen(tmp_path):
+    workspace = Workspace(tmp_path)
+    name = workspace.add_file("test.csv", b"a\n1\n")
+    arguments = {"rct": [str(workspace.files()[name])]}
+    request = pinned(json.dumps({"arguments": arguments}))
+    workspace.add_file("test.csv", b"a\n2\n")
+    [kept] = map(Path, found_again(arguments, request)["rct"])
+    assert kept.read_bytes() == b"a\n1\n"
+    kept.unlink()
+    with pytest.raises(InputError, match="deleted or changed while the job waited"):
+        found_again(arguments, request)

@@ -7,6 +7,7 @@ from shadowprice import InputError
 from shadowprice.offline_eval.simulator import RANKERS, Ranker, simulate_requests
 from shadowprice.options.offline_eval import Stakes
 from tests.helpers import contains, said
+from tests.runs.test_stored import STORED
 
 NAMES = {"request": "request_id", "policy": "policy", "logged": "live", "reward": "click"}
 
@@ -165,3 +166,20 @@ def test_a_copy_of_the_live_policy_needs_no_test():
     found = wide_ope(choices().assign(new=lambda x: x["live"]))
     assert (found.verdict, found.best) == ("trust-offline", "live")
     assert found.candidates[0].gain.high == 0
+
+
+def test_a_card_leads_with_the_best_supported_choice_within_possible_values():
+    found = ope(simulate_requests(3_000, 1, RANKERS | {"far": Ranker(new=6)}))
+    assert "Expected gain: 'better fit'" in found.explanation
+    found = shadowprice.load(STORED / "evaluation").decide()
+    assert min(x.low for x in found.candidates) < 0
+    shown = found.as_shown()
+    assert min(x.low for x in shown.candidates) == 0
+    assert min(x.gain.low for x in shown.candidates) == pytest.approx(-found.live.value)
+
+
+def test_the_traffic_comes_from_the_logs_own_dates():
+    table = simulate_requests(2_800, 1).table
+    day = pd.to_timedelta(table["request_id"].factorize()[0] // 100, "D")
+    found = shadowprice.ope(table.assign(date=pd.Timestamp("2026-03-01") + day), **NAMES)
+    assert found.stakes.daily_requests == pytest.approx(100, rel=0.04)

@@ -7,9 +7,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
+import shadowprice
 from benchmarks.browser import free_port, serving
 from tests.helpers import toy
-from tests.lists.shop import customers, with_ids
+from tests.lists.shop import ROLES, customers, with_ids, with_outcomes
 from tests.pages.actions import (
     download,
     downloaded_text,
@@ -76,6 +77,35 @@ def test_a_download_straight_after_a_change_is_of_the_new_plan(page, address, tm
     budget.fill("120")
     ids = funded(page)
     assert len(ids) == 120 and not has_opted_out(ids)
+
+
+def test_a_download_waits_for_a_slow_connection(page, address, tmp_path):
+    plan_for(page, address, tmp_path / "far.csv")
+    never_give(page, "opted_out", "yes")
+    page.evaluate("""() => {
+        const send = WebSocket.prototype.send;
+        WebSocket.prototype.send = function (data) {
+            const copy = data.slice();
+            setTimeout(() => send.call(this, copy), 1000);
+        };
+    }""")
+    page.get_by_role("button", name="Remove", exact=True).click()
+    assert has_opted_out(funded(page))
+
+
+def test_a_run_that_is_trained_again_keeps_the_plan(page, address, space, tmp_path):
+    plan_for(page, address, tmp_path / "again.csv", budget=111)
+    never_give(page, "opted_out", "yes")
+    experiment = with_outcomes(customers(1_000, 3))
+    shadowprice.train(experiment, **ROLES, method="lgbm-t", out=space / "runs" / "summer")
+    try:
+        page.reload()
+        expect(page.get_by_text("from the run 'spring'")).to_be_visible()
+        select(page, "Run", "summer")
+        ids = funded(page)
+        assert len(ids) == 111 and not has_opted_out(ids)
+    finally:
+        shutil.rmtree(space / "runs" / "summer")
 
 
 def test_each_list_is_recorded_with_its_plan(page, address, tmp_path):

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 import shadowprice
 from benchmarks.browser import serving
 from pages.state.store import SAMPLE_AUDIENCE, SAMPLES
+from shadowprice.runs.scenarios import Scenario
 from tests.lists.shop import with_outcomes
 from tests.pages.actions import (
     download,
@@ -97,3 +98,23 @@ def test_results_are_measured_with_their_own_plan_and_reach_its_card(page, addre
     expect(page.get_by_text("From the run 'spring', for 'june.csv'")).to_be_visible()
     go(page, "Review")
     expect(card_of(page, "June")).to_contain_text("promised 200, realised")
+
+
+def test_a_workspace_of_the_last_release_opens_whole(page, tmp_path):
+    shutil.copytree(STORED / "uplift", tmp_path / "runs" / "old")
+    shutil.copytree(STORED / "evaluation", tmp_path / "runs" / "rankers")
+    for folder, file in (("scenarios", "scenario.json"), ("files", "people.csv")):
+        (tmp_path / folder).mkdir()
+        shutil.copy(STORED / file, tmp_path / folder)
+    saved = Scenario.read_file(STORED / "scenario.json")
+    expected = shadowprice.allocate(
+        STORED / "uplift", STORED / "people.csv", saved.budget, **saved.terms.keywords()
+    )
+    with serving(tmp_path) as address:
+        page.goto(f"{address}/review")
+        page.get_by_role("link", name="Open this plan").click()
+        assert download(page)["treatment"].tolist() == expected.table["treatment"].tolist()
+        (tmp_path / "files" / "people.csv").unlink()
+        go(page, "Review")
+        expect(card_of(page, "scenario")).to_contain_text("Expected gain")
+        expect(card_of(page, "scenario")).to_contain_text("'people.csv' is not in this workspace")

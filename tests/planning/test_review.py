@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
 import shadowprice
+from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.reports.cards import plan_card
 from tests.helpers import TOY, TOY_PRICES, is_near, toy
 from tests.planning.audiences import audience, gain
 
@@ -60,3 +64,18 @@ def test_a_log_that_favours_the_worse_plan_earns_it_no_trust():
     )
     plan = shadowprice.allocate(run, audience(3_000, 1), 2_000, value=1)
     assert plan.recommend().call == plan.recommend("good").call == "do-not-ship"
+
+
+@pytest.mark.parametrize(("n_campaigns", "is_worth_it"), [(2, True), (78, False)])
+def test_a_test_that_takes_too_long_is_not_asked_for(run, n_campaigns, is_worth_it):
+    found = shadowprice.allocate(run, audience(3_000, 1), 1_200, value=1).recommend()
+    doubtful = replace(
+        found,
+        call="test-first",
+        cause="unsure-to-pay",
+        profit=Interval(3.62, -100, 107),
+        people_to_test=n_campaigns * found.people // 2,
+    )
+    test = plan_card("", doubtful).facts["Test plan"]
+    assert f"{n_campaigns} campaigns" in test
+    assert ("No test is worth its cost" not in test) == is_worth_it

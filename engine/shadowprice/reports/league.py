@@ -41,7 +41,7 @@ def league_table(comparison: Comparison) -> pd.DataFrame:
 
 
 def gains_figure(comparison: Comparison) -> go.Figure:
-    league, units = comparison.league, _units(comparison)
+    league = comparison.league
     figure = go.Figure()
     for place, score in enumerate(league.standings):
         gain = score.gain_over_reference

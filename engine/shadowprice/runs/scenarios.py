@@ -74,7 +74,7 @@ class Scenario(Document):
         """The same for every saving of one plan, and different once anything in it changes."""
         files = [x.sha256 for x in (self.audience, *self.suppressed) if x]
         fields = {"trained", "id", "repeats", "budget", "terms", "margin"}
-        plan = f"{self.model_dump_json(include=fields)} {files}"
+        plan = f"{self.model_dump_json(include=fields, exclude_defaults=True)} {files}"
         return hashlib.sha256(plan.encode()).hexdigest()[:24]
 
     def require_suppression(self, given: Iterable[DataFile]) -> None:

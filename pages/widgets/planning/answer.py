@@ -4,10 +4,9 @@ from contextlib import suppress
 
 import streamlit as st
 
-from pages.state.address import edits
 from pages.state.plan_state import PlanState
 from pages.widgets.cards import ADVICE_BOXES
-from pages.widgets.live_budget import Scene, chosen_budget, live_budget, set_budget
+from pages.widgets.live_budget import Scene, first_budget, live_budget
 from pages.widgets.messages import plain, show_notices, showing_bad_input, worded
 from pages.widgets.text_table import text_table
 from shadowprice.errors import InputError
@@ -28,10 +27,10 @@ def show_plan(state: PlanState) -> Allocation | None:
     campaign, choices = state.campaign(), state.choices
     margin = campaign.profits.usable(choices.margin)
     plan = best = None
-    total = chosen_budget(state.key, campaign.curve)
+    total = first_budget(state.key, campaign.curve) if choices.budget is None else choices.budget
     with st.container(), showing_bad_input():
         plan = state.plan(total)
-        total = set_budget(state.key, plan.budget)
+        total = plan.budget
     with suppress(InputError):
         best = state.best_budget()
     scene = Scene(
@@ -46,7 +45,7 @@ def show_plan(state: PlanState) -> Allocation | None:
         currency=choices.currency,
         is_rough=campaign.constraints is not None,
     )
-    live_budget(state.key, scene, total, plan, edits(), state.drop_goal)
+    live_budget(state.key, scene, total, state.set_budget, plan)
     if plan:
         _verdicts(state, plan)
     return plan

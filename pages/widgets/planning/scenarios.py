@@ -12,7 +12,6 @@ from pages.state.plan_state import PlanState
 from pages.state.saved import Signature, pin_of_file, state_of
 from pages.state.store import OWN_PEOPLE, Stamped, workspace
 from pages.widgets.audience import key_of
-from pages.widgets.live_budget import set_budget
 from pages.widgets.messages import plain, show_notices
 from pages.widgets.pickers import open_run
 from pages.widgets.text_table import text_table
@@ -46,12 +45,12 @@ def open_linked_scenario() -> None:
     for option, value in people.items():
         remember(key_of(option, folder), value)
     state.choose(
+        budget=scenario.budget,
         terms=scenario.terms,
         margin=scenario.margin,
         current=scenario.recommendation.current,
         currency=scenario.currency,
     )
-    set_budget(state.key, scenario.budget)
 
 
 def scenario_link(name: str, label: str) -> None:
