@@ -145,7 +145,9 @@ def _one_user(bids: pd.DataFrame, caption: str) -> None:
 def _score(run: BiddingRun) -> None:
     path = choose_file("Requests", "requests", "No file", "No file")
     budget = OptionForm(BidScoreOptions, "bids").ask("budget")
-    if path and budget is not None:
+    if not path or budget is None:
+        st.caption("Choose the requests and give their budget, to download the bids.")
+    else:
         bids = bid_score(run, path, budget)
         st.write(f"Predicted: {figures.bids_sentence(**bids.summary())}")
         show_notices(bids.notices)

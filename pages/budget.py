@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import streamlit as st
 
 from pages.server.visitors import is_admitted
+from pages.state import records
 from pages.state.address import recall, start_afresh, stored_input
 from pages.state.plan_state import PlanState
 from pages.state.store import Stamped, cached, sample_fingerprints
 from pages.widgets.audience import ask, choose_people
+from pages.widgets.cards import show_decision
 from pages.widgets.first_run import require_a_run
 from pages.widgets.messages import show_error, show_notices, showing_bad_input
 from pages.widgets.pickers import choose_run
@@ -17,6 +19,8 @@ from pages.widgets.planning.answer import show_plan
 from pages.widgets.planning.downloads import downloads
 from shadowprice.data.design import Unanswered
 from shadowprice.errors import InputError
+from shadowprice.planning.scenarios import scenario_of
+from shadowprice.runs.activity import SignOff
 from shadowprice.runs.uplift_run import UpliftRun
 
 _PANELS = {
@@ -44,6 +48,8 @@ def budget() -> None:
             ask(error.questions, folder.path)
         else:
             show_error(error)
+        if "scenario" in st.query_params:
+            st.button("Go to my own plan", on_click=st.query_params.pop, args=["scenario"])
         return
     _planning(state, keep)
     with st.expander("What the checks said about this run's data"):
@@ -64,13 +70,17 @@ def _planning(state: PlanState, keep: Sequence[str]) -> None:
     header.title("Budget", width="stretch")
     with st.container():
         _next_step(state)
-    plan = None
+    plan, decision = None, st.container()
     with st.container(), showing_bad_input():
         shown = show_plan(state)
         plan = shown.keeping(keep) if shown else None
     if plan:
         with header:
             downloads(state, plan)
+        digest = scenario_of(plan, plan.against(None)).digest
+        if signed := records.latest(SignOff, records.SIGN_OFFS, digest):
+            with decision:
+                show_decision(str(signed))
     help = "Start again with no rules or choices. This plan stays at its address."
     if header.button("New plan", help=help, type="tertiary", icon=":material/add:"):
         start_afresh()

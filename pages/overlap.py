@@ -4,7 +4,15 @@ from functools import partial
 
 import streamlit as st
 
-from pages.state.store import SAMPLE_POLICIES, SAMPLES, Stamped, cached, columns_of, labels_of
+from pages.state.store import (
+    SAMPLE_POLICIES,
+    SAMPLES,
+    Stamped,
+    cached,
+    cached_table,
+    columns_of,
+    labels_of,
+)
 from pages.widgets.cards import ADVICE_BOXES
 from pages.widgets.charts import Figure, chart, chart_grid
 from pages.widgets.messages import plain, show_notices, showing_bad_input
@@ -15,7 +23,7 @@ from pages.widgets.tasks import SAMPLE_EVALUATION, run_or_sample, start_button
 from pages.widgets.text_table import text_table
 from shadowprice.data.roles import guess_column
 from shadowprice.offline_eval.decision import Candidate, Decision
-from shadowprice.offline_eval.requests import MAX_POLICIES
+from shadowprice.offline_eval.requests import MAX_POLICIES, guess_time
 from shadowprice.options.offline_eval import (
     OfflineSettings,
     OpeOptions,
@@ -100,12 +108,17 @@ def _figures(folder: Stamped, place: int, candidate: Candidate) -> dict[str, tup
     }
 
 
+@st.cache_data(max_entries=8, show_spinner=False)
+def _time_column(file: Stamped) -> str | None:
+    return guess_time(cached_table(file), columns_of(file))
+
+
 def _form() -> None:
     file = Stamped.of(choose_file("Log", "policies", SAMPLE_POLICIES) or SAMPLES[SAMPLE_POLICIES])
     columns = columns_of(file)
     declared = OpeOptions.declared()
     scope = scope_of("policies")
-    roles = OptionForm(RequestRoles, scope, columns=columns)
+    roles = OptionForm(RequestRoles, scope, {"time": _time_column(file)}, columns)
     settings = OptionForm(OfflineSettings, scope, {"controls": True})
     items = None
     left, middle, right = st.columns(3)

@@ -15,15 +15,19 @@ from pages.widgets.sign_off import sign_off_form
 from pages.widgets.stakes import chosen_decision
 from pages.widgets.tasks import SAMPLE_EVALUATION, show_progress
 from shadowprice.planning.wording import counted
-from shadowprice.reports.cards import Card
+from shadowprice.reports.cards import TOO_CLOSE, Card
 from shadowprice.reports.html import render
 from shadowprice.runs.scenarios import Scenario
 
-_CALLS = {
+_STATES = {
     "ship": "ready to ship",
     "test-first": "to test first",
+    TOO_CLOSE: "too close to call",
     "do-not-ship": "not to ship",
     "not-judged": "with no recommendation",
+    "approved": "approved",
+    "test first": "sent for a test",
+    "rejected": "rejected",
 }
 
 
@@ -61,10 +65,17 @@ def review() -> None:
 
 
 def _summary(real: list[Reviewed], n_simulated: int) -> str:
-    calls: Counter[str] = Counter(x.card.advice for x in real)
-    counts = ", ".join(f"{calls[call]} {words}" for call, words in _CALLS.items() if calls[call])
+    states = Counter(map(_state, real))
+    counts = ", ".join(f"{n} {words}" for words in _STATES.values() if (n := states[words]))
     text = f"{counted(len(real), 'decision')}: {counts}." if real else "No decisions yet."
     return text + " Simulated samples are not counted." * bool(n_simulated)
+
+
+def _state(reviewed: Reviewed) -> str:
+    """A manager's decision outranks the card's call."""
+    if not reviewed.is_missing and (signed := reviewed.sign_off):
+        return _STATES[signed.choice]
+    return _STATES.get(reviewed.card.recommendation, _STATES[reviewed.card.advice])
 
 
 def _page(cards: list[Card]) -> str:

@@ -10,9 +10,11 @@ from pages.state.store import Stamped, cached, files, sample_fingerprints
 from shadowprice.offline_eval.decision import Decision
 from shadowprice.planning.wording import money, people
 from shadowprice.reports.cards import Card, evaluation_card, plan_card
+from shadowprice.reports.plan_report import price_sentences
 from shadowprice.reports.plans import results_table
 from shadowprice.runs.activity import Act, Download, Realised, SignOff
 from shadowprice.runs.evaluation_run import EvaluationRecord
+from shadowprice.runs.records import DataFile
 from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.uplift_run import UpliftRun
 
@@ -35,30 +37,27 @@ class Reviewed:
         card = self.card
         if self.is_simulated and "simulated" not in card.title:
             card = replace(card, title=f"{card.title} (simulated sample)")
-        if not (found := self.sign_off):
-            return card
-        text = f"{found.choice.capitalize()}, by {found.by} on {found.at:%Y-%m-%d}. {found.comment}"
-        return replace(card, facts=card.facts | {"Decision": text.strip()})
+        return replace(card, decision=str(self.sign_off or ""))
 
 
 def reviewed_plan(name: str, scenario: Scenario) -> Reviewed:
     hashes = {scenario.audience and scenario.audience.sha256}
+    folder, is_missing = None, False
     try:
-        folder, absent = run_of(scenario), _absent_files(scenario)
+        folder = run_of(scenario)
+        absent = _absent_files(scenario)
     except Missing as error:
-        facts = {"Reason": str(error).removesuffix(" Choose another.")}
+        facts = {"Reason": str(error)}
         card = Card(name, "not-judged", "This plan can no longer be made.", facts)
-        folder = None
+        is_missing = True
     else:
         run = cached(UpliftRun, Stamped.of(folder))
         hashes.add(run.record.experiment.sha256)
         card = plan_card(name, scenario.recommendation_for(run.outcome), scenario.currency)
         card = replace(card, doubts=[*card.doubts, *absent], mix=scenario.mix)
-    barred = [f"nobody in '{file.name}'" for file in scenario.suppressed]
-    rules = "; ".join([*map(str, scenario.terms.rules), *barred]) or "None"
-    facts = card.facts | {"Rules": f"{rules}."} | _history(scenario)
+    facts = card.facts | _terms(scenario) | _history(scenario)
     card = replace(card, about=_about(scenario, folder), facts=facts)
-    return Reviewed(card, scenario.digest, bool(hashes & sample_fingerprints()), folder is None)
+    return Reviewed(card, scenario.digest, bool(hashes & sample_fingerprints()), is_missing)
 
 
 def reviewed_evaluation(folder: Path, decision: Decision) -> Reviewed:
@@ -87,11 +86,29 @@ def _absent_files(scenario: Scenario) -> list[str]:
 def _about(scenario: Scenario, run: Path | None) -> str:
     is_money = not scenario.recommendation.counts_people
     budget = money(scenario.budget, scenario.currency) if is_money else people(scenario.budget)
-    audience = f"'{scenario.audience.name}'" if scenario.audience else "the experiment's people"
+    audience = _name_now(scenario.audience) if scenario.audience else "the experiment's people"
     source = f", from the run '{run.name}'" if run else ""
     author = f" by {scenario.author}" if scenario.author else ""
     saved = f"Saved on {scenario.created:%Y-%m-%d}{author}."
     return f"A budget of {budget} for {audience}{source}. {saved}"
+
+
+def _name_now(file: DataFile) -> str:
+    """A later upload may have taken its name."""
+    now = pin_of_file(file).among(files())
+    return f"'{now or file.name}'"
+
+
+def _terms(scenario: Scenario) -> dict[str, str]:
+    terms = scenario.terms
+    barred = [f"nobody in {_name_now(file)}" for file in scenario.suppressed]
+    rules = "; ".join([*map(str, terms.rules), *barred]) or "None"
+    lines = price_sentences(terms, scenario.margin, scenario.recommendation.revenue)
+    if terms.explore:
+        lines.append(f"{100 * terms.explore:.3g}% of people get an offer at random.")
+    if terms.cluster:
+        lines.append(f"Everyone with one '{terms.cluster}' gets the same offer.")
+    return {"Rules": f"{rules}."} | ({"Terms": " ".join(lines)} if lines else {})
 
 
 def _history(scenario: Scenario) -> dict[str, str]:
@@ -100,5 +117,7 @@ def _history(scenario: Scenario) -> dict[str, str]:
         facts["The list"] = f"Downloaded by {taken.by} on {taken.at:%Y-%m-%d at %H:%M} UTC."
     if found := records.latest(Realised, records.RESULTS, scenario.digest):
         rows = results_table(found.promised, found.realised).to_numpy()
-        facts["Results"] = " ".join(f"{x}: promised {y}, realised {z}." for x, y, z in rows)
+        lines = [f"{x}: promised {y}, realised {z}." for x, y, z in rows]
+        source = f"From '{found.outcomes}', added by {found.by} on {found.at:%Y-%m-%d}."
+        facts["Results"] = " ".join([*lines, source])
     return facts

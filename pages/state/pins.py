@@ -37,8 +37,8 @@ class Pin:
 
     def path(self, known: Mapping[str, Path]) -> Path | None:
         if (name := self.among(known)) is None:
-            fate = "was replaced by another of that name" if self.name in known else "was deleted"
-            raise Missing(f"'{self.name}' {fate}. Choose another.")
+            other = " The one that has its name now is not the same." * (self.name in known)
+            raise Missing(f"'{self.name}' was deleted. Choose another.{other}")
         return known.get(name) if self.identity else None
 
 

@@ -24,7 +24,7 @@ class Signature:
 
     def scenario_of(self, plan: Allocation) -> Scenario:
         changes = {"author": self.author, "currency": self.currency}
-        return scenario_of(plan, self.current).model_copy(update=changes)
+        return scenario_of(plan, plan.recommend(self.current)).model_copy(update=changes)
 
 
 def run_of(scenario: Scenario) -> Path:

@@ -14,9 +14,16 @@ ADVICE_BOXES = {
 }
 
 
+def show_decision(sentence: str) -> None:
+    boxes = {"Approved": st.success, "Test first": st.warning, "Rejected": st.error}
+    boxes[sentence.partition(",")[0]](plain(sentence), icon=":material/signature:")
+
+
 def show_card(card: Card) -> None:
     st.header(plain(card.title), anchor=False)
     st.caption(plain(card.about))
+    if card.decision:
+        show_decision(card.decision)
     ADVICE_BOXES[card.advice](f"**{plain(card.recommendation)}**")
     words, figures = st.columns([3, 2], gap="medium")
     for label, fact in card.facts.items():

@@ -9,8 +9,10 @@ const amount = (x) => (Math.abs(x) >= 100 ? whole : small).format(x);
 const threeDigits = (x) => (x === 0 || x >= 100 ? String(+x.toPrecision(3)) : x.toPrecision(3));
 const range = ({ low, high }, spelt = amount) => `${spelt(low)} to ${spelt(high)}`;
 // A sign such as € goes before the amount, and a code such as CHF after it.
-const inCurrency = (sign) => (x) =>
-  /^\p{L}+$/u.test(sign) ? `${amount(x)} ${sign}` : `${x < 0 ? "-" : ""}${sign}${amount(Math.abs(x))}`;
+const inCurrency = (sign) => (x) => {
+  const size = amount(Math.abs(x)).replace(/\.\d$/, sign ? "$&0" : "$&");
+  return (x < 0 ? "-" : "") + (/^\p{L}+$/u.test(sign) ? `${size} ${sign}` : sign + size);
+};
 
 function ticks(low, high) {
   const rough = (high - low) / 4 || 1;

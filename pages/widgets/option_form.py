@@ -17,7 +17,7 @@ from shadowprice.options.option import Option
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.types import NO_COLUMN
 
-_GUESSED_AGAIN = (ColumnRoles, "id"), (RequestRoles, "user"), (RequestRoles, "propensity")
+_GUESSED_AGAIN = {ColumnRoles: ("id",), RequestRoles: ("user", "time", "propensity")}
 
 
 def set_input(scope: str, option: Option, value: Any) -> None:
@@ -99,7 +99,7 @@ class OptionForm:
             option, self.columns if is_needed else [NO_COLUMN, *self.columns], guess or NO_COLUMN
         )
         # The engine would guess these again, unless it is told that there is none.
-        is_refused = guess and (self.model, option.name) in _GUESSED_AGAIN
+        is_refused = guess and option.name in _GUESSED_AGAIN.get(self.model, ())
         return None if name == NO_COLUMN and not is_refused else name
 
     def _one(self, option: Option, choices: Sequence[str], usual: str | None) -> str | None:

@@ -18,6 +18,7 @@ _REWORDED = {
     r" Give the folder from --out\.": "",
     r", or --overwrite it": "",
     r" with --value, or --value 1 if": " as 'Value of one unit', which is 1 if",
+    r", and part several with \|": "",
     r"Use --explore": "Randomise a slice",
     r"no --rct file": "no experiment",
     r" \(--[a-z-]+(?: (?:or|with) --[a-z-]+)?\)": "",

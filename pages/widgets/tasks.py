@@ -84,7 +84,7 @@ def start_button(
 ) -> None:
     """`options` is None while the form is unfinished. The job, or its refusal, is shown below."""
     key = f"name of {kind} {file and identity_of(file)} {st.session_state.get('jobs started', 0)}"
-    stem = as_name(file.stem[:60]) if file else kind.title()
+    stem = as_name(file.name.partition(".")[0][:60]) if file else kind.title()
     # It is suggested once, so that nothing a colleague does changes what is being typed.
     stem, suggested = st.session_state.setdefault(
         f"suggested {key}", (stem, free_name(workspace(), kind, stem))

@@ -101,7 +101,7 @@ def test_columns_recorded_after_the_offer_are_left_out_unless_named():
     study = study_of(table)
     assert feature_names(study) == ["city", "x", "z"]
     assert "'opened' is left out" in said(study.notices)
-    assert "nearly determines revenue" in said(study.notices)
+    assert "nearly determines the outcome" in said(study.notices)
     named = study_of(table, features=("x", "opened"))
     assert feature_names(named) == ["opened", "x"]
     assert "'opened' stays because you named it" in said(named.notices)

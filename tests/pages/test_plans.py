@@ -93,6 +93,15 @@ def test_a_download_waits_for_a_slow_connection(page, address, tmp_path):
     assert has_opted_out(funded(page))
 
 
+def test_a_download_waits_for_an_upload(page, address, tmp_path):
+    plan_for(page, address, tmp_path / "before.csv")
+    PEOPLE[:400].assign(notes="x" * 500).to_csv(tmp_path / "after.csv", index=False)
+    slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 100_000}
+    page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", slow)
+    page.locator("input[type=file]").set_input_files(tmp_path / "after.csv")
+    assert len(download(page)) == 400
+
+
 def test_a_run_that_is_trained_again_keeps_the_plan(page, address, space, tmp_path):
     plan_for(page, address, tmp_path / "again.csv", budget=111)
     never_give(page, "opted_out", "yes")
@@ -144,7 +153,8 @@ def test_rules_outlast_a_reload_a_restart_and_a_closed_tab(page, colleague, tmp_
         assert colleague.url != link
         press(page, "New plan")
         expect(page.get_by_text("Rules: ")).to_be_hidden()
-        page.goto(link)
+        page.go_back()
+        expect(page.get_by_text("Rules: ")).to_be_visible()
         assert funded(page) == before
 
 

@@ -68,6 +68,9 @@ def test_a_card_says_all_and_a_changed_plan_loses_its_approval(page, colleague, 
     card.get_by_role("button", name="Approve").click()
     expect(card).to_contain_text("Approved, by Max")
     expect(card).to_contain_text("Go *ahead*")
+    expect(colleague.get_by_text("1 approved")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("Approved, by Max")).to_be_visible()
     summary = downloaded_text(colleague, "Download this page")
     assert "Approved, by Max" in summary and "Trial" not in summary
 
@@ -96,8 +99,12 @@ def test_results_are_measured_with_their_own_plan_and_reach_its_card(page, addre
     for name, place in (("sent.csv", -2), ("seen.csv", -1)):
         upload(page, tmp_path / name, place)
     expect(page.get_by_text("From the run 'spring', for 'june.csv'")).to_be_visible()
+    seen.to_csv(tmp_path / "other.csv", index=False)
+    upload(page, tmp_path / "other.csv", -1)
+    expect(page.get_by_role("button", name="Replace them")).to_be_visible()
     go(page, "Review")
-    expect(card_of(page, "June")).to_contain_text("promised 200, realised")
+    for words in ("promised 200, realised", "From 'seen.csv'", "30% of people get an offer at"):
+        expect(card_of(page, "June")).to_contain_text(words)
 
 
 def test_a_workspace_of_the_last_release_opens_whole(page, tmp_path):

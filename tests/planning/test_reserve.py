@@ -8,7 +8,6 @@ import pytest
 import shadowprice
 from benchmarks.spend import SHOPS, Shop, true_spend
 from shadowprice import InputError
-from shadowprice.planning.scenarios import scenario_of
 from shadowprice.runs.scenarios import Scenario
 from tests.helpers import contains, said, toy
 
@@ -90,7 +89,7 @@ def test_the_reserve_never_bars_the_cheapest_plan(rare, people, reserve):
 
 def test_a_scenario_without_a_reserve_keeps_its_list(rare, people, tmp_path):
     path = tmp_path / "saved.json"
-    scenario_of(shadowprice.allocate(rare, people, 1_000), None).write(path, overwrite=False)
+    shadowprice.save_scenario(shadowprice.allocate(rare, people, 1_000), path)
     assert Scenario.read_file(path).terms.reserve is None
     stored = json.loads(path.read_text())
     del stored["terms"]["reserve"]

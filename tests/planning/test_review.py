@@ -79,3 +79,15 @@ def test_a_test_that_takes_too_long_is_not_asked_for(run, n_campaigns, is_worth_
     test = plan_card("", doubtful).facts["Test plan"]
     assert f"{n_campaigns} campaigns" in test
     assert ("No test is worth its cost" not in test) == is_worth_it
+
+
+@pytest.mark.parametrize(
+    ("lower_is_better", "words"),
+    [(False, "a fall of 1,260 and a rise of 458"), (True, "a fall of 458 and a rise of 1,260")],
+)
+def test_a_range_across_zero_names_both_directions(run, lower_is_better, words):
+    found = shadowprice.allocate(run, audience(300, 1), 100, value=1).recommend()
+    doubt = Interval(-401, -1_260, 458)
+    found = replace(found, extra_revenue=doubt, profit=doubt, lower_is_better=lower_is_better)
+    gain = plan_card("", found, "$").facts["Expected gain"]
+    assert words in gain and "between a loss of $1,260 and a profit of $458" in gain

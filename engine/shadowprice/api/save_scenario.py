@@ -38,6 +38,6 @@ def save_scenario(
     >>> shadowprice.save_scenario(plan, "usual.json", overwrite=True).budget
     8000.0
     """
-    scenario = scenario_of(plan, current)
+    scenario = scenario_of(plan, plan.recommend(current))
     scenario.write(Path(out).expanduser(), overwrite)
     return scenario

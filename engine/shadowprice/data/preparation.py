@@ -55,9 +55,8 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
     if len(np.unique(person)) < len(person):
         notices.append(_check_repeats(table, id_column, labels, arm, person))
     offers = _price_offers(table, roles, labels, prices, arm, cost)
-    notices += _check_free_offers(roles, offers) + negative_prices(
-        {x.label: x.price for x in offers}
-    )
+    notices += _check_free_offers(roles, offers)
+    notices += negative_prices({offer.label: offer.price for offer in offers})
 
     taken = {"id": id_column, "cluster": found.design.cluster} | roles.columns()
     late = {

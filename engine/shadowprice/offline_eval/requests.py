@@ -53,13 +53,17 @@ class Requests:
 def with_guesses(table: Table, roles: RequestRoles) -> RequestRoles:
     """Columns of propensities, users and dates are used whenever the table has them."""
     free = [x for x in table.columns if x not in map(table.find, roles.columns().values())]
-    dates = [x for x in free if not table.is_nested(x) and guess_column([x], TIME_NAMES)]
     chosen = {
         "propensity": roles.propensity or guess_column(free, PROPENSITY_NAMES),
         "user": roles.user or guess_column(free, USER_NAMES),
-        "time": roles.time or next((x for x in dates if table.kind(x) == "date"), None),
+        "time": roles.time or guess_time(table, free),
     }
     return roles.replace(**{role: None if x == NO_COLUMN else x for role, x in chosen.items()})
+
+
+def guess_time(table: Table, columns: list[str]) -> str | None:
+    named = (x for x in columns if not table.is_nested(x) and guess_column([x], TIME_NAMES))
+    return next((x for x in named if table.kind(x) == "date"), None)
 
 
 def prepare_requests(

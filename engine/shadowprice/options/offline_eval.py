@@ -50,7 +50,7 @@ class RequestRoles(WithFeatures):
         title="User column",
         description="One user's requests are not independent, so splits and intervals go by it.",
     )
-    time: Annotated[Column | None, Hint(placeholder="Automatic")] = Field(
+    time: Column | None = Field(
         default=None,
         title="Time column",
         description="It gives the daily traffic. By default, a column of dates that is named so.",

@@ -20,11 +20,12 @@ class ColumnRoles(WithFeatures):
     """
 
     treatment: Annotated[
-        Column, Hint(guess="treatment|offer|arm|variant|coupon|campaign|group|segment")
+        Column, Hint(guess="treatment|offer|arm|variant|coupon|campaign|promotion|group|segment")
     ] = Field(title="Offer column", description="The offer that each row got.")
     control: Label = Field(description="The offer that means doing nothing.")
     revenue: Annotated[
-        Column, Hint(guess="revenue|sales|gmv|profit|spend|orders|outcome|conversion|visit")
+        Column,
+        Hint(guess="revenue|sales|gmv|profit|spend|orders|outcome|conversion|purchase|visit"),
     ] = Field(
         title="Outcome column", description="The outcome to move: sales, orders, visits, churn."
     )

@@ -31,7 +31,8 @@ def reserve_notices(plan: Plan, reserve: Reserve | None, is_automatic: bool) -> 
 
 def advice_sentence(advice: Advice, units: Units) -> str:
     if advice.doubt:
-        return f"No spending is advised: {_doubt(advice, units)}. A test is needed. {_CHEAPEST}"
+        doubt = _doubt(advice, units)
+        return f"No spending is advised: {doubt}. A test is needed to advise any. {_CHEAPEST}"
     if not advice.is_reached:
         return _out_of_reach(advice, units)
     lead = f"A budget of {amount(advice.budget)} {_achievement(advice, units)}."

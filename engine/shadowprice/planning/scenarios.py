@@ -10,6 +10,7 @@ from torch import Tensor
 
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.policy_value import under
+from shadowprice.allocation.evaluation.recommendation import Recommendation
 from shadowprice.allocation.planner import Planner
 from shadowprice.data.keys import ROW
 from shadowprice.data.notices import Notice
@@ -62,7 +63,7 @@ class _Policy(NamedTuple):
     profit: Interval | None
 
 
-def scenario_of(plan: Allocation, current: str | None) -> Scenario:
+def scenario_of(plan: Allocation, recommendation: Recommendation) -> Scenario:
     return Scenario(
         mix=plan.mix,
         trained=plan.run_record.created,
@@ -73,7 +74,7 @@ def scenario_of(plan: Allocation, current: str | None) -> Scenario:
         budget=plan.budget,
         terms=plan.terms,
         margin=plan.margin,
-        recommendation=plan.recommend(current),
+        recommendation=recommendation,
     )
 
 

@@ -28,9 +28,9 @@ def amount(value: float) -> str:
 
 def money(value: float, currency: str) -> str:
     """A sign such as € goes before the amount, and a code such as CHF after it."""
-    if currency.isalpha():
-        return f"{amount(value)} {currency}"
-    return f"{'-' * (value < 0)}{currency}{amount(abs(value))}"
+    size = amount(abs(value))
+    size += "0" * bool(currency and size[-2:-1] == ".")  # Cents have two digits.
+    return "-" * (value < 0) + (f"{size} {currency}" if currency.isalpha() else currency + size)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,8 +1,9 @@
 """A decision for a manager who knows no statistics."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import NormalDist
 
 from shadowprice.allocation.evaluation.interval import Interval
@@ -13,6 +14,7 @@ from shadowprice.planning.wording import Units, amount, counted, money, people, 
 
 # How long the answer of a test stays of use: a year of weekly sends.
 _CAMPAIGNS_AHEAD = 52
+TOO_CLOSE = "Too close to call."
 _CALLS = {
     "ship": "Ship this plan.",
     "test-first": "Test it first.",
@@ -26,7 +28,7 @@ class Card:
     """`facts` are labelled sentences: the reason, any test, the gain and the risk.
 
     `about` says whose decision it is, and `picture` is the total that it turns on, by its title.
-    `mix` counts the people who get each offer.
+    `mix` counts the people who get each offer, and `decision` is a manager's own.
     """
 
     title: str
@@ -37,6 +39,7 @@ class Card:
     picture: tuple[str, Interval] | None = None
     about: str = ""
     mix: dict[str, int] = field(default_factory=dict)
+    decision: str = ""
 
     @property
     def brief(self) -> str:
@@ -76,6 +79,10 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
             f"At {decision.stakes.daily_requests:,.0f} requests a day, that takes "
             f"{counted(test.days, 'day')}, and finds a difference of {accepted} four times in five."
         )
+        if test.days > 7 * _CAMPAIGNS_AHEAD:
+            facts["Test plan"] += (
+                " No test that long is worth its cost: tolerate a larger loss, or keep what runs."
+            )
     facts["Expected gain"] = (
         f"'{leader.name}' changes {reward} by {percent(gain.estimate)} against today's "
         f"{amount(live.value)} a request; very likely between {percent(gain.low or 0)} and "
@@ -83,6 +90,8 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
     )
     if test:
         worst = f"At worst, '{leader.name}' changes {reward} by {percent(gain.low or 0)}."
+        if decision.risk > decision.tolerated:
+            worst += f" The log cannot rule out that '{decision.rival}' is better than '{best}'."
         facts["Risk"] = f"{worst} You accept a loss of {accepted}."
     elif decision.risk:
         facts["Risk"] = (
@@ -124,17 +133,28 @@ def plan_card(title: str, plan: Recommendation, currency: str = "") -> Card:
         reasons["earns-nothing"] = "It gives nobody an offer. Another budget may still pay."
 
     def moves(change: Interval) -> str:
+        low, high = change.low or 0, change.high or 0
+        if low < 0 < high:
+            low, high = (-high, -low) if units.lower_is_better else (low, high)
+            ends = f"between a fall of {amount(-low)} and a rise of {amount(high)}"
+            return f"{units.moves(change.estimate)}; very likely {ends}"
         return f"{units.moves(change.estimate)}; {span(size_of(change))}"
+
+    def result(profit: float) -> str:
+        return f"a {'loss' if profit < 0 else 'profit'} of {money(abs(profit), currency)}"
 
     spent = money(plan.spend.estimate, "" if units.counts_people else currency)
     action = f"Giving an offer to {spent} of" if units.counts_people else f"Spending {spent} on"
     expected = [f"{action} {people(plan.people)} {moves(plan.extra_revenue)}."]
     if profit := plan.profit:
-        expected.append(f"That is {money(profit.estimate, currency)} profit; {span(profit)}.")
+        ends = span(size_of(profit), partial(money, currency=currency))
+        if (profit.low or 0) < 0 < (profit.high or 0):
+            ends = f"very likely between {result(profit.low or 0)} and {result(profit.high or 0)}"
+        expected.append(f"It makes {result(profit.estimate)}; {ends}.")
     expected.append(f"Against {alike}, it {moves(gain)}.")
     risk = "It cannot be measured."
     if gain.low is not None and (least := (profit or plan.extra_revenue).low) is not None:
-        worst = f"brings {money(least, currency)} profit" if profit else units.moves(least)
+        worst = f"makes {result(least)}" if profit else units.moves(least)
         risk = f"At worst it {worst}, and against {baseline} it {units.moves(gain.low)}."
     facts = {"Reason": " ".join([reasons[plan.cause], *plan.caveats])}
     calls = {**_CALLS}
@@ -148,7 +168,7 @@ def plan_card(title: str, plan: Recommendation, currency: str = "") -> Card:
             f"{length}, and settles it four times in five."
         )
         if not _is_worth_testing(profit if is_about_profit and profit else gain, rounds):
-            calls["test-first"] = "Too close to call."
+            calls["test-first"] = TOO_CLOSE
             facts["Test plan"] = (
                 f"No test is worth its cost. It would take {length}, and lose more meanwhile than "
                 f"its answer could win back within {_CAMPAIGNS_AHEAD} campaigns."
@@ -176,7 +196,7 @@ def _is_worth_testing(in_doubt: Interval, rounds: int) -> bool:
     return (_CAMPAIGNS_AHEAD - rounds) * worth_of_knowing > rounds * lead / 2
 
 
-def span(interval: Interval) -> str:
+def span(interval: Interval, spelt: Callable[[float], str] = amount) -> str:
     if interval.low is None or interval.high is None:
         return "no range is claimed"
-    return f"very likely between {amount(interval.low)} and {amount(interval.high)}"
+    return f"very likely between {spelt(interval.low)} and {spelt(interval.high)}"

@@ -13,7 +13,7 @@ from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.data.parsing import today
 from shadowprice.planning.wording import amount, with_range
 from shadowprice.reports.cards import Card
-from shadowprice.reports.colours import offer_colour
+from shadowprice.reports.colours import ACCENT, LOSS, offer_colour
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 690, 10, 250
 _TEMPLATES = Environment(loader=PackageLoader("shadowprice.reports"), autoescape=True)
@@ -56,7 +56,8 @@ def _drawn(title: str, total: Interval) -> dict[str, Any]:
     for name in ("zero",) if total.low is None else ("low", "high", "zero"):
         if all(abs(places[name] - place) > 16 for place, *_ in marks[1:]):
             marks.append((places[name], 2.4, amount(values[name])))
-    return {"title": title, "label": f"{title}: {with_range(total)}", "marks": marks, **places}
+    look = {"marks": marks, "colour": LOSS if total.estimate < 0 else ACCENT}
+    return {"title": title, "label": f"{title}: {with_range(total)}", **look, **places}
 
 
 def curve_chart(

@@ -62,15 +62,20 @@ def _assumptions(
         "or out of it counts as an effect, and later effects do not.",
         "One person's offer has no effect on another person.",
     ]
+    if not margin:
+        lines.append(f"The {units.gain} is not profit.")
+    return lines + price_sentences(terms, margin, revenue)
+
+
+def price_sentences(terms: PlanTerms, margin: Margin | None, outcome: str) -> list[str]:
+    lines = []
     if margin:
         if margin.value is not None:
-            lines.append(f"One unit of '{revenue}' is worth {margin.value:,g}.")
+            lines.append(f"One unit of '{outcome}' is worth {margin.value:,g}.")
         taken = "already has" if margin.revenue_is == "net" else "does not have"
         lines.append(
-            f"The margin is {margin.share:.1%}, and '{revenue}' {taken} the cost taken off."
+            f"The margin is {margin.share:.1%}, and '{outcome}' {taken} the cost taken off."
         )
-    else:
-        lines.append(f"The {units.gain} is not profit.")
     lines += [f"The price of '{label}' is now {x:g}." for label, x in terms.arm_cost.items()]
     lines += [f"The price of '{label}' is in '{x}'." for label, x in terms.cost_column.items()]
     lines += [f"We pay {x:.0%} of the cost of '{label}'." for label, x in terms.cost_share.items()]

@@ -38,10 +38,15 @@ class SignOff(Act):
     choice: Choice
     comment: str
 
+    def __str__(self) -> str:
+        signed = f"{self.choice.capitalize()}, by {self.by} on {self.at:%Y-%m-%d}."
+        return f"{signed} {self.comment}".strip()
+
 
 class Realised(Act):
     """By their titles, the totals that a plan promised and those that came of it."""
 
+    outcomes: str
     promised: dict[str, float]
     realised: dict[str, Interval | None]
 

@@ -77,10 +77,8 @@ def _measure(state: PlanState, sent: Stamped, outcomes: Stamped) -> None:
     if is_read_only():
         return
     if scenario:
-        before = records.latest(Realised, records.RESULTS, scenario.digest)
-        if before is None or (before.promised, before.realised) != (promised, realised):
-            record = Realised(by=records.known_as(), promised=promised, realised=realised)
-            records.add(records.RESULTS, scenario.digest, record)
+        by, name = records.known_as(), outcomes.path.name
+        _put_on_card(scenario, Realised(by=by, outcomes=name, promised=promised, realised=realised))
     if found.roles and st.button("Train again on these results", type="primary"):
         stem = re.sub(r" round \d+$", "", state.folder.path.name)[:100]
         name = free_name(workspace(), "training", f"{stem} round", first=2)
@@ -89,6 +87,17 @@ def _measure(state: PlanState, sent: Stamped, outcomes: Stamped) -> None:
         options = next_options(state.run.record, found.roles, files()[file], _earlier_file)
         start("training", name, options.replace(previous=state.folder.path))
         st.switch_page("pages/train.py")
+
+
+def _put_on_card(scenario: Scenario, found: Realised) -> None:
+    if before := records.latest(Realised, records.RESULTS, scenario.digest):
+        if (before.promised, before.realised) == (found.promised, found.realised):
+            return
+        st.info(plain(f"Review has other results for this plan, from '{before.outcomes}'."))
+        if not st.button("Replace them with these"):
+            return
+    records.add(records.RESULTS, scenario.digest, found)
+    st.rerun()
 
 
 def _plan_of(sent: Stamped) -> Scenario | None:

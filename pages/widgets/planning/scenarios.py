@@ -112,9 +112,11 @@ def _save(state: PlanState, plan: Allocation) -> None:
         records.go_by(author)
         path = saved.get(name) or workspace().scenario_path(name)
         signature.scenario_of(plan).write(path, overwrite=is_replaced)
-        st.toast(plain(f"'{name}' is saved, and has a card on the Review page."))
+        st.session_state["just saved"] = name
         del st.session_state["scenario name"]
         st.rerun()
+    if just_saved := st.session_state.pop("just saved", None):
+        st.success(plain(f"'{just_saved}' is saved, and has a card on the Review page."))
 
 
 def _is_for(state: PlanState, file: Stamped) -> bool:

@@ -45,10 +45,8 @@ class Aftermath:
         variable, arm = variable[has_it], self.arm[has_it]
         if not len(arm):
             return None
-        groups, outcomes = (
-            groups_of(variable.kind, variable.values),
-            {"revenue": self.revenue[has_it]},
-        )
+        groups = groups_of(variable.kind, variable.values)
+        outcomes = {"the outcome": self.revenue[has_it]}
         cost = self.cost[has_it]
         # A fixed price says only which offer a row got.
         if any(np.ptp(cost[arm == x]) > 0 for x in np.unique(arm)):
