@@ -48,8 +48,9 @@ def budget() -> None:
             ask(error.questions, folder.path)
         else:
             show_error(error)
-        if "scenario" in st.query_params:
-            st.button("Go to my own plan", on_click=st.query_params.pop, args=["scenario"])
+        if "scenario" in st.query_params and st.button("Go to my own plan"):
+            del st.query_params["scenario"]
+            st.rerun()
         return
     _planning(state, keep)
     with st.expander("What the checks said about this run's data"):
