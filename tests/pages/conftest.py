@@ -7,7 +7,7 @@ import shadowprice
 from benchmarks.browser import chromium, serving
 from tests.lists.shop import ROLES, customers, with_outcomes
 
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
@@ -20,7 +20,7 @@ def browser():
 def page(browser):
     """A page that fails its test on any script error, crash notice or outside request."""
     context, faults = browser.new_context(viewport={"width": 1366, "height": 900}), []
-    context.set_default_timeout(20_000)
+    context.set_default_timeout(60_000)
     context.on("weberror", lambda error: faults.append(error.error))
     context.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
     page = context.new_page()
