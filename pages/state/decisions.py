@@ -54,7 +54,9 @@ def reviewed_plan(name: str, scenario: Scenario) -> Reviewed:
         run = cached(UpliftRun, Stamped.of(folder))
         hashes.add(run.record.experiment.sha256)
         card = plan_card(name, scenario.recommendation_for(run.outcome), scenario.currency)
-        card = replace(card, doubts=[*card.doubts, *absent], mix=scenario.mix)
+        # A scenario of 0.2.0 did not keep its run's warnings.
+        doubts = [*card.doubts, *(notice.text for notice in run.record.carried_notices), *absent]
+        card = replace(card, doubts=[*dict.fromkeys(doubts)], mix=scenario.mix)
     facts = card.facts | _terms(scenario) | _history(scenario)
     card = replace(card, about=_about(scenario, folder), facts=facts)
     return Reviewed(card, scenario.digest, bool(hashes & sample_fingerprints()), is_missing)

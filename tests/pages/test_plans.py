@@ -142,8 +142,8 @@ def test_rules_outlast_a_reload_a_restart_and_a_closed_tab(page, colleague, tmp_
         page.reload()
         assert funded(page) == before
         link = page.url
-        page.goto("about:blank")
     with serving(tmp_path, port=port):
+        assert funded(page) == before  # The open tab connects again.
         for browser, url in ((page, link), (page, address), (colleague, link)):
             browser.goto(url)
             assert funded(browser) == before
@@ -222,7 +222,7 @@ def test_what_a_colleague_deletes_is_never_replaced(page, colleague, address, sp
     press(page, "Work out the profit")
     save_as(page, "Doomed plan")
     delete("doomed.csv", "'Doomed plan'; plans that 1 person had open")
-    type_in(page, page.get_by_test_id("budget-input"), 90)
+    page.get_by_role("button", name="Download the list").click()
     says_deleted("doomed.csv")
     go(page, "Review")
     card = page.locator("[class*='st-key-plan-Doomed']")

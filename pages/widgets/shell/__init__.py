@@ -5,7 +5,8 @@ from pathlib import Path
 import streamlit as st
 
 _STYLE, _SCRIPT = (
-    Path(__file__).with_suffix(suffix).read_text(encoding="utf-8") for suffix in (".css", ".js")
+    "\n".join(file.read_text(encoding="utf-8") for file in sorted(Path(__file__).parent.glob(kind)))
+    for kind in ("*.css", "*.js")
 )
 
 
@@ -19,4 +20,10 @@ def _echo() -> None:
     """As a fragment, it waits for any run that is under way, and never cuts one short."""
     component = st.components.v2.component("shell", css=_STYLE, js=_SCRIPT, isolate_styles=False)
     ping = st.session_state.get("shell script", {}).get("ping")
-    component(key="shell script", data={"echo": ping}, on_ping_change=lambda: None)
+    if st.session_state.pop("is pinged", False):
+        st.rerun()  # A colleague may have deleted what the page still shows.
+    component(key="shell script", data={"echo": ping}, on_ping_change=_note_ping)
+
+
+def _note_ping() -> None:
+    st.session_state["is pinged"] = True
