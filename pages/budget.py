@@ -35,13 +35,14 @@ _PANELS = {
 
 def budget() -> None:
     try:
-        scenarios.open_linked_scenario()
-        require_a_run()
-        folder = Stamped.of(choose_run())
-        run = cached(UpliftRun, folder)
-        with st.sidebar:
-            state, keep = choose_people(folder, run)
-        _ = state.audience
+        with st.container():  # Or a spinner would move the plan down, and it would be drawn twice.
+            scenarios.open_linked_scenario()
+            require_a_run()
+            folder = Stamped.of(choose_run())
+            run = cached(UpliftRun, folder)
+            with st.sidebar:
+                state, keep = choose_people(folder, run)
+            _ = state.audience
     except InputError as error:
         st.title("Budget")
         if isinstance(error, Unanswered):

@@ -13,7 +13,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text():
     assert "&lt;script&gt;" in page
     assert not any(outside in page for outside in ("<script", "http", "src="))
     for part in (
-        f"{plan.profit.estimate:,.0f} profit",
+        f"a profit of {plan.profit.estimate:,.0f}",
         "<svg",
         "Rules",
         "SHA-256",

@@ -24,14 +24,16 @@ _VERDICT_BOXES = {
 
 
 def show_plan(state: PlanState) -> Allocation | None:
-    campaign, choices = state.campaign(), state.choices
+    waiting = st.container()  # For spinners, which would otherwise move the slider.
+    with waiting:
+        campaign, choices = state.campaign(), state.choices
     margin = campaign.profits.usable(choices.margin)
     plan = best = None
     total = first_budget(state.key, campaign.curve) if choices.budget is None else choices.budget
-    with st.container(), showing_bad_input():
+    with waiting, showing_bad_input():
         plan = state.plan(total)
         total = plan.budget
-    with suppress(InputError):
+    with waiting, suppress(InputError):
         best = state.best_budget()
     scene = Scene(
         curve=state.curve(),
