@@ -142,8 +142,10 @@ def test_rules_outlast_a_reload_a_restart_and_a_closed_tab(page, colleague, tmp_
         page.reload()
         assert funded(page) == before
         link = page.url
+        page.evaluate("window.isStale = true")
     with serving(tmp_path, port=port):
-        assert funded(page) == before  # The open tab connects again.
+        page.wait_for_function("!window.isStale")  # The open tab loads its plan again.
+        assert funded(page) == before
         for browser, url in ((page, link), (page, address), (colleague, link)):
             browser.goto(url)
             assert funded(browser) == before

@@ -7,5 +7,6 @@ export default function (shell) {
   document.addEventListener("click", holdDownload, true);
   document.addEventListener("click", closeSidebarOnPhones);
   mendHistory();
+  reloadOnReconnection();
   keepMarkupMended();
 }

@@ -10,3 +10,10 @@ function mendHistory() {
   };
   addEventListener("popstate", () => (planOf(location) ?? shown) === shown || location.reload());
 }
+
+// After a restart, Streamlit connects again but ignores the slider. The address has all that was saved.
+function reloadOnReconnection() {
+  const app = document.querySelector("[data-testid=stApp]");
+  const look = () => app.dataset.testConnectionState === "CONNECTED" && location.reload();
+  new MutationObserver(look).observe(app, { attributeFilter: ["data-test-connection-state"] });
+}
