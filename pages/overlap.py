@@ -137,7 +137,9 @@ def _form() -> None:
         roles.ask_among("logged", names, guess_column(names, declared["logged"].hint.guess))
         if shape == _WIDE and not roles.values["logged"]:
             st.caption("Among each policy's columns, include the one of the policy that ran.")
-    is_ready = all(roles.values.values())
+        if len(names) == 1:
+            st.caption("It needs the policy that ran and at least one candidate.")
+    is_ready = all(roles.values.values()) and len(names) > 1
     with right:
         roles.ask("user")
         propensity = roles.ask("propensity")

@@ -8,12 +8,14 @@ import streamlit as st
 from pages.state.decisions import Reviewed, reviewed_evaluation, reviewed_plan
 from pages.state.store import Stamped, workspace
 from pages.widgets.cards import show_card
+from pages.widgets.job_progress import show_jobs
 from pages.widgets.messages import showing_bad_input
 from pages.widgets.page_words import for_a_page
 from pages.widgets.planning.scenarios import scenario_link
 from pages.widgets.sign_off import sign_off_form
 from pages.widgets.stakes import chosen_decision
-from pages.widgets.tasks import SAMPLE_EVALUATION, show_progress
+from pages.widgets.tasks import SAMPLE_EVALUATION, start_sample
+from shadowprice.jobs.job import Job
 from shadowprice.planning.wording import counted
 from shadowprice.reports.cards import TOO_CLOSE, Card
 from shadowprice.reports.html import render
@@ -36,7 +38,8 @@ def review() -> None:
     header.title("Review", width="stretch")
     answer = st.container()
     shown: list[Reviewed] = []
-    show_progress("evaluation", SAMPLE_EVALUATION)
+    start_sample("evaluation", SAMPLE_EVALUATION)
+    show_jobs([job for job in Job.all(workspace().jobs, "evaluation") if job.status().is_active])
     for name, path in workspace().scenarios().items():
         with st.container(border=True, key=f"plan {path.stem}"), showing_bad_input():
             shown.append(reviewed_plan(name, Scenario.read_file(path)))

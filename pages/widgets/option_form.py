@@ -121,14 +121,20 @@ class OptionForm:
 
         least = option.bound("gt") if option.bound("ge") is None else option.bound("ge")
         is_whole = option.value_type is int
+        common = self._common(option, shown(usual), label)
+        # An input can be emptied only if it starts empty, so its number comes from the session.
+        is_optional = bool(label) or option.default is None
+        if is_optional and self.scope is None:
+            common["key"] = _key(f"{self.model.__name__} {usual}", option, label)
+            st.session_state.setdefault(common["key"], shown(usual))
         value = st.number_input(
             plain(f"{option.label} {label}") if label else option.label,
             shown(least),
             shown(option.bound("le")),
-            shown(usual),
+            None if is_optional else shown(usual),
             step=1 if is_whole else 1.0 if option.hint.is_percent else 0.05,
             format="%d" if is_whole else "%g",
             placeholder=option.hint.placeholder,
-            **self._common(option, shown(usual), label),
+            **common,
         )
         return value / unit if value is not None and option.hint.is_percent else value

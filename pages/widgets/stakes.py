@@ -22,6 +22,8 @@ def chosen_decision(folder: Stamped) -> Decision:
     decision = _decision(folder, agreed.stakes if agreed else None)
 
     def save(name: str, key: str, unit: int) -> None:
+        if not folder.is_current():  # The page says that it was deleted.
+            return
         with showing_bad_input():
             require_writer()
             stakes = decision.stakes.replace(**{name: st.session_state[key] / unit})

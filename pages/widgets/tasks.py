@@ -10,7 +10,7 @@ import streamlit as st
 
 from pages.server.visitors import is_read_only, require_writer, visitor
 from pages.state import records
-from pages.state.address import recall, remember
+from pages.state.address import recall, remember, stored_input
 from pages.state.pins import identity_of
 from pages.state.store import SAMPLE_POLICIES, SAMPLES, Stamped, workspace
 from pages.widgets.job_progress import show_jobs
@@ -48,12 +48,11 @@ def start(kind: str, name: str, options: Options) -> None:
     st.session_state["jobs started"] = st.session_state.get("jobs started", 0) + 1
 
 
-def show_progress(kind: str, sample: Options) -> None:
-    """Of other people's jobs of this kind. The first visit starts one on the simulated sample."""
+def start_sample(kind: str, sample: Options) -> None:
+    """At the first visit."""
     if not workspace().runs(kind) and not Job.all(workspace().jobs, kind):
         with suppress(NameTaken):  # Another browser started it first.
             start_job(workspace(), kind, f"Sample {kind} (simulated)", sample)
-    show_jobs(jobs_of(kind, is_mine=False))
 
 
 def jobs_of(kind: str, is_mine: bool) -> list[Job]:
@@ -74,7 +73,8 @@ def run_or_sample(kind: str, sample: Options, label: str = "Run") -> Stamped | N
     """The chosen run of this kind; None until there is one."""
     if name := finished(kind):
         open_run(kind, name)
-    show_progress(kind, sample)
+    start_sample(kind, sample)
+    show_jobs(jobs_of(kind, is_mine=False))
     has_run = workspace().runs(kind) or pin_of(f"{kind} run")
     return Stamped.of(choose_run(kind, label)) if has_run else None
 
@@ -83,16 +83,18 @@ def start_button(
     kind: str, label: str, file: Path | None, options: Callable[[], Options] | None
 ) -> None:
     """`options` is None while the form is unfinished. The job, or its refusal, is shown below."""
-    key = f"name of {kind} {file and identity_of(file)} {st.session_state.get('jobs started', 0)}"
+    key = f"name of {kind} {file and identity_of(file)}"
     stem = as_name(file.name.partition(".")[0][:60]) if file else kind.title()
     # It is suggested once, so that nothing a colleague does changes what is being typed.
     stem, suggested = st.session_state.setdefault(
-        f"suggested {key}", (stem, free_name(workspace(), kind, stem))
+        f"suggested {key} {st.session_state.get('jobs started')}",
+        (stem, free_name(workspace(), kind, stem)),
     )
     is_comparison = kind == COMPARISON
     with st.container(horizontal=True, vertical_alignment="bottom"):
         title = "Comparison name" if is_comparison else "Run name"
-        name = st.text_input(title, suggested, key=key, width=320).strip()
+        shown = stored_input(key, recall(key) or suggested)
+        name = str(st.text_input(title, width=320, **shown)).strip()
         is_pressed = st.button(label, type="primary", disabled=options is None or is_read_only())
     with st.container(), showing_bad_input():
         if name == suggested:
@@ -103,5 +105,6 @@ def start_button(
             is_pressed = st.button("Replace it, reusing its fits", key=f"replace {kind}")
         if is_pressed and options:
             start(kind, name, options())
+            remember(key, None)
             st.rerun()
     show_jobs(jobs_of(kind, is_mine=True))

@@ -83,7 +83,9 @@ def test_markup_in_labels_stays_text(page, address, tmp_path):
 
 def test_training_can_be_cancelled(page, address, workspace):
     page.goto(f"{address}/train")
-    page.get_by_label("Run name").fill("Unwanted")
+    type_in(page, page.get_by_label("Run name"), "Unwanted")
+    page.reload()
+    expect(page.get_by_label("Run name")).to_have_value("Unwanted")
     page.get_by_role("button", name="Start training").click()
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("was cancelled")).to_be_visible()

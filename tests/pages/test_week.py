@@ -89,6 +89,15 @@ def test_a_margin_leads_with_profit_and_conflicts_are_named(page, address):
     press(page, "Plan at these prices")
     expect(page.get_by_test_id("offer-mix")).to_contain_text("Free shipping0 ·")
 
+    for field, amount, message in (("a person for", "-50", "below 0"), ("price of", "2", "no one")):
+        price = page.get_by_role("spinbutton", name=f"{field} 10% off")
+        for text, n_messages in ((amount, 1), ("", 0)):
+            price.fill(text)
+            press(page, "Plan at these prices")
+            expect(page.get_by_test_id("stAlert").filter(has_text=message)).to_have_count(
+                n_messages
+            )
+
     panel(page, "Rules")
     select(page, "Rule", "At least this many people")
     type_in(page, page.get_by_role("spinbutton", name="Amount"), 20_000)
@@ -96,6 +105,12 @@ def test_a_margin_leads_with_profit_and_conflicts_are_named(page, address):
     expect(page.get_by_text("No plan can keep this rule: 'count ≥ 20000'")).to_be_visible()
     press(page, "Remove")
     expect(page.get_by_test_id("budget-slider")).to_be_visible()
+    panel(page, "Goal and margin")
+    margin = page.get_by_role("spinbutton", name="Margin")
+    expect(margin).to_have_value("40")
+    margin.fill("")
+    press(page, "Work out the profit")
+    expect(page.get_by_test_id("profit")).to_be_hidden()
 
 
 def test_results_come_back_and_train_the_next_run(page, address, workspace, tmp_path):

@@ -60,7 +60,8 @@ class Campaign:
         knapsack = audience.knapsack
         if self.repricing:
             knapsack = self.repricing.knapsack(knapsack)
-            self.notices += [Notice("info", NEW_PRICES), *negative_prices(self.terms.arm_cost)]
+            prices = dict(zip(run.labels, knapsack.mean_cost.tolist(), strict=True))
+            self.notices += [Notice("info", NEW_PRICES), *negative_prices(prices)]
         self.control_spend = len(knapsack) * float(knapsack.mean_cost[0])
         self.send = Send(run, audience, self.terms)
         self.constraints = self.send.constraints(self.terms.explore)

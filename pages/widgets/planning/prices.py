@@ -25,12 +25,8 @@ def prices_panel(state: PlanState, plan: Allocation | None) -> None:
                 else:
                     form.ask(name)
         if st.form_submit_button("Plan at these prices", type="primary"):
-            state.set_terms(**form.given)
+            state.set_terms(**form.values)
             st.rerun()
-    # An input that starts with a number cannot be emptied.
-    if state.choices.terms.reserve is not None and st.button("Hold back automatically"):
-        state.set_terms(reserve=None)
-        st.rerun()
 
 
 def _price_columns(state: PlanState) -> dict[str, str]:
