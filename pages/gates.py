@@ -6,6 +6,8 @@ import streamlit as st
 
 from pages.server.visitors import is_read_only, require_writer
 from pages.state.address import recall, remember
+from pages.state.default_run import default_run
+from pages.state.pins import Pin
 from pages.state.store import Stamped, cached, files, workspace
 from pages.widgets.first_run import require_a_run
 from pages.widgets.gate_views import (
@@ -18,7 +20,7 @@ from pages.widgets.gate_views import (
 from pages.widgets.job_progress import show_jobs, watch
 from pages.widgets.league import show_league_table
 from pages.widgets.messages import plain, showing_bad_input, worded
-from pages.widgets.pickers import choose_pinned, choose_run, open_run
+from pages.widgets.pickers import choose_pinned, pin_of
 from shadowprice.jobs.job import Job
 from shadowprice.jobs.queue import NameTaken, start_job
 from shadowprice.planning.fixed_gates import better_fixed_gate, fixed_gate_comparison
@@ -34,9 +36,14 @@ def gates() -> None:
     if not active:
         require_a_run()
     st.title("Gates")
+    # It opens on the plan's run. Looking at another never changes the plan.
+    runs, planned = workspace().runs(), pin_of("uplift run")
+    key = f"gates of {planned and planned.identity}"
+    if planned and not pin_of(key):
+        remember(key, planned)
     # The run that was being watched stays on the page when its job ends.
-    if (watched := recall("watched job")) in workspace().runs():
-        open_run("uplift", watched)
+    if (watched := recall("watched job")) in runs:
+        remember(key, Pin.of(watched, runs))
         remember("watched job", None)
     with st.container():
         for job in active:
@@ -45,10 +52,12 @@ def gates() -> None:
             st.divider()
     if active:
         remember("watched job", active[-1].status().name)
-    if not (runs := workspace().runs()):
+    if not runs:
         return
     with showing_bad_input():
-        first = choose_run()
+        with st.sidebar:
+            first = choose_pinned("Run", key, runs, default_run(runs)).path(runs)
+        assert first
         others = {name: path for name, path in runs.items() if path != first}
         with st.sidebar:
             pin = choose_pinned("Side by side with", f"beside {first.name}", others, _ALONE, _ALONE)

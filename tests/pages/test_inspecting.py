@@ -7,7 +7,7 @@ from shadowprice.jobs.queue import start_job
 from shadowprice.options.training import TrainOptions
 from shadowprice.runs.workspace import Workspace
 from tests.helpers import TOY, TOY_PRICES, toy
-from tests.pages.actions import select, settle
+from tests.pages.actions import go, select, settle
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +62,18 @@ def test_gates_update_while_a_job_trains(page, address, folder):
         expect(steps).not_to_have_text(steps.inner_text())
     finally:
         job.cancel()
+
+
+def test_a_watched_run_stays_on_gates_and_leaves_the_plan_alone(page, address, folder):
+    page.goto(address)
+    expect(page.get_by_text("from the run 'fused'")).to_be_visible()
+    tables = {"rct": folder / "files/rct.csv", "obs": folder / "files/obs.csv"}
+    options = TrainOptions(**tables, **TOY, arm_cost=TOY_PRICES, epochs=5, gate=0.5)
+    start_job(Workspace(folder), "training", "theirs", options)
+    page.get_by_role("link", name="Gates").click()
+    expect(page.get_by_text("'theirs' had every gate fixed")).to_be_visible()
+    go(page, "Budget")
+    expect(page.get_by_text("from the run 'fused'")).to_be_visible()
 
 
 def test_a_comparison_is_started_from_the_page(page, address):
