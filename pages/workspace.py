@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pages.server.visitors import is_read_only, require_writer
 from pages.state import records
@@ -115,7 +116,7 @@ def _delete(key: str, name: str, path: Path, act: Callable[[Path], None]) -> Non
 
 def _import() -> None:
     def store() -> None:
-        if upload := st.session_state["run upload"]:
+        if isinstance(upload := st.session_state["run upload"], UploadedFile):
             with showing_bad_input():
                 require_writer()
                 name = free_name(workspace(), "training", as_name(Path(upload.name).stem), first=0)

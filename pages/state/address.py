@@ -7,6 +7,7 @@ of their own last plan.
 
 import secrets
 import threading
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -78,9 +79,21 @@ def stored_input(
     key: str, shown: Any, as_stored: Callable[[Any], Any] = lambda x: x
 ) -> dict[str, Any]:
     """The arguments of an input that shows this value, and whose changes are saved."""
-    if key not in st.session_state or st.session_state[key] != shown:
-        st.session_state[key] = shown
-    return {"key": key, "on_change": lambda: remember(key, as_stored(st.session_state[key]))}
+    return input_showing(key, shown, lambda value: remember(key, as_stored(value)))
+
+
+def input_showing(name: str, shown: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
+    """For another value it becomes a new input, or a message on its way would change it back."""
+    versions = st.session_state.setdefault("input versions", Counter())
+    versions[name] += st.session_state.get(f"{name} {versions[name]}", shown) != shown
+    key = f"{name} {versions[name]}"
+    st.session_state.setdefault(key, shown)
+
+    def follow() -> None:
+        if key == f"{name} {versions[name]}":
+            on_change(st.session_state[key])
+
+    return {"key": key, "on_change": follow}
 
 
 def count_edit() -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pages.server.visitors import is_read_only, require_writer
 from pages.state.address import recall, remember, stored_input
@@ -74,7 +75,8 @@ def upload_file(label: str, key: str, choice_of: Callable[[Pin], object]) -> Non
     """The stored file makes the new choice of the input `key`."""
 
     def store() -> None:
-        if upload := st.session_state[f"{key} upload"]:
+        # While one upload replaces another, the earlier one is there only by name.
+        if isinstance(upload := st.session_state[f"{key} upload"], UploadedFile):
             with showing_bad_input():
                 require_writer()
                 name = workspace().add_file(upload.name, upload.getvalue())

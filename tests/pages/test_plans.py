@@ -82,6 +82,12 @@ def test_a_download_straight_after_a_change_is_of_the_new_plan(page, address, tm
 def test_a_download_waits_for_a_slow_connection(page, address, tmp_path):
     plan_for(page, address, tmp_path / "far.csv")
     never_give(page, "opted_out", "yes")
+    delay_messages(page)
+    page.get_by_role("button", name="Remove", exact=True).click()
+    assert has_opted_out(funded(page))
+
+
+def delay_messages(page):
     page.evaluate("""() => {
         const send = WebSocket.prototype.send;
         WebSocket.prototype.send = function (data) {
@@ -89,12 +95,11 @@ def test_a_download_waits_for_a_slow_connection(page, address, tmp_path):
             setTimeout(() => send.call(this, copy), 1000);
         };
     }""")
-    page.get_by_role("button", name="Remove", exact=True).click()
-    assert has_opted_out(funded(page))
 
 
 def test_a_download_waits_for_an_upload(page, address, tmp_path):
     plan_for(page, address, tmp_path / "before.csv")
+    delay_messages(page)
     PEOPLE[:400].assign(notes="x" * 500).to_csv(tmp_path / "after.csv", index=False)
     slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 100_000}
     page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", slow)

@@ -1,6 +1,7 @@
 // Holds a download until the page shows the plan that was last asked for.
 
 const DOWNLOAD = "[data-testid=stDownloadButton] button";
+const FILE = "[data-testid=stFileChip]";
 const BUSY = "[data-testid=stFileChipIconSpinner], [data-test-script-state]:not([data-test-script-state=notRunning])";
 
 async function until(isTrue) {
@@ -9,11 +10,18 @@ async function until(isTrue) {
 }
 
 // The server answers in order, so once it has echoed a ping, it has drawn every earlier change.
-async function caughtUp() {
+async function roundTrip() {
   await until(() => !document.querySelector(BUSY));
   const ping = Date.now();
   window.shell.setStateValue("ping", ping);
   await until(() => window.shell.data.echo === ping && !document.querySelector(BUSY));
+}
+
+// A file that was just chosen appears, and starts to upload, only after a round trip of its own.
+async function caughtUp() {
+  const files = [...all(FILE)];
+  await roundTrip();
+  if ([...all(FILE)].some((file) => !files.includes(file))) await roundTrip();
 }
 
 async function holdDownload(event) {
