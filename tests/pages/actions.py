@@ -38,7 +38,8 @@ def type_in(page, field, text):
 
 def upload(page, path, index=0):
     page.locator("input[type=file]").first.wait_for(state="attached")
-    settle(page)  # The inputs appear in any order.
+    settle(page)
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)  # Inputs appear in any order.
     page.locator("input[type=file]").nth(index).set_input_files(path)
     expect(page.locator(f"input[role=combobox][value='{path.name}']")).to_be_visible()
     settle(page)

@@ -34,6 +34,7 @@ def page(browser):
 def colleague(browser):
     """Another person's browser."""
     page = browser.new_page(viewport={"width": 1366, "height": 900})
+    page.set_default_timeout(60_000)
     yield page
     page.close()
 

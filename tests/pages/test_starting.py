@@ -69,6 +69,7 @@ def test_a_name_and_a_file_outlast_what_a_colleague_does(page, colleague, addres
         person.goto(f"{address}/data")
         upload(person, tmp_path / "mine.csv")
         select(person, "Cost is", "Unknown: the budget counts people")
+        expect(person.get_by_text(f"{n_rows:,} experiment rows")).to_be_visible()
         go(person, "Train")
     page.get_by_label("Run name").press_sequentially("My ")
     press(colleague, "Start training")
