@@ -25,6 +25,12 @@ def test_a_scenario_takes_any_short_name_and_stays_in_its_folder(tmp_path, name)
     assert Workspace(tmp_path).scenarios() == {name: path}
 
 
+@pytest.mark.parametrize("name", ["nul", "", "é" * 120])
+def test_a_scenario_is_refused_a_name_that_no_file_can_have(tmp_path, name):
+    with pytest.raises(InputError, match="cannot name"):
+        Workspace(tmp_path).scenario_path(name)
+
+
 def test_an_upload_keeps_the_file_that_had_its_name(tmp_path):
     workspace = Workspace(tmp_path)
     for content in (b"a\n1\n", b"a\n2\n", b"a\n2\n"):
