@@ -82,7 +82,7 @@ def _planning(state: PlanState, keep: Sequence[str]) -> None:
         digest = scenario_of(plan, plan.against(None)).digest
         if signed := records.latest(SignOff, records.SIGN_OFFS, digest):
             with decision:
-                show_decision(str(signed))
+                show_decision(signed)
     help = "Start again with no rules or choices. This plan stays at its address."
     if header.button("New plan", help=help, type="tertiary", icon=":material/add:"):
         start_afresh()

@@ -1,7 +1,6 @@
 """Which method wins on this data?"""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import streamlit as st
 
 from pages.state.address import recall, remember, stored_input
 from pages.state.pins import Missing
-from pages.state.setup import SAMPLE_SETUP, Setup, current_setup
 from pages.state.store import workspace
 from pages.widgets.first_run import SAMPLE_RUN
 from pages.widgets.gate_views import FIXED_GATES
@@ -18,9 +16,8 @@ from pages.widgets.league import show_league_table
 from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import choose_file
-from pages.widgets.tasks import finished, jobs_of, start_button
-from shadowprice.jobs.job import Job
-from shadowprice.jobs.queue import NameTaken, start_job
+from pages.widgets.setup import SAMPLE_SETUP, Setup, current_setup
+from pages.widgets.tasks import finished, jobs_of, start_button, start_sample
 from shadowprice.options.comparison import USUAL_METHODS, CompareOptions, ComparisonSettings
 from shadowprice.reports.league import curves_figure, gains_figure
 from shadowprice.runs.comparisons import Comparison
@@ -33,10 +30,7 @@ _ELSEWHERE = ("build_log", "predictions", "reference", "budget_per_head", "setti
 
 def compare() -> None:
     st.title("Compare")
-    if not workspace().comparisons() and not Job.all(workspace().jobs, "comparison"):
-        with suppress(NameTaken):  # Another browser started it first.
-            sample = CompareOptions(**SAMPLE_SETUP.keywords, seeds=1)
-            start_job(workspace(), "comparison", SAMPLE_RUN, sample)
+    start_sample("comparison", CompareOptions(**SAMPLE_SETUP.keywords, seeds=1), SAMPLE_RUN)
     if name := finished("comparison"):
         remember("comparison", name)
     show_jobs(jobs_of("comparison", is_mine=False))

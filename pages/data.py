@@ -1,81 +1,70 @@
 """Bring an experiment and a log, say what their columns mean, and see the checks."""
 
 from functools import partial
-from pathlib import Path
 
 import pyarrow as pa
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from pages.state.setup import SAMPLE_SETUP, Setup, set_setup
-from pages.state.store import SAMPLE_EXPERIMENT, SAMPLE_LOG, Stamped, cached_table, workspace
+from pages.state.store import Stamped, cached_table
 from pages.widgets.design import show_design, show_questions
 from pages.widgets.messages import plain, show_error, show_notices
 from pages.widgets.option_form import set_input
-from pages.widgets.pickers import choose_file, choose_files, scope_of
+from pages.widgets.pickers import scope_of
 from pages.widgets.role_form import role_form
+from pages.widgets.setup import SAMPLE_SETUP, Setup, choose_sources, refuse
 from pages.widgets.text_table import text_table
 from shadowprice.data.checkup import Checkup, check_data
 from shadowprice.data.design import Answer, Unanswered
 from shadowprice.errors import InputError, quoted
 from shadowprice.options.roles import ColumnRoles
 
-_NO_LOG = "No log"
-
 
 def data() -> None:
     st.title("Data")
     answer = st.container()
-    setup = None
     try:
-        setup = _choose_and_check(answer)
+        _choose_and_check(answer)
     except InputError as error:
         show_error(error, answer)
-    set_setup(setup)
 
 
-def _choose_and_check(answer: DeltaGenerator) -> Setup | None:
-    left, right = st.columns(2)
-    with left:
-        experiment = choose_file("Experiment", "experiment", SAMPLE_EXPERIMENT)
-        assert experiment
-        scope = scope_of("experiment")
-        more = _more_experiments(experiment, scope)
-    is_sample = experiment in SAMPLE_SETUP.experiments
-    with right:
-        usual_log = SAMPLE_LOG if is_sample else _NO_LOG
-        log = choose_file("Historical log (optional)", f"log {scope}", usual_log, _NO_LOG)
-    if is_sample:
+def _choose_and_check(answer: DeltaGenerator) -> None:
+    experiments, log = choose_sources()
+    if experiments[0] in SAMPLE_SETUP.experiments:
         answer.caption(
             "These files are simulated. Upload your own experiment: one row for each person, with "
             "the offer that they got at random, what came of it, and what you knew of them before."
         )
 
     st.header("Columns")
-    file = Stamped.of(experiment)
+    file, scope = Stamped.of(experiments[0]), scope_of("experiment")
     roles = role_form(file, scope)
     with st.expander("The experiment's first rows"):
         st.dataframe(_first_rows(file), hide_index=True)
     if isinstance(roles, str):
         answer.info(roles)
-        return None
-    experiments = (experiment, *more)
+        return
     setup = Setup(experiments, log, roles)
-    set_setup(setup)  # At once: the checks take a while, and the user may move on meanwhile.
-    checkup = _checkup(tuple(map(Stamped.of, experiments)), Stamped.of(log) if log else None, roles)
+    logged = Stamped.of(log) if log else None
+    try:
+        checkup = _checkup(tuple(map(Stamped.of, experiments)), logged, roles)
+    except InputError:
+        refuse(setup)
+        raise
     if isinstance(checkup, Unanswered):
+        refuse(setup)
         with answer:
             show_questions(checkup.questions, partial(_take_answer, scope))
         if checkup.design:
             show_design(checkup.design, is_settled=False)
-        return None
+        return
     _show_answer(answer, checkup)
     show_design(checkup.design, is_settled=True)
     st.header("Checks")
     show_notices(checkup.notices)
     text_table(checkup.offers)
     st.caption(plain(f"Features: {quoted(checkup.features, 200) or 'none'}"))
-    return setup
 
 
 def _take_answer(scope: str, answer: Answer) -> None:
@@ -98,12 +87,6 @@ def _checkup(
         )
     except Unanswered as questions:
         return questions
-
-
-def _more_experiments(first: Path, scope: str) -> list[Path]:
-    known = {name: path for name, path in workspace().files().items() if path != first}
-    help = "Other files with the same columns. Each has its own probabilities."
-    return choose_files("More experiments", f"more {scope}", known, help)
 
 
 def _show_answer(place: DeltaGenerator, checkup: Checkup) -> None:

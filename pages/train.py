@@ -8,12 +8,12 @@ import streamlit as st
 from pages.server.visitors import is_read_only
 from pages.state.address import recall, stored_input
 from pages.state.default_run import adopt, is_waiting
-from pages.state.setup import Setup, current_setup
 from pages.state.store import workspace
 from pages.widgets.job_progress import show_jobs
 from pages.widgets.messages import plain, show_error, showing_bad_input
 from pages.widgets.option_form import OptionForm
 from pages.widgets.pickers import open_run
+from pages.widgets.setup import Setup, current_setup
 from pages.widgets.tasks import jobs_of, start_button
 from shadowprice.errors import InputError
 from shadowprice.jobs.job import Job

@@ -11,7 +11,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pages.server.access import allow_list
-from pages.server.visitors import BROWSER_COOKIE, USER_COOKIE, admitted, identity_of
+from pages.server.visitors import BROWSER_COOKIE, USER_COOKIE, admitted, cookie_identity
 
 _UPLOADS = "/_stcore/upload_file"
 _GUARDED = ("/media/", _UPLOADS, "/_stcore/metrics")
@@ -34,7 +34,7 @@ class Guard:
         path = scope["path"].removeprefix(base)
         respond = self._app
         if allow_list() and path.startswith(_GUARDED):
-            may_change = admitted.get(identity_of(request.cookies))
+            may_change = admitted.get(cookie_identity(request.cookies))
             if may_change is None:
                 respond = PlainTextResponse("Sign in first.", 401)
             elif path.startswith(_UPLOADS) and not may_change:

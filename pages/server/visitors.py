@@ -18,13 +18,15 @@ admitted: dict[Identity, bool] = {}
 _signed_out: set[Identity] = set()
 
 
-def identity_of(cookies: Mapping[str, str]) -> Identity:
+def cookie_identity(cookies: Mapping[str, str]) -> Identity:
     return frozenset(pair for pair in cookies.items() if pair[0].startswith(USER_COOKIE))
 
 
 def is_signed_in() -> bool:
     """A tab keeps its user for as long as it is open, even after another tab has signed out."""
-    return bool(st.user.get("is_logged_in")) and identity_of(st.context.cookies) not in _signed_out
+    return (
+        bool(st.user.get("is_logged_in")) and cookie_identity(st.context.cookies) not in _signed_out
+    )
 
 
 def is_admitted() -> bool:
@@ -33,12 +35,12 @@ def is_admitted() -> bool:
         return True
     if not is_signed_in() or allowed.refusal(st.user):
         return False
-    admitted[identity_of(st.context.cookies)] = allowed.may_change(str(st.user["email"]))
+    admitted[cookie_identity(st.context.cookies)] = allowed.may_change(str(st.user["email"]))
     return True
 
 
 def sign_out() -> None:
-    identity = identity_of(st.context.cookies)
+    identity = cookie_identity(st.context.cookies)
     _signed_out.add(identity)
     admitted.pop(identity, None)
     st.logout()

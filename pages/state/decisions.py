@@ -1,6 +1,7 @@
 """The cards of the Review page: each saved plan and each evaluation, with all that followed."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from pages.state import records
@@ -28,7 +29,7 @@ class Reviewed:
     is_simulated: bool
     is_missing: bool = False
 
-    @property
+    @cached_property
     def sign_off(self) -> SignOff | None:
         return records.latest(SignOff, records.SIGN_OFFS, self.subject)
 
@@ -37,7 +38,7 @@ class Reviewed:
         card = self.card
         if self.is_simulated and "simulated" not in card.title:
             card = replace(card, title=f"{card.title} (simulated sample)")
-        return replace(card, decision=str(self.sign_off or ""))
+        return replace(card, decision=self.sign_off)
 
 
 def reviewed_plan(name: str, scenario: Scenario) -> Reviewed:

@@ -5,6 +5,7 @@ import streamlit as st
 from pages.widgets.messages import plain, worded
 from shadowprice.reports.cards import Card
 from shadowprice.reports.html import pictures
+from shadowprice.runs.activity import SignOff
 
 ADVICE_BOXES = {
     "ship": st.success,
@@ -14,9 +15,9 @@ ADVICE_BOXES = {
 }
 
 
-def show_decision(sentence: str) -> None:
-    boxes = {"Approved": st.success, "Test first": st.warning, "Rejected": st.error}
-    boxes[sentence.partition(",")[0]](plain(sentence), icon=":material/signature:")
+def show_decision(signed: SignOff) -> None:
+    boxes = {"approved": st.success, "test first": st.warning, "rejected": st.error}
+    boxes[signed.choice](plain(str(signed)), icon=":material/signature:")
 
 
 def show_card(card: Card) -> None:

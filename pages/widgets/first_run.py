@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import streamlit as st
 
-from pages.state.setup import SAMPLE_SETUP
 from pages.state.store import workspace
 from pages.widgets.job_progress import show_jobs
 from pages.widgets.pickers import pin_of
+from pages.widgets.setup import SAMPLE_SETUP
 from shadowprice.jobs.job import Job
 from shadowprice.jobs.queue import NameTaken, start_job
 from shadowprice.options.training import TrainOptions

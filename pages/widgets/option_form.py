@@ -1,14 +1,15 @@
 """Inputs for declared options. Each has its option's label, help, default and bounds."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from pages.state.address import recall, remember, stored_input
 from pages.widgets.messages import plain
-from pages.widgets.pickers import choose
+from pages.widgets.pickers import choose, chosen
 from shadowprice.data.roles import guess_column
 from shadowprice.names import label_key
 from shadowprice.options.model import Options
@@ -17,7 +18,7 @@ from shadowprice.options.option import Option
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.types import NO_COLUMN
 
-_GUESSED_AGAIN = {ColumnRoles: ("id",), RequestRoles: ("user", "time", "propensity")}
+_GUESSED_AGAIN = {ColumnRoles: ("id", "time"), RequestRoles: ("user", "time", "propensity")}
 
 
 def set_input(scope: str, option: Option, value: Any) -> None:
@@ -36,6 +37,7 @@ class OptionForm:
 
     With a `scope`, the inputs are saved with the plan. `usual` replaces the defaults, and
     the guesses at `columns`. An amount by label gets an input for each of `labels`.
+    A form that is not drawn answers with what its inputs saved.
     """
 
     model: type[Options]
@@ -43,6 +45,7 @@ class OptionForm:
     usual: Mapping[str, Any] = field(default_factory=dict)
     columns: Sequence[str] = ()
     labels: Sequence[str] = ()
+    is_drawn: bool = True
     values: dict[str, Any] = field(default_factory=dict)
 
     def ask(self, name: str, is_needed: bool = False) -> Any:
@@ -53,16 +56,17 @@ class OptionForm:
         if option.hint.kind == "column":
             value = self._column(option, is_needed or option.is_required or bool(option.default))
         elif option.hint.kind == "columns":
-            shown = {"placeholder": option.hint.placeholder, **self._common(option, [])}
-            value = st.multiselect(option.label, self.columns, **shown) or option.default
+            hint = option.hint.placeholder
+            draw = partial(st.multiselect, option.label, self.columns, placeholder=hint)
+            value = self._input(draw, option, []) or option.default
         elif option.hint.kind == "by-label":
             value = self._amounts(option, usual)
         elif option.choices:
             value = self._one(option, option.choices, usual)
         elif option.value_type is bool:
-            value = st.checkbox(option.label, usual, **self._common(option, usual))
+            value = self._input(partial(st.checkbox, option.label, usual), option, usual)
         elif option.value_type is str:
-            value = st.text_input(option.label, usual, **self._common(option, usual))
+            value = self._input(partial(st.text_input, option.label, usual), option, usual)
             value = value or option.default
         else:
             value = self._number(option, usual)
@@ -84,14 +88,26 @@ class OptionForm:
         """An input that was left empty takes its option's default."""
         return {name: value for name, value in self.values.items() if value is not None}
 
-    def _common(self, option: Option, usual: Any, label: str = "") -> dict[str, Any]:
+    def choose(
+        self,
+        label: str,
+        choices: Sequence[str],
+        usual: str | None,
+        key: str,
+        help: str | None = None,
+    ) -> str | None:
+        if not self.is_drawn:
+            return chosen(choices, usual, key)
+        return choose(label, choices, usual, key, help)
+
+    def _input(self, draw: Callable[..., Any], option: Option, usual: Any, label: str = "") -> Any:
         if self.scope is None:
-            return {"help": option.help}
+            return draw(help=option.help)
         key = _key(self.scope, option, label)
         shown = recall(key, usual)
         if option.hint.kind == "columns":
             shown = [column for column in shown if column in self.columns]
-        return {"help": option.help, **stored_input(key, shown)}
+        return draw(help=option.help, **stored_input(key, shown)) if self.is_drawn else shown
 
     def _column(self, option: Option, is_needed: bool) -> str | None:
         guess = self.usual.get(option.name, guess_column(self.columns, option.hint.guess))
@@ -104,7 +120,7 @@ class OptionForm:
 
     def _one(self, option: Option, choices: Sequence[str], usual: str | None) -> str | None:
         if self.scope is not None:
-            return choose(option.label, choices, usual, _key(self.scope, option), option.help)
+            return self.choose(option.label, choices, usual, _key(self.scope, option), option.help)
         place = choices.index(usual) if usual in choices else None
         return st.selectbox(option.label, choices, place, help=option.help)
 
@@ -121,13 +137,14 @@ class OptionForm:
 
         least = option.bound("gt") if option.bound("ge") is None else option.bound("ge")
         is_whole = option.value_type is int
-        common = self._common(option, shown(usual), label)
         # An input can be emptied only if it starts empty, so its number comes from the session.
         is_optional = bool(label) or option.default is None
+        key = None
         if is_optional and self.scope is None:
-            common["key"] = _key(f"{self.model.__name__} {usual}", option, label)
-            st.session_state.setdefault(common["key"], shown(usual))
-        value = st.number_input(
+            key = _key(f"{self.model.__name__} {usual}", option, label)
+            st.session_state.setdefault(key, shown(usual))
+        draw = partial(
+            st.number_input,
             plain(f"{option.label} {label}") if label else option.label,
             shown(least),
             shown(option.bound("le")),
@@ -135,6 +152,7 @@ class OptionForm:
             step=1 if is_whole else 1.0 if option.hint.is_percent else 0.05,
             format="%d" if is_whole else "%g",
             placeholder=option.hint.placeholder,
-            **common,
+            key=key,
         )
+        value = self._input(draw, option, shown(usual), label)
         return value / unit if value is not None and option.hint.is_percent else value

@@ -18,8 +18,12 @@ from shadowprice.data.io.reading import TABLE_SUFFIXES
 def choose(
     label: str, options: Sequence[str], default: str | None, key: str, help: str | None = None
 ) -> str | None:
-    shown = next((x for x in (recall(key), default) if x in options), None)
+    shown = chosen(options, default, key)
     return st.selectbox(label, options, help=help, **stored_input(key, shown))
+
+
+def chosen(options: Sequence[str], default: str | None, key: str) -> str | None:
+    return next((x for x in (recall(key), default) if x in options), None)
 
 
 def pin_of(key: str) -> Pin | None:

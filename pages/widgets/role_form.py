@@ -1,10 +1,13 @@
 """The form that says which column means what."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
 import streamlit as st
 
 from pages.state.store import Stamped, cached_table, columns_of, labels_of
 from pages.widgets.option_form import OptionForm
-from pages.widgets.pickers import choose
 from shadowprice.data.roles import MAX_OFFERS, guess_columns, guess_control
 from shadowprice.errors import InputError
 from shadowprice.options.roles import ColumnRoles
@@ -24,9 +27,25 @@ def _guesses(file: Stamped) -> dict[str, str | None]:
 
 def role_form(file: Stamped, scope: str) -> ColumnRoles | str:
     """The roles or, while the form is unfinished, what it still needs."""
+    places = (
+        *st.columns(3, border=True),
+        st.container(border=True, horizontal=True),
+        st.expander("Features, other outcomes and planned shares"),
+    )
+    return _roles(file, scope, places)
+
+
+def saved_roles(file: Stamped, scope: str) -> ColumnRoles | str:
+    """What the form would answer, for a page that does not show it."""
+    return _roles(file, scope, places=())
+
+
+def _roles(
+    file: Stamped, scope: str, places: Sequence[AbstractContextManager[Any]]
+) -> ColumnRoles | str:
     guesses = _guesses(file)
-    form = OptionForm(ColumnRoles, scope, guesses, columns_of(file))
-    offer, outcome, price = st.columns(3, border=True)
+    form = OptionForm(ColumnRoles, scope, guesses, columns_of(file), is_drawn=bool(places))
+    offer, outcome, price, design, rest = places or [nullcontext()] * 5
     with offer:
         form.labels = _offers(file, form.ask("treatment"))
         control = form.ask_among("control", form.labels, guess_control(form.labels))
@@ -37,7 +56,7 @@ def role_form(file: Stamped, scope: str) -> ColumnRoles | str:
             form.ask(name)
     with price:
         usual = _COST_COLUMN if guesses["cost"] else _PRICE
-        mode = choose("Cost is", _COST_MODES, usual, f"{scope} cost mode")
+        mode = form.choose("Cost is", _COST_MODES, usual, f"{scope} cost mode")
         if mode == _COST_COLUMN:
             form.ask("cost", is_needed=True)
         if mode == _PRICE_IF_REDEEMED:
@@ -49,12 +68,13 @@ def role_form(file: Stamped, scope: str) -> ColumnRoles | str:
                 f"{scope} {control}",
                 {"arm_cost": {control: 0}},
                 labels=form.labels,
+                is_drawn=form.is_drawn,
             )
             form.values["arm_cost"] = prices.ask("arm_cost")
-    with st.container(border=True, horizontal=True):
+    with design:
         for name in ("cluster", "strata", "after"):
             form.ask(name)
-    with st.expander("Features, other outcomes and planned shares"):
+    with rest:
         form.ask_the_rest(without=("cost", "redeemed", "arm_cost"))
 
     given = form.given

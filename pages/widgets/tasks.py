@@ -48,11 +48,12 @@ def start(kind: str, name: str, options: Options) -> None:
     st.session_state["jobs started"] = st.session_state.get("jobs started", 0) + 1
 
 
-def start_sample(kind: str, sample: Options) -> None:
+def start_sample(kind: str, sample: Options, name: str = "") -> None:
     """At the first visit."""
-    if not workspace().runs(kind) and not Job.all(workspace().jobs, kind):
+    made = workspace().comparisons() if kind == COMPARISON else workspace().runs(kind)
+    if not made and not Job.all(workspace().jobs, kind):
         with suppress(NameTaken):  # Another browser started it first.
-            start_job(workspace(), kind, f"Sample {kind} (simulated)", sample)
+            start_job(workspace(), kind, name or f"Sample {kind} (simulated)", sample)
 
 
 def jobs_of(kind: str, is_mine: bool) -> list[Job]:

@@ -127,6 +127,11 @@ def test_waves_have_their_own_probabilities(roles):
     assert weighted == pytest.approx((by_wave["voucher"] - by_wave["none"]).mean())
 
 
+def test_a_date_that_is_said_to_be_no_send_date_makes_no_waves_unasked():
+    assert "--strata send_date" in asked_about(drawn("waves"), time="(none)")
+    assert len(study_of(drawn(), time="(none)").design.strata) == 1
+
+
 def test_thin_waves_are_merged_and_offers_sent_on_different_days_are_asked_about():
     table = drawn()
     day = np.arange(len(table)) // 5

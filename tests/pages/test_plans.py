@@ -246,3 +246,23 @@ def test_what_a_colleague_deletes_is_never_replaced(page, colleague, address, sp
         says_deleted("spring")
     finally:
         shutil.copytree(tmp_path / "kept", space / "runs" / "spring", dirs_exist_ok=True)
+
+
+def test_training_uses_the_price_that_was_typed_just_before(page, address, space, tmp_path):
+    toy().to_csv(tmp_path / "priced.csv", index=False)
+    page.goto(address)
+    go(page, "Data")
+    upload(page, tmp_path / "priced.csv")
+    for label, price in (("small", 1), ("big", 3)):
+        type_in(page, page.get_by_label(f"Price of {label}", exact=True), price)
+    expect(page.get_by_text("Ready to train")).to_be_visible()
+    page.get_by_label("Price of big", exact=True).fill("7")
+    delay_messages(page)
+    go(page, "Train")
+    select(page, "Method", "lgbm-t")
+    press(page, "Start training")
+    expect(page.get_by_text("'priced 1' is trained")).to_be_visible(timeout=60_000)
+    try:
+        assert shadowprice.load(space / "runs" / "priced 1").record.roles.arm_cost["big"] == 7
+    finally:
+        shutil.rmtree(space / "runs" / "priced 1")

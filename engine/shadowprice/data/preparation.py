@@ -63,13 +63,13 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
         x: f"it seems to be recorded after the offer, since {why}" for x, why in found.late.items()
     }
     late = dict.fromkeys(partial, "only some of the experiments have it") | late
-    screen = Screen(taken, roles.features, roles.time, late=late, after=roles.after)
+    screen = Screen(taken, roles.features, roles.send_date, late=late, after=roles.after)
     kinds, screened = choose_features(table, screen, log_table)
     if id_column and not roles.id and roles.features is None:
         screened.append(Notice("info", f"'{id_column}' is left out: it is the id column."))
     if not kinds:
         screened.append(Notice("warning", "No usable feature is left, so no plan can target."))
-    encoder = Encoder.fit(kinds, roles.time, table)
+    encoder = Encoder.fit(kinds, roles.send_date, table)
     features, encoded = encoder.encode(table)
     study = Study(
         roles=roles,
@@ -128,12 +128,12 @@ def _add_log(
         )
     revenue, cost = read_outcomes(table, roles, prices, arm)
     if any(feature.kind == "date" for feature in study.encoder.features):
-        table.find(str(roles.time))
+        table.find(str(roles.send_date))
     features, notices = study.encoder.encode(table)
     log = Dataset(features, *kept([arm, study.outcome.to_gain(revenue), cost, person]))
     log = log if is_kept.all() else log[is_kept]
     notices += log_checks.check_offers(table, roles.treatment, labels, arm)
-    notices += log_checks.check_period(experiment, table, roles.time)
+    notices += log_checks.check_period(experiment, table, roles.send_date)
     notices += log_checks.check_people(study.experiment, log, table.name)
     notices += log_checks.check_scale(study.experiment, log, table.name, study.outcome.name)
     return replace(study, log=log, notices=(*study.notices, *notices))

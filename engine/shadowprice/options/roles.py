@@ -129,6 +129,11 @@ class ColumnRoles(WithFeatures):
         """With no costs or prices, every offer costs 1, so a budget is a number of people."""
         return not (self.cost or self.arm_cost)
 
+    @property
+    def send_date(self) -> str | None:
+        """`time`, unless it says that there is none."""
+        return None if self.time == NO_COLUMN else self.time
+
     def columns(self) -> dict[str, str]:
         """The columns that have a role, and so are never features."""
         named = single_columns(self, ColumnRoles)

@@ -11,6 +11,7 @@ from shadowprice.allocation.evaluation.recommendation import Call, Recommendatio
 from shadowprice.errors import quoted
 from shadowprice.offline_eval.decision import Decision
 from shadowprice.planning.wording import Units, amount, counted, money, people, size_of
+from shadowprice.runs.activity import SignOff
 
 # How long the answer of a test stays of use: a year of weekly sends.
 _CAMPAIGNS_AHEAD = 52
@@ -39,7 +40,7 @@ class Card:
     picture: tuple[str, Interval] | None = None
     about: str = ""
     mix: dict[str, int] = field(default_factory=dict)
-    decision: str = ""
+    decision: SignOff | None = None
 
     @property
     def brief(self) -> str:

@@ -87,7 +87,7 @@ class UpliftRun:
             effort=fit.effort,
             notices=[*study.notices, *fit.notices],
             blueprint=fit.blueprint,
-            last_sent=last_sent(experiment, study.roles.time),
+            last_sent=last_sent(experiment, study.roles.send_date),
             design=study.design,
             outcome=study.outcome,
             experiment_files=[

@@ -70,7 +70,11 @@ class _Search:
         self.variables = {
             x: Variable.read(table, x) for x in table.columns if not table.is_nested(x)
         }
-        time = table.find(roles.time) if roles.time else guess_send_date(table)
+        time = (
+            (roles.send_date and table.find(roles.send_date))
+            if roles.time
+            else guess_send_date(table)
+        )
         self.time = None if time in self.after else self.variables.get(time or "")
         if self.time and self.time.is_blank[observed.arm == 0].all():
             text = f"The control has no '{time}', so waves with other shares cannot be seen."
