@@ -1,7 +1,7 @@
 """Families of simulated worlds with known truth. The seed draws the world's laws and its people."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,16 @@ N_NUMBERS = 18
 
 @dataclass(frozen=True)
 class People:
-    """Standard normal traits, two categories, and a hidden ±1 trait that confounds the log."""
+    """Standard normal traits, two categories, and a hidden ±1 trait that confounds the log.
+
+    `place` holds two uniform numbers, from which a family may make categories of its own.
+    """
 
     x: np.ndarray
     city: np.ndarray
     tier: np.ndarray
     hidden: np.ndarray
+    place: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Laws:
     """True means (people × offers), the log's preferences, and how outcomes are drawn.
 
     `draw` takes each row's mean revenue, its offer and a generator, and returns revenue and cost.
+    `columns` are further features, and `is_misled` marks the only people whose log is confounded.
     """
 
     revenue: np.ndarray
@@ -36,6 +41,8 @@ class Laws:
     preference: np.ndarray
     hidden_effect: np.ndarray
     draw: Callable[[np.ndarray, np.ndarray, Rng], tuple[np.ndarray, np.ndarray]]
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    is_misled: np.ndarray | None = None
 
 
 def smooth_function(people: People, rng: Rng, n_terms: int = 4) -> np.ndarray:
@@ -147,23 +154,69 @@ def personas(people: People, rng: Rng) -> Laws:
     return Laws(revenue, fixed_prices(prices, people), preference, 0.35 * revenue, draw)
 
 
+def misleading(people: People, rng: Rng) -> Laws:
+    """Order counts. For half the people a hidden trait steers the log, one way or the other."""
+    prices = np.array([0, 1.0, 2.0])
+    habit, taste, other, steering = (smooth_function(people, rng, n) for n in (6, 4, 3, 2))
+    lift = np.outer(0.3 + 0.2 * taste, [0, 1, 1.5]) + np.outer(other, [0, -0.08, 0.12])
+    revenue = np.exp(0.35 * habit[:, None] + lift)
+    is_misled = people.x[:, rng.integers(N_NUMBERS)] * rng.choice([-1, 1]) > 0
+    hidden_pull = 1.5 * is_misled * np.tanh(1.5 * steering + 0.3) * people.hidden
+    preference = np.outer(0.5 * smooth_function(people, rng) + hidden_pull, [0, 1, 1.3])
+
+    def draw(mean: np.ndarray, arm: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+        return rng.poisson(mean), prices[arm]
+
+    costs = fixed_prices(prices, people)
+    return Laws(revenue, costs, preference, 0.5 * revenue, draw, is_misled=is_misled)
+
+
+def stores(people: People, rng: Rng) -> Laws:
+    """Effects that differ between 300 stores, and between 60 trades whose codes are numbers."""
+    prices = np.array([0, 1.0, 2.0])
+    habit, taste = smooth_function(people, rng, 6), smooth_function(people, rng, 3)
+    store, trade = (n * people.place[:, i] ** 1.5 for i, n in enumerate((300, 60)))
+    store, trade = store.astype(int), trade.astype(int)
+    by_store, by_trade = rng.normal(size=(2, 300))[:, store], rng.normal(size=(2, 60))[:, trade]
+    gain = 2 + 0.8 * taste + 1.3 * by_store[0] + 0.9 * by_trade[0]
+    level = 20 + 4 * habit + 2 * by_store[1] + by_trade[1]
+    revenue = level[:, None] + np.outer(gain, [0, 1, 1.6])
+    preference = np.outer(0.5 * habit + 0.3 * people.hidden, [0, 1, 1.5])
+    columns = {
+        "store": np.char.add("store ", store.astype(str)),
+        "trade": rng.permutation(np.arange(1_000, 9_999))[trade],
+    }
+
+    def draw(mean: np.ndarray, arm: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+        return mean + 6 * rng.normal(size=len(arm)), prices[arm]
+
+    return Laws(revenue, fixed_prices(prices, people), preference, 0.1 * revenue, draw, columns)
+
+
 FAMILIES = {family.__name__: family for family in (doses, segments, rules, narrow_log, personas)}
+ALL_FAMILIES = FAMILIES | {family.__name__: family for family in (misleading, stores)}
 ROLES = ColumnRoles(treatment="offer", control="offer 0", revenue="revenue", cost="cost")
+
+
+def draw_people(
+    family: str, seed: int, source: str, n_rows: int, sample: int = 0
+) -> tuple[People, Laws, Rng]:
+    rng = np.random.default_rng([seed, sample, ["experiment", "log", "audience"].index(source), 1])
+    x = rng.normal(size=(n_rows, N_NUMBERS))
+    x[:, 1::3] = 0.5 * x[:, 0::3] + 0.75**0.5 * x[:, 1::3]
+    city, tier = (rng.integers(n, size=n_rows) for n in (12, 3))
+    people = People(x, city, tier, rng.choice([-1, 1], n_rows), rng.spawn(1)[0].random((n_rows, 2)))
+    laws_rng = np.random.default_rng([seed, list(ALL_FAMILIES).index(family)])
+    return people, ALL_FAMILIES[family](people, laws_rng), rng
 
 
 def draw_world(family: str, seed: int, source: str, n_rows: int, sample: int = 0) -> Simulated:
     """One table of a world: its `experiment`, `log` or `audience`. `sample` redraws the people."""
-    rng = np.random.default_rng([seed, sample, ["experiment", "log", "audience"].index(source), 1])
-    x = rng.normal(size=(n_rows, N_NUMBERS))
-    x[:, 1::3] = 0.5 * x[:, 0::3] + 0.75**0.5 * x[:, 1::3]
-    people = People(
-        x, *(rng.integers(n, size=n_rows) for n in (12, 3)), rng.choice([-1, 1], n_rows)
-    )
-    laws = FAMILIES[family](people, np.random.default_rng([seed, list(FAMILIES).index(family)]))
-
+    people, laws, rng = draw_people(family, seed, source, n_rows, sample)
+    x = people.x
     # Half of the traits are recorded on a skewed scale, as amounts and counts are.
     recorded = np.c_[x[:, : N_NUMBERS // 2], 20 * np.exp(x[:, N_NUMBERS // 2 :])].round(3)
-    table = pd.DataFrame(recorded).add_prefix("x")
+    table = pd.DataFrame(recorded).add_prefix("x").assign(**laws.columns)
     table["city"] = np.array([f"city {index}" for index in range(12)])[people.city]
     table["tier"] = np.array(["bronze", "silver", "gold"])[people.tier]
     if source != "audience":

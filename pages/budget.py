@@ -14,7 +14,7 @@ from pages.widgets.cards import show_decision
 from pages.widgets.first_run import require_a_run
 from pages.widgets.messages import show_error, show_notices, showing_bad_input
 from pages.widgets.pickers import choose_run
-from pages.widgets.planning import explain, goal, next_round, prices, rules, scenarios
+from pages.widgets.planning import amounts, explain, goal, next_round, prices, rules, scenarios
 from pages.widgets.planning.answer import show_plan
 from pages.widgets.planning.downloads import downloads
 from shadowprice.data.design import Unanswered
@@ -42,6 +42,7 @@ def budget() -> None:
             run = cached(UpliftRun, folder)
             with st.sidebar:
                 state, keep = choose_people(folder, run)
+            state = state.with_doses()
             _ = state.audience
     except InputError as error:
         st.title("Budget")
@@ -87,10 +88,12 @@ def _planning(state: PlanState, keep: Sequence[str]) -> None:
     if header.button("New plan", help=help, type="tertiary", icon=":material/add:"):
         start_afresh()
         st.rerun()
-    panel = st.pills("Go further", list(_PANELS), **stored_input("panel", recall("panel")))
+    panels = _PANELS | ({"Amounts": amounts.amounts_panel} if state.run.roles.dose else {})
+    opened = recall("panel") if recall("panel") in panels else None
+    panel = st.pills("Go further", list(panels), **stored_input("panel", opened))
     with st.container(), showing_bad_input():
         if panel:
-            _PANELS[panel](state, plan)
+            panels[panel](state, plan)
     if plan:
         with st.expander("The first rows of the list", key="first rows", on_change="rerun") as rows:
             if rows.open:

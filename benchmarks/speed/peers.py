@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 import shadowprice
-from benchmarks.peers import PEERS, boost, fit_peer
+from benchmarks.peers import LEARNERS, boost, fit_peer
 from benchmarks.speed.files import Files
 
 Work = Callable[[], object]
-S_LEARNER = "S Poisson, pooled"
+S_LEARNER = "LightGBM S, Poisson"
 RULES = ("count of offer 4 <= {:.0f}", "spend <= {} where tier = gold", "no offers where x0 > 1.5")
 
 
@@ -25,13 +25,10 @@ def duckdb_read(files: Files) -> Work:
     return lambda: duckdb.read_csv(str(files["obs.csv"])).to_arrow_table()
 
 
-def learners(files: Files, names: tuple[str, ...] = tuple(PEERS)) -> Work:
+def learners(files: Files, names: tuple[str, ...] = (S_LEARNER,)) -> Work:
     """Their fitting alone."""
-    experiment = _read(files, "rct.csv")
-    pooled = pd.concat([experiment, _read(files, "obs.csv")])
-    return lambda: [
-        fit_peer(x, pooled if pools else experiment) for x, pools in map(PEERS.get, names)
-    ]
+    tables = _read(files, "rct.csv"), _read(files, "obs.csv")
+    return lambda: [fit_peer(LEARNERS[name], *tables) for name in names]
 
 
 def fitted_learner(files: Files) -> Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]:

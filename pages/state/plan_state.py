@@ -1,6 +1,6 @@
 """What the analyst has chosen on the Budget page, and the plan that follows from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pages.state.address import count_edit, recall, remember
 from pages.state.pins import identity_of
 from pages.state.records import subject_of
-from pages.state.store import Stamped, cached, cached_audience
+from pages.state.store import Stamped, cached, cached_audience, cached_run
 from shadowprice.allocation.evaluation.curve import Curve
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.goals import Goal
@@ -45,7 +45,7 @@ def campaign_key(folder: Stamped) -> str:
     """
     run = cached(UpliftRun, folder)
     features = sorted(feature.name for feature in run.encoder.features)
-    return subject_of(sorted(run.labels), run.outcome.name, features)
+    return subject_of(sorted(run.labels), run.outcome.name, features, *["doses"] * run.roles.dose)
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,11 @@ class PlanState:
     id: str | None = None
     repeats: RepeatedRow | None = None
     suppress: tuple[Stamped, ...] = ()
+    doses: tuple[str, ...] = ()
+
+    def with_doses(self) -> "PlanState":
+        """At the amounts that were chosen for it."""
+        return replace(self, doses=tuple(self.choices.terms.doses))
 
     @property
     def key(self) -> str:
@@ -70,7 +75,7 @@ class PlanState:
 
     @property
     def run(self) -> UpliftRun:
-        return cached(UpliftRun, self.folder)
+        return cached_run(self.folder, self.doses)
 
     @property
     def audience(self) -> Audience:
@@ -130,7 +135,7 @@ class PlanState:
 @st.cache_resource(max_entries=3, show_spinner=False)
 def _audience(state: PlanState) -> Audience:
     options = AudienceOptions(id=state.id, repeats=state.repeats)
-    everyone = cached_audience(state.folder, state.file, options)
+    everyone = cached_audience(state.folder, state.file, options, state.doses)
     return everyone.suppressing([read_table(file.path) for file in state.suppress])
 
 

@@ -51,4 +51,11 @@ def state_of(scenario: Scenario) -> PlanState:
 
     audience = found(scenario.audience) if scenario.audience else None
     suppress = tuple(map(found, scenario.suppressed))
-    return PlanState(Stamped.of(folder), audience, scenario.id, scenario.repeats, suppress)
+    return PlanState(
+        Stamped.of(folder),
+        audience,
+        scenario.id,
+        scenario.repeats,
+        suppress,
+        tuple(scenario.terms.doses),
+    )

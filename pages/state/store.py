@@ -15,6 +15,7 @@ from shadowprice.errors import InputError
 from shadowprice.options.audience import AudienceOptions
 from shadowprice.options.types import Run
 from shadowprice.planning.audience import Audience
+from shadowprice.planning.doses import at_doses
 from shadowprice.runs.loading import AnyRun, load_as
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.runs.workspace import Workspace
@@ -100,10 +101,17 @@ def _opened(folder: Stamped) -> Run:
     return load(folder.path)
 
 
+@st.cache_resource(max_entries=4, show_spinner=False)
+def cached_run(folder: Stamped, doses: tuple[str, ...]) -> UpliftRun:
+    return at_doses(cached(UpliftRun, folder), doses)
+
+
 @st.cache_resource(max_entries=3, show_spinner="Scoring the audience")
-def cached_audience(folder: Stamped, file: Stamped | None, options: AudienceOptions) -> Audience:
+def cached_audience(
+    folder: Stamped, file: Stamped | None, options: AudienceOptions, doses: tuple[str, ...]
+) -> Audience:
     """With no file, the audience is the experiment's own people."""
-    run = cached(UpliftRun, folder)
+    run = cached_run(folder, doses)
     if file is None:
         return Audience.of_experiment(run)
     return Audience.of_table(run, cached_table(file), options)

@@ -8,6 +8,7 @@ import streamlit as st
 
 from pages.state.store import Stamped, cached_table, columns_of, labels_of
 from pages.widgets.option_form import OptionForm
+from shadowprice.data.doses import MAX_DOSES, amounts_of
 from shadowprice.data.roles import MAX_OFFERS, guess_columns, guess_control
 from shadowprice.errors import InputError
 from shadowprice.options.roles import ColumnRoles
@@ -47,7 +48,8 @@ def _roles(
     form = OptionForm(ColumnRoles, scope, guesses, columns_of(file), is_drawn=bool(places))
     offer, outcome, price, design, rest = places or [nullcontext()] * 5
     with offer:
-        form.labels = _offers(file, form.ask("treatment"))
+        column = form.ask("treatment")
+        form.labels = _offers(file, column, form.ask("dose"))
         control = form.ask_among("control", form.labels, guess_control(form.labels))
         form.ask("revenue")
         form.ask("lower_is_better")
@@ -83,6 +85,7 @@ def _roles(
     if mode == _COST_COLUMN and "cost" not in given:
         return "Choose the cost column, or give a price for each offer."
     lacks_a_price = "arm_cost" in given and len(given["arm_cost"]) < len(form.labels)
+    lacks_a_price = lacks_a_price and not (given["dose"] and len(given["arm_cost"]) > 1)
     if lacks_a_price or (mode == _PRICE_IF_REDEEMED and "redeemed" not in given):
         return (
             "Give each offer's price and, if it is paid on redemption, the column that shows that."
@@ -90,10 +93,10 @@ def _roles(
     return ColumnRoles(**given)
 
 
-def _offers(file: Stamped, column: str | None) -> list[str]:
+def _offers(file: Stamped, column: str | None, are_amounts: bool) -> list[str]:
     labels = sorted(filter(None, labels_of(file, column))) if column else []
-    if len(labels) > MAX_OFFERS:
+    if len(labels) > (MAX_DOSES if are_amounts else MAX_OFFERS):
         raise InputError(
-            f"'{column}' has {len(labels):,} different values. Choose the offer column."
+            f"'{column}' has {len(labels):,} different values. Choose the offer column, or say that offers are amounts."
         )
-    return labels
+    return [labels[x] for x in amounts_of(labels).argsort()] if are_amounts else labels

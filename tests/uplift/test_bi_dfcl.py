@@ -49,7 +49,7 @@ def test_a_confounded_log_still_helps(shop_run, shop_audience):
 
 
 def test_regret_is_near_the_best_peers_and_below_the_worst_in_a_small_world():
-    world = "segments", 50, 0.1
+    world = "segments", 50, 0.15, True
     ours, peers = our_regrets(*world)["ours"], peer_regrets(*world).values()
     assert ours < min(1.5 * min(peers), max(peers))
 

@@ -10,6 +10,7 @@ from shadowprice.options.planning import (
 )
 from shadowprice.planning.allocation import Allocation, plan_for
 from shadowprice.planning.audience import Audience
+from shadowprice.planning.doses import at_doses
 from shadowprice.runs.loading import load_as
 from shadowprice.runs.outputs import check_output
 from shadowprice.runs.uplift_run import UpliftRun
@@ -36,7 +37,7 @@ def allocate(options: AllocateOptions) -> Allocation:
     True
     """
     check_output(options.out, options)
-    run = load_as(UpliftRun, options.run)
+    run = at_doses(load_as(UpliftRun, options.run), options.doses)
     table, workers = people_and_workers(options.people, options.ray, options.encoding)
     device = "cpu" if options.ray else options.device
     audience = Audience.of_table(run, table, options, options.encoding, device, workers)

@@ -35,4 +35,4 @@ def compare_scenarios(options: ScenariosOptions) -> ScenarioComparison:
     run = load_as(UpliftRun, options.run)
     table = read_table(options.people, options.encoding)
     audience = audience_of(run, table, options, options.encoding, [*saved.values()])
-    return compare_saved(run, audience, saved, options.current)
+    return compare_saved(audience.run, audience, saved, options.current)

@@ -9,7 +9,7 @@ from shadowprice.data.keys import ROW
 from shadowprice.options.planning import (
     ResultsOptions,
 )
-from shadowprice.planning.results import Results, join_results
+from shadowprice.planning.results import Results, at_listed_doses, join_results
 from shadowprice.planning.scenarios import audience_of
 from shadowprice.runs.loading import load_as
 from shadowprice.runs.outputs import check_output
@@ -45,6 +45,8 @@ def results(options: ResultsOptions) -> Results:
     key = sent.columns[0]  # A list begins with its ids.
     is_known = people.has(key) or key == ROW
     options = options.replace(id=options.id or (key if is_known and key != "treatment" else None))
+    if run.roles.dose and not saved:
+        run = at_listed_doses(run, sent)
     audience = audience_of(run, people, options, options.encoding, [saved] if saved else [])
     found = join_results(audience, sent, outcomes, saved)
     if options.out:

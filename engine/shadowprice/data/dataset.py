@@ -18,12 +18,14 @@ class Offer:
 
     `price_if_redeemed` is set instead where only the probability of paying it is unknown.
     `stored_as` is the label where the user's table held it as a number or as true or false.
+    `amount` is there if the offers are doses.
     """
 
     label: str
     price: float | None = None
     price_if_redeemed: float | None = None
     stored_as: bool | int | float | None = field(default=None, compare=False)
+    amount: float | None = None
 
 
 @dataclass(frozen=True)

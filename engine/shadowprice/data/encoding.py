@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import NormalDist
@@ -22,7 +22,9 @@ from shadowprice.data.table import Labels, Table
 Kind = Literal["number", "date", "text", "id"]
 
 MAX_LEVELS = 64
+MAX_RANKED = 2_048
 MAX_IDS = 50_000
+_ROWS_IN_A_CATEGORY = 15
 _SCORES = np.linspace(-3, 3, 49)
 _QUANTILES = [NormalDist().cdf(score) for score in _SCORES]
 
@@ -32,8 +34,9 @@ class Feature:
     """How one column becomes inputs.
 
     Numbers and dates map to normal scores through `knots`, which tames skew and outliers, with a
-    flag where training had blanks. Text gets one flag for each of its common `levels`. An id
-    gets its place among the `levels`, from 1, for a network to look up; unknown ones get 0.
+    flag where training had blanks. Text gets one flag for each of its commonest `levels`.
+    If it has many more, a last input gives each level's place among those `ranked` by their count.
+    An id gets its place among the `levels`, from 1, for a network to look up; unknown ones get 0.
     """
 
     name: str
@@ -44,19 +47,20 @@ class Feature:
     levels: tuple[str, ...] = ()
     level_names: tuple[str, ...] = ()
     level_shares: tuple[float, ...] = ()
+    ranked: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:
         if self.kind == "text":
-            return len(self.levels)
+            return len(self.levels) + bool(self.ranked)
         return 2 if self.has_blanks else 1
 
     def level_of(self, key: str) -> str:
         return "" if key in BLANKS and key not in self.levels else key
 
-    def places_of(self, labels: Labels) -> np.ndarray:
+    def places_of(self, labels: Labels, among: Sequence[str] = ()) -> np.ndarray:
         """Each label's place among the levels, or -1."""
-        places = {level: place for place, level in enumerate(self.levels)}
+        places = {level: place for place, level in enumerate(among or self.levels)}
         return np.array([places.get(self.level_of(key), -1) for key in labels.keys])
 
     def shares_in(self, labels: Labels) -> np.ndarray:
@@ -162,6 +166,11 @@ def blanks_of(labels: Labels) -> set[str]:
     return set(BLANKS) - {"na"} if "" in labels.keys or are_codes else set(BLANKS)
 
 
+def is_category(counts: np.ndarray, n_rows: int) -> bool:
+    """Whether values with these counts name stores or places, and not customers."""
+    return bool(counts[counts >= _ROWS_IN_A_CATEGORY].sum() > n_rows / 4)
+
+
 def _fit(table: Table, name: str, kind: Kind, time: str | None) -> Feature:
     if kind in ("text", "id"):
         labels = table.labels(name)
@@ -174,6 +183,10 @@ def _fit(table: Table, name: str, kind: Kind, time: str | None) -> Feature:
         if kind == "id":
             return feature
         shares = feature.shares_in(labels).round(2).tolist()
+        counts = labels.counts[:MAX_RANKED]
+        n_ranked = int((counts >= LEAST_ROWS).sum())
+        if n_ranked > n_common and is_category(counts[:n_ranked], table.n_rows):
+            feature = replace(feature, ranked=tuple(map(feature.level_of, labels.keys[:n_ranked])))
         return replace(feature, level_names=tuple(named.values()), level_shares=tuple(shares))
     values = read_amounts(table, name, kind, time)
     known = np.sort(values[~np.isnan(values)])
@@ -204,6 +217,9 @@ def _encode_text(feature: Feature, labels: Labels, block: np.ndarray, oddities: 
         block[:] = place + 1
     else:
         block[:] = place == np.arange(feature.width)[:, None]
+    if feature.ranked:
+        by_label = feature.places_of(labels, feature.ranked)
+        block[-1] = (by_label[labels.codes] + 1) / MAX_RANKED  # Exact, even in half precision.
     unknown = np.flatnonzero((by_label < 0) & ~is_blank)
     oddities.blanks[feature.name] = labels.counts[is_blank].sum()
     oddities.unknown[feature.name] = labels.counts[unknown].sum()

@@ -9,10 +9,12 @@ from shadowprice.data.checks.assignment import (
     MIN_ARM_ROWS,
     by_offer,
     find_offers,
+    least_rows,
     read_arms,
 )
 from shadowprice.data.checks.features import Screen, choose_features
 from shadowprice.data.dataset import Dataset, Offer, Study
+from shadowprice.data.doses import amounts_of, interpolated_prices
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.extremes import name_extremes
 from shadowprice.data.ids import count_repeats, id_hashes, number_people
@@ -53,7 +55,7 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
     arm, revenue, cost, person = arm[rows], revenue[rows], cost[rows], person[rows]
     notices = found.notices + _check_revenue(table, roles, labels, arm, revenue)
     if len(np.unique(person)) < len(person):
-        notices.append(_check_repeats(table, id_column, labels, arm, person))
+        notices.append(_check_repeats(table, id_column, labels, arm, person, least_rows(roles)))
     offers = _price_offers(table, roles, labels, prices, arm, cost)
     notices += _check_free_offers(roles, offers)
     notices += negative_prices({offer.label: offer.price for offer in offers})
@@ -145,6 +147,8 @@ def read_prices(table: Table, roles: ColumnRoles, labels: list[str]) -> np.ndarr
         return None
     if roles.counts_people:
         return (np.arange(len(labels)) > 0).astype(float)
+    if roles.dose:
+        return interpolated_prices(roles.arm_cost, labels)
     known = {*map(label_key, labels), *map(label_key, roles.arm_share)}
     if unknown := [label for label in roles.arm_cost if label_key(label) not in known]:
         table.refuse(
@@ -195,7 +199,15 @@ def _price_offers(
             return Offer(label, None, float(prices[index]), stored_as)
         return Offer(label, float(paid[0]) if np.ptp(paid) == 0 else None, None, stored_as)
 
-    return tuple(offer(index, label) for index, label in enumerate(labels))
+    offers = [offer(index, label) for index, label in enumerate(labels)]
+    if not roles.dose:
+        return tuple(offers)
+    if roles.cost and any(x.price is None for x in offers[1:]):
+        # A few rows of one amount may cost the same by chance.
+        offers[1:] = [replace(x, price=None) for x in offers[1:]]
+    return tuple(
+        replace(x, amount=y) for x, y in zip(offers, amounts_of(labels).tolist(), strict=True)
+    )
 
 
 def _check_free_offers(roles: ColumnRoles, offers: tuple[Offer, ...]) -> list[Notice]:
@@ -219,18 +231,23 @@ def _check_revenue(
             "so the figures for that offer are rough.",
         )
         for index, label in enumerate(labels)
-        if np.ptp(values := revenue[arm == index]) == 0
+        if np.ptp(values := revenue[arm == index]) == 0 and len(values) >= MIN_ARM_ROWS
     ]
 
 
 def _check_repeats(
-    table: Table, id_column: str | None, labels: list[str], arm: np.ndarray, person: np.ndarray
+    table: Table,
+    id_column: str | None,
+    labels: list[str],
+    arm: np.ndarray,
+    person: np.ndarray,
+    least: int,
 ) -> Notice:
     for index, label in enumerate(labels):
-        if (n_people := len(np.unique(person[arm == index]))) < MIN_ARM_ROWS:
+        if (n_people := len(np.unique(person[arm == index]))) < least:
             table.refuse(
                 f"by column '{id_column}', offer '{label}' went to {n_people} different people, "
-                f"and the minimum is {MIN_ARM_ROWS}. Check that it is the column of ids."
+                f"and the minimum is {least}. Check that it is the column of ids."
             )
     text = (
         f"{table.name} has {len(person):,} rows for {len(np.unique(person)):,} people (by "

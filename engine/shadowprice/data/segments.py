@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shadowprice.data.coarsening import round_number
-from shadowprice.data.encoding import MAX_LEVELS, Encoder, Feature, blanks_of
+from shadowprice.data.encoding import MAX_LEVELS, MAX_RANKED, Encoder, Feature, blanks_of
 from shadowprice.data.table import Table
 
 _MOST_VALUES = 12
@@ -24,6 +24,9 @@ def describe_split(encoder: Encoder, place: int, threshold: float) -> tuple[str,
     feature, inputs = next((x, at) for x, at in encoder.places() if place < at.stop)
     name = feature.name
     offset = place - inputs.start
+    if feature.ranked and place == inputs.stop - 1:
+        n_common = int(threshold * MAX_RANKED)
+        return f"{name} is new, or among its {n_common:,} commonest", f"{name} is a rarer one"
     if feature.kind == "text" or offset:
         level = feature.level_names[offset] if feature.kind == "text" else ""
         return f"{name} is not {level or 'blank'}", f"{name} is {level or 'blank'}"
@@ -43,7 +46,8 @@ def describe_split(encoder: Encoder, place: int, threshold: float) -> tuple[str,
 def feature_segments(feature: Feature, block: np.ndarray) -> pd.Categorical:
     if feature.kind == "text":
         names = [*(name or "(blank)" for name in feature.level_names), "(other)"]
-        group = np.where(block.any(1), block.argmax(1), feature.width)
+        flags = block[:, : len(feature.levels)]
+        group = np.where(flags.any(1), flags.argmax(1), len(feature.levels))
         return _named(group, {index: names[index] for index in np.unique(group)})
     values = np.interp(block[:, 0], feature.scores, feature.knots).round(5)
     return _ranges(np.where(block[:, 1:].sum(1) == 0, values, np.nan), round_number)

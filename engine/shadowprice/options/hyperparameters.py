@@ -75,13 +75,23 @@ class Hyperparameters:
     warm_learning_rate: Positive = 0.006
     warm_patience: Count = 3
 
+    # The splines.
+    spline_rounds: Whole = 8
+    """The most rounds of looking for new terms; 0 leaves the splines out."""
+    term_price: NonNegative = 4.5
+    """The prior log odds against a term."""
+    factor_price: NonNegative = 2.0
+    """What each further factor adds to those."""
+
+    # Its fresh start, if the log misleads for some people.
+    gated_steps: Count = 400
+    gated_learning_rate: Positive = 0.01
+
     # The bi-level stage.
     bilevel_steps: Count = 150
     bilevel_learning_rate: Positive = 0.003
     bilevel_patience: Count = 1
     bridge_learning_rate: Positive = 0.015
-    first_gate: Share = 0.25
-    """Where every gate starts."""
     relative_temperature: Positive = 0.15
     """The decision loss's temperature, as a share of the scores' spread. `temperature` wins."""
     damping: Positive = 0.01
@@ -104,6 +114,8 @@ class Hyperparameters:
     """The prior coefficient of the Target's scores; without a log, of the Teacher's."""
     teacher_trust: NonNegative = 0.2
     """The prior coefficient of the Teacher's scores, beside a Target."""
+    spline_share: Share = 0.5
+    """The share of each of those that goes to the same table's splines."""
     revenue_trust: Share = 0.5
     """For costs, the prior coefficient of calibrated revenue. The networks share the rest."""
     trust_spread: Positive = 0.4
@@ -119,7 +131,7 @@ def explain_refusal(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
     except ValidationError as error:
         problem = error.errors()[0]
     if not problem["loc"]:
-        raise InputError("Give hyperparameters by name, such as {'first_gate': 0.5}.")
+        raise InputError("Give hyperparameters by name, such as {'soft_steps': 3}.")
     name = str(problem["loc"][0])
     require_choice("hyperparameter", name, Hyperparameters.__annotations__)
     raise InputError(

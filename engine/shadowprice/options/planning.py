@@ -20,6 +20,7 @@ from shadowprice.options.shared import (
     WritesTable,
 )
 from shadowprice.options.types import (
+    Amounts,
     ByLabel,
     Column,
     FilePath,
@@ -47,7 +48,15 @@ def _parsed(rules: Sequence[Rule | str]) -> tuple[Rule, ...]:
 _AS_PAIRS = PlainSerializer(_as_pairs)
 
 
-class PlanTerms(Options):
+class WithDoses(Options):
+    doses: Annotated[Amounts, Hint(placeholder="Those that were tested")] = Field(
+        default=(),
+        title="Amounts to choose from",
+        description="For a run on amounts: those to use, which may lie between the tested ones.",
+    )
+
+
+class PlanTerms(WithDoses):
     """All that shapes a plan beside its budget. A scenario stores them."""
 
     rules: Annotated[
@@ -187,7 +196,9 @@ class AllocateOptions(
     """Of `allocate`."""
 
 
-class PredictOptions(WithPeople, WritesTable, WithKey, WithKeep, WithDevice, WithRay, WithEncoding):
+class PredictOptions(
+    WithPeople, WritesTable, WithDoses, WithKey, WithKeep, WithDevice, WithRay, WithEncoding
+):
     """Of `predict`."""
 
 

@@ -84,6 +84,16 @@ class ColumnRoles(WithFeatures):
         default=False,
         description="The outcome is one to raise, although its name suggests otherwise.",
     )
+    dose: bool = Field(
+        default=False,
+        title="Offers are amounts",
+        description="The offer column holds amounts, such as discounts, with one smooth response.",
+    )
+    rising: bool = Field(
+        default=False,
+        title="More never does worse",
+        description="With amounts: require each person's response to improve with the amount.",
+    )
     outcomes: Annotated[Columns, Hint(placeholder="Such as unsubscribes or refunds")] = Field(
         default=(),
         title="Other outcomes",
@@ -110,6 +120,8 @@ class ColumnRoles(WithFeatures):
             )
         if self.redeemed and not self.arm_cost:
             raise InputError("--redeemed goes with a price for each offer (--arm-cost).")
+        if self.rising and not self.dose:
+            raise InputError("--rising goes with --dose.")
         if self.lower_is_better and self.higher_is_better:
             raise InputError("Give either --lower-is-better or --higher-is-better, not both.")
         if self.propensity and self.arm_share:

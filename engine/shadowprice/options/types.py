@@ -41,6 +41,10 @@ def _as_names(names: Any) -> Any:
     return _as_tuple(names)
 
 
+def _as_amounts(amounts: Any) -> Any:
+    return tuple(map(str, _as_names(amounts)))
+
+
 def _as_path(path: str | os.PathLike[str]) -> str:
     """An unset shell variable must not pass for "write nothing"."""
     if not os.fspath(path):
@@ -75,6 +79,9 @@ RunSource: TypeAlias = Annotated[str | os.PathLike[str] | Run, Hint(metavar="RUN
 Column: TypeAlias = Annotated[str, Hint("column", "COL")]
 Names: TypeAlias = Annotated[
     Sequence[str], BeforeValidator(_as_names), Hint(metavar="A,B", is_list=True)
+]
+Amounts: TypeAlias = Annotated[
+    Sequence[str], BeforeValidator(_as_amounts), Hint(metavar="A,B,C", is_list=True)
 ]
 Columns: TypeAlias = Annotated[Names, Hint("columns")]
 Label: TypeAlias = Annotated[str | float, BeforeValidator(str), Hint(metavar="LABEL")]

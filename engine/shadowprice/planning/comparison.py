@@ -155,5 +155,6 @@ def _fit_all(
 def _fit(study: Study, report: Reporter, settings: TrainingSettings) -> tuple[Evidence, float]:
     fit = fit_method(study, settings, report)
     # A comparison needs no features, and is better off without the customers' details.
-    evidence = replace(fit.evidence, features=torch.zeros(len(fit.evidence), 1), without_log=None)
+    unread = torch.zeros(len(fit.evidence), 1)
+    evidence = replace(fit.evidence, features=unread, without_log=None, shut_gates=None)
     return evidence, fit.effort.training_seconds

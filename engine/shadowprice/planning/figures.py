@@ -7,11 +7,18 @@ from shadowprice.allocation.evaluation.interval import Interval, Verdict, verdic
 from shadowprice.allocation.goals import Advice
 from shadowprice.allocation.planner import Planner
 from shadowprice.allocation.solver.plan import Plan
+from shadowprice.data.checks.assignment import MIN_ARM_ROWS
 from shadowprice.data.notices import Notice
 from shadowprice.data.summary import Summarised
+from shadowprice.errors import quoted
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.wording import NO_ROWS, Units, amount, verdict_sentence
 from shadowprice.runs.uplift_run import UpliftRun
+
+_THIN = (
+    "The experiment gave {} to fewer than {} people each, so the totals are the model's "
+    "predictions and no interval is claimed. For intervals, keep to well-tested amounts (--doses)."
+)
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,8 @@ def plan_figures(
     divisor = sum(counts) if per_customer else 1
     explanation = verdict_sentence(verdict, gain, units, bool(alarms))
     leftover = _explain_leftover(plan, divisor, isinstance(planner, ConstrainedPlanner))
+    if thin := _thin_offers(run):
+        notices = [*notices, Notice("warning", _THIN.format(quoted(thin), MIN_ARM_ROWS))]
     return PlanFigures(
         budget=plan.budget / divisor,
         shadow_price=plan.shadow_price,
@@ -99,6 +108,11 @@ def plan_figures(
         notices=list(dict.fromkeys([*alarms, *carried, *notices, *leftover])),
         units=units,
     )
+
+
+def _thin_offers(run: UpliftRun) -> list[str]:
+    counts = run.evidence.counts.tolist() if run.has_rows else []
+    return [label for label, n in zip(run.labels, counts, strict=False) if n < MIN_ARM_ROWS]
 
 
 def _explain_leftover(plan: Plan, divisor: int, has_rules: bool) -> list[Notice]:

@@ -17,14 +17,17 @@ from shadowprice.data.preparation import read_outcomes, read_prices
 from shadowprice.data.summary import Summarised
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
+from shadowprice.names import label_key
 from shadowprice.options.planning import PlanTerms
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.planning.audience import Audience
+from shadowprice.planning.doses import at_doses
 from shadowprice.planning.figures import units_of
 from shadowprice.planning.promise import promise_of
 from shadowprice.planning.round_file import round_file
 from shadowprice.planning.wording import Units
 from shadowprice.runs.scenarios import Scenario
+from shadowprice.runs.uplift_run import UpliftRun
 
 _LEAST_CONTROLS, _LEAST_CONTROL_CLUSTERS = 20, 3
 _ROUNDING = 1e-4
@@ -87,6 +90,13 @@ def join_results(
         text = f"Too few got the control at random to measure the {units.gain}."
         notices.append(Notice("warning", f"{text} Use --explore next time."))
     return Results(promised, realised, notices, units, frame, next_roles)
+
+
+def at_listed_doses(run: UpliftRun, sent: Table) -> UpliftRun:
+    """A list may hold amounts between the tested ones."""
+    listed = sent.labels("treatment")
+    is_tested = {*listed.keys} <= {*map(label_key, run.labels)}
+    return run if is_tested else at_doses(run, listed.names)
 
 
 def _in_order_of(ids: pa.Array, table: Table, id_column: str) -> Table:

@@ -22,6 +22,7 @@ from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.audience import Audience
 from shadowprice.planning.bounds import Bounds, clipped
 from shadowprice.planning.campaign import Campaign
+from shadowprice.planning.doses import at_doses
 from shadowprice.planning.figures import units_of
 from shadowprice.planning.review import CurrentPolicy
 from shadowprice.planning.wording import Units
@@ -92,6 +93,8 @@ def audience_of(
             id=options.id or (scenario.id if is_held else None),
             repeats=options.repeats or scenario.repeats,
         )
+    if saved:
+        run = at_doses(run, saved[0].terms.doses)
     return Audience.of_table(run, table, options, encoding)
 
 
@@ -100,6 +103,8 @@ def compare_saved(
 ) -> ScenarioComparison:
     if len(saved) + bool(current) < 2:
         raise InputError("Give two scenarios, or one and the column of today's offers (--current).")
+    if len({frozenset(x.terms.doses) for x in saved.values()}) > 1:
+        raise InputError("These plans choose among different amounts. Compare plans of one kind.")
     units, *others = {units_of(run, scenario.terms) for scenario in saved.values()}
     if others:
         raise InputError(

@@ -22,6 +22,7 @@ from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 from shadowprice.options.planning import PredictOptions
 from shadowprice.planning.audience import key_of, pieces_of
+from shadowprice.planning.doses import at_doses
 from shadowprice.runs.conversion_run import ConversionRun
 from shadowprice.runs.loading import load_any
 from shadowprice.runs.outputs import check_output
@@ -49,6 +50,7 @@ def score_people(options: PredictOptions) -> Scored:
         encoder = opened.record.encoder
         score = partial(_rates, placed(opened.model, device))
     elif isinstance(opened, UpliftRun):
+        opened = at_doses(opened, options.doses)
         first = "revenue" if opened.predicts_revenue else "score"
         encoder = opened.encoder
         score = partial(_outcomes, opened.model_on(device), opened.outcome, first, opened.labels)

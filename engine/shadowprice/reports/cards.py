@@ -124,7 +124,7 @@ def plan_card(title: str, plan: Recommendation, currency: str = "") -> Card:
         "unclear": f"The experiment cannot tell it from {baseline}.",
         "unsure-to-pay": f"It beats {baseline}, but may bring no {earned}.",
         "doubted": "The experiment failed a check, and may be biased.",
-        "uncovered": "The experiment held almost nobody like many of these people.",
+        "uncovered": "The experiment says too little about these people, or these offers.",
         "without-rows": "The run was exported without its experiment's rows, so nothing here is "
         "measured. Ask for an export with them.",
         "no-value": units.missing,

@@ -11,7 +11,7 @@ from torch import Tensor
 from shadowprice.allocation.evaluation.evidence import Evidence
 from shadowprice.allocation.solver.frontier import Predictions
 
-_PREDICTIONS = ("predictions", "without_log")
+_PREDICTIONS = ("predictions", "without_log", "shut_gates")
 
 
 def evidence_to_bytes(evidence: Evidence) -> bytes:

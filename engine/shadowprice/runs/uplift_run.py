@@ -9,6 +9,7 @@ from typing import Literal
 
 import pandas as pd
 import safetensors.torch
+import torch
 
 from shadowprice.allocation.evaluation.evidence import Evidence
 from shadowprice.allocation.solver.frontier import Predictions
@@ -130,7 +131,7 @@ class UpliftRun:
         if self.has_rows:
             files["evidence.parquet"] = tables.evidence_to_bytes(self.evidence)
         if self.gates:
-            tensors = {k: x.contiguous() for k, x in vars(self.gates).items() if k != "snapshots"}
+            tensors = {k: x.contiguous() for k, x in vars(self.gates).items() if torch.is_tensor(x)}
             files["gates.safetensors"] = safetensors.torch.save(tensors)
             files["snapshots.json"] = json.dumps(self.gates.snapshots).encode()
         self.record.write(path, files, overwrite)

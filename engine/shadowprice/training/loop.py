@@ -51,7 +51,7 @@ class Task(Generic[Model]):
     """`loss` takes a batch of row numbers, and returns the same named terms at every step.
 
     It must suit `replayed`. `validate` takes a copy of the model, and returns one number for each
-    member, lower being better.
+    member, lower being better. With `may_stay`, a member that no epoch improves stays as it was.
     """
 
     stage: str
@@ -61,6 +61,7 @@ class Task(Generic[Model]):
     n_rows: int
     schedule: Schedule
     upper: UpperLevel = field(default_factory=UpperLevel)
+    may_stay: bool = False
 
 
 @dataclass
@@ -115,6 +116,8 @@ class _Loop(Generic[Model]):
             self._trace = Trace(**facts["trace"])
             self._totals = TermTotals(facts["totals"], self._device)
             task.upper.notes[:] = facts["notes"]
+        elif task.may_stay:
+            self._best.update(self._validate())
         self._started = time.perf_counter() - self._trace.seconds
         self._lower_step = replayed(self._step)
         self._upper_step = replayed(task.upper.step) if task.upper.step else None
@@ -164,8 +167,12 @@ class _Loop(Generic[Model]):
         self._last_loss.copy_(means.sum())
 
     @torch.no_grad()
+    def _validate(self) -> Tensor:
+        return data_parallel.averaged([self._task.validate(self._averaged)])[0]
+
+    @torch.no_grad()
     def _end_epoch(self) -> None:
-        (score,) = data_parallel.averaged([self._task.validate(self._averaged)])
+        score = self._validate()
         terms = self._totals.end_epoch(self._n_batches)
         loss, validation = sum(terms.values()), float(score.mean())
         if not math.isfinite(loss + validation):

@@ -54,9 +54,14 @@ class Calibrator(nn.Module):
         weights: Tensor,
         cluster: Tensor | None,
         link: Link,
+        curves: Tensor,
+        shapes: Tensor | None,
         constants: Hyperparameters,
     ) -> None:
-        """`sources` must be held-out scores, and `weights` (folds × rows) 0 on unusable rows."""
+        """`sources` must be held-out scores, and `weights` (folds × rows) 0 on unusable rows.
+
+        The offers' means are matched along the `curves`. Doses are corrected along their `shapes`.
+        """
         n_arms = self.intercept.shape[1]
         for fold, weight in enumerate(weights):
             rows = weight.nonzero()[:, 0]
@@ -69,7 +74,8 @@ class Calibrator(nn.Module):
                 prior=torch.tensor(prior_trust).repeat_interleave(2).to(outcome),
                 inputs=torch.cat([inputs[:, rows], _level(own)]),
                 arm=arm[rows],
-                n_arms=n_arms,
+                curves=curves,
+                shapes=shapes,
                 outcome=outcome[rows],
                 weight=weight[rows],
                 cluster=None if cluster is None else cluster[rows],
@@ -98,28 +104,29 @@ class _Regression:
         prior: Tensor,
         inputs: Tensor,
         arm: Tensor,
-        n_arms: int,
+        curves: Tensor,
+        shapes: Tensor | None,
         outcome: Tensor,
         weight: Tensor,
         cluster: Tensor | None,
         link: Link,
         constants: Hyperparameters,
     ) -> None:
-        self._arm, self._n_arms = arm, n_arms
+        self._arm, self._curves, self._shapes = arm, curves, shapes
+        n_curves, n_arms = curves.shape
         self._outcome, self._weight, self._link = outcome, weight, link
         self._constants = constants
-        is_arm = (arm == torch.arange(n_arms, device=arm.device)[:, None]).to(outcome)
-        self._counts = is_arm.sum(1)
-        self._part_means = parts @ is_arm.T / self._counts.clamp(min=1)
-        self._dense = torch.cat([is_arm, parts - self._part_means[:, arm]]).double()
-        start = link.score(outcome.mean()).expand(n_arms)
+        self._counts, along = arm.bincount(minlength=n_arms), curves[:, arm]
+        self._part_means = parts @ along.T @ torch.linalg.pinv(along @ along.T) @ curves
+        self._dense = torch.cat([along, parts - self._part_means[:, arm]]).double()
+        start = link.score(outcome.mean()) * curves.sum(1)
         self._prior = torch.cat([start, prior]).double()
         self._precision = torch.full_like(self._prior, constants.trust_spread**-2)
-        self._precision[:n_arms] = constants.intercept_spread**-2
+        self._precision[:n_curves] = constants.intercept_spread**-2
         self._inputs, self._cluster = inputs, cluster
 
     def solve(self) -> tuple[Tensor, Tensor, Tensor]:
-        n_arms, arm = self._n_arms, self._arm
+        n_curves, arm = len(self._curves), self._arm
         constants = self._constants
         offset = torch.zeros_like(self._outcome)
         dense, residual, weight = self._fit_dense(self._prior, offset)
@@ -129,7 +136,7 @@ class _Regression:
         spread = (inputs.square() @ weight / weight.sum()).sqrt().clamp(min=0.1)
         inputs /= spread[:, None]
         squares = inputs.square()
-        patterns = self._patterns(dense[:n_arms].float())
+        patterns = self._patterns(dense[:n_curves].float() @ self._curves)
         carriers = patterns[:, arm]
         effects = inputs.new_zeros(constants.corrections, len(patterns), len(inputs))
         fitted = inputs.new_zeros(constants.corrections, len(arm))
@@ -148,8 +155,8 @@ class _Regression:
             dense, residual, weight = self._fit_dense(dense, fitted.sum(0))
 
         correction = patterns.T @ effects.sum(0) / spread
-        trust = dense[n_arms:].float()
-        intercept = dense[:n_arms].float() - trust @ self._part_means - correction @ centre
+        levels, trust = dense.float().tensor_split([n_curves])
+        intercept = levels @ self._curves - trust @ self._part_means - correction @ centre
         return intercept, trust, correction
 
     def _shared_noise(self, residuals: Tensor, inputs: Tensor) -> Tensor:
@@ -168,7 +175,8 @@ class _Regression:
     def _patterns(self, levels: Tensor) -> Tensor:
         """Ways that an input can act across offers: on all, on one, or as their mean effects do."""
         shares = self._counts / self._counts.sum()
-        contrasts = torch.cat([torch.eye(self._n_arms).to(levels), levels[None]])
+        own = torch.eye(len(levels)).to(levels) if self._shapes is None else self._shapes[:2]
+        contrasts = torch.cat([own, levels[None]])
         contrasts = contrasts - (contrasts @ shares)[:, None]
         contrasts = contrasts / (contrasts.amax(1) - contrasts.amin(1)).clamp(min=1e-6)[:, None]
         return torch.cat([torch.ones_like(levels)[None], contrasts])

@@ -18,8 +18,12 @@ _LEAST_UNITS_FOR_A_LEVEL = 20
 
 
 def gather_evidence(study: Study, fold: Tensor, result: MethodResult) -> Evidence:
-    rows, alone = study.experiment, result.without_log
+    rows = study.experiment
     predictions = result.model.predict_out_of_fold(rows.features, fold)
+    without_log, shut_gates = (
+        x.predict_out_of_fold(rows.features, fold) if x else None
+        for x in (result.without_log, result.shut_gates)
+    )
     return Evidence(
         predictions=predictions,
         features=torch.tensor(rows.features),
@@ -29,7 +33,8 @@ def gather_evidence(study: Study, fold: Tensor, result: MethodResult) -> Evidenc
         probability=torch.tensor(study.probability),
         person=torch.tensor(rows.person).unique(return_inverse=True)[1],
         fold=fold.cpu(),
-        without_log=None if alone is None else alone.predict_out_of_fold(rows.features, fold),
+        without_log=without_log,
+        shut_gates=shut_gates,
         others=None if study.others is None else torch.tensor(study.others),
         stratum_level=_stratum_levels(study, predictions),
         instability=torch.full((len(rows),), _instability(result.model, rows.features)),

@@ -19,10 +19,16 @@ from shadowprice.uplift.core.context import FitContext
 from shadowprice.uplift.core.gates import GateRecord
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.core.networks import TowerShape
-from shadowprice.uplift.core.outcomes import Links, choose_links
+from shadowprice.uplift.core.outcomes import (
+    OutcomeScale,
+    Rows,
+    choose_links,
+    is_often_nothing,
+)
 from shadowprice.uplift.core.splits import Splits
 from shadowprice.uplift.evidence import gather_evidence
 from shadowprice.uplift.registry import METHODS, resolve
+from shadowprice.uplift.splines.fitting import SplineFitter
 
 
 @dataclass(frozen=True)
@@ -92,8 +98,22 @@ def fit_method(
 
 
 def _blueprint(study: Study, splits: Splits, constants: Hyperparameters | None) -> Blueprint:
-    links: Links = ("identity", "identity")
-    if constants and constants.links:
-        links = choose_links(study)
-    towers = TowerShape.of(constants) if constants else None
-    return Blueprint(study.encoder, study.offers, links, splits.n_log_members, towers)
+    plain = Blueprint(
+        encoder=study.encoder,
+        offers=study.offers,
+        links=("identity", "identity"),
+        n_log_members=splits.n_log_members,
+        towers=TowerShape.of(constants) if constants else None,
+        layout=2,
+        is_rising=study.roles.rising,
+    )
+    if not (constants and constants.links):
+        return plain
+    links = choose_links(study)
+    if links[0] == "log" and not is_often_nothing(study):
+        # An outcome may be skewed only because the features that it follows are.
+        units = OutcomeScale(links, len(study.offers)).fit(study.experiment, study.offers)
+        rows = Rows.of(study.experiment, units, torch.device("cpu"))
+        if SplineFitter(study, plain, rows, None, constants).is_additive():
+            links = "identity", links[1]
+    return replace(plain, links=links)

@@ -19,7 +19,8 @@ from shadowprice.uplift.baselines.dhcl import StepReturns, fit_dhcl
 from shadowprice.uplift.baselines.published import fit_published
 from shadowprice.uplift.baselines.trees import TreeLearner, TreeModel, fit_trees
 from shadowprice.uplift.baselines.two_stage import fit_tsm_sl
-from shadowprice.uplift.bi_dfcl import CalibratedTowers, fit_bi_dfcl
+from shadowprice.uplift.bi_dfcl import fit_bi_dfcl
+from shadowprice.uplift.blend import Blend
 from shadowprice.uplift.core.context import FitContext, MethodResult
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.core.paper_trainer import NetworkModel
@@ -73,7 +74,7 @@ METHODS = {
     "bi-dfcl": Method(
         fit_bi_dfcl,
         ("both", "experiment"),
-        CalibratedTowers,
+        Blend,
         options=(*_BRIDGE, "hyperparameters"),
         defaults={"hypergradient": "last-layer", "hyperparameters": Hyperparameters()},
         manages_alone=True,

@@ -13,8 +13,8 @@ from shadowprice.planning.wording import NEW_PRICES
 
 def prices_panel(state: PlanState, plan: Allocation | None) -> None:
     form = OptionForm(PlanTerms, usual=state.choices.terms.keywords(), labels=state.run.labels)
-    # Rules, clusters and the slice have panels of their own.
-    elsewhere = "rules", "explore", "send", "cluster"
+    # Amounts, rules, clusters and the slice have panels of their own.
+    elsewhere = "doses", "rules", "explore", "send", "cluster"
     names = [name for name in PlanTerms.declared() if name not in elsewhere]
     st.caption(NEW_PRICES)
     with st.form("prices"):

@@ -122,7 +122,11 @@ def _save(state: PlanState, plan: Allocation) -> None:
 def _is_for(state: PlanState, file: Stamped) -> bool:
     with suppress(InputError):
         theirs = state_of(Scenario.read_file(file.path))
-        return (theirs.key, theirs.suppress) == (state.key, state.suppress)
+        return (theirs.key, theirs.suppress, theirs.doses) == (
+            state.key,
+            state.suppress,
+            state.doses,
+        )
     return False
 
 

@@ -12,9 +12,10 @@ from shadowprice.allocation.solver.frontier import Predictions, pick
 class Evidence:
     """One person's rows share a `fold`, and were scored by the model that left that fold out.
 
-    `without_log` holds the scores that the same method gave from the experiment alone, and
-    `others` any other outcomes, rows × columns. `stratum_level` is how far the row's stratum lies
-    above the predictions. `instability` is the share of the row's fold's scores that is noise.
+    `without_log` holds the scores that the same method gave from the experiment alone,
+    `shut_gates` those with no Bridge, and `others` any other outcomes, rows × columns.
+    `stratum_level` is how far the row's stratum lies above the predictions. `instability` is the
+    share of the row's fold's scores that is noise.
     """
 
     predictions: Predictions
@@ -29,11 +30,18 @@ class Evidence:
     others: Tensor | None = None
     stratum_level: Tensor | None = None
     instability: Tensor | None = None
+    shut_gates: Predictions | None = None
 
     @property
     def residuals(self) -> Tensor:
         """Each row's revenue beyond what the model foresees: the noise of an experiment."""
         return self.revenue - pick(self.predictions.revenue, self.arm)
+
+    @property
+    def counts(self) -> Tensor:
+        """How many rows tell of each offer."""
+        told = self.arm[self.probability.isfinite()]
+        return told.bincount(minlength=self.predictions.cost.shape[1])
 
     def __len__(self) -> int:
         return len(self.arm)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import chdtrc
 
+from shadowprice.data.doses import MAX_DOSES, MIN_DOSE_ROWS, amounts_of
 from shadowprice.data.notices import Notice
 from shadowprice.data.roles import MAX_OFFERS
 from shadowprice.data.table import Table
@@ -21,13 +22,15 @@ def find_offers(table: Table, roles: ColumnRoles) -> list[str]:
     """The offers' labels: the control, then the rest in a fixed order."""
     column = f"column '{roles.treatment}'"
     n_values = len(table.raw(roles.treatment).unique())
+    most = MAX_DOSES if roles.dose else MAX_OFFERS
     if n_values <= 100 * MAX_OFFERS:  # More are no mere spellings, and slow to sort through.
         labels = table.labels(roles.treatment)
         n_values = len(labels.keys)
-    if n_values > MAX_OFFERS:
+    if n_values > most:
         table.refuse(
-            f"{column} has {n_values:,} different values, and at most {MAX_OFFERS} offers are "
-            "supported. Check that it is the column of offers."
+            f"{column} has {n_values:,} different values, and at most {most} offers are "
+            "supported. Check that it is the column of offers. "
+            + ("If so, round the amounts." if roles.dose else "If they are amounts, use --dose.")
         )
     if "" in labels.keys:
         is_blank = labels.codes == labels.keys.index("")
@@ -39,12 +42,21 @@ def find_offers(table: Table, roles: ColumnRoles) -> list[str]:
         table.refuse(f"the control '{roles.control}' is not in {column}. Choose one of {found}.")
     if len(labels.keys) < 2:
         table.refuse(f"{column} holds only {found}. An experiment needs an offer and a control.")
-    if labels.counts[-1] < MIN_ARM_ROWS:
+    if labels.counts[-1] < least_rows(roles):
         table.refuse(
             f"offer '{labels.names[-1]}' in {column} has {labels.counts[-1]} rows, and the minimum "
-            f"is {MIN_ARM_ROWS}. Remove its rows, or collect more."
+            f"is {least_rows(roles)}. Remove its rows, or collect more."
         )
-    return sorted(labels.names, key=lambda name: (label_key(name) != control, label_key(name)))
+    order = amounts_of(labels.names).tolist() if roles.dose else labels.keys
+    if len(set(order)) < len(order):
+        table.refuse(f"{column} spells one amount in two ways, among {found}. Keep to one.")
+    is_offer = [key != control for key in labels.keys]
+    return [name for *_, name in sorted(zip(is_offer, order, labels.names, strict=True))]
+
+
+def least_rows(roles: ColumnRoles) -> int:
+    """For one offer. Amounts learn from their neighbours."""
+    return MIN_DOSE_ROWS if roles.dose else MIN_ARM_ROWS
 
 
 def read_arms(table: Table, column: str, offers: list[str]) -> np.ndarray:

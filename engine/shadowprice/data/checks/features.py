@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from shadowprice.data.encoding import MAX_LEVELS, Kind, read_amounts
+from shadowprice.data.encoding import MAX_LEVELS, Kind, is_category, read_amounts
 from shadowprice.data.notices import Notice
 from shadowprice.data.roles import is_named_like_id
 from shadowprice.data.table import Table
@@ -101,6 +101,7 @@ def why_useless(column: str, kind: Kind, values: np.ndarray, is_chosen: bool) ->
         is_named_like_serial = bool(re.search(_SERIAL_NAMES, column_key(column)))
         is_serial = np.ptp(distinct) < 2 * len(values) or is_named_like_serial
         is_counter = len(distinct) > len(values) / 2 and counts.max() == 1 and is_serial
-        if is_counter or (is_named_like_id(column) and len(distinct) > MAX_LEVELS):
+        is_many = len(distinct) > MAX_LEVELS and not is_category(counts, len(values))
+        if is_counter or (is_named_like_id(column) and is_many):
             return "it looks like an id"
     return None

@@ -8,8 +8,10 @@ from torch.nn.functional import softplus
 
 from shadowprice.training.device import mixed_precision
 from shadowprice.training.towers import Tower, columns
+from shadowprice.uplift.bilevel.regions import Regions
 from shadowprice.uplift.core.losses import teacher_weights
 from shadowprice.uplift.core.outcomes import Rows
+from shadowprice.uplift.core.splits import N_MEMBERS
 
 
 class BridgeWeights(NamedTuple):
@@ -35,10 +37,40 @@ class Bridge(nn.Module):
     def gates(self, features: Tensor) -> Tensor:
         return self.logits(features).sigmoid()
 
+    def row_weights(self, rows: Rows) -> Tensor:
+        return rows.weight.new_ones(1, 1)
+
     def forward(self, rows: Rows) -> BridgeWeights:
-        return BridgeWeights(
-            rows.weight.new_ones(1, 1), teacher_weights(self.gates(rows.features), rows)
-        )
+        pull = teacher_weights(self.gates(rows.features), rows)
+        return BridgeWeights(self.row_weights(rows), pull)
+
+
+class RegionalBridge(Bridge):
+    """Its gates start at their regions'. An open gate takes weight off the row itself.
+
+    The Teacher's labels are worth the experiment's rows, and so a share `worth` of the log's.
+    """
+
+    def __init__(self, regions: Regions, widths: tuple[int, ...], n_arms: int) -> None:
+        super().__init__(N_MEMBERS, widths, n_arms, start=0.5)
+        self.regions, self.worth = regions, 1.0
+
+    def logits(self, features: Tensor) -> Tensor:
+        start = self.regions(features).logit(1e-6).repeat_interleave(2, 0)
+        return super().logits(features) + start[:, None, None]
+
+    def row_weights(self, rows: Rows) -> Tensor:
+        return trust_in(self.gates(rows.features)[:, 0].mean(1))
+
+    def forward(self, rows: Rows) -> BridgeWeights:
+        factual, pull = super().forward(rows)
+        return BridgeWeights(factual, self.worth * pull)
+
+
+def trust_in(gates: Tensor) -> Tensor:
+    """Rows' weights, with mean 1. Like the pull of a pseudo-label, they go by the square."""
+    weights = (1 - gates).square() + 1e-6
+    return weights / weights.mean(-1, keepdim=True)
 
 
 class FixedGate(Bridge):
@@ -52,7 +84,10 @@ class FixedGate(Bridge):
 class Reweighting(Bridge):
     """The ablation's Bridge: no pseudo-labels, only a weight on each row, with batch mean 1."""
 
+    def row_weights(self, rows: Rows) -> Tensor:
+        weights = softplus(rows.factual(self.logits(rows.features)[:, 0]))
+        return weights / weights.mean(1, keepdim=True)
+
     def forward(self, rows: Rows) -> BridgeWeights:
-        logits = self.logits(rows.features)
-        weights = softplus(rows.factual(logits[:, 0]))
-        return BridgeWeights(weights / weights.mean(1, keepdim=True), torch.zeros_like(logits))
+        factual, pull = super().forward(rows)
+        return BridgeWeights(factual, torch.zeros_like(pull))

@@ -39,21 +39,28 @@ def fit_bilevel(
     schedule: Schedule,
     penalty: Callable[[], Tensor],
     earlier: Traces,
-    sets_bias_aside: bool = False,
+    is_calibrated: bool = False,
 ) -> tuple[Traces, GateRecord | None]:
-    """Stop on the value of each member's plan on its own rows of the experiment."""
+    """Stop on the value of each member's plan on its own rows of the experiment.
+
+    A Target that `is_calibrated` later has its average bias set aside, and may keep its warm start.
+    """
     decision, target = bilevel.decision, bilevel.target
     settings = context.settings
     features = decision.rows.features[decision.pricing_rows]
     snapshots: list[Snapshot] = []
 
     @torch.no_grad()
-    def take_snapshot(step: int, last_loss: Tensor) -> None:
+    def reprice() -> Tensor:
         scores = target(features).scores
-        if sets_bias_aside:
+        if is_calibrated:
             bilevel.bias.copy_((scores - bilevel.teacher(features).scores).mean(3, keepdim=True))
         decision.reprice(scores - bilevel.bias)
-        snapshots.append(_snapshot(bilevel, step, last_loss, scores - bilevel.bias, features))
+        return scores - bilevel.bias
+
+    @torch.no_grad()
+    def take_snapshot(step: int, last_loss: Tensor) -> None:
+        snapshots.append(_snapshot(bilevel, step, last_loss, reprice(), features))
         live = {**snapshots[-1], "offers": [asdict(offer) for offer in context.study.offers]}
         context.report(Progress(STAGE, snapshot=live))
 
@@ -61,7 +68,8 @@ def fit_bilevel(
         return bilevel.loss(log.rows.take(rows), log.masks.train[:, rows]) | {"penalty": penalty()}
 
     def update_bridge(rows: Tensor) -> None:
-        few = rows[:BRIDGE_BATCH_SIZE]
+        # A row's curvature is a matrix over the offers.
+        few = rows[: min(BRIDGE_BATCH_SIZE, 2**19 // len(context.study.offers) ** 2)]
         bilevel.update_bridge(log.rows.take(few), log.masks.train[:, few])
 
     def validate(candidate: Network) -> Tensor:
@@ -78,7 +86,8 @@ def fit_bilevel(
         notes=snapshots,
     )
     schedule = schedule.exactly(settings.epochs)
-    task = Task(STAGE, target, loss, validate, len(log.rows), schedule, upper)
+    reprice()
+    task = Task(STAGE, target, loss, validate, len(log.rows), schedule, upper, is_calibrated)
     traces = context.run_stage(task, earlier)
     trace = traces[STAGE]
     take_snapshot(trace.steps, torch.tensor(trace.epochs[-1]["loss"]))

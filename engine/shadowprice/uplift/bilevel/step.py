@@ -9,7 +9,7 @@ from shadowprice.options.training import TrainingSettings
 from shadowprice.training.adam import Adam
 from shadowprice.training.folds import weighted_mean
 from shadowprice.training.loss_terms import LossTerms, total
-from shadowprice.uplift.bilevel.bridges import Bridge, BridgeWeights, Reweighting
+from shadowprice.uplift.bilevel.bridges import Bridge, BridgeWeights
 from shadowprice.uplift.bilevel.implicit import Scorer, explicit, implicit
 from shadowprice.uplift.bilevel.last_layer import last_layer_response, score_curvature
 from shadowprice.uplift.core import losses
@@ -97,8 +97,9 @@ class BiLevel:
         """
         n_labelled = max(len(rows) // 8, _LEAST_PSEUDO_LABELLED)
         with torch.no_grad():
-            labelled = rows if isinstance(self.bridge, Reweighting) else rows.first(n_labelled)
-            log_batch = replace(self._log_batch(labelled, mask), rows=rows)
+            log_batch = self._log_batch(rows.first(n_labelled), mask)
+            weights = log_batch.weights._replace(factual=self.bridge.row_weights(rows))
+            log_batch = replace(log_batch, rows=rows, weights=weights)
         return log_batch.terms(self.target(rows.features))
 
     def update_bridge(self, rows: Rows, mask: Tensor) -> None:

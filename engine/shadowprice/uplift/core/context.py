@@ -60,7 +60,8 @@ class Source:
 class MethodResult:
     """`traces` holds each stage's record, in order. The last stage is the method proper.
 
-    `without_log` is the method's model of the experiment alone, if it made one on the way.
+    `without_log` and `shut_gates` are the method's models of the experiment alone, and of both
+    tables with no Bridge, if it made them on the way.
     """
 
     model: UpliftModel
@@ -68,6 +69,7 @@ class MethodResult:
     notices: list[Notice] = field(default_factory=list)
     gates: GateRecord | None = None
     without_log: UpliftModel | None = None
+    shut_gates: UpliftModel | None = None
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,9 @@ class FitContext:
     def run_stage(self, task: Task[Model], earlier: Traces) -> Traces:
         """Train one stage, and return the `earlier` stages' traces followed by its own."""
         traces = earlier | {task.stage: fit(task, self.report, self.checkpoint)}
-        # When this stage stopped depended on every fold, and must not reach the next stage's draws.
-        torch.manual_seed(self.settings.seed + (len(traces) << 24))
+        self.reseed(len(traces))
         return traces
+
+    def reseed(self, stage: int) -> None:
+        """What the earlier stages did depended on every fold, and must not reach the next draws."""
+        torch.manual_seed(self.settings.seed + (stage << 24))

@@ -21,7 +21,8 @@ class GateRecord:
     """The final gates (outcomes × offers × people) for a sample of the experiment's people.
 
     The lifts are each network's predicted revenue over the control. A snapshot holds one step's
-    losses and, under "gates", their `QUANTILES` as outcomes × offers × quantiles.
+    losses and, under "gates", their `QUANTILES` as outcomes × offers × quantiles. `confirmation`
+    is by how many standard errors held-out rows find the log more biased where gates are open.
     """
 
     snapshots: list[Snapshot]
@@ -29,6 +30,7 @@ class GateRecord:
     gates: Tensor
     teacher_lift: Tensor
     target_lift: Tensor
+    confirmation: Tensor | None = None
 
 
 def gate_verdict(snapshots: list[Snapshot]) -> GateVerdict:

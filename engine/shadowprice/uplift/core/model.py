@@ -8,10 +8,12 @@ from torch import Tensor, nn
 
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.data.dataset import Offer
+from shadowprice.data.doses import personal_shapes, response_curves
 from shadowprice.data.encoding import Encoder
 from shadowprice.training.scoring import score_rows
 from shadowprice.uplift.core.networks import TowerShape
 from shadowprice.uplift.core.outcomes import Links, OutcomeScale
+from shadowprice.uplift.core.response import amounts_among, smoothed
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Blueprint:
     """Enough to rebuild a model's shape, so that a run stores only its weights.
 
     `n_log_members` is how many members learn from the log on their own; 0 without a log.
-    `towers` is the default method's alone.
+    `towers` is the default method's alone. Models of `layout` 1 hold no splines and no Bridge.
     """
 
     encoder: Encoder
@@ -27,6 +29,22 @@ class Blueprint:
     links: Links
     n_log_members: int
     towers: TowerShape | None = None
+    layout: int = 1
+    is_rising: bool = False
+
+    @property
+    def shapes(self) -> Tensor | None:
+        """For doses, the ways in which people's responses may differ: shapes × offers."""
+        amounts = amounts_among(self.offers)
+        return None if amounts is None else torch.tensor(personal_shapes(amounts)).float()
+
+    @property
+    def curves(self) -> Tensor:
+        """Orthonormal rows that span the offers' possible means."""
+        amounts = amounts_among(self.offers)
+        if amounts is None:
+            return torch.eye(len(self.offers))
+        return torch.tensor(response_curves(amounts)).float()
 
 
 class UpliftModel(nn.Module):
@@ -35,6 +53,7 @@ class UpliftModel(nn.Module):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.units = OutcomeScale(blueprint.links, len(blueprint.offers))
+        self.blueprint = blueprint
 
     @property
     def device(self) -> torch.device:
@@ -53,6 +72,10 @@ class UpliftModel(nn.Module):
         """How likely the log was to give each offer, offers × rows; None if that was not learnt."""
         return None
 
+    def gates(self, features: Tensor) -> Tensor | None:
+        """The Bridge's, as members × outcomes × offers × rows; None if it holds no Bridge."""
+        return None
+
     def _place(self, features: np.ndarray) -> Tensor:
         return torch.from_numpy(features).to(self.device)
 
@@ -61,4 +84,5 @@ class UpliftModel(nn.Module):
         offset, scale = self.units.offset[..., None], self.units.scale[..., None]
         revenue = torch.addcmul(offset[0].float(), scale[0].float(), means[0])
         cost = means[1].double().mul_(scale[1]).add_(offset[1])
-        return Predictions(*(x.T.contiguous().cpu() for x in (revenue, cost)))
+        predictions = Predictions(*(x.T.contiguous().cpu() for x in (revenue, cost)))
+        return smoothed(predictions, self.blueprint.offers, self.blueprint.is_rising)

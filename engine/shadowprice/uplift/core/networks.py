@@ -11,18 +11,21 @@ from shadowprice.training.device import mixed_precision
 from shadowprice.training.layers import repeat_members
 from shadowprice.training.scoring import score_rows
 from shadowprice.training.towers import SoftSteps, Tower, columns
+from shadowprice.uplift.core.splits import by_fold
 
 PAPER_WIDTHS = (128, 64, 32)
+X = {"s": 1}
 
 
 @dataclass(frozen=True)
 class TowerShape:
-    """The hyperparameters that `Towers` need in order to score."""
+    """The hyperparameters that the default method needs in order to score."""
 
     baseline_widths: tuple[int, ...]
     effect_widths: tuple[int, ...]
     soft_steps: int
     centring: bool
+    bridge_widths: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, constants: Hyperparameters) -> "TowerShape":
@@ -71,8 +74,22 @@ class Towers(Network):
     the small, sparse effect tower insensitive to its errors, as in the R-learner.
     """
 
-    def __init__(self, encoder: Encoder, n_arms: int, n_members: int, shape: TowerShape) -> None:
+    smoother: Tensor | None
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        n_arms: int,
+        n_members: int,
+        shape: TowerShape,
+        doses: Tensor | None = None,
+    ) -> None:
+        """`doses` are the shapes that effects are then made of."""
         super().__init__()
+        if doses is not None:
+            # Each shape's weights start, and are penalised, as one offer's would be.
+            doses = doses.T @ (doses / doses.norm(dim=1, keepdim=True)) * X["s"]
+        self.register_buffer("smoother", doses, persistent=False)
         self._is_centred = shape.centring
         self.steps = SoftSteps(encoder, shape.soft_steps)
         self.baseline = Tower(n_members, (self.steps.width, *shape.baseline_widths), 2 + n_arms)
@@ -89,12 +106,20 @@ class Towers(Network):
             level = torch.cat([level] * copies)
             log_propensity = torch.cat([log_propensity] * copies)
         centring = log_propensity if self._is_centred else None
-        scores = level + _centre(effects.unflatten(1, (2, -1)), centring)
-        return Output(scores, hidden, centring, log_propensity)
+        effects = effects.unflatten(1, (2, -1))
+        if self.smoother is not None:
+            effects = self.smoother @ effects
+        return Output(level + _centre(effects, centring), hidden, centring, log_propensity)
+
+    def baseline_of(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Revenue's level and the propensities, by pair of members, from the `steps`."""
+        baseline, _ = self.baseline(inputs)
+        level, propensity = baseline[:, :1], baseline[:, 2:].softmax(1)
+        return by_fold(level), by_fold(propensity)
 
     def propensities(self, features: Tensor) -> Tensor:
         """Offers × rows."""
-        return score_rows(lambda chunk: self(chunk).log_propensity.exp().mean(0), features)
+        return score_rows(lambda chunk: self.baseline_of(self.steps(chunk))[1].mean(0), features)
 
     def start_at(self, average_scores: Tensor) -> None:
         with torch.no_grad():

@@ -44,7 +44,12 @@ def _has_floor(study: Study) -> bool:
     if outcome.kind == "count" and not outcome.lower_is_better:
         return True
     is_skewed = ((gain - gain.mean()) ** 3).mean() > _CLEAR_SKEW * gain.std() ** 3
-    return bool(is_skewed or (gain == 0).sum() >= max(_LEAST_MASS * len(gain), 5))
+    return bool(is_skewed) or is_often_nothing(study)
+
+
+def is_often_nothing(study: Study) -> bool:
+    gain = study.experiment.revenue
+    return bool((gain == 0).sum() >= max(_LEAST_MASS * len(gain), 5))
 
 
 class OutcomeScale(nn.Module):

@@ -1,0 +1,82 @@
+"""The default method's model: its sources of scores, blended and corrected for each fold."""
+
+import torch
+from torch import Tensor
+
+from shadowprice.uplift.bilevel.bridges import RegionalBridge
+from shadowprice.uplift.bilevel.regions import Regions
+from shadowprice.uplift.calibration import Calibrator
+from shadowprice.uplift.core.model import Blueprint, UpliftModel
+from shadowprice.uplift.core.networks import Towers, TowerShape
+from shadowprice.uplift.core.splits import N_MEMBERS, by_fold
+from shadowprice.uplift.splines.model import Splines
+
+# Of the runs that were saved before blueprints recorded it. It must not follow the defaults.
+_UNRECORDED_SHAPE = TowerShape((16, 16), (16, 8), soft_steps=5, centring=True)
+
+
+class Blend(UpliftModel):
+    """The experiment gives the Teacher and `splines`; a log gives the Target and `log_splines`."""
+
+    shares: Tensor
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(blueprint)
+        encoder, n_arms = blueprint.encoder, len(blueprint.offers)
+        shape = blueprint.towers or _UNRECORDED_SHAPE
+        self.teacher = Towers(encoder, n_arms, N_MEMBERS, shape, blueprint.shapes)
+        self.target: Towers | None = None
+        self.splines: Splines | None = None
+        self.log_splines: Splines | None = None
+        self.bridge: RegionalBridge | None = None
+        if blueprint.n_log_members:
+            self.target = Towers(encoder, n_arms, blueprint.n_log_members, shape, blueprint.shapes)
+            self.target.branch(N_MEMBERS)
+        if blueprint.layout > 1:
+            self.splines = Splines()
+            self.register_buffer("shares", torch.zeros(n_arms, 1))
+        if self.splines and self.target:
+            self.log_splines = Splines()
+            widths = (encoder.width, *shape.bridge_widths)
+            self.bridge = RegionalBridge(Regions(encoder.width), widths, n_arms)
+        n_towers, n_inputs = len(self.towers), self.teacher.steps.width
+        n_sources = n_towers + bool(self.splines) + 2 * bool(self.log_splines)
+        self.revenue = Calibrator(n_sources, n_arms, n_inputs)
+        # Costs often follow purchases, so calibrated revenue is one more source for them.
+        self.cost = Calibrator(n_towers + 1, n_arms, n_inputs)
+
+    @property
+    def towers(self) -> list[Towers]:
+        return [self.teacher] if self.target is None else [self.target, self.teacher]
+
+    def log_propensities(self, features: Tensor) -> Tensor | None:
+        return self.target.propensities(features) if self.target else None
+
+    def gates(self, features: Tensor) -> Tensor | None:
+        return self.bridge.gates(features) if self.bridge else None
+
+    def forward(self, features: Tensor) -> Tensor:
+        inputs = self.teacher.steps(features)
+        scores = [by_fold(towers(features).scores) for towers in self.towers]
+        sources = [source[:, 0] for source in scores]
+        if self.splines:
+            sources.append(self.splines(inputs, self.shares))
+        if self.log_splines:
+            sources.append(self.log_scores(inputs))
+            sources.append(self.gated_gap(features, sources))
+        revenue = self.revenue(sources, inputs)
+        cost = self.cost([*(source[:, 1] for source in scores), revenue], inputs)
+        return self.units.means(torch.stack([revenue, cost], 1))
+
+    def log_scores(self, inputs: Tensor) -> Tensor:
+        """The log's splines learnt what the Target's baseline leaves."""
+        assert self.log_splines and self.target
+        level, propensity = self.target.baseline_of(inputs)
+        return level + self.log_splines(inputs, propensity)
+
+    def gated_gap(self, features: Tensor, sources: list[Tensor]) -> Tensor:
+        """The log's lead over the experiment, where a gate is open: trust may differ there."""
+        assert self.bridge
+        target, teacher, splines, log_splines = sources
+        opening = self.bridge.regions.opening(features)
+        return opening[:, None] / 2 * (target + log_splines - teacher - splines)

@@ -1,0 +1,131 @@
+"""Splines for the experiment and for the log, with each fold's rows kept from its own."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import combinations
+
+import torch
+from torch import Tensor
+
+from shadowprice.data.dataset import Study
+from shadowprice.data.sampling import generator
+from shadowprice.options.hyperparameters import Hyperparameters
+from shadowprice.uplift.core.links import LINKS
+from shadowprice.uplift.core.model import Blueprint
+from shadowprice.uplift.core.outcomes import Rows
+from shadowprice.uplift.core.splits import N_FOLDS
+from shadowprice.uplift.splines.grid import Grid
+from shadowprice.uplift.splines.levels import recurring_values
+from shadowprice.uplift.splines.model import Splines
+from shadowprice.uplift.splines.search import Sample, Search
+
+# Each member leaves out two folds: it serves either, and is calibrated on the other.
+_PAIRS = [*combinations(range(N_FOLDS), 2)]
+_MOST_EXPERIMENT_ROWS, _MOST_LOG_ROWS = 60_000, 500_000
+_TRIAL_ROWS, _TRIAL_ROUNDS, _CLEAR_Z = 8_000, 4, 3
+
+
+class SplineFitter:
+    """`unit` numbers the experiment's clusters, if it has any."""
+
+    def __init__(
+        self,
+        study: Study,
+        blueprint: Blueprint,
+        experiment: Rows,
+        unit: Tensor | None,
+        constants: Hyperparameters,
+    ) -> None:
+        self._experiment, self._unit, self._constants = experiment, unit, constants
+        self._blueprint, self._grid = blueprint, Grid(experiment.features)
+        found = recurring_values(study.experiment.features, study.experiment.person)
+        self._values = {x: y.to(experiment.features) for x, y in found.items()}
+        self.shares = (experiment.arm.bincount() / len(experiment))[:, None]
+
+    def on_experiment(
+        self, fold: Tensor, report: Callable[[float], None]
+    ) -> tuple[Splines, Tensor]:
+        """Each fold's splines, and its scores of every row by those members that never saw it."""
+        rows = self._experiment
+
+        def members() -> Iterator[Search]:
+            for place, (first, second) in enumerate(_PAIRS):
+                report(place / len(_PAIRS))
+                own = _shuffled((fold != first) & (fold != second), _MOST_EXPERIMENT_ROWS, place)
+                yield self._grown(self._experiment_sample(own))
+
+        splines = Splines.of([x.found() for x in members()], self._values)
+        held = rows.outcome.new_zeros(N_FOLDS, len(self.shares), len(rows))
+        serves = held.new_zeros(N_FOLDS, len(_PAIRS))
+        for place, pair in enumerate(_PAIRS):
+            serves[pair, place] = 1 / (N_FOLDS - 1)
+        for other in fold.unique().tolist():
+            scores = splines.score(rows.features[fold == other], self.shares)
+            blind = serves * (serves[other] > 0)
+            held[..., fold == other] = torch.tensordot(blind / blind.sum(1, True), scores, 1)
+        return splines.averaged(serves), held
+
+    def on_log(
+        self, log: Rows, is_open: Tensor, baseline: Callable[[Tensor], tuple[Tensor, Tensor]]
+    ) -> list[Search]:
+        """One search for each row of `is_open`. They learn what the `baseline` leaves.
+
+        That gives each member's level and propensities.
+        """
+        searches = []
+        for member, is_own in enumerate(is_open):
+            rows = log.take(_shuffled(is_own, _MOST_LOG_ROWS // len(is_open), member))
+            level, propensity = (x[member] for x in baseline(rows.features))
+            searches.append(self._grown(self._sample(rows, propensity, level[0], None)))
+        return searches
+
+    def gathered(self, searches: list[Search]) -> Splines:
+        return Splines.of([x.found() for x in searches], self._values)
+
+    def is_additive(self) -> bool:
+        """Whether sums clearly fit the outcome better than products do, on held-out rows."""
+        rows = self._experiment
+        own = _shuffled(torch.ones_like(rows.arm, dtype=torch.bool), _TRIAL_ROWS, 0)
+        learnt, held = self._experiment_sample(own[::2]), rows.take(own[1::2])
+        errors = []
+        for name, unit in (("log", 1.0), ("identity", float(learnt.outcome.std()) or 1.0)):
+            link, outcome = LINKS[name], learnt.outcome / unit  # type: ignore[index]
+            offset = link.score(outcome.mean())
+            sample = replace(learnt, outcome=outcome, offset=offset.expand_as(outcome), link=link)
+            search = Search(sample, self._grid, {}, self._constants).grow(_TRIAL_ROUNDS)
+            scores = self.gathered([search]).score(held.features, self.shares)[0]
+            errors.append((unit * link.mean(offset + held.factual(scores)) - held.outcome[0]) ** 2)
+        gain = errors[0] - errors[1]
+        return bool(gain.mean() > _CLEAR_Z * gain.std() / len(gain) ** 0.5)
+
+    def _experiment_sample(self, own: Tensor) -> Sample:
+        rows = self._experiment.take(own)
+        level = rows.average_scores()[0].float().expand(len(rows))
+        return self._sample(
+            rows, self.shares, level, None if self._unit is None else self._unit[own]
+        )
+
+    def _sample(self, rows: Rows, propensity: Tensor, level: Tensor, unit: Tensor | None) -> Sample:
+        offers = torch.arange(len(propensity), device=rows.arm.device)[:, None]
+        shapes = self._blueprint.shapes
+        return Sample(
+            columns=rows.features.T.float().contiguous(),
+            given=(rows.arm == offers).float() - propensity,
+            outcome=rows.outcome[0],
+            weight=rows.weight[0],
+            offset=level,
+            unit=unit,
+            link=rows.units.links[0],
+            curves=self._blueprint.curves.to(level),
+            shapes=None if shapes is None else shapes.to(level),
+        )
+
+    def _grown(self, sample: Sample) -> Search:
+        search = Search(sample, self._grid, self._values, self._constants)
+        return search.grow(self._constants.spline_rounds)
+
+
+def _shuffled(is_own: Tensor, most: int, seed: int) -> Tensor:
+    rows = is_own.nonzero()[:, 0]
+    order = generator("splines", seed).choice(len(rows), min(most, len(rows)), replace=False)
+    return rows[torch.from_numpy(order).to(rows)]

@@ -1,0 +1,90 @@
+"""Where knots may stand, and the quick search along every input for the best next factor."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from shadowprice.uplift.splines.basis import RAMPS, Factor, Shape
+
+_N_BINS = 32
+# Knots fall between these steps, so none is a customer's own value.
+_STEPS_A_UNIT = 64
+_PLACING_ROWS, _CACHED_ROWS = 20_000, 8_192
+_PRIOR_PRECISION = 4
+_BENDS = range(1, _N_BINS - 1, 2)
+_CANDIDATES: list[tuple[Shape, int]] = [
+    *(("above", place) for place in range(_N_BINS - 1)),
+    *(("rise", place) for place in _BENDS),
+    *(("fall", place) for place in _BENDS),
+    ("line", 0),
+]
+STEPS, BENDS = slice(0, _N_BINS - 1), slice(_N_BINS - 1, len(_CANDIDATES))
+
+
+class Grid:
+    """It looks at features alone. `values` is each candidate's, as inputs × candidates × bins."""
+
+    def __init__(self, features: Tensor) -> None:
+        sample = features[:: len(features) // _PLACING_ROWS + 1].T.float().contiguous()
+        self._knots = [_knots_of(x) for x in sample.cpu().numpy()]
+        padded = [[*x, *[1e3] * (_N_BINS - 1 - len(x))] for x in self._knots]
+        self._edges = sample.new_tensor(padded)
+        bins, empty = self.bins(sample).long(), sample.new_zeros(len(sample), _N_BINS)
+        counts = empty.scatter_add(1, bins, torch.ones_like(sample))
+        centres = empty.scatter_add(1, bins, sample) / counts.clamp(min=1)
+        n_knots = (self._edges < 1e3).sum(1, keepdim=True)
+        values = []
+        for shape, place in _CANDIDATES:
+            slope, floor, ceiling = RAMPS[shape]
+            knot = 0 if shape == "line" else self._edges[:, place, None]
+            is_possible = n_knots > (place if shape == "above" else max(place, 2))
+            values.append(is_possible * (slope * (centres - knot)).clamp(floor, ceiling))
+        self.values = torch.stack(values, 1)
+
+    def bins(self, columns: Tensor) -> Tensor:
+        return torch.searchsorted(self._edges, columns, out_int32=True).to(torch.uint8)
+
+    def factor(self, input: int, candidate: int) -> Factor:
+        shape, place = _CANDIDATES[candidate]
+        return Factor(input, shape, 0 if shape == "line" else self._knots[input][place])
+
+    def gains(self, scores: Tensor, information: Tensor) -> Tensor:
+        """Each candidate's squared z, beside a constant, from `Tally` sums of both."""
+        total = information.sum(1, keepdim=True) + 1e-6
+        first, second = self.values @ information, self.values.square() @ information
+        score = self.values @ scores - first / total * scores.sum(1, keepdim=True)
+        return score.square() / ((second - first.square() / total).clamp(min=0) + _PRIOR_PRECISION)
+
+
+class Tally:
+    """Sums over the rows in each bin of each input, in pieces that fit a processor's cache."""
+
+    def __init__(self, bins: Tensor) -> None:
+        self._pieces = []
+        starts = _N_BINS * torch.arange(len(bins), device=bins.device)[:, None]
+        for piece in bins.split(_CACHED_ROWS, 1):
+            ordered, rows = piece.sort(stable=True)
+            is_listed = ordered > 0  # Most of a flag's rows are in bin 0, which gets the rest.
+            counts = (ordered + starts)[is_listed].bincount(minlength=_N_BINS * len(bins))
+            self._pieces.append((rows[is_listed].int(), (counts.cumsum(0) - counts).int()))
+
+    def __call__(self, left: Tensor, right: Tensor) -> Tensor:
+        """Of every product of a row of each, as inputs × bins × products."""
+        total = left.new_zeros(())
+        parts = (x.split(_CACHED_ROWS, 1) for x in (left, right))
+        for (rows, offsets), x, y in zip(self._pieces, *parts, strict=True):
+            products = (x[:, None] * y).flatten(0, 1).T.contiguous()
+            sums = embedding_bag(rows, products, offsets, mode="sum").unflatten(0, (-1, _N_BINS))
+            sums[:, 0] = (x @ y.T).flatten() - sums.sum(1)
+            total = total + sums
+        return total
+
+
+def _knots_of(column: np.ndarray) -> list[float]:
+    """Midway between values, at about equal shares of the rows."""
+    values, counts = np.unique((column * _STEPS_A_UNIT).round(), return_counts=True)
+    shares, places = counts.cumsum()[:-1] / len(column), np.arange(len(values) - 1)
+    if len(places) >= _N_BINS:
+        places = np.unique(np.abs(shares[:, None] - np.arange(1, _N_BINS) / _N_BINS).argmin(0))
+    return (((values[places] + values[places + 1] - 1) // 2 + 0.5) / _STEPS_A_UNIT).tolist()

@@ -1,0 +1,57 @@
+"""A shrunken effect for each level of an input, for stores, postcodes and the like.
+
+Nothing tells a code from an amount, so every input whose values recur is tried.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from shadowprice.data.coarsening import LEAST_ROWS
+from shadowprice.data.encoding import MAX_RANKED
+
+_LEAST_LEVELS = 6
+_VARIANCES = 0.02**2 * 2.0 ** torch.arange(13)
+_LEAST_EVIDENCE = 6
+
+
+def recurring_values(features: np.ndarray, person: np.ndarray) -> dict[int, Tensor]:
+    """By input, the values that several people or clusters share, if most rows have one."""
+    found = {}
+    first_rows = np.unique(person, return_index=True)[1]
+    for input in range(features.shape[1]):
+        values, counts = np.unique(features[first_rows, input], return_counts=True)
+        is_common = counts >= LEAST_ROWS
+        is_usual = counts[is_common].sum() > len(first_rows) / 2
+        if is_usual and _LEAST_LEVELS <= is_common.sum() <= MAX_RANKED:
+            found[input] = torch.from_numpy(values[is_common])
+    return found
+
+
+def level_of(values: Tensor, column: Tensor) -> Tensor:
+    """Each row's place among the values, from 1; or 0."""
+    place = torch.searchsorted((values[1:] + values[:-1]) / 2, column)
+    # A GPU keeps the log in half precision.
+    return (place + 1) * torch.isclose(values[place], column, rtol=2**-11, atol=1e-7)
+
+
+def shrunken_effects(
+    level: Tensor, n_levels: int, scores: Tensor, information: Tensor
+) -> tuple[Tensor, Tensor]:
+    """For each pattern, the levels' posterior means at their likeliest variance, and its evidence.
+
+    `scores` and `information` are patterns × rows. Without clear evidence, all means are 0.
+    """
+    score, expected, seen = (
+        x.new_zeros(len(x), n_levels + 1).index_add_(1, level, x)
+        for x in (scores, information, scores.square())
+    )
+    score[:, 0] = 0
+    expected = expected.clamp(min=1e-9)
+    estimate, error = score / expected, expected.maximum(seen) / expected.square()
+    variances = _VARIANCES.to(score)[:, None, None]
+    kept = variances / (variances + error)
+    evidence = (kept * estimate.square() / error - (variances / error).log1p())[..., 1:].sum(2) / 2
+    most, best = evidence.max(0)
+    most = most * (most > _LEAST_EVIDENCE)
+    return kept[best, torch.arange(len(score))] * estimate * (most > 0)[:, None], most

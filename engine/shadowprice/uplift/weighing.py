@@ -1,0 +1,140 @@
+"""The experiment weighs the default method's sources, on rows that they did not learn from."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from shadowprice.options.hyperparameters import Hyperparameters
+from shadowprice.progress import Progress
+from shadowprice.training.scoring import score_rows
+from shadowprice.uplift.bilevel.regions import Disagreement
+from shadowprice.uplift.blend import Blend
+from shadowprice.uplift.calibration import Calibrator
+from shadowprice.uplift.core.context import FitContext
+from shadowprice.uplift.core.networks import Towers
+from shadowprice.uplift.core.outcomes import Rows
+from shadowprice.uplift.core.splits import N_FOLDS, held_out
+
+_LARGE_CLUSTER = 5
+
+
+def clusters_of(context: FitContext) -> Tensor | None:
+    """None where the units are small enough for their rows to count as independent."""
+    person = torch.from_numpy(context.study.experiment.person).to(context.device)
+    return person if len(person) >= _LARGE_CLUSTER * len(person.unique()) else None
+
+
+class Judge:
+    """All scores here are held out, for each fold. `splines` holds the experiment's own."""
+
+    def __init__(
+        self,
+        context: FitContext,
+        constants: Hyperparameters,
+        experiment: Rows,
+        teacher: Towers,
+        splines: Tensor,
+    ) -> None:
+        self._context, self._constants, self._rows = context, constants, experiment
+        self._teacher, self._splines = self._held_out(teacher), splines
+        self._inputs, self._clusters = teacher.steps(experiment.features), clusters_of(context)
+        self._is_open = context.splits.fold != torch.arange(N_FOLDS).to(experiment.arm)[:, None]
+        self._weight = torch.ones_like(experiment.outcome[0])
+        if (weight := context.study.weight) is not None:
+            self._weight = torch.from_numpy(weight).to(self._weight)
+        self._spline_share = constants.spline_share * bool(constants.spline_rounds)
+
+    def calibrate(self, model: Blend, costs: Calibrator | None = None) -> None:
+        """With `costs`, that calibration of them is taken over."""
+        constants = self._constants
+        towers, trust = [self._teacher], [constants.main_trust]
+        if model.target:
+            towers.insert(0, self._held_out(model.target))
+            trust.append(constants.teacher_trust)
+        revenues = [*(x[:, 0] for x in towers), self._splines]
+        if model.target:
+            revenues.append(self._log_splines(model))
+            revenues.append(model.gated_gap(self._rows.features, revenues))
+        self._fit(model.revenue, 0, revenues, self._with_splines(trust), constants)
+        if costs:
+            model.cost = costs
+            return
+        sources = [*(x[:, 1] for x in towers), model.revenue(revenues, self._inputs)]
+        trust = [x * (1 - constants.revenue_trust) for x in trust] + [constants.revenue_trust]
+        self._fit(model.cost, 1, sources, trust, constants)
+
+    def disagreements(self, model: Blend) -> list[Disagreement]:
+        """Between log and experiment: on each fold's open rows, and last on all, out of fold."""
+        assert model.target
+        rows, sources = self._rows, [self._teacher[:, 0], self._splines]
+        plain = Calibrator(len(sources), len(model.shares), len(self._inputs)).to(model.device)
+        # Corrections would fit some of the noise that is to judge the gap.
+        constants = replace(self._constants, correction_sweeps=0)
+        self._fit(plain, 0, sources, self._with_splines([constants.main_trust]), constants)
+        own = plain(sources, self._inputs)
+        target = self._held_out(model.target)[:, 0]
+        gap = target.lerp(self._log_splines(model), self._spline_share) - own
+        gap = gap - (gap * model.shares).sum(1, keepdim=True)
+        link, person = rows.units.links[0], torch.from_numpy(self._context.study.experiment.person)
+
+        def on(scores: Tensor, gap: Tensor, chosen: Tensor) -> Disagreement:
+            mean = link.mean(rows.factual(scores))
+            residual, curvature = rows.outcome[0] - mean, link.curvature(mean)
+            return Disagreement(
+                rows.features[chosen],
+                rows.arm[chosen],
+                gap[:, chosen],
+                (self._weight * residual)[chosen],
+                (self._weight * curvature)[chosen],
+                person.to(rows.arm)[chosen].unique(return_inverse=True)[1],
+            )
+
+        by_fold = [on(*parts) for parts in zip(own, gap, self._is_open, strict=True)]
+        return [*by_fold, on(self.out_of_fold(own), self.out_of_fold(gap), self._is_open.any(0))]
+
+    def out_of_fold(self, values: Tensor) -> Tensor:
+        """From folds × ... × rows, each row's own fold's."""
+        return values.gather(0, self._context.splits.fold.expand(1, *values.shape[1:]))[0]
+
+    def _held_out(self, towers: Towers) -> Tensor:
+        return held_out(towers.score(self._rows.features), self._context.splits.experiment)
+
+    def _log_splines(self, model: Blend) -> Tensor:
+        scores = score_rows(lambda x: model.log_scores(model.teacher.steps(x)), self._rows.features)
+        return scores.expand(N_FOLDS, -1, -1)
+
+    def _with_splines(self, trust: list[float]) -> list[float]:
+        """Each table's towers share their trust with its splines. The gated gap has none."""
+        towers = [x * (1 - self._spline_share) for x in trust]
+        return [*towers, *(x * self._spline_share for x in trust[::-1]), *[0.0] * (len(trust) - 1)]
+
+    def _fit(
+        self,
+        calibrator: Calibrator,
+        index: int,
+        sources: list[Tensor],
+        trust: list[float],
+        constants: Hyperparameters,
+    ) -> None:
+        self._context.report(Progress("Calibration", index / 2))
+        rows = self._rows
+        weights = self._weight * (self._is_open & (rows.weight[index] > 0))
+        outcome, link = rows.outcome[index], rows.units.links[index]
+        blueprint = self._context.blueprint
+        # Each offer's cost has a scale of its own, which no curve could follow.
+        curves = torch.eye(len(blueprint.offers)) if index else blueprint.curves
+        shapes = None if blueprint.shapes is None else blueprint.shapes.to(outcome)
+        calibrator.fit(
+            sources,
+            trust,
+            self._inputs,
+            rows.arm,
+            outcome,
+            weights,
+            self._clusters,
+            link,
+            curves.to(outcome),
+            shapes,
+            constants,
+        )
