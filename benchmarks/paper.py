@@ -44,10 +44,13 @@ REAL_ROLES = {
         features=tuple(f"f{i}" for i in range(12)),
     ),
 }
+# By default these two price the cost, where the paper rewards revenue alone.
+AS_PUBLISHED = ("bi-dfcl-ppl reward=published", "bi-dfcl-pifd reward=published")
 # Each row of a study is an entry, and the share of the training experiment that it gets.
 STUDIES = {
     "Main table": [
-        (name, 1) for name in (*METHODS, "tsm-sl learn-from=log", "tsm-cf learn-from=log")
+        (entry, 1)
+        for entry in (*METHODS, *AS_PUBLISHED, "tsm-sl learn-from=log", "tsm-cf learn-from=log")
     ],
     "Ablation": [
         (entry, 1)

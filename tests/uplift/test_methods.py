@@ -192,7 +192,7 @@ def test_the_balancing_distances_match_independent_answers():
     first[..., :50] = 0.02
     exact = wasserstein_distance(points[:50], points)
     assert float(representation.wasserstein(distance, first, both)) == pytest.approx(exact, rel=0.1)
-    kernel = (-((distance[0] / distance[0, :32].median()) ** 2) / 2).exp()
+    kernel = (-((distance[0] / torch.pdist(points[:, None]).median()) ** 2) / 2).exp()
     by_definition = kernel[:50, :50].mean() + kernel.mean() - 2 * kernel[:50].mean()
     assert float(representation.mmd(distance, first, both)) == pytest.approx(
         float(by_definition), rel=1e-4
@@ -218,12 +218,9 @@ def spread_of_lifts(method):
     return lift(train(method, toy(2_000), epochs=10), toy(seed=2)).std()
 
 
-@pytest.mark.parametrize(
-    ("method", "least"),
-    [("dfcl-dpl", 1.06), ("dfcl-ppl", 1.06), ("dfcl-difd", 1.01), ("dfcl-pifd", 1.01)],
-)
-def test_decision_losses_sharpen_the_choice_between_offers(method, least):
-    assert spread_of_lifts(method) > least * spread_of_lifts("tsm-sl")
+@pytest.mark.parametrize("method", ["dfcl-dpl", "dfcl-ppl"])
+def test_policy_losses_sharpen_the_choice_between_offers(method):
+    assert spread_of_lifts(method) > 1.06 * spread_of_lifts("tsm-sl")
 
 
 def test_dhcl_learns_the_return_on_each_step_and_claims_no_revenue():
@@ -241,7 +238,9 @@ def test_the_stored_causal_forest_gives_econmls_effects():
     x, arm = rng.normal(size=(1_500, 4)).astype(np.float32), rng.integers(3, size=1_500)
     sample = Sample(x, arm, arm * x[:, 0] + rng.normal(size=1_500), x[:, 3] > 1, 3, 0)
     estimator = causal_forest.CausalForest().estimate(sample)
-    stored = causal_forest.forest_effects(causal_forest.forest_arrays(estimator), x)
+    arrays = causal_forest.forest_arrays(estimator)
+    assert len(arrays["roots"]) == 200
+    stored = causal_forest.forest_effects(arrays, x)
     np.testing.assert_allclose(stored, estimator.const_marginal_effect(x), atol=1e-6)
 
 

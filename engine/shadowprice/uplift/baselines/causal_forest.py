@@ -9,8 +9,8 @@ from shadowprice.training.trees import import_lightgbm
 from shadowprice.uplift.baselines.boosting import SETTINGS, Predictor, boost, booster_of
 from shadowprice.uplift.baselines.trees import Arrays, Sample
 
-# The five folds' forests are served together, which makes 200 trees.
-_TREES_A_FOLD = 40
+# In each fold, because `compare` and `evaluate` score a row by its own fold's forest alone.
+_TREES = 200
 
 
 class CausalForest:
@@ -30,7 +30,8 @@ class CausalForest:
             model_y=lightgbm.LGBMRegressor(n_estimators=60, **nuisance),
             model_t=lightgbm.LGBMClassifier(n_estimators=20, **nuisance),
             discrete_treatment=True,
-            n_estimators=_TREES_A_FOLD,
+            n_estimators=_TREES,
+            # An honest tree grows on under a quarter of the rows, so few rows need small leaves.
             min_samples_leaf=int(np.clip(len(sample.arm) // 40, 10, 100)),
             max_features=0.3,
             inference=False,

@@ -25,7 +25,9 @@ _SINKHORN_ROUNDS = 10
 
 def mmd(distance: Tensor, of_offer: Tensor, of_batch: Tensor) -> Tensor:
     """The squared maximum mean discrepancy, with a Gaussian kernel of the median width."""
-    width = distance.detach()[:, :32].flatten(1).median(1).values[:, None, None]
+    is_pair = (of_batch.mT * of_batch > 0).triu(1)
+    pairs = distance.detach().where(is_pair, torch.nan).flatten(1)
+    width = pairs.nanmedian(1).values.nan_to_num(1)[:, None, None]
     gap = of_offer - of_batch
     return (gap @ (-(distance / width).square() / 2).exp() * gap).sum(2)
 
@@ -33,7 +35,9 @@ def mmd(distance: Tensor, of_offer: Tensor, of_batch: Tensor) -> Tensor:
 def wasserstein(distance: Tensor, of_offer: Tensor, of_batch: Tensor) -> Tensor:
     """The cost of a Sinkhorn transport plan, which is itself held fixed."""
     with torch.no_grad():
-        kernel = (-10 * distance / distance.mean((1, 2), keepdim=True)).exp() + 1e-12
+        # The batch's own mean distance serves every offer, so that they can share one kernel.
+        usual = (of_batch @ distance @ of_batch.mT).clamp(min=1e-6)
+        kernel = (-10 * distance / usual).exp() + 1e-12
         left = of_offer
         for _ in range(_SINKHORN_ROUNDS):
             right = of_batch / (left @ kernel + 1e-30)
@@ -49,11 +53,12 @@ def imbalance_of(
     distance = (2 - 2 * points.mT @ points).clamp(min=1e-6).sqrt()
     members = (arm == torch.arange(n_arms, device=arm.device)[:, None]) & mask[:, None]
     of_offer, of_batch = (normalize(x.float(), p=1, dim=2) for x in (members, mask[:, None]))
-    return (measure(distance, of_offer, of_batch) * (members.sum(2) > 1)).mean(1)
+    return weighted_mean(measure(distance, of_offer, of_batch), (members.sum(2) > 1).float())
 
 
 def fit_cfr(measure: Imbalance, weight: float, context: FitContext) -> MethodResult:
     trainer = PaperTrainer(context)
+    trainer.network = trainer.model.use_heads()
     source = trainer.table()
     counts = source.rows.arm.bincount(minlength=trainer.n_arms)
     balance = len(source.rows) / (trainer.n_arms * counts)

@@ -33,11 +33,7 @@ def fit_ips(context: FitContext) -> MethodResult:
 
 
 def fit_dr_jt(context: FitContext) -> MethodResult:
-    """The imputer learns the outcomes by IPS, alongside.
-
-    Matching imputed to real squared *errors*, as the paper does for ratings, would push each
-    imputation away from its prediction by the size of the noise.
-    """
+    """The network and an imputer of labels learn jointly, each with the other held fixed."""
     trainer = PaperTrainer(context)
     source = trainer.table()
     propensities = _own_propensities(_fit_propensities(trainer, source), source.rows)
@@ -46,11 +42,7 @@ def fit_dr_jt(context: FitContext) -> MethodResult:
     def loss(rows: Rows, mask: Tensor) -> LossTerms:
         scores = trainer.network(rows.features).scores
         imputed = imputer(rows.features).scores
-        propensity = propensities[:, rows.index]
-        return {
-            "doubly_robust": _dr_loss(scores, imputed.detach(), rows, mask, propensity),
-            "imputation": _ips_loss(imputed, rows, mask, propensity),
-        }
+        return joint_losses(scores, imputed, rows, mask, propensities[:, rows.index])
 
     return trainer.train(source, loss, imputer)
 
@@ -75,14 +67,30 @@ def fit_ltd(is_doubly_robust: bool, context: FitContext) -> MethodResult:
         variance_penalty = _VARIANCE_PENALTY * propensity.var(1).sum()
         meta.step(lambda ahead: lower(ahead(rows.features).scores, propensity), variance_penalty)
         fixed = propensity.detach()
-        own = lower(trainer.network(rows.features).scores, fixed)
+        scores = trainer.network(rows.features).scores
         if imputed is None:
-            return {"prediction": own}
-        return {"doubly_robust": own, "imputation": _ips_loss(imputed, rows, mask, fixed)}
+            return {"prediction": _ips_loss(scores, rows, mask, fixed)}
+        return joint_losses(scores, imputed, rows, mask, fixed)
 
     auxiliaries = [imputer] if is_doubly_robust else []
     validate = trainer.experiment.validator()
     return trainer.train(log, loss, *auxiliaries, validate=validate, upper=meta.level)
+
+
+def joint_losses(
+    scores: Tensor, imputed: Tensor, rows: Rows, mask: Tensor, propensity: Tensor
+) -> LossTerms:
+    """The first term trains only `scores`, and the second only `imputed`.
+
+    The imputer makes the error against its labels match the real error, which is what the doubly
+    robust loss needs of it. Its labels are therefore no estimate of the outcomes.
+    """
+    fixed = scores.detach()
+    miss = factual_loss(fixed, rows) - rows.factual(squared_gap(fixed, imputed, rows))
+    return {
+        "doubly_robust": _dr_loss(scores, imputed.detach(), rows, mask, propensity),
+        "imputation": weighted_mean(miss.square() / propensity, mask),
+    }
 
 
 def _fit_propensities(trainer: PaperTrainer, source: Source) -> PaperNetwork:

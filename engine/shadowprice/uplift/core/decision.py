@@ -26,6 +26,7 @@ class DecisionSettings:
 
     With λ* held fixed, the published reward of revenue alone counts extra spend as free, although
     the solver would raise λ* and take it back. The priced reward is revenue − λ* × cost.
+    `is_centred` takes PIFD's priced reward less the person's predicted average.
     """
 
     loss: Literal["ppl", "pifd"]
@@ -34,6 +35,7 @@ class DecisionSettings:
     is_priced: bool = True
     is_relative: bool = False
     fixed_prices: tuple[float, ...] = ()
+    is_centred: bool = True
 
 
 class DecisionLoss:
@@ -83,7 +85,8 @@ class DecisionLoss:
         observed = priced(self._observed[None, :, None, rows], prices) / self._unit
         guess = priced(self._guess.index_select(3, rows), prices) / self._unit
         if settings.loss == "pifd":
-            value = (observed - guess.mean(2, keepdim=True)) / probability
+            centre = guess.mean(2, keepdim=True) if settings.is_centred else 0
+            value = (observed - centre) / probability
             return weighted_mean(pifd_loss(worth, arm, value, temperature), mask[:, rows])
         reward = doubly_robust(guess, observed[:, :, 0], arm, probability, offer_axis=-2)
         return weighted_mean(ppl_loss(worth, reward, temperature), mask[:, rows])

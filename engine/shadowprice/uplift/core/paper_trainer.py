@@ -6,7 +6,7 @@ Each fold has one member, which holds out a share of its rows to stop on.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -14,15 +14,17 @@ from torch import Tensor, nn
 
 from shadowprice.data.dataset import Study, arm_means
 from shadowprice.data.notices import Notice
+from shadowprice.training.device import mixed_precision
 from shadowprice.training.folds import weighted_mean
 from shadowprice.training.loop import Task, Traces, UpperLevel
 from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule
 from shadowprice.training.scoring import score_rows
+from shadowprice.training.towers import Tower, columns
 from shadowprice.uplift.core.context import FitContext, MethodResult, Source
 from shadowprice.uplift.core.losses import factual_loss
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
-from shadowprice.uplift.core.networks import PaperNetwork
+from shadowprice.uplift.core.networks import PAPER_WIDTHS, Output, PaperNetwork
 from shadowprice.uplift.core.outcomes import OutcomeScale, Rows
 from shadowprice.uplift.core.splits import N_FOLDS
 
@@ -33,6 +35,7 @@ _STEPS = 700
 _LEARNING_RATE = 0.003
 _PENALTY = 0.004
 _LEAST_COST = 0.05
+_HEAD_WIDTH = 16
 
 
 class PlainModel(UpliftModel):
@@ -85,14 +88,43 @@ class PlainModel(UpliftModel):
         return self
 
 
+class HeadedNetwork(PaperNetwork):
+    """CFR's network: a representation of unit length, and a small head for each offer."""
+
+    def __init__(self, n_inputs: int, n_arms: int, n_members: int) -> None:
+        super().__init__(n_inputs, n_arms, n_members)
+        *widths, width = PAPER_WIDTHS
+        self.tower = Tower(n_members, (n_inputs, *widths), width)
+        self.heads = nn.ModuleList(Tower(n_members, (width, _HEAD_WIDTH), 2) for _ in range(n_arms))
+
+    def forward(self, features: Tensor) -> Output:
+        with mixed_precision(features.device):
+            hidden = nn.functional.normalize(self.tower(columns(features))[0], dim=1)
+            # A tower's first weights are drawn for inputs that are each of about unit size.
+            inputs = hidden * PAPER_WIDTHS[-1] ** 0.5
+            scores = torch.stack([head(inputs)[0] for head in self.heads], 2)
+        return Output(scores, hidden)
+
+
 class NetworkModel(PlainModel):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
-        self.network = PaperNetwork(blueprint.encoder.width, len(blueprint.offers), N_FOLDS)
+        self._shape = blueprint.encoder.width, len(blueprint.offers), N_FOLDS
+        self.network = PaperNetwork(*self._shape)
         self.network_units = OutcomeScale(blueprint.links, len(blueprint.offers))
 
     def raw(self, features: Tensor) -> Tensor:
         return self.network_units.restore(self.network(features).scores)
+
+    def use_heads(self) -> PaperNetwork:
+        self.network = HeadedNetwork(*self._shape).to(self.device)
+        return self.network
+
+    def load_state_dict(self, state_dict: Any, strict: bool = True, assign: bool = False) -> Any:
+        """The saved weights say which network it is: a `cfr-*` run from 0.2.0 has no heads."""
+        if any(key.startswith("network.heads.") for key in state_dict):
+            self.use_heads()
+        return super().load_state_dict(state_dict, strict, assign)
 
 
 class PaperTrainer:
