@@ -11,7 +11,7 @@ from shadowprice.offline_eval.simulator import simulate_requests
 if __name__ == "__main__":
     folder = Path(__file__).parent
     write_table(simulate("experiment", 16_000).table, folder / "experiment.csv")
-    write_table(simulate("log", 60_000).table, folder / "log.parquet")
+    write_table(simulate("log", 60_000, confounding=0, steering=3).table, folder / "log.parquet")
     write_table(simulate("audience", 10_000).table, folder / "audience.csv")
     write_table(simulate_impressions(80_000).table, folder / "impressions.parquet")
     policies = simulate_requests(30_000).table.drop(columns="propensity")

@@ -1,4 +1,4 @@
-"""Did the Bridge learn anything?"""
+"""For whom does the log mislead, and what did the Bridge earn?"""
 
 from contextlib import suppress
 
@@ -13,9 +13,9 @@ from pages.widgets.first_run import require_a_run
 from pages.widgets.gate_views import (
     FIXED_GATES,
     choose_outcome,
+    show_findings,
     show_gates,
     show_live,
-    show_verdict,
 )
 from pages.widgets.job_progress import show_jobs, watch
 from pages.widgets.league import show_league_table
@@ -74,7 +74,7 @@ def _inspect(folder: Stamped) -> None:
         st.info(worded(f"'{name}': {why_no_gates(run)}"))
         return
     if (fixed := run.record.settings.gate) is None:
-        show_verdict(name, run.gates.snapshots)
+        show_findings(folder, run.gates)
         _fixed_gate_test(name, run.record)
     else:
         st.info(plain(f"'{name}' had every gate fixed at {fixed:g}, so there is no verdict."))

@@ -5,23 +5,33 @@ from collections.abc import Sequence
 import streamlit as st
 
 from pages.state.store import Stamped, cached
+from pages.widgets.charts import chart
 from pages.widgets.messages import plain
 from shadowprice.data.dataset import Offer
 from shadowprice.jobs.job import Job
-from shadowprice.reports.gate_table import gate_segments, gate_table
-from shadowprice.reports.gates import DIAGNOSES, people_chart, traces_charts, training_chart
+from shadowprice.planning.bridge import bridge_findings
+from shadowprice.planning.figures import units_of
+from shadowprice.reports.bridge import DIAGNOSES, earned_sentences, groups_chart, whom_sentence
+from shadowprice.reports.gate_table import gate_segments, gates_by_offer
+from shadowprice.reports.gates import people_chart, traces_charts, training_chart
 from shadowprice.runs.uplift_run import UpliftRun
-from shadowprice.uplift.core.gates import GateRecord, Snapshot, gate_verdict
+from shadowprice.uplift.core.gates import GateRecord, Snapshot
 
 FIXED_GATES = "Fixed gates for"
 _OUTCOMES = ("Outcome gates", "Cost gates")
 
 
-def show_verdict(name: str, snapshots: list[Snapshot]) -> None:
-    verdict = gate_verdict(snapshots)
-    diagnosis = DIAGNOSES[verdict]
-    box = st.success if verdict == "healthy" else st.info
-    box(f"'{plain(name)}': **{diagnosis.title}** {diagnosis.meaning} {diagnosis.advice}")
+@st.cache_data(max_entries=16, show_spinner=False)
+def show_findings(folder: Stamped, _gates: GateRecord) -> None:
+    run = cached(UpliftRun, folder)
+    found = bridge_findings(run, _gates)
+    title, meaning = DIAGNOSES[found.verdict]
+    box = {"healthy": st.success, "harmful": st.warning}.get(found.verdict, st.info)
+    box(f"'{plain(folder.path.name)}': **{title}** {meaning}")
+    if whom := whom_sentence(found):
+        chart(whom, groups_chart(found))
+    if earned := earned_sentences(found, units_of(run)):
+        st.write(plain(" ".join(earned)))
 
 
 def choose_outcome(offers: Sequence[Offer], key: str) -> int:
@@ -39,8 +49,8 @@ def show_training(snapshots: list[Snapshot], offers: Sequence[Offer], outcome: i
     st.caption("Each offer's median gate, inside the range of nine in ten people.")
     shown = [offer.label for offer in offers if outcome == 0 or offer.price is None]
     st.altair_chart(training_chart(snapshots, [offer.label for offer in offers], outcome, shown))
-    for column, chart in zip(st.columns(2), traces_charts(snapshots, 2), strict=True):
-        column.altair_chart(chart, width="stretch")
+    for column, traces in zip(st.columns(2), traces_charts(snapshots, 2), strict=True):
+        column.altair_chart(traces, width="stretch")
 
 
 def show_gates(folder: Stamped, gates: GateRecord, outcome: int) -> None:
@@ -56,7 +66,7 @@ def show_gates(folder: Stamped, gates: GateRecord, outcome: int) -> None:
 def _draw(folder: Stamped, _gates: GateRecord, outcome: int, feature: str | None) -> None:
     """Altair is slow to build these charts, so the cache replays them."""
     run = cached(UpliftRun, folder)
-    table = gate_table(run, _gates)
+    table = gates_by_offer(run, _gates)
     groups = gate_segments(run, _gates, feature)
     gate = ("revenue_gate", "cost_gate")[outcome]
     st.altair_chart(people_chart(table, groups, run.record.labels, gate), width="stretch")

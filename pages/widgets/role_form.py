@@ -97,6 +97,7 @@ def _offers(file: Stamped, column: str | None, are_amounts: bool) -> list[str]:
     labels = sorted(filter(None, labels_of(file, column))) if column else []
     if len(labels) > (MAX_DOSES if are_amounts else MAX_OFFERS):
         raise InputError(
-            f"'{column}' has {len(labels):,} different values. Choose the offer column, or say that offers are amounts."
+            f"'{column}' has {len(labels):,} different values. Choose the offer column, or say "
+            "that offers are amounts."
         )
     return [labels[x] for x in amounts_of(labels).argsort()] if are_amounts else labels

@@ -86,7 +86,8 @@ def test_a_folds_outcomes_influence_nothing_that_scores_it():
         fit_method(x, TrainingSettings(), ignore).evidence.predictions.revenue
         for x in (study, changed)
     )
-    assert torch.equal(before[is_own], after[is_own])
+    # All folds' terms share one sum, whose rounding may differ.
+    assert torch.allclose(before[is_own], after[is_own], rtol=0, atol=1e-4)
     assert (before - after)[~is_own].abs().mean() > 0.1
 
 

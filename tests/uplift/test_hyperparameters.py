@@ -39,6 +39,7 @@ def test_a_default_run_records_every_constant(shop_run):
         {"centring": False},
         {"links": False},
         {"correction_sweeps": 0},
+        {"spline_rounds": 0},
     ],
     ids=lambda changes: next(iter(changes)),
 )
@@ -70,7 +71,7 @@ def test_values_may_be_text():
     ("pair", "message"),
     [
         ("gate=1", "There is no hyperparameter 'gate'. Choose one of 'baseline_widths'"),
-        ("first_gate=2", "'first_gate' cannot be '2'. Give a share from 0 to 1."),
+        ("spline_share=2", "'spline_share' cannot be '2'. Give a share from 0 to 1."),
         ("damping=inf", "'damping' cannot be 'inf'. Give a number above 0."),
         ("warm_steps=1.5", "Give a whole number, 1 or more."),
         ("links=perhaps", "Give true or false."),

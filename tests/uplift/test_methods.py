@@ -15,7 +15,6 @@ from shadowprice import InputError
 from shadowprice.uplift import registry
 from shadowprice.uplift.baselines import causal_forest, representation
 from shadowprice.uplift.baselines.trees import Sample
-from shadowprice.uplift.core.gates import gate_verdict
 from shadowprice.uplift.registry import METHODS
 from tests.helpers import TOY, TOY_PRICES, said, toy
 
@@ -255,17 +254,3 @@ def test_the_x_learner_borrows_strength_for_a_small_arm_and_the_s_learner_shares
         for name in ("lgbm-s", "lgbm-t", "lgbm-x")
     )
     assert max(s, x) < 0.8 * t
-
-
-@pytest.mark.parametrize(
-    ("verdict", "log_gain", "options"),
-    [
-        ("collapsed-to-teacher", lambda x: 2 - 2 * x, {"epochs": 20}),
-        ("collapsed-to-target", lambda x: 2 + 2 * x, {"gate": 0}),
-        ("never-moved", lambda x: 2 + 2 * x, {"gate": 0.5}),
-        ("healthy", lambda x: 2 - 2 * x, {"epochs": 3}),
-    ],
-)
-def test_each_gate_verdict_is_earned(verdict, log_gain, options):
-    run = train("bi-dfcl", toy(3_000), toy(3_000, seed=1, gain=log_gain), **options)
-    assert gate_verdict(run.gates.snapshots) == verdict

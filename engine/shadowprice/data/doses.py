@@ -38,7 +38,7 @@ def interpolated_prices(prices: Mapping[str, float], labels: Sequence[str]) -> n
 
 
 def response_curves(amounts: np.ndarray) -> np.ndarray:
-    """Orthonormal rows that span the smooth responses, and the step from the control to any offer."""
+    """Orthonormal rows that span smooth responses, and the step from the control to any offer."""
     curves = np.c_[_polynomials(amounts, _RESPONSE_DEGREE), np.arange(len(amounts)) > 0]
     return np.linalg.qr(curves)[0].T
 

@@ -40,11 +40,13 @@ def simulate(
     n_rows: int,
     seed: int = 0,
     confounding: float = 0.5,
+    steering: float = 0,
 ) -> Simulated:
     """Draw customers. Each source has its own people, even with the same seed.
 
     The log's offers followed the features, and also an intent to buy that the table does not
-    record; `confounding` is how strongly.
+    record; `confounding` is how strongly. With `steering`, staff chose the offers of regular
+    customers by that intent: for the keen if their baskets are small, and otherwise for the hesitant.
     """
     stream = list(_START).index(source)
     rng = np.random.default_rng([seed, stream])
@@ -66,6 +68,9 @@ def simulate(
         preference[:, 0] = 0.8
         preference += np.outer(0.5 * lapsed, [0, 0, 1, 2]) + np.outer(0.7 * loyal, [0, 1, 1, 0])
         preference += np.outer(confounding * intent, [0, 0.5, 1, 1])
+        is_regular = people["orders_last_year"].to_numpy() > 2
+        side = np.where(people["average_basket"] < 50, 1, -1)
+        preference += np.outer(steering * is_regular * side * intent, [0, 1, 1, 1])
     arm = (softmax(preference, axis=1).cumsum(1) < rng.random((n_rows, 1))).sum(1)
     bought = rng.random(n_rows) < purchase_rate[np.arange(n_rows), arm] * (1 + 0.3 * intent)
     revenue = bought * basket * rng.gamma(9, 1 / 9, n_rows)

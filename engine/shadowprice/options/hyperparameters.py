@@ -70,7 +70,7 @@ class Hyperparameters:
     teacher_patience: Count = 3
 
     # The Target's warm start, on the log.
-    warm_steps: Count = 750
+    warm_steps: Count = 600
     warm_least_epochs: Count = 2
     warm_learning_rate: Positive = 0.006
     warm_patience: Count = 3
@@ -104,7 +104,7 @@ class Hyperparameters:
     # Calibration.
     corrections: Count = 12
     """The most sparse corrections."""
-    correction_sweeps: Whole = 5
+    correction_sweeps: Whole = 3
     """How often each correction is fitted in turn; 0 leaves them out."""
     correction_sizes: Sizes = (0.02, 0.05, 0.12, 0.3)
     """The prior standard deviations of a correction, all equally likely."""

@@ -50,7 +50,7 @@ class _AtDoses(UpliftModel):
         return self.between(self._tested.predict(features))
 
     def between(self, predictions: Predictions) -> Predictions:
-        """Revenue follows a curve that never overshoots its neighbours, and cost a straight line."""
+        """Revenue follows a curve that overshoots neither neighbour; cost a straight line."""
         from scipy.interpolate import PchipInterpolator, make_interp_spline
 
         known, wanted = (

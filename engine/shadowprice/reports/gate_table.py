@@ -8,7 +8,7 @@ from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.core.gates import GateRecord
 
 
-def gate_table(run: UpliftRun, gates: GateRecord) -> pd.DataFrame:
+def gates_by_offer(run: UpliftRun, gates: GateRecord) -> pd.DataFrame:
     """One row for each sampled person and offer."""
     labels = run.record.labels
     n_people = len(gates.features)
@@ -35,11 +35,4 @@ def gate_segments(run: UpliftRun, gates: GateRecord, feature: str | None) -> pd.
 
 
 def why_no_gates(run: UpliftRun) -> str:
-    record = run.record
-    if not run.has_rows:
-        return "This run was exported without customer rows, so it shows no gates."
-    if record.log is None:
-        return "This run has no Bridge, because it learnt from the experiment alone, with no log."
-    if record.settings.bridge == "reweighting":
-        return "This run's Bridge weights the log's rows, so it has no gates."
-    return f"This run has no Bridge: the method '{record.settings.method}' does not use one."
+    return run.why_no_bridge or "This run was exported without customer rows, so it shows no gates."

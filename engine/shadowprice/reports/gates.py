@@ -1,12 +1,10 @@
-"""The gate inspector's words and charts."""
-
-from dataclasses import dataclass
+"""The gate inspector's charts."""
 
 import altair as alt
 import pandas as pd
 
 from shadowprice.reports.colours import ACCENT, NEUTRAL, offer_colour
-from shadowprice.uplift.core.gates import GateVerdict, Snapshot
+from shadowprice.uplift.core.gates import Snapshot
 
 _HEIGHT = 170
 _UNIT = alt.Scale(domain=[0, 1])
@@ -19,38 +17,6 @@ TRACES = {
     "curvature": "Least pᵀHp / pᵀp",
     "solution_norm": "‖v‖",
     "negative_curvature": "Negative curvature (share of solves)",
-}
-
-
-@dataclass(frozen=True)
-class GateDiagnosis:
-    title: str
-    meaning: str
-    advice: str
-
-
-DIAGNOSES: dict[GateVerdict, GateDiagnosis] = {
-    "healthy": GateDiagnosis(
-        "The gates are healthy.",
-        "The experiment moved them, and the plan draws on both the log and the experiment.",
-        "Look below for the people on whom the Bridge trusts the log least.",
-    ),
-    "collapsed-to-teacher": GateDiagnosis(
-        "The gates collapsed to the Teacher.",
-        "For offers that people did not get, the plan follows the experiment and not the log. "
-        "That is right if the log misleads.",
-        "Test fixed gates. If none does better, look for what biased the log.",
-    ),
-    "collapsed-to-target": GateDiagnosis(
-        "The gates collapsed to the Target.",
-        "The Bridge takes nothing from the Teacher. That is right if the log is clean.",
-        "Test fixed gates. If one does better, train with it, or collect a larger experiment.",
-    ),
-    "never-moved": GateDiagnosis(
-        "The gates never moved.",
-        "They were fixed, or the experiment gave them no direction, so the Bridge learnt nothing.",
-        "Test fixed gates, or train for more epochs or on a larger experiment.",
-    ),
 }
 
 
@@ -98,7 +64,7 @@ def people_chart(
             alt.X(
                 f"{gate}:Q",
                 scale=_UNIT,
-                title="Gate: 0 keeps the log's view, 1 takes the Teacher's",
+                title="Gate: 0 trusts the log, and 1 does not",
             ),
             alt.Y("count():Q", title="People × offers"),
             _colour(labels),

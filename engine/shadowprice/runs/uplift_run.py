@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 import pandas as pd
+import pyarrow as pa
 import safetensors.torch
 import torch
 
@@ -17,15 +18,22 @@ from shadowprice.data.checks.log import last_sent
 from shadowprice.data.dataset import Offer, Study
 from shadowprice.data.design import Design
 from shadowprice.data.encoding import Encoder
+from shadowprice.data.io.frames import with_index
+from shadowprice.data.io.reading import read_table
+from shadowprice.data.keys import find_key
 from shadowprice.data.notices import Notice
 from shadowprice.data.outcome import PrimaryOutcome, kind_of
+from shadowprice.data.people import People, own_cells
 from shadowprice.data.table import Table
+from shadowprice.errors import InputError
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.training import TrainingSettings
+from shadowprice.options.types import Source
 from shadowprice.runs import folders, tables
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held, weights_file
 from shadowprice.runs.rounds import RoundComparison
 from shadowprice.training.device import placed
+from shadowprice.training.scoring import score_rows
 from shadowprice.uplift.core.gates import GateRecord
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.fitting import Effort, Fit
@@ -125,6 +133,38 @@ class UpliftRun:
     def experiment_predictions(self) -> Predictions:
         """By the served model, which saw these rows: to set beside audiences, not as evidence."""
         return self.model.predict(self.evidence.features.numpy())
+
+    def gate_table(self, people: Source) -> pd.DataFrame:
+        """Each person's id, and their mean revenue `gate`. Higher means less trust in the log."""
+        if reason := self.why_no_bridge:
+            raise InputError(reason)
+        table, settings = with_index(read_table(people)), self.record.settings
+        features = torch.from_numpy(self.encoder.encode(table)[0])
+        if settings.gate is not None:
+            gates = torch.full((len(features),), settings.gate)
+        elif self.record.blueprint.layout > 1:
+            gates = score_rows(lambda x: self.model.gates(x)[:, 0].mean((0, 1)), features)
+        else:
+            raise InputError("This run is from before runs kept their Bridge. Train it again.")
+        names = [feature.name for feature in self.encoder.features]
+        known = People.by_row(
+            table, find_key(table, self.roles.id if table.has(self.roles.id) else None, names)
+        )
+        cells = own_cells(table, known.id_column, ()) | {"gate": gates.numpy()}
+        return known.as_frame(pa.table(cells), ())
+
+    @property
+    def why_no_bridge(self) -> str | None:
+        settings = self.record.settings
+        if self.record.log is None:
+            return (
+                "This run has no Bridge, because it learnt from the experiment alone, with no log."
+            )
+        if not METHODS[settings.method].heeds("gate"):
+            return f"This run has no Bridge: the method '{settings.method}' does not use one."
+        if settings.bridge == "reweighting":
+            return "This run's Bridge weights the log's rows, so it has no gates."
+        return None
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         files = weights_file(self.model) | frame_files(history=self.history)

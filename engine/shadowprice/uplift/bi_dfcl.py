@@ -15,6 +15,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.solver.workers import Workers
 from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.progress import Progress
 from shadowprice.training.folds import weighted_mean
@@ -39,7 +40,7 @@ from shadowprice.uplift.splines.fitting import SplineFitter
 from shadowprice.uplift.splines.search import Search
 from shadowprice.uplift.weighing import Judge, clusters_of
 
-X: dict = {}
+_GATED_ROUNDS = 2
 
 
 def fit_bi_dfcl(context: FitContext) -> MethodResult:
@@ -67,8 +68,8 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
     shut.splines, shut.shares = alone.splines, alone.shares
     shut.target, traces = _warm_start(context, log, traces)
     notices = check_overlap(shut.target, log)
-    shut.target.branch(N_MEMBERS)
     searches = _log_splines(context, fitter, shut.target, log)
+    shut.target.branch(N_MEMBERS)
     shut.log_splines = fitter.gathered(searches)
 
     model = copy.deepcopy(shut)
@@ -83,10 +84,10 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
         traces = _gated_start(context, model.target, regions, log, traces)
     del searches
     context.reseed(N_MEMBERS)
-    model.bridge.worth = min(1, len(experiment) / len(log)) if not X.get("full") else 1
+    model.bridge.worth = min(1, len(experiment) / len(log))
     bridge: Bridge = model.bridge
     if not is_learnt:
-        bridge = make_bridge(context, N_MEMBERS, constants.bridge_widths, start=0.5)
+        bridge = make_bridge(context, N_MEMBERS, constants.bridge_widths)
     traces, gates = _fit_target(
         context, model.target, model.teacher, bridge, log, experiment, traces
     )
@@ -182,9 +183,9 @@ def _gated_splines(
         if not regions.is_uneven[fold]:
             return search
         search = search.reweighted(lambda features: trust_in(regions(features)[fold]))
-        return search.grow(min(constants.spline_rounds, X.get("rounds", 2)))
+        return search.grow(min(constants.spline_rounds, _GATED_ROUNDS))
 
-    return [*map(gated, range(N_FOLDS))]
+    return [*Workers().map(gated, range(N_FOLDS))]
 
 
 def _gated_start(

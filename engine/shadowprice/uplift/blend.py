@@ -52,8 +52,9 @@ class Blend(UpliftModel):
     def log_propensities(self, features: Tensor) -> Tensor | None:
         return self.target.propensities(features) if self.target else None
 
-    def gates(self, features: Tensor) -> Tensor | None:
-        return self.bridge.gates(features) if self.bridge else None
+    def gates(self, features: Tensor) -> Tensor:
+        assert self.bridge
+        return self.bridge.gates(features)
 
     def forward(self, features: Tensor) -> Tensor:
         inputs = self.teacher.steps(features)

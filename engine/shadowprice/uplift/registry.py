@@ -16,7 +16,7 @@ from shadowprice.uplift.baselines.autodebias import fit_autodebias
 from shadowprice.uplift.baselines.causal_forest import CausalForest
 from shadowprice.uplift.baselines.dfcl import fit_dfcl
 from shadowprice.uplift.baselines.dhcl import StepReturns, fit_dhcl
-from shadowprice.uplift.baselines.published import fit_published
+from shadowprice.uplift.baselines.published import BridgedModel, fit_published
 from shadowprice.uplift.baselines.trees import TreeLearner, TreeModel, fit_trees
 from shadowprice.uplift.baselines.two_stage import fit_tsm_sl
 from shadowprice.uplift.bi_dfcl import fit_bi_dfcl
@@ -67,7 +67,7 @@ def _trees(
 
 
 def _published(fit: Callable[[FitContext], MethodResult]) -> Method:
-    return Method(fit, _BOTH, options=_BRIDGE, defaults={"hypergradient": "cg"})
+    return Method(fit, _BOTH, BridgedModel, options=_BRIDGE, defaults={"hypergradient": "cg"})
 
 
 METHODS = {
@@ -93,7 +93,7 @@ METHODS = {
     "cfr-wass": Method(
         partial(representation.fit_cfr, representation.wasserstein, 0.01), _LOG_FIRST
     ),
-    "cfr-mmd": Method(partial(representation.fit_cfr, representation.mmd, 0.1), _LOG_FIRST),
+    "cfr-mmd": Method(partial(representation.fit_cfr, representation.mmd, 0.5), _LOG_FIRST),
     "dragonnet": Method(representation.fit_dragonnet, _LOG_FIRST),
     "cause": Method(transfer.fit_cause, _BOTH),
     "kd-label": Method(transfer.fit_kd_label, _BOTH),

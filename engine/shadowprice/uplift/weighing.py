@@ -15,6 +15,7 @@ from shadowprice.uplift.core.context import FitContext
 from shadowprice.uplift.core.networks import Towers
 from shadowprice.uplift.core.outcomes import Rows
 from shadowprice.uplift.core.splits import N_FOLDS, held_out
+from shadowprice.uplift.splines.fitting import MOST_LOG_ROWS
 
 _LARGE_CLUSTER = 5
 
@@ -106,8 +107,13 @@ class Judge:
 
     def _with_splines(self, trust: list[float]) -> list[float]:
         """Each table's towers share their trust with its splines. The gated gap has none."""
-        towers = [x * (1 - self._spline_share) for x in trust]
-        return [*towers, *(x * self._spline_share for x in trust[::-1]), *[0.0] * (len(trust) - 1)]
+        share = self._spline_share
+        if len(trust) == 1:
+            return [trust[0] * (1 - share), trust[0] * share]
+        # The towers learn from all of a vast log, and the splines from a sample.
+        of_log = share * min(1, MOST_LOG_ROWS / len(self._context.log)) ** 0.5
+        log, own = trust
+        return [log * (1 - of_log), own * (1 - share), own * share, log * of_log, 0.0]
 
     def _fit(
         self,

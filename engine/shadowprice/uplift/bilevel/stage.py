@@ -21,10 +21,8 @@ STAGE = "Bi-level"
 _INSPECTED_ROWS = 2_000
 
 
-def make_bridge(
-    context: FitContext, n_members: int, hidden: tuple[int, ...], start: float
-) -> Bridge:
-    settings, study = context.settings, context.study
+def make_bridge(context: FitContext, n_members: int, hidden: tuple[int, ...]) -> Bridge:
+    settings, study, start = context.settings, context.study, 0.5
     kind = Reweighting if settings.bridge == "reweighting" else Bridge
     if settings.gate is not None:
         kind, start = FixedGate, settings.gate

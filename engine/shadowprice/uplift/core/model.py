@@ -72,9 +72,9 @@ class UpliftModel(nn.Module):
         """How likely the log was to give each offer, offers × rows; None if that was not learnt."""
         return None
 
-    def gates(self, features: Tensor) -> Tensor | None:
-        """The Bridge's, as members × outcomes × offers × rows; None if it holds no Bridge."""
-        return None
+    def gates(self, features: Tensor) -> Tensor:
+        """Of a model that holds a Bridge, as members × outcomes × offers × rows."""
+        raise NotImplementedError
 
     def _place(self, features: np.ndarray) -> Tensor:
         return torch.from_numpy(features).to(self.device)

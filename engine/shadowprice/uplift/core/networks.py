@@ -14,7 +14,6 @@ from shadowprice.training.towers import SoftSteps, Tower, columns
 from shadowprice.uplift.core.splits import by_fold
 
 PAPER_WIDTHS = (128, 64, 32)
-X = {"s": 1}
 
 
 @dataclass(frozen=True)
@@ -87,8 +86,7 @@ class Towers(Network):
         """`doses` are the shapes that effects are then made of."""
         super().__init__()
         if doses is not None:
-            # Each shape's weights start, and are penalised, as one offer's would be.
-            doses = doses.T @ (doses / doses.norm(dim=1, keepdim=True)) * X["s"]
+            doses = 2 * doses.T @ (doses / doses.norm(dim=1, keepdim=True))
         self.register_buffer("smoother", doses, persistent=False)
         self._is_centred = shape.centring
         self.steps = SoftSteps(encoder, shape.soft_steps)

@@ -1,12 +1,13 @@
 """Splines for the experiment and for the log, with each fold's rows kept from its own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.solver.workers import Workers
 from shadowprice.data.dataset import Study
 from shadowprice.data.sampling import generator
 from shadowprice.options.hyperparameters import Hyperparameters
@@ -17,11 +18,13 @@ from shadowprice.uplift.core.splits import N_FOLDS
 from shadowprice.uplift.splines.grid import Grid
 from shadowprice.uplift.splines.levels import recurring_values
 from shadowprice.uplift.splines.model import Splines
-from shadowprice.uplift.splines.search import Sample, Search
+from shadowprice.uplift.splines.sample import Sample
+from shadowprice.uplift.splines.search import Found, Search
 
 # Each member leaves out two folds: it serves either, and is calibrated on the other.
 _PAIRS = [*combinations(range(N_FOLDS), 2)]
-_MOST_EXPERIMENT_ROWS, _MOST_LOG_ROWS = 60_000, 500_000
+_MOST_EXPERIMENT_ROWS, MOST_LOG_ROWS = 60_000, 500_000
+_LISTING_ROWS = 100_000
 _TRIAL_ROWS, _TRIAL_ROUNDS, _CLEAR_Z = 8_000, 4, 3
 
 
@@ -38,7 +41,8 @@ class SplineFitter:
     ) -> None:
         self._experiment, self._unit, self._constants = experiment, unit, constants
         self._blueprint, self._grid = blueprint, Grid(experiment.features)
-        found = recurring_values(study.experiment.features, study.experiment.person)
+        few = slice(None, None, len(experiment) // _LISTING_ROWS + 1)
+        found = recurring_values(study.experiment.features[few], study.experiment.person[few])
         self._values = {x: y.to(experiment.features) for x, y in found.items()}
         self.shares = (experiment.arm.bincount() / len(experiment))[:, None]
 
@@ -48,13 +52,16 @@ class SplineFitter:
         """Each fold's splines, and its scores of every row by those members that never saw it."""
         rows = self._experiment
 
-        def members() -> Iterator[Search]:
-            for place, (first, second) in enumerate(_PAIRS):
-                report(place / len(_PAIRS))
-                own = _shuffled((fold != first) & (fold != second), _MOST_EXPERIMENT_ROWS, place)
-                yield self._grown(self._experiment_sample(own))
+        def member(place: int) -> Found:
+            first, second = _PAIRS[place]
+            own = _shuffled((fold != first) & (fold != second), _MOST_EXPERIMENT_ROWS, place)
+            return self._grown(self._experiment_sample(own)).found()
 
-        splines = Splines.of([x.found() for x in members()], self._values)
+        members: list[Found] = []
+        for found in Workers().map(member, range(len(_PAIRS))):
+            members.append(found)
+            report(len(members) / len(_PAIRS))
+        splines = Splines.of(members, self._values)
         held = rows.outcome.new_zeros(N_FOLDS, len(self.shares), len(rows))
         serves = held.new_zeros(N_FOLDS, len(_PAIRS))
         for place, pair in enumerate(_PAIRS):
@@ -74,7 +81,7 @@ class SplineFitter:
         """
         searches = []
         for member, is_own in enumerate(is_open):
-            rows = log.take(_shuffled(is_own, _MOST_LOG_ROWS // len(is_open), member))
+            rows = log.take(_shuffled(is_own, MOST_LOG_ROWS // len(is_open), member))
             level, propensity = (x[member] for x in baseline(rows.features))
             searches.append(self._grown(self._sample(rows, propensity, level[0], None)))
         return searches

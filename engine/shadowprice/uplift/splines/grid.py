@@ -10,7 +10,8 @@ from shadowprice.uplift.splines.basis import RAMPS, Factor, Shape
 _N_BINS = 32
 # Knots fall between these steps, so none is a customer's own value.
 _STEPS_A_UNIT = 64
-_PLACING_ROWS, _CACHED_ROWS = 20_000, 8_192
+_PLACING_ROWS, _FARTHEST_STEP = 20_000, 512
+PIECE_ROWS = 16_384
 _PRIOR_PRECISION = 4
 _BENDS = range(1, _N_BINS - 1, 2)
 _CANDIDATES: list[tuple[Shape, int]] = [
@@ -29,21 +30,24 @@ class Grid:
         sample = features[:: len(features) // _PLACING_ROWS + 1].T.float().contiguous()
         self._knots = [_knots_of(x) for x in sample.cpu().numpy()]
         padded = [[*x, *[1e3] * (_N_BINS - 1 - len(x))] for x in self._knots]
-        self._edges = sample.new_tensor(padded)
+        edges = sample.new_tensor(padded)
+        steps = torch.arange(-_FARTHEST_STEP, _FARTHEST_STEP + 1).to(edges) / _STEPS_A_UNIT
+        self._bin_of_step = (steps[:, None] > edges[:, None]).sum(2).to(torch.uint8)
         bins, empty = self.bins(sample).long(), sample.new_zeros(len(sample), _N_BINS)
         counts = empty.scatter_add(1, bins, torch.ones_like(sample))
         centres = empty.scatter_add(1, bins, sample) / counts.clamp(min=1)
-        n_knots = (self._edges < 1e3).sum(1, keepdim=True)
+        n_knots = (edges < 1e3).sum(1, keepdim=True)
         values = []
         for shape, place in _CANDIDATES:
             slope, floor, ceiling = RAMPS[shape]
-            knot = 0 if shape == "line" else self._edges[:, place, None]
+            knot = 0 if shape == "line" else edges[:, place, None]
             is_possible = n_knots > (place if shape == "above" else max(place, 2))
             values.append(is_possible * (slope * (centres - knot)).clamp(floor, ceiling))
         self.values = torch.stack(values, 1)
 
     def bins(self, columns: Tensor) -> Tensor:
-        return torch.searchsorted(self._edges, columns, out_int32=True).to(torch.uint8)
+        steps = (columns * _STEPS_A_UNIT).round_().clamp_(-_FARTHEST_STEP, _FARTHEST_STEP)
+        return self._bin_of_step.gather(1, steps.add_(_FARTHEST_STEP).long())
 
     def factor(self, input: int, candidate: int) -> Factor:
         shape, place = _CANDIDATES[candidate]
@@ -58,27 +62,22 @@ class Grid:
 
 
 class Tally:
-    """Sums over the rows in each bin of each input, in pieces that fit a processor's cache."""
+    """Sums over the rows in each bin of each input."""
 
     def __init__(self, bins: Tensor) -> None:
-        self._pieces = []
+        ordered, rows = bins.sort(stable=True)
+        is_listed = ordered > 0  # Most of a flag's rows are in bin 0, which gets the rest.
         starts = _N_BINS * torch.arange(len(bins), device=bins.device)[:, None]
-        for piece in bins.split(_CACHED_ROWS, 1):
-            ordered, rows = piece.sort(stable=True)
-            is_listed = ordered > 0  # Most of a flag's rows are in bin 0, which gets the rest.
-            counts = (ordered + starts)[is_listed].bincount(minlength=_N_BINS * len(bins))
-            self._pieces.append((rows[is_listed].int(), (counts.cumsum(0) - counts).int()))
+        counts = (ordered + starts)[is_listed].bincount(minlength=_N_BINS * len(bins))
+        self._rows, self._offsets = rows[is_listed].int(), (counts.cumsum(0) - counts).int()
 
     def __call__(self, left: Tensor, right: Tensor) -> Tensor:
         """Of every product of a row of each, as inputs × bins × products."""
-        total = left.new_zeros(())
-        parts = (x.split(_CACHED_ROWS, 1) for x in (left, right))
-        for (rows, offsets), x, y in zip(self._pieces, *parts, strict=True):
-            products = (x[:, None] * y).flatten(0, 1).T.contiguous()
-            sums = embedding_bag(rows, products, offsets, mode="sum").unflatten(0, (-1, _N_BINS))
-            sums[:, 0] = (x @ y.T).flatten() - sums.sum(1)
-            total = total + sums
-        return total
+        products = (right.T.contiguous()[:, :, None] * left.T.contiguous()[:, None]).flatten(1)
+        sums = embedding_bag(self._rows, products, self._offsets, mode="sum")
+        sums = sums.unflatten(0, (-1, _N_BINS))
+        sums[:, 0] = (right @ left.T).flatten() - sums.sum(1)
+        return sums.unflatten(2, (len(right), -1)).mT.flatten(2)
 
 
 def _knots_of(column: np.ndarray) -> list[float]:

@@ -1,50 +1,30 @@
 """Grow one model of splines: screen for new terms, then keep those that earn their place."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from shadowprice.options.hyperparameters import Hyperparameters
-from shadowprice.uplift.core.links import LINKS, Link
+from shadowprice.uplift.core.links import LINKS
 from shadowprice.uplift.splines.basis import MOST_FACTORS, Basis, Factor, Term, times
-from shadowprice.uplift.splines.grid import BENDS, STEPS, Grid, Tally
+from shadowprice.uplift.splines.grid import BENDS, PIECE_ROWS, STEPS, Grid, Tally
 from shadowprice.uplift.splines.levels import level_of, shrunken_effects
+from shadowprice.uplift.splines.sample import Sample
 from shadowprice.uplift.splines.stepwise import stepwise
 
 _MOST_PARENTS, _RANDOM_PARENTS, _MOST_NEW, _NEW_PATTERNS = 20, 5, 16, 2
 _LEAST_GAIN, _HEAD_START = 6, 4
 _LEVEL_SPREAD, _EFFECT_SPREAD, _INTERCEPT_SPREAD = 0.4, 0.25, 2
 _PATTERN_PRICE = 0.5
-# Curvatures are measured on this many rows, and slopes on all.
-_SKETCH_ROWS, _UNSEEN_ROWS = 16_384, 3
-_FEW = slice(_SKETCH_ROWS)
-_PIECE_ROWS = 8_192
+# Curvatures are measured on the first piece of the rows, and slopes on all.
+_FEW, _UNSEEN_ROWS = slice(PIECE_ROWS), 3
 _LONGEST_STEP = 2
 _BACKFITS = 3
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Rows in random order, on each tensor's last axis.
-
-    `given` is 1 for the offer that a row got, less each offer's propensity. `offset` is the level
-    that is already known, and `unit` numbers the clusters, if there are any. `curves` and
-    `shapes` are the `Blueprint`'s.
-    """
-
-    columns: Tensor
-    given: Tensor
-    outcome: Tensor
-    weight: Tensor
-    offset: Tensor
-    unit: Tensor | None
-    link: Link
-    curves: Tensor
-    shapes: Tensor | None
 
 
 @dataclass(frozen=True)
@@ -66,13 +46,11 @@ class Search:
         self._sample, self._grid, self._constants = sample, grid, constants
         self._values = values
         self._levels = {x: level_of(y, sample.columns[x]) for x, y in values.items()}
-        self.patterns = _patterns(sample)
+        self.patterns = sample.patterns()
         effects = self.patterns[1:, 1:] @ sample.given
         self._carriers = torch.cat([torch.ones_like(effects[:1]), effects])
-        bins = grid.bins(sample.columns)
-        self._tally = self._sketch = Tally(bins)
-        if bins.shape[1] > _SKETCH_ROWS:
-            self._sketch = Tally(bins[:, :_SKETCH_ROWS])
+        self._pieces = sample.columns.split(PIECE_ROWS, 1)
+        self._tallies = [Tally(grid.bins(piece)) for piece in self._pieces]
         self._rng = np.random.default_rng(0)
         self.coefficients: dict[tuple[Term, int], float] = {
             ((), x): 0 for x in range(len(self.patterns))
@@ -108,25 +86,12 @@ class Search:
             self._fit_levels(self.effects)
         return self
 
-    def _working(self) -> tuple[Tensor, Tensor]:
-        """Each row's residual and curvature, over the dispersion. Clusters' luck adds to that."""
-        sample = self._sample
-        mean = sample.link.mean(self._score)
-        residual = sample.weight * (sample.outcome - mean)
-        curvature = sample.weight * sample.link.curvature(mean)
-        noise = residual.square().sum()
-        if sample.unit is not None:
-            noise = noise.maximum(sample.unit.bincount(residual).square().sum())
-        dispersion = (noise / curvature.sum().clamp(min=1e-9)).clamp(min=1e-4)
-        return residual / dispersion, curvature / dispersion
-
-    def _basis(self, terms: list[Term]) -> Tensor:
-        columns = self._sample.columns
-        basis = Basis(terms).to(columns.device)
-        return torch.cat([basis(x) for x in columns.split(_PIECE_ROWS, 1)], 1)
+    def _basis(self, terms: list[Term]) -> Iterator[Tensor]:
+        """For each piece of the rows in turn."""
+        return map(Basis(terms).to(self._score.device), self._pieces)
 
     def _parents(self) -> list[Term]:
-        """Mostly parts of the strong terms. A few random lines find products with no main effect."""
+        """Mostly parts of strong terms. A few random lines find products with no main effect."""
         parents = []
         for term in self.terms:
             parents += [term] * (len(term) < MOST_FACTORS)
@@ -142,11 +107,13 @@ class Search:
 
     def _extended(self) -> list[Term]:
         """The likeliest products of a parent and one more factor."""
-        residual, curvature = self._working()
+        residual, curvature = self._sample.working(self._score)
         parents = self._parents()
-        values = self._basis(parents)
-        scores = self._tally(values, self._carriers * residual)
-        information = self._sketch(values[:, _FEW].square(), curvature[None, _FEW])
+        pieces = zip(
+            self._tallies, self._basis(parents), _split(self._carriers * residual), strict=True
+        )
+        scores = _total(tally(values, own) for tally, values, own in pieces)
+        information = self._tallies[0](next(self._basis(parents)).square(), curvature[None, _FEW])
         by_pattern = self._carriers.square() @ curvature / curvature[_FEW].sum()
         gains = self._grid.gains(scores, (information[..., None] * by_pattern).flatten(2))
         gains = gains.unflatten(2, (len(parents), -1)).amax(3)
@@ -155,16 +122,24 @@ class Search:
 
     def _redrawn(self) -> list[Term]:
         """The likeliest factors in place of one of each strong term's, which may be a stand-in."""
-        residual, curvature = self._working()
+        residual, curvature = self._sample.working(self._score)
         if not (terms := self.terms[1 : 1 + _MOST_NEW]):
             return []
-        parents = [_without(x, self._rng.integers(len(x))) for x in terms]
+        parents = [_without(x, int(self._rng.integers(len(x)))) for x in terms]
         patterns = range(len(self.patterns))
         weights = [[self.coefficients.get((x, y), 0) for y in patterns] for x in terms]
-        carried = residual.new_tensor(weights) @ self._carriers
-        values, own = self._basis(parents) * carried, self._basis(terms) * carried
-        scores = self._tally(values * (residual + curvature * own), torch.ones_like(own[:1]))
-        information = self._sketch(values[:, _FEW].square(), curvature[None, _FEW])
+        coefficients = residual.new_tensor(weights)
+
+        def tallied(
+            tally: Tally, values: Tensor, carriers: Tensor, left: Tensor, bend: Tensor
+        ) -> Tensor:
+            rest, own = values.unflatten(0, (2, -1)) * (coefficients @ carriers)
+            return tally(rest * (left + bend * own), torch.ones_like(own[:1]))
+
+        pieces = map(_split, (self._carriers, residual, curvature))
+        scores = _total(map(tallied, self._tallies, self._basis(parents + terms), *pieces))
+        first = next(self._basis(parents)) * (coefficients @ self._carriers[:, _FEW])
+        information = self._tallies[0](first.square(), curvature[None, _FEW])
         gains = self._grid.gains(scores, information * curvature.sum() / curvature[_FEW].sum())
         found = []
         for parent, own_gains in zip(parents, gains.cpu().split(1, 2), strict=True):
@@ -189,73 +164,91 @@ class Search:
 
     def _select(self, found: list[Term]) -> None:
         """One step of Newton's method, in which columns may come and go."""
-        residual, curvature = self._working()
-        terms = [*dict.fromkeys([*self.terms, *found])]
-        values, carriers = self._basis(terms), self._carriers
-        scale = curvature.sum() / curvature[_FEW].sum()
-        centres = values[:, _FEW] @ curvature[_FEW] / curvature[_FEW].sum()
+        residual, curvature = self._sample.working(self._score)
+        terms, carriers = [*dict.fromkeys([*self.terms, *found])], self._carriers
+        values = next(self._basis(terms))
+        centres = values @ curvature[_FEW] / curvature[_FEW].sum()
         centres[0] = 0
-        values -= centres[:, None]
-        slopes, squares = values @ (carriers * residual).T, values[:, _FEW].square()
-        expected = squares @ (carriers.square() * curvature)[:, _FEW].T + 1e-9
-        noise = (squares @ (carriers * residual)[:, _FEW].square().T / expected).clamp(min=1)
+        slopes = _total(
+            x @ y.T for x, y in zip(self._basis(terms), _split(carriers * residual), strict=True)
+        )
+        slopes -= centres[:, None] * slopes[0]
+        old = np.zeros((len(terms), len(carriers)))
+        for (known, at), coefficient in self.coefficients.items():
+            old[terms.index(known), at] = coefficient
+        start, means = old.copy(), centres.cpu().numpy()
+        start[0] += means @ old
+        new, sizes = self._chosen(
+            terms, values - centres[:, None], slopes, start, residual, curvature
+        )
+        new[0] -= means @ new
 
-        places = {term: place for place, term in enumerate(terms)}
-        old = np.zeros(slopes.shape)
-        for (term, pattern), coefficient in self.coefficients.items():
-            old[places[term], pattern] = coefficient
-        old[0] += centres.cpu().numpy() @ old
-        is_tried = np.zeros(old.shape, bool)
-        is_tried[*zip(*((places[x], y) for x, y in self.coefficients), strict=True)] = True
-        was_in = is_tried.copy()
+        moved = np.union1d([0], np.flatnonzero((new != old).any(1)))
+        step = values.new_tensor((new - old)[moved]).T
+        pieces = zip(self._basis([terms[x] for x in moved]), _split(carriers), strict=True)
+        change = torch.cat([(step @ x * y).sum(0) for x, y in pieces])
+        if self._sample.link is not LINKS["identity"]:  # A full step can overshoot.
+            excess = max(1, float(change[_FEW].abs().quantile(0.998)) / _LONGEST_STEP)
+            new, change = (new if excess == 1 else old + (new - old) / excess), change / excess
+        self._score = self._score + change
+        strength = np.abs(new) * sizes[:, None]
+        strength[0] = np.inf
+        order = np.argsort(-strength, None, stable=True)[: np.count_nonzero(strength)]
+        places = (divmod(x, len(carriers)) for x in order.tolist())
+        self.coefficients = {(terms[x], y): float(new[x, y]) for x, y in places}
+
+    def _chosen(
+        self,
+        terms: list[Term],
+        values: Tensor,
+        slopes: Tensor,
+        old: np.ndarray,
+        residual: Tensor,
+        curvature: Tensor,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """New coefficients, as terms × patterns, and each term's typical size."""
+        carriers, squares = self._carriers, values.square()
+        expected = squares @ (carriers[:, _FEW].square() * curvature[_FEW]).T + 1e-9
+        noise = squares @ (carriers[:, _FEW] * residual[_FEW]).square().T / expected
+        was_in = old != 0
+        was_in[0] = True
+        is_tried = was_in.copy()
         promise = np.where(was_in, 0, (slopes.square() / expected).cpu().numpy())
-        np.put_along_axis(is_tried[1:], np.argsort(-promise[1:], 1)[:, :_NEW_PATTERNS], True, 1)
+        np.put_along_axis(is_tried, np.argsort(-promise, 1)[:, :_NEW_PATTERNS], True, 1)
         term, pattern = np.nonzero(is_tried)
 
-        columns = values[:, _FEW][term] * carriers[:, _FEW][pattern]
+        columns = values[term] * carriers[:, _FEW][pattern]
+        scale = curvature.sum() / curvature[_FEW].sum()
         gram = (scale * (columns * curvature[_FEW]) @ columns.T).double().cpu().numpy()
         # The sketch may lack the few rows that tell two columns apart.
-        gram += np.eye(len(gram)) * float(_UNSEEN_ROWS * (scale - 1) * curvature.mean())
-        gram += np.diag(1e-5 * gram.diagonal())
-        sizes = squares.mean(1).sqrt().clamp(min=0.3).cpu().numpy()[term]
-        spread = np.where(pattern == 0, _LEVEL_SPREAD, _EFFECT_SPREAD) / sizes
-        constants = self._constants
-        n_factors = np.array([*map(len, terms)])[term]
-        entry = constants.term_price + constants.factor_price * (n_factors - 1)
+        unseen = float(_UNSEEN_ROWS * (scale - 1) * curvature.mean())
+        gram += np.diag(unseen + 1e-5 * gram.diagonal())
+        sizes = squares.mean(1).sqrt().clamp(min=0.3).cpu().numpy()
+        spread = np.where(pattern == 0, _LEVEL_SPREAD, _EFFECT_SPREAD) / sizes[term]
+        n_further = np.array([len(x) - 1 for x in terms])[term]
+        entry = self._constants.term_price + self._constants.factor_price * n_further
 
         def price(is_in: np.ndarray) -> np.ndarray:
             is_known = np.bincount(term, is_in)[term] > is_in
             return np.where(term == 0, -np.inf, np.where(is_known, _PATTERN_PRICE, entry))
 
-        start = old[term, pattern]
-        step = -start + stepwise(
+        new = np.zeros_like(old)
+        new[is_tried] = stepwise(
             gram,
-            slopes.double().cpu().numpy()[term, pattern] + gram @ start,
+            slopes.double().cpu().numpy()[is_tried] + (gram * old[is_tried]).sum(1),
             np.where(term == 0, _INTERCEPT_SPREAD, spread) ** -2.0,
-            was_in[term, pattern],
-            noise.cpu().numpy()[term, pattern],
+            was_in[is_tried],
+            noise.clamp(min=1).cpu().numpy()[is_tried],
             price,
         )
-        if self._sample.link is not LINKS["identity"]:
-            longest = (columns.new_tensor(step) @ columns).abs().quantile(0.998)
-            step /= max(1, float(longest) / _LONGEST_STEP)
-        new = np.zeros_like(old)
-        new[term, pattern] = start + step
-        self._score = self._score + (values.new_tensor(new - old).T @ values * carriers).sum(0)
-        new[0] -= centres.cpu().numpy() @ new
-        strength = np.where(term == 0, np.inf, np.abs(new[term, pattern]) * sizes)
-        self.coefficients = {
-            (terms[term[x]], int(pattern[x])): new[term[x], pattern[x]]
-            for x in np.argsort(-strength, stable=True)
-            if strength[x]
-        }
+        return new, sizes
 
     def _fit_levels(self, inputs: dict[int, Tensor]) -> None:
         """Patterns overlap, so each is fitted to what the stronger ones leave."""
         carriers = self._carriers
         for input in [*inputs]:
             level, n_levels = self._levels[input], len(self._values[input])
-            residual, curvature = self._working()
+            residual, curvature = self._sample.working(self._score)
             if (before := self.effects.pop(input, None)) is not None:
                 earlier = (before[:, level] * carriers).sum(0)
                 residual, self._score = residual + curvature * earlier, self._score - earlier
@@ -277,25 +270,17 @@ class Search:
                 self.effects[input] = effects
 
 
+def _split(values: Tensor) -> tuple[Tensor, ...]:
+    return values.split(PIECE_ROWS, -1)
+
+
+def _total(parts: Iterable[Tensor]) -> Tensor:
+    return reduce(torch.add, parts)
+
+
 def _without(term: Term, place: int) -> Term:
     return term[:place] + term[place + 1 :]
 
 
 def _opposite(step: Factor) -> Factor:
     return step._replace(shape="below" if step.shape == "above" else "above")
-
-
-def _patterns(sample: Sample) -> Tensor:
-    """Patterns × (the level, then offers): on all, on one offer or shape, and as the mean effects do."""
-    patterns = torch.eye(len(sample.given) + 1, device=sample.given.device)
-    if len(sample.given) == 2:
-        return patterns[[0, 2]]
-    if sample.shapes is not None:
-        shapes = sample.shapes / sample.shapes.amax(1, True).sub(sample.shapes.amin(1, True))
-        patterns = torch.block_diag(patterns[:1, :1], shapes)
-    given = sample.curves @ sample.given
-    weighted = given * sample.weight
-    residual = sample.outcome - sample.link.mean(sample.offset)
-    means = torch.linalg.pinv(weighted @ given.T, rtol=1e-4) @ (weighted @ residual) @ sample.curves
-    means = means / (means.max() - means.min()).clamp(min=1e-9)
-    return torch.cat([patterns, torch.cat([means.new_zeros(1), means])[None]])

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import torch
 
 _MOST_MOVES = 60
 _LEAST_GAIN, _LEAST_SWAP = 1e-3, 0.5
@@ -21,12 +22,8 @@ def stepwise(
     `price` gives each column's prior log odds against, beside those that are in. A column's
     `noise` is its rows' variance over the one that the model assumes.
     """
-    is_in, inside = is_in.copy(), np.flatnonzero(is_in)
-    swept = np.block([[gram + np.diag(precision), score[:, None]], [score, 0]])
-    inverse = np.linalg.inv(swept[np.ix_(inside, inside)])
-    solved = inverse @ swept[inside]
-    swept -= swept[:, inside] @ solved
-    swept[inside], swept[:, inside], swept[np.ix_(inside, inside)] = solved, solved.T, -inverse
+    is_in = is_in.copy()
+    swept = _swept(np.block([[gram + np.diag(precision), score[:, None]], [score, 0]]), is_in)
     for _ in range(_MOST_MOVES):
         pivots = np.abs(swept.diagonal()[:-1])
         occam = np.log(precision * np.where(is_in, pivots, 1 / pivots))
@@ -42,7 +39,7 @@ def stepwise(
             left = swept[-1, :-1] + links * swept[-1, inside, None]
             entered = (left**2 / freed + np.log(precision / freed)) / 2 - prices
             swaps = np.where(is_in, 0, entered - worth[inside, None])
-            if swaps.max() <= _LEAST_SWAP:
+            if swaps.max(initial=0) <= _LEAST_SWAP:
                 break
             out, new = np.unravel_index(swaps.argmax(), swaps.shape)
             moves = [inside[out], new]
@@ -52,3 +49,13 @@ def stepwise(
             swept[move] = swept[:, move] = row / abs(row[move])
             swept[move, move], is_in[move] = -1 / row[move], not is_in[move]
     return swept[-1, :-1] * is_in
+
+
+def _swept(matrix: np.ndarray, is_in: np.ndarray) -> np.ndarray:
+    """In torch, since NumPy's own threads would go on spinning beside torch's."""
+    swept, inside = torch.from_numpy(matrix), torch.from_numpy(np.flatnonzero(is_in))
+    inverse = torch.linalg.inv(swept[inside][:, inside])
+    solved = inverse @ swept[inside]
+    swept -= swept[:, inside] @ solved
+    swept[inside], swept[:, inside], swept[inside[:, None], inside] = solved, solved.T, -inverse
+    return matrix

@@ -1,0 +1,59 @@
+"""The rows that splines are fitted to."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from shadowprice.uplift.core.links import Link
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in random order, on each tensor's last axis.
+
+    `given` is 1 for the offer that a row got, less each offer's propensity. `offset` is the level
+    that is already known, and `unit` numbers the clusters, if there are any. `curves` and
+    `shapes` are the `Blueprint`'s.
+    """
+
+    columns: Tensor
+    given: Tensor
+    outcome: Tensor
+    weight: Tensor
+    offset: Tensor
+    unit: Tensor | None
+    link: Link
+    curves: Tensor
+    shapes: Tensor | None
+
+    def patterns(self) -> Tensor:
+        """Ways to act, as patterns × (the level, then offers).
+
+        A term may move all offers alike, or one offer or shape, or each as its mean effect does.
+        """
+        patterns = torch.eye(len(self.given) + 1, device=self.given.device)
+        if len(self.given) == 2:
+            return patterns[[0, 2]]
+        if self.shapes is not None:
+            patterns = torch.block_diag(patterns[:1, :1], _of_range_one(self.shapes))
+        given = self.curves @ self.given
+        weighted, residual = given * self.weight, self.outcome - self.link.mean(self.offset)
+        means = torch.linalg.pinv(weighted @ given.T, rtol=1e-4) @ (weighted @ residual)
+        return torch.cat([patterns, pad(_of_range_one(means[None] @ self.curves), (1, 0))])
+
+    def working(self, score: Tensor) -> tuple[Tensor, Tensor]:
+        """Each row's residual and curvature, over the dispersion. Clusters' luck adds to that."""
+        mean = self.link.mean(score)
+        residual = self.weight * (self.outcome - mean)
+        curvature = self.weight * self.link.curvature(mean)
+        noise = residual.square().sum()
+        if self.unit is not None:
+            noise = noise.maximum(self.unit.bincount(residual).square().sum())
+        dispersion = (noise / curvature.sum().clamp(min=1e-9)).clamp(min=1e-4)
+        return residual / dispersion, curvature / dispersion
+
+
+def _of_range_one(rows: Tensor) -> Tensor:
+    return rows / (rows.amax(1, True) - rows.amin(1, True)).clamp(min=1e-9)
