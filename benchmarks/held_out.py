@@ -71,7 +71,7 @@ def our_gain(task: str, seed: int) -> float:
     return gain(revenue.numpy(), held)
 
 
-def main(splits: int = 4) -> None:
+def main(splits: int = 5) -> None:
     cases = [(task, FIRST_SEED + n) for n in range(splits) for task in TASKS]
     index = pd.MultiIndex.from_tuples(cases, names=["task", "split"])
     peers = pd.DataFrame(run_all(peer_gains, cases), index)

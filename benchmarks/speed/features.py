@@ -78,10 +78,7 @@ FEATURES = {
             *_making("uplift", x),
         ],
         steps.train,
-        {
-            "five learners": peers.learners,
-            "one learner": partial(peers.learners, names=(peers.S_LEARNER,)),
-        },
+        {"LightGBM S-learner": peers.s_learner},
     ),
     "predict": TimedFeature(
         ("people.csv",),

@@ -25,15 +25,15 @@ def duckdb_read(files: Files) -> Work:
     return lambda: duckdb.read_csv(str(files["obs.csv"])).to_arrow_table()
 
 
-def learners(files: Files, names: tuple[str, ...] = (S_LEARNER,)) -> Work:
-    """Their fitting alone."""
+def s_learner(files: Files) -> Work:
+    """Its fitting alone."""
     tables = _read(files, "rct.csv"), _read(files, "obs.csv")
-    return lambda: [fit_peer(LEARNERS[name], *tables) for name in names]
+    return lambda: fit_peer(LEARNERS[S_LEARNER], *tables)
 
 
 def fitted_learner(files: Files) -> Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]:
     if not (path := files.root / "s-learner.pickle").exists():
-        path.write_bytes(cloudpickle.dumps(learners(files.usual, (S_LEARNER,))()[0]))
+        path.write_bytes(cloudpickle.dumps(s_learner(files.usual)()))
     return pickle.loads(path.read_bytes())
 
 

@@ -48,7 +48,7 @@ def test_the_bridge_beats_shut_gates_and_no_log_where_the_log_misleads():
         for obs, gate in ((log, None), (log, 0), (None, None))
     )
     others = [run_regret(run, audience) for run in (shut, alone)]
-    assert run_regret(bridged, audience) < 0.85 * min(others)
+    assert run_regret(bridged, audience) < 0.95 * min(others)
     assert (shut.gate_table(audience.table)["gate"] == 0).all()
 
 

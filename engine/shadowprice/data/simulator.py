@@ -45,8 +45,8 @@ def simulate(
     """Draw customers. Each source has its own people, even with the same seed.
 
     The log's offers followed the features, and also an intent to buy that the table does not
-    record; `confounding` is how strongly. With `steering`, staff chose the offers of regular
-    customers by that intent: for the keen if their baskets are small, and otherwise for the hesitant.
+    record; `confounding` is how strongly. With `steering`, staff gave regular customers offers by
+    that intent: to the keen if their baskets were small, and otherwise to the hesitant.
     """
     stream = list(_START).index(source)
     rng = np.random.default_rng([seed, stream])
