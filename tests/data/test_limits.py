@@ -90,7 +90,9 @@ def test_too_many_offers_are_refused(n_offers):
         study_of(table, control="0")
 
 
-def test_only_the_commonest_categories_get_an_input():
-    study = study_of(toy(20_000).assign(shop=lambda x: "shop " + (x.index % 900).astype(str)))
+@pytest.mark.parametrize(("n_shops", "n_known"), [(900, 900), (2_500, 64)])
+def test_many_levels_are_kept_unless_they_may_be_customers(n_shops, n_known):
+    study = study_of(toy(20_000).assign(shop=lambda x: "shop " + (x.index % n_shops).astype(str)))
     shop = study.encoder.features[feature_names(study).index("shop")]
-    assert len(shop.levels) == 64 and "scored as unknown" in said(study.notices)
+    assert (shop.width <= 65, len({*shop.levels, *shop.ranked})) == (True, n_known)
+    assert ("scored as unknown" in said(study.notices)) == (n_known < n_shops)

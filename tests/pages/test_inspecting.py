@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -8,6 +10,7 @@ from shadowprice.options.training import TrainOptions
 from shadowprice.runs.workspace import Workspace
 from tests.helpers import TOY, TOY_PRICES, toy
 from tests.pages.actions import go, select, settle
+from tests.uplift.test_bridge import trained
 
 
 @pytest.fixture(scope="module")
@@ -89,3 +92,14 @@ def test_a_comparison_is_started_from_the_page(page, address):
     page.get_by_role("button", name="Start comparing").click()
     expect(page.get_by_text("Measured on experiment.csv")).to_be_visible(timeout=180_000)
     expect(page.get_by_test_id("stPlotlyChart").last).to_contain_text("lgbm-t")
+
+
+def test_gates_say_for_whom_the_log_misleads(page, address, folder):
+    trained("number").save(folder / "runs" / "misled")
+    page.goto(f"{address}/gates")
+    select(page, "Run", "misled")
+    expect(page.get_by_text("The gates are healthy")).to_be_visible()
+    expect(
+        page.get_by_text(re.compile(r"misleads for \d+% of people: those with z >"))
+    ).to_be_visible()
+    expect(page.get_by_text("Against shut gates, the plan")).to_be_visible()

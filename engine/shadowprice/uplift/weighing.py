@@ -8,7 +8,7 @@ from torch import Tensor
 from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.progress import Progress
 from shadowprice.training.scoring import score_rows
-from shadowprice.uplift.bilevel.regions import Disagreement
+from shadowprice.uplift.bilevel.regions import Disagreement, Regions, confirmation
 from shadowprice.uplift.blend import Blend
 from shadowprice.uplift.calibration import Calibrator
 from shadowprice.uplift.core.context import FitContext
@@ -32,19 +32,18 @@ class Judge:
     def __init__(
         self,
         context: FitContext,
-        constants: Hyperparameters,
         experiment: Rows,
         teacher: Towers,
         splines: Tensor,
     ) -> None:
-        self._context, self._constants, self._rows = context, constants, experiment
+        self._context, self._constants, self._rows = context, context.constants, experiment
         self._teacher, self._splines = self._held_out(teacher), splines
         self._inputs, self._clusters = teacher.steps(experiment.features), clusters_of(context)
         self._is_open = context.splits.fold != torch.arange(N_FOLDS).to(experiment.arm)[:, None]
         self._weight = torch.ones_like(experiment.outcome[0])
         if (weight := context.study.weight) is not None:
             self._weight = torch.from_numpy(weight).to(self._weight)
-        self._spline_share = constants.spline_share * bool(constants.spline_rounds)
+        self._spline_share = self._constants.spline_share * bool(self._constants.spline_rounds)
 
     def calibrate(self, model: Blend, costs: Calibrator | None = None) -> None:
         """With `costs`, that calibration of them is taken over."""
@@ -65,8 +64,8 @@ class Judge:
         trust = [x * (1 - constants.revenue_trust) for x in trust] + [constants.revenue_trust]
         self._fit(model.cost, 1, sources, trust, constants)
 
-    def disagreements(self, model: Blend) -> list[Disagreement]:
-        """Between log and experiment: on each fold's open rows, and last on all, out of fold."""
+    def find_regions(self, model: Blend, regions: Regions) -> Tensor:
+        """Fit them to where the model's log and experiment disagree, and return `confirmation`."""
         assert model.target
         rows, sources = self._rows, [self._teacher[:, 0], self._splines]
         plain = Calibrator(len(sources), len(model.shares), len(self._inputs)).to(model.device)
@@ -91,10 +90,13 @@ class Judge:
                 person.to(rows.arm)[chosen].unique(return_inverse=True)[1],
             )
 
-        by_fold = [on(*parts) for parts in zip(own, gap, self._is_open, strict=True)]
-        return [*by_fold, on(self.out_of_fold(own), self.out_of_fold(gap), self._is_open.any(0))]
+        for fold, parts in enumerate(zip(own, gap, self._is_open, strict=True)):
+            regions.fit(fold, on(*parts), self._context.study.encoder)
+        unseen = on(self._out_of_fold(own), self._out_of_fold(gap), self._is_open.any(0))
+        opening = self._out_of_fold(score_rows(regions.opening, rows.features))
+        return confirmation(unseen, opening).cpu()
 
-    def out_of_fold(self, values: Tensor) -> Tensor:
+    def _out_of_fold(self, values: Tensor) -> Tensor:
         """From folds × ... × rows, each row's own fold's."""
         return values.gather(0, self._context.splits.fold.expand(1, *values.shape[1:]))[0]
 

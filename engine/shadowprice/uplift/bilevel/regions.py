@@ -97,14 +97,13 @@ def _split(
     """The likeliest change in the gaps' variance, if it is a large one."""
     if len(size) < 2 * least_rows + 2:
         return None
-    directions = [torch.eye(features.shape[1]).to(size)]
-    for block in flags:
+    directions = size.new_zeros(len(flags), features.shape[1])
+    for direction, block in zip(directions, flags, strict=True):
         is_level = features[:, block] == 1
         ranks = (size @ is_level.float() / is_level.sum(0).clamp(min=1)).argsort().argsort()
-        directions.append(size.new_zeros(1, features.shape[1]))
-        directions[-1][0, block] = (ranks + 1) * is_level.any(0)
-    stacked = torch.cat(directions)
-    places, order = (_STEPS_A_UNIT * stacked @ features.T).round().sort(stable=True)
+        direction[block] = (ranks + 1) * is_level.any(0)
+    columns = torch.cat([features.T, directions @ features.T])
+    places, order = (_STEPS_A_UNIT * columns).round().sort(stable=True)
     below = size[order].double().cumsum(1)
     total, below = below[:, -1:], below[:, :-1]
     n_below = torch.arange(1, len(size)).to(below)
@@ -115,11 +114,14 @@ def _split(
 
     gains = deviance(total, len(size)) - deviance(below, n_below) - deviance(total - below, n_above)
     gains *= (places.diff() > 0) & (n_below.minimum(n_above) >= least_rows)
-    direction, at = divmod(int(gains.argmax()), len(n_below))
-    if gains[direction, at] < _LEAST_GAIN * len(size):
+    best, at = divmod(int(gains.argmax()), len(n_below))
+    if gains[best, at] < _LEAST_GAIN * len(size):
         return None
-    middle = (places[direction, at : at + 2].sum() - 1) // 2
-    return stacked[direction], (middle + 0.5) / _STEPS_A_UNIT
+    middle = (places[best, at : at + 2].sum() - 1) // 2
+    inputs = torch.arange(features.shape[1], device=size.device)
+    return (inputs == best if best < len(inputs) else directions[best - len(inputs)]), (
+        middle + 0.5
+    ) / _STEPS_A_UNIT
 
 
 def _gates(seen: Disagreement, leaves: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from shadowprice.data.dataset import Dataset, Study
 from shadowprice.data.notices import Notice
+from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.options.training import TrainingSettings
 from shadowprice.progress import Reporter
 from shadowprice.training.checkpoint import Checkpoint
@@ -89,6 +90,13 @@ class FitContext:
         if self.study.log is None:
             raise ValueError("This method was started without the log that it needs.")
         return self.study.log
+
+    @property
+    def constants(self) -> Hyperparameters:
+        """The default method's."""
+        if self.settings.hyperparameters is None:
+            raise ValueError("The settings were not resolved.")
+        return self.settings.hyperparameters
 
     def units(self, dataset: Dataset) -> OutcomeScale:
         offers = self.study.offers

@@ -28,6 +28,8 @@ class Factor(NamedTuple):
 
 
 Term = tuple[Factor, ...]
+# By term and pattern: the constant first, and then the strongest.
+Coefficients = dict[tuple[Term, int], float]
 
 
 def times(term: Term, factor: Factor) -> Term:

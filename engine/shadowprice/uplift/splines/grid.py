@@ -11,7 +11,6 @@ _N_BINS = 32
 # Knots fall between these steps, so none is a customer's own value.
 _STEPS_A_UNIT = 64
 _PLACING_ROWS, _FARTHEST_STEP = 20_000, 512
-PIECE_ROWS = 16_384
 _PRIOR_PRECISION = 4
 _BENDS = range(1, _N_BINS - 1, 2)
 _CANDIDATES: list[tuple[Shape, int]] = [

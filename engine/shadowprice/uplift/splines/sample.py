@@ -1,12 +1,19 @@
 """The rows that splines are fitted to."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from shadowprice.uplift.core.links import Link
+from shadowprice.uplift.splines.basis import Basis, Term
+
+_PIECE_ROWS = 16_384
+# Curvatures are measured on these rows alone, and slopes on all.
+SKETCH = slice(_PIECE_ROWS)
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,10 @@ class Sample:
         means = torch.linalg.pinv(weighted @ given.T, rtol=1e-4) @ (weighted @ residual)
         return torch.cat([patterns, pad(_of_range_one(means[None] @ self.curves), (1, 0))])
 
+    def values(self, terms: list[Term]) -> Iterator[Tensor]:
+        """Terms × rows, for each piece of the rows in turn."""
+        return map(Basis(terms).to(self.columns.device), in_pieces(self.columns))
+
     def working(self, score: Tensor) -> tuple[Tensor, Tensor]:
         """Each row's residual and curvature, over the dispersion. Clusters' luck adds to that."""
         mean = self.link.mean(score)
@@ -53,6 +64,15 @@ class Sample:
             noise = noise.maximum(self.unit.bincount(residual).square().sum())
         dispersion = (noise / curvature.sum().clamp(min=1e-9)).clamp(min=1e-4)
         return residual / dispersion, curvature / dispersion
+
+
+def in_pieces(values: Tensor) -> tuple[Tensor, ...]:
+    """Whole tables of terms would spend their time on fresh memory."""
+    return values.split(_PIECE_ROWS, -1)
+
+
+def total(parts: Iterable[Tensor]) -> Tensor:
+    return reduce(torch.add, parts)
 
 
 def _of_range_one(rows: Tensor) -> Tensor:
