@@ -96,3 +96,12 @@ def test_many_levels_are_kept_unless_they_may_be_customers(n_shops, n_known):
     shop = study.encoder.features[feature_names(study).index("shop")]
     assert (shop.width <= 65, len({*shop.levels, *shop.ranked})) == (True, n_known)
     assert ("scored as unknown" in said(study.notices)) == (n_known < n_shops)
+
+
+@pytest.mark.parametrize(
+    ("column", "spelt"),
+    [("customer_id", "C{}".format), ("member", int), ("to", "{}@a.example".format)],
+)
+def test_a_column_of_regular_customers_is_no_feature(column, spelt):
+    table = toy(4_000).assign(id=range(4_000), **{column: lambda x: (x.index % 200).map(spelt)})
+    assert column not in feature_names(study_of(table, id="id"))

@@ -133,3 +133,29 @@ def test_the_command_takes_doses(run, people, command, tmp_path):
 def test_what_is_no_dose_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
         shadowprice.train(**{"rct": drawn(500), "dose": True} | ROLES | changes)
+
+
+def test_new_prices_move_those_that_are_interpolated(run, people):
+    plan = shadowprice.allocate(run, people, 3_000, doses=[7.5, 15], arm_cost={5: 2, 30: 4.5})
+    paid = plan.table.groupby("treatment")["expected_cost"].mean()
+    assert paid.to_dict() == pytest.approx({x: {0: 0, 7.5: 2.25, 15: 3}[x] for x in paid.index})
+    assert len(paid) > 1 and plan.table["expected_cost"].sum() <= 3_000
+
+
+def test_a_round_that_tests_other_amounts_can_be_trained_on(run, people, command, tmp_path):
+    people.to_csv(tmp_path / "people.csv", index=False)
+    options = {"doses": "8,22", "explore": 0.3, "out": tmp_path / "sent.csv"}
+    sent = shadowprice.allocate(run, people, 1_500, **options).table
+    outcomes = people.assign(sales=10 + people.z + response(people, sent["treatment"]))
+    outcomes.to_csv(tmp_path / "seen.csv", index=False)
+    files = f"--sent {tmp_path}/sent.csv --outcomes {tmp_path}/seen.csv --out {tmp_path}/next.csv"
+    _, out, _ = command(f"results {run} {tmp_path}/people.csv {files} --json")
+    assert command(json.loads(out)["next_command"].removeprefix("shadowprice "))[0] == 0
+    assert shadowprice.load(run.parent / "run-round-2").labels == ["0", "8", "22"]
+
+
+def test_amounts_in_doubtful_units_are_refused(run, people):
+    with pytest.raises(InputError, match="thousands or decimals"):
+        amounts_of(["0 €", "500 €", "1.000 €"])
+    with pytest.raises(InputError, match="as the experiment did"):
+        shadowprice.predict(run, people, doses="7%")

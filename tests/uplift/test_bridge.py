@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -82,3 +83,16 @@ def test_the_gate_table_keeps_ids_and_index_and_survives_saving(tmp_path):
     assert table["customer_id"].equals(people["customer_id"])
     with pytest.raises(InputError, match="no log"):
         shadowprice.train(toy(300), **TOY).gate_table(people)
+
+
+def test_a_log_that_is_rejected_leaves_the_plan_as_it_would_be_without():
+    def gain(x):
+        return 2 + np.sin(2 * x)
+
+    log = toy(10_000, seed=1, gain=lambda x: gain(x) - 4 * x)
+    runs = (shadowprice.train(toy(800, gain=gain), x, **TOY) for x in (log, None))
+    scores = [shadowprice.predict(run, toy(seed=2)) for run in runs]
+    with_log, without = (
+        np.var(x.eval("revenue_big - revenue_none") - 1.5 * gain(toy(seed=2).x)) for x in scores
+    )
+    assert with_log < 1.2 * without

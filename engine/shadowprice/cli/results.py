@@ -16,9 +16,9 @@ from shadowprice.cli.output import progress_bars, show, table_lines
 from shadowprice.errors import InputError
 from shadowprice.options.model import Options
 from shadowprice.options.planning import ResultsOptions
-from shadowprice.options.roles import ColumnRoles
 
 if TYPE_CHECKING:
+    from shadowprice.planning.results import Results
     from shadowprice.runs.records import DataFile
 
 
@@ -30,13 +30,14 @@ def command(options: ResultsOptions, as_json: bool) -> None:
 
     data, lines = found.summary(), table_lines(results_table(*titled_results(found)))
     if options.out and found.roles:
-        data["next_command"], lost = _next_command(options, found.roles)
-        lines += ["", "Train again, on every round so far:", data["next_command"]]
+        data["next_command"], lost = _next_command(options, found)
+        rounds = "every round so far" if found.adds_up else "this round"
+        lines += ["", f"Train again, on {rounds}:", data["next_command"]]
         lines += [f"Put the path of '{name}' in place of its name." for name in lost]
     show(as_json, data, lines, found.notices)
 
 
-def _next_command(options: ResultsOptions, roles: ColumnRoles) -> tuple[str, list[str]]:
+def _next_command(options: ResultsOptions, found: Results) -> tuple[str, list[str]]:
     """The command, and the names of any earlier files that could not be found."""
     from shadowprice.planning.rounds import next_options
     from shadowprice.runs.uplift_run import UpliftRecord
@@ -58,7 +59,7 @@ def _next_command(options: ResultsOptions, roles: ColumnRoles) -> tuple[str, lis
     beside = run.parent if run.name else Path("..")
     names = (beside / f"{stem}-round-{n}" for n in count(2))
     free = next(path for path in names if not path.exists())
-    training = next_options(record, roles, out, find).replace(previous=run, out=free)
+    training = next_options(run, found, out, find).replace(out=free)
     return shlex.join(["shadowprice", "train", *_flags(training)]), lost
 
 

@@ -11,11 +11,19 @@ from shadowprice.errors import InputError, quoted
 
 MAX_DOSES, MIN_DOSE_ROWS = 128, 3
 _RESPONSE_DEGREE = 4
+# Of the `response_curves` after the line, as shares of the whole response.
+BEND_SPREADS = (0.4, 0.2, 0.1, 0.15)
 # How much a person's response may differ from the usual one: in slope, in bend, and in twist.
 _PERSONAL_SPREADS = (1, 0.4, 0.15)
 
 
 def amounts_of(labels: Sequence[str]) -> np.ndarray:
+    doubtful = [x for x in labels if re.fullmatch(r"\D*[1-9]\d{0,2}\.\d\d0\D*", x)]
+    if doubtful and any(re.fullmatch(r"[^.]*[1-9][^.]*", x) for x in labels):
+        raise InputError(
+            f"In {quoted(doubtful)} the point could mark thousands or decimals. Write amounts "
+            "with no thousands separators."
+        )
     text = [re.sub(r"^(\D*0),|,(?=\d\d?\D*$)", r"\1.", label) for label in labels]
     amounts = parse_numbers(tidy(pa.array(text, pa.string())), ".")
     if unread := [x for x, y in zip(labels, amounts, strict=True) if not np.isfinite(y)]:

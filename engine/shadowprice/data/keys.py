@@ -66,6 +66,17 @@ def person_columns(table: Table, among: Sequence[str]) -> list[str]:
     return _named(sample, among, _LOOSE_NAMES, max(0.05, min(0.9, 2 / sample.n_rows)))
 
 
+def names_people(table: Table, column: str) -> bool:
+    """By its name and its many values, or by holding e-mail addresses."""
+    is_named = any(re.fullmatch(x, _joined(column)) for x in (_NAMES[0], *_LOOSE_NAMES))
+    sample = table.spread(_SAMPLE_ROWS)
+    if not is_named and table.kind(column) != "text":
+        return False
+    values = sample.labels(column).keys
+    is_address = 2 * sum(bool(re.fullmatch(r"\S+@\S+", x)) for x in values) > len(values)
+    return is_address or (is_named and len(values) > _ROWS_TO_TELL)
+
+
 def _named(sample: Table, among: Sequence[str], patterns: Sequence[str], least: float) -> list[str]:
     """With over this share of distinct values, the likeliest first."""
     named = (x for pattern in patterns for x in among if re.fullmatch(pattern, _joined(x)))

@@ -1,6 +1,6 @@
 """A run on doses, seen at the amounts that a plan may use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import Tensor
 from shadowprice.allocation.evaluation.evidence import Evidence
 from shadowprice.allocation.solver.frontier import Predictions, pick
 from shadowprice.data.dataset import Offer
-from shadowprice.data.doses import MAX_DOSES, amounts_of
+from shadowprice.data.doses import MAX_DOSES, amounts_of, interpolated_prices
 from shadowprice.errors import InputError, quoted
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.core.model import UpliftModel
@@ -25,6 +25,8 @@ def at_doses(run: UpliftRun, doses: Sequence[str]) -> UpliftRun:
         raise InputError("--doses needs a run that was trained with --dose, and predicts revenue.")
     if len(doses) > MAX_DOSES:
         raise InputError(f"Give at most {MAX_DOSES} amounts (--doses).")
+    if any("%" in x for x in doses) and not any("%" in x for x in run.labels):
+        raise InputError(f"Write --doses as the experiment did: {quoted(run.labels)}.")
     labels = dict(zip(amounts_of(doses).tolist(), doses, strict=True))
     if beyond := [x for y, x in labels.items() if not tested.min() <= y <= tested.max()]:
         ends = [run.labels[place] for place in (tested.argmin(), tested.argmax())]
@@ -41,25 +43,45 @@ def at_doses(run: UpliftRun, doses: Sequence[str]) -> UpliftRun:
     return replace(run, record=record, model=model, held_evidence=evidence, gates=None)
 
 
+def tested_offers(run: UpliftRun) -> tuple[Offer, ...]:
+    return run.model.tested.blueprint.offers if isinstance(run.model, _AtDoses) else run.offers
+
+
+def spread_prices(run: UpliftRun, given: Mapping[str, float]) -> Mapping[str, float]:
+    """New prices of some amounts, and of all those whose prices are interpolated from them."""
+    known = {**run.roles.arm_cost}
+    if run.roles.cost:
+        known = {x.label: x.price for x in tested_offers(run) if x.price is not None}
+    if not given or (run.roles.cost and len(known) < len(tested_offers(run))):
+        return given
+    prices = interpolated_prices({**known, **given}, run.labels)
+    return {
+        offer.label: price
+        for offer, price in zip(run.offers, prices.tolist(), strict=True)
+        if price != (offer.price_if_redeemed or offer.price) or run.roles.counts_people
+    }
+
+
 class _AtDoses(UpliftModel):
     def __init__(self, tested: UpliftModel, offers: tuple[Offer, ...]) -> None:
         super().__init__(replace(tested.blueprint, offers=offers))
-        self._tested = tested
+        self.tested = tested
 
     def predict(self, features: np.ndarray) -> Predictions:
-        return self.between(self._tested.predict(features))
+        return self.between(self.tested.predict(features))
 
     def between(self, predictions: Predictions) -> Predictions:
-        """Revenue follows a curve that overshoots neither neighbour; cost a straight line."""
-        from scipy.interpolate import PchipInterpolator, make_interp_spline
+        """Along curves that overshoot neither neighbour."""
+        from scipy.interpolate import PchipInterpolator
 
         known, wanted = (
-            np.array([x.amount for x in y.blueprint.offers]) for y in (self._tested, self)
+            np.array([x.amount for x in y.blueprint.offers]) for y in (self.tested, self)
         )
         order = known.argsort()
-        revenue, cost = (x.numpy()[:, order] for x in (predictions.revenue, predictions.cost))
-        revenue = PchipInterpolator(known[order], revenue, axis=1)(wanted)
-        cost = make_interp_spline(known[order], cost, k=1, axis=1)(wanted)
+        revenue, cost = (
+            PchipInterpolator(known[order], x.numpy()[:, order], axis=1)(wanted)
+            for x in (predictions.revenue, predictions.cost)
+        )
         for arm, offer in enumerate(self.blueprint.offers):
             if offer.price is not None:
                 cost[:, arm] = offer.price

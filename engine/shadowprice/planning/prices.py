@@ -10,12 +10,18 @@ from shadowprice.errors import InputError, quoted
 from shadowprice.names import column_key
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.audience import Audience
+from shadowprice.planning.doses import spread_prices
 from shadowprice.runs.uplift_run import UpliftRun
 
 
 def repricing_for(run: UpliftRun, audience: Audience, terms: PlanTerms) -> Repricing | None:
     """None if the terms change no price."""
-    fixed, columns = by_arm(terms.arm_cost, run.offers), by_arm(terms.cost_column, run.offers)
+    columns = by_arm(terms.cost_column, run.offers)
+    if run.roles.dose:
+        by_column = {run.labels[arm] for arm in columns} - {*terms.arm_cost}
+        spread = spread_prices(run, terms.arm_cost)
+        terms = terms.replace(arm_cost={x: y for x, y in spread.items() if x not in by_column})
+    fixed = by_arm(terms.arm_cost, run.offers)
     if twice := [run.labels[arm] for arm in fixed if arm in columns]:
         raise InputError(f"Give {quoted(twice)} either --arm-cost or --cost-column, not both.")
     personal = _personal_prices(run, audience, columns) if columns else None

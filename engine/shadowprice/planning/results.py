@@ -21,7 +21,7 @@ from shadowprice.names import label_key
 from shadowprice.options.planning import PlanTerms
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.planning.audience import Audience
-from shadowprice.planning.doses import at_doses
+from shadowprice.planning.doses import at_doses, tested_offers
 from shadowprice.planning.figures import units_of
 from shadowprice.planning.promise import promise_of
 from shadowprice.planning.round_file import round_file
@@ -31,6 +31,10 @@ from shadowprice.runs.uplift_run import UpliftRun
 
 _LEAST_CONTROLS, _LEAST_CONTROL_CLUSTERS = 20, 3
 _ROUNDING = 1e-4
+_OTHER_AMOUNTS = (
+    "This round tested other amounts than the earlier ones did, so the next run takes it as its "
+    "only experiment."
+)
 _REPRICED = (
     "The list was planned at other prices than the run's, and realised spend is changed in the "
     "same way. The next round keeps the run's own prices, so plan it with the same price options."
@@ -42,7 +46,8 @@ class Results(Summarised):
     """Totals of `revenue`, `spend` and `extra_revenue`. The last is measured on the slice.
 
     `revenue` is the outcome's own level, and `extra_revenue` its change in the better direction.
-    `table` and `roles` are for the next training; `roles` is None if nobody was randomised.
+    `table` and `roles` are for the next training; `roles` is None if nobody was randomised. It
+    `adds_up` with the earlier rounds unless it tested other amounts.
     """
 
     promised: dict[str, float]
@@ -51,6 +56,7 @@ class Results(Summarised):
     units: Units
     table: pd.DataFrame = field(repr=False)
     roles: ColumnRoles | None = field(repr=False)
+    adds_up: bool = field(repr=False)
 
 
 def join_results(
@@ -89,7 +95,11 @@ def join_results(
     if extra is None:
         text = f"Too few got the control at random to measure the {units.gain}."
         notices.append(Notice("warning", f"{text} Use --explore next time."))
-    return Results(promised, realised, notices, units, frame, next_roles)
+    given = {run.offers[x].amount for x in np.unique(arm)}
+    adds_up = given == {offer.amount for offer in tested_offers(run)}
+    if next_roles and not adds_up:
+        notices.append(Notice("info", _OTHER_AMOUNTS))
+    return Results(promised, realised, notices, units, frame, next_roles, adds_up)
 
 
 def at_listed_doses(run: UpliftRun, sent: Table) -> UpliftRun:

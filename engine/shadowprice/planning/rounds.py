@@ -23,6 +23,7 @@ from shadowprice.errors import InputError, quoted
 from shadowprice.names import label_key
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.training import TrainOptions
+from shadowprice.planning.results import Results
 from shadowprice.planning.wording import Units
 from shadowprice.runs.records import DataFile
 from shadowprice.runs.rounds import RoundComparison
@@ -52,16 +53,19 @@ def continuing(previous: UpliftRecord, options: TrainOptions) -> TrainOptions:
 
 
 def next_options(
-    previous: UpliftRecord, roles: ColumnRoles, file: Path, find: Callable[[DataFile], Path]
+    run: Path, found: Results, file: Path, find: Callable[[DataFile], Path]
 ) -> TrainOptions:
-    """To train on all that `previous` did, and on the results in `file`, which have `roles`."""
+    """To train on the results in `file` and, if they add up, on all that the `run` did."""
+    assert found.roles
+    previous = UpliftRecord.read(run)
     log = _own_log(previous)
     return TrainOptions(
-        rct=[*map(find, _experiments(previous)), file],
+        rct=[*map(find, _experiments(previous)), file] if found.adds_up else [file],
+        previous=run if found.adds_up else None,
         obs=find(log) if log else None,
         method=previous.settings.method,
         seed=previous.settings.seed,
-        **roles.keywords(),
+        **found.roles.keywords(),
     )
 
 

@@ -11,6 +11,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from shadowprice.data.doses import BEND_SPREADS
 from shadowprice.data.glm import fit_glm
 from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.training.kernels import affine
@@ -47,7 +48,7 @@ class Calibrator(nn.Module):
     def fit(
         self,
         sources: list[Tensor],
-        prior_trust: list[float],
+        prior_trust: Tensor,
         inputs: Tensor,
         arm: Tensor,
         outcome: Tensor,
@@ -60,6 +61,7 @@ class Calibrator(nn.Module):
     ) -> None:
         """`sources` must be held-out scores, and `weights` (folds × rows) 0 on unusable rows.
 
+        `prior_trust` is folds × (mean, spread) × sources.
         The offers' means are matched along the `curves`. Doses are corrected along their `shapes`.
         """
         n_arms = self.intercept.shape[1]
@@ -71,7 +73,7 @@ class Calibrator(nn.Module):
             parts = torch.cat([part.expand(1, n_arms, -1) for part in _parts(own)])
             regression = _Regression(
                 parts=parts[:, arm[rows], torch.arange(len(rows))],
-                prior=torch.tensor(prior_trust).repeat_interleave(2).to(outcome),
+                prior=prior_trust[fold].repeat_interleave(2, 1).to(outcome),
                 inputs=torch.cat([inputs[:, rows], _level(own)]),
                 arm=arm[rows],
                 curves=curves,
@@ -113,16 +115,16 @@ class _Regression:
         constants: Hyperparameters,
     ) -> None:
         self._arm, self._curves, self._shapes = arm, curves, shapes
-        n_curves, n_arms = curves.shape
+        n_arms = curves.shape[1]
         self._outcome, self._weight, self._link = outcome, weight, link
         self._constants = constants
         self._counts, along = arm.bincount(minlength=n_arms), curves[:, arm]
         self._part_means = parts @ along.T @ torch.linalg.pinv(along @ along.T) @ curves
         self._dense = torch.cat([along, parts - self._part_means[:, arm]]).double()
         start = link.score(outcome.mean()) * curves.sum(1)
-        self._prior = torch.cat([start, prior]).double()
-        self._precision = torch.full_like(self._prior, constants.trust_spread**-2)
-        self._precision[:n_curves] = constants.intercept_spread**-2
+        self._prior = torch.cat([start, prior[0]]).double()
+        spreads = torch.cat([torch.full_like(start, constants.intercept_spread), prior[1]])
+        self._precision = spreads.double() ** -2
         self._inputs, self._cluster = inputs, cluster
 
     def solve(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -130,6 +132,12 @@ class _Regression:
         constants = self._constants
         offset = torch.zeros_like(self._outcome)
         dense, residual, weight = self._fit_dense(self._prior, offset)
+        if self._shapes is not None:
+            # A dose's mean response seldom bends or twists by as much as it moves in all.
+            size = dense[1:n_curves].norm().clamp(min=1e-3)
+            spreads = size * dense.new_tensor(BEND_SPREADS)[: n_curves - 2]
+            self._precision[2:n_curves] = spreads**-2
+            dense, residual, weight = self._fit_dense(dense, offset)
 
         centre = self._inputs @ weight / weight.sum()
         inputs = self._inputs - centre[:, None]

@@ -8,6 +8,7 @@ from torch import Tensor
 from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.progress import Progress
 from shadowprice.training.scoring import score_rows
+from shadowprice.uplift.bilevel.bridges import RegionalBridge
 from shadowprice.uplift.bilevel.regions import Disagreement, Regions, confirmation
 from shadowprice.uplift.blend import Blend
 from shadowprice.uplift.calibration import Calibrator
@@ -18,6 +19,8 @@ from shadowprice.uplift.core.splits import N_FOLDS, held_out
 from shadowprice.uplift.splines.fitting import MOST_LOG_ROWS
 
 _LARGE_CLUSTER = 5
+# Between these gates for everyone, the log's prior trust passes to the experiment.
+_DOUBTED, _REJECTED, _REJECTED_SPREAD = 0.5, 0.85, 0.1
 
 
 def clusters_of(context: FitContext) -> Tensor | None:
@@ -47,22 +50,21 @@ class Judge:
 
     def calibrate(self, model: Blend, costs: Calibrator | None = None) -> None:
         """With `costs`, that calibration of them is taken over."""
-        constants = self._constants
-        towers, trust = [self._teacher], [constants.main_trust]
+        constants, towers = self._constants, [self._teacher]
         if model.target:
             towers.insert(0, self._held_out(model.target))
-            trust.append(constants.teacher_trust)
         revenues = [*(x[:, 0] for x in towers), self._splines]
         if model.target:
             revenues.append(self._log_splines(model))
             revenues.append(model.gated_gap(self._rows.features, revenues))
-        self._fit(model.revenue, 0, revenues, self._with_splines(trust), constants)
+        self._fit(model.revenue, 0, revenues, self._revenue_prior(model.bridge), constants)
         if costs:
             model.cost = costs
             return
         sources = [*(x[:, 1] for x in towers), model.revenue(revenues, self._inputs)]
-        trust = [x * (1 - constants.revenue_trust) for x in trust] + [constants.revenue_trust]
-        self._fit(model.cost, 1, sources, trust, constants)
+        own = [constants.main_trust, constants.teacher_trust][: len(towers)]
+        trust = [x * (1 - constants.revenue_trust) for x in own] + [constants.revenue_trust]
+        self._fit(model.cost, 1, sources, self._prior(trust), constants)
 
     def find_regions(self, model: Blend, regions: Regions) -> Tensor:
         """Fit them to where the model's log and experiment disagree, and return `confirmation`."""
@@ -71,7 +73,7 @@ class Judge:
         plain = Calibrator(len(sources), len(model.shares), len(self._inputs)).to(model.device)
         # Corrections would fit some of the noise that is to judge the gap.
         constants = replace(self._constants, correction_sweeps=0)
-        self._fit(plain, 0, sources, self._with_splines([constants.main_trust]), constants)
+        self._fit(plain, 0, sources, self._revenue_prior(None), constants)
         own = plain(sources, self._inputs)
         target = self._held_out(model.target)[:, 0]
         gap = target.lerp(self._log_splines(model), self._spline_share) - own
@@ -107,22 +109,32 @@ class Judge:
         scores = score_rows(lambda x: model.log_scores(model.teacher.steps(x)), self._rows.features)
         return scores.expand(N_FOLDS, -1, -1)
 
-    def _with_splines(self, trust: list[float]) -> list[float]:
+    def _prior(self, trust: list[float]) -> Tensor:
+        return torch.tensor([[trust, [self._constants.trust_spread] * len(trust)]] * N_FOLDS)
+
+    def _revenue_prior(self, bridge: RegionalBridge | None) -> Tensor:
         """Each table's towers share their trust with its splines. The gated gap has none."""
-        share = self._spline_share
-        if len(trust) == 1:
-            return [trust[0] * (1 - share), trust[0] * share]
+        log, own, share = (
+            self._constants.main_trust,
+            self._constants.teacher_trust,
+            self._spline_share,
+        )
+        if bridge is None:
+            return self._prior([log * (1 - share), log * share])
         # The towers learn from all of a vast log, and the splines from a sample.
         of_log = share * min(1, MOST_LOG_ROWS / len(self._context.log)) ** 0.5
-        log, own = trust
-        return [log * (1 - of_log), own * (1 - share), own * share, log * of_log, 0.0]
+        trusted = self._prior([log * (1 - of_log), own * (1 - share), own * share, log * of_log, 0])
+        rejected = self._prior([0, log * (1 - share), log * share, 0, 0])
+        rejected[:, 1, [0, 3]] *= _REJECTED_SPREAD
+        least = bridge.regions.gates.amin(1).cpu()[:, None, None]
+        return trusted.lerp(rejected, ((least - _DOUBTED) / (_REJECTED - _DOUBTED)).clamp(0, 1))
 
     def _fit(
         self,
         calibrator: Calibrator,
         index: int,
         sources: list[Tensor],
-        trust: list[float],
+        trust: Tensor,
         constants: Hyperparameters,
     ) -> None:
         self._context.report(Progress("Calibration", index / 2))
@@ -130,9 +142,9 @@ class Judge:
         weights = self._weight * (self._is_open & (rows.weight[index] > 0))
         outcome, link = rows.outcome[index], rows.units.links[index]
         blueprint = self._context.blueprint
-        # Each offer's cost has a scale of its own, which no curve could follow.
-        curves = torch.eye(len(blueprint.offers)) if index else blueprint.curves
-        shapes = None if blueprint.shapes is None else blueprint.shapes.to(outcome)
+        curves, shapes = blueprint.curves, blueprint.shapes
+        if index:  # Each offer's cost has a scale of its own, which no curve could follow.
+            curves, shapes = torch.eye(len(blueprint.offers)), None
         calibrator.fit(
             sources,
             trust,
@@ -143,6 +155,6 @@ class Judge:
             self._clusters,
             link,
             curves.to(outcome),
-            shapes,
+            None if shapes is None else shapes.to(outcome),
             constants,
         )

@@ -84,8 +84,8 @@ def _measure(state: PlanState, sent: Stamped, outcomes: Stamped) -> None:
         name = free_name(workspace(), "training", f"{stem} round", first=2)
         content = table_bytes(found.table, ".parquet")
         file = workspace().add_file(f"{outcomes.path.stem[:80]} for {stem}.parquet", content)
-        options = next_options(state.run.record, found.roles, files()[file], _earlier_file)
-        start("training", name, options.replace(previous=state.folder.path))
+        options = next_options(state.folder.path, found, files()[file], _earlier_file)
+        start("training", name, options)
         st.switch_page("pages/train.py")
 
 

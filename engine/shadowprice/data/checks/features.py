@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from shadowprice.data.encoding import MAX_LEVELS, Kind, is_category, read_amounts
+from shadowprice.data.keys import names_people
 from shadowprice.data.notices import Notice
 from shadowprice.data.roles import is_named_like_id
 from shadowprice.data.table import Table
@@ -60,6 +61,8 @@ def choose_features(
             notices.append(Notice("info", text))
         elif useless := why_useless(column, kind, values, is_chosen):
             notices.append(Notice("info", f"'{column}' is left out: {useless}."))
+        elif not (is_chosen or screen.embeds_ids) and names_people(table, column):
+            notices.append(Notice("info", f"'{column}' is left out: it says who a person is."))
         elif leak := screen.late.get(column) or screen.why_leaked(kind, values, len(candidates)):
             action = "stays because you named it, but" if is_chosen else "is left out:"
             notices.append(Notice("warning", f"'{column}' {action} {leak}."))

@@ -1,5 +1,7 @@
 """Where knots may stand, and the quick search along every input for the best next factor."""
 
+from collections.abc import Collection
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -25,9 +27,11 @@ STEPS, BENDS = slice(0, _N_BINS - 1), slice(_N_BINS - 1, len(_CANDIDATES))
 class Grid:
     """It looks at features alone. `values` is each candidate's, as inputs × candidates × bins."""
 
-    def __init__(self, features: Tensor) -> None:
+    def __init__(self, features: Tensor, without: Collection[int] = ()) -> None:
         sample = features[:: len(features) // _PLACING_ROWS + 1].T.float().contiguous()
-        self._knots = [_knots_of(x) for x in sample.cpu().numpy()]
+        self._knots = [
+            [] if at in without else _knots_of(x) for at, x in enumerate(sample.cpu().numpy())
+        ]
         padded = [[*x, *[1e3] * (_N_BINS - 1 - len(x))] for x in self._knots]
         edges = sample.new_tensor(padded)
         steps = torch.arange(-_FARTHEST_STEP, _FARTHEST_STEP + 1).to(edges) / _STEPS_A_UNIT

@@ -19,7 +19,7 @@ from shadowprice.uplift.splines.stepwise import stepwise
 
 _NEW_PATTERNS, _UNSEEN_ROWS = 2, 3
 _LEVEL_SPREAD, _EFFECT_SPREAD, _INTERCEPT_SPREAD = 0.4, 0.25, 2
-_PATTERN_PRICE = 0.5
+_PATTERN_PRICE, _CONSTANT_PRICE = 0.5, -1e6
 _LONGEST_STEP = 2
 _BACKFITS = 3
 
@@ -144,7 +144,7 @@ class Search:
 
         def price(is_in: np.ndarray) -> np.ndarray:
             is_known = np.bincount(term, is_in)[term] > is_in
-            return np.where(term == 0, -np.inf, np.where(is_known, _PATTERN_PRICE, entry))
+            return np.where(term == 0, _CONSTANT_PRICE, np.where(is_known, _PATTERN_PRICE, entry))
 
         new = np.zeros_like(old)
         new[is_tried] = stepwise(
