@@ -35,7 +35,7 @@ def worlds(seeds: int, surface_seeds: int, scale: float = 1) -> list[World]:
     """Each surface starts at another seed, which gives it other people and other noise."""
     simulated = [(x, FIRST_SEED + n, scale) for n in range(seeds) for x in ALL_FAMILIES]
     return simulated + [
-        (x, FIRST_SEED + place + n, scale)
+        (x, 2 * FIRST_SEED + place + n, scale)
         for n in range(surface_seeds)
         for place, x in enumerate(SURFACES)
     ]

@@ -20,4 +20,4 @@ def test_a_plan_is_made_between_the_tested_amounts_and_kept(page, tmp_path):
             expect(page.get_by_text("says nothing of '40'")).to_have_count(int("40" in typed))
         page.reload()
         expect(page.get_by_text("gave '7.5' to fewer than 20")).to_be_visible()
-        assert set(download(page)["treatment"]) == {0, 7.5, 15}
+        assert set(download(page)["treatment"].astype(float)) == {0, 7.5, 15}

@@ -151,7 +151,7 @@ def test_a_round_that_tests_other_amounts_can_be_trained_on(run, people, command
     files = f"--sent {tmp_path}/sent.csv --outcomes {tmp_path}/seen.csv --out {tmp_path}/next.csv"
     _, out, _ = command(f"results {run} {tmp_path}/people.csv {files} --json")
     assert command(json.loads(out)["next_command"].removeprefix("shadowprice "))[0] == 0
-    assert shadowprice.load(run.parent / "run-round-2").labels == ["0", "8", "22"]
+    assert [x.amount for x in shadowprice.load(run.parent / "run-round-2").offers] == [0, 8, 22]
 
 
 def test_amounts_in_doubtful_units_are_refused(run, people):

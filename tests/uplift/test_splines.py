@@ -6,7 +6,9 @@ import pytest
 import torch
 
 import shadowprice
+from shadowprice.uplift.core.links import LINKS
 from shadowprice.uplift.splines.grid import Grid, Tally
+from shadowprice.uplift.splines.sample import Sample
 from shadowprice.uplift.splines.stepwise import stepwise
 from tests.helpers import TOY, said
 
@@ -89,3 +91,20 @@ def test_a_skewed_outcome_gets_the_link_that_its_effects_follow():
     multiplied = table.assign(sales=np.exp(0.3 * table.sales))
     links = [shadowprice.train(x, **TOY).record.blueprint.links[0] for x in (added, multiplied)]
     assert links == ["identity", "log"]
+
+
+def test_a_step_that_overshoots_is_cut_short():
+    outcome = torch.tensor([1.0, 2, 3] * 500)
+    none = torch.zeros_like(outcome)
+    sample = Sample(none[None], none[None], outcome, none + 1, none, None, LINKS["log"], none, None)
+    assert sample.safe_share(none, none + np.log(2)) == 1
+    assert sample.safe_share(none, none + 3) == 0.25
+    assert sample.safe_share(none, none.index_fill(0, torch.tensor(7), 900)) == 0
+
+
+def test_a_log_of_few_people_with_long_tails_does_not_derail_the_splines():
+    """Its rare corners are missing from the rows on which curvature is measured."""
+    table, effect = drawn(3_000, 0, lambda x: 1.0 * (x.x1 > 0), lambda x: 2.0 * (x.x0 > 1), 0.2)
+    people = drawn(1_500, 1, lambda x: 1.0 * (x.x1 > 0), lambda x: 2.0 * (x.x0 > 1), 0.2)[0]
+    log = people.sample(40_000, replace=True, weights=people.index**3, random_state=0)
+    assert missed_share(shadowprice.train(table, log, **TOY), table, effect) < 0.05

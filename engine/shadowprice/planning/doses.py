@@ -105,7 +105,7 @@ def _offer(offers: Sequence[Offer], tested: np.ndarray, amount: float, label: st
     if_redeemed = None
     if price is None:
         if_redeemed = between(*(x.price_if_redeemed or x.price for x in (below, above)))
-    stored_as = None if below.stored_as is None else amount
+    stored_as = None if below.stored_as is None else int(amount) if amount % 1 == 0 else amount
     return Offer(label, price, if_redeemed, stored_as, amount)
 
 

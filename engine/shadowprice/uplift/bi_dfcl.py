@@ -12,19 +12,14 @@ With no log there is no Bridge, and steps 2 to 4 fall away.
 import copy
 from dataclasses import replace
 
-import torch
-from torch import Tensor
-
 from shadowprice.allocation.solver.workers import Workers
 from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.progress import Progress
-from shadowprice.training.scoring import score_rows
 from shadowprice.uplift.bilevel.bridges import Bridge, trust_in
 from shadowprice.uplift.bilevel.regions import Regions
 from shadowprice.uplift.bilevel.stage import make_bridge
 from shadowprice.uplift.blend import Blend
 from shadowprice.uplift.core.context import FitContext, MethodResult
-from shadowprice.uplift.core.networks import Towers
 from shadowprice.uplift.core.outcomes import Rows
 from shadowprice.uplift.core.splits import N_FOLDS, N_MEMBERS
 from shadowprice.uplift.overlap import check_overlap
@@ -61,7 +56,9 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
     shut.splines, shut.shares = alone.splines, alone.shares
     shut.target, traces = warm_start(context, log, traces)
     notices = check_overlap(shut.target, log)
-    searches = _log_splines(context, fitter, shut.target, log)
+    context.report(Progress("Splines of the log"))
+    masks = context.splits.log(context.splits.n_log_members)
+    searches = fitter.on_log(log, (masks.train | masks.validate)[::2], shut.target)
     shut.target.branch(N_MEMBERS)
     shut.log_splines = fitter.gathered(searches)
 
@@ -81,26 +78,12 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
     traces, gates = fit_target(
         context, model.target, model.teacher, bridge, log, experiment, traces
     )
-    del log, searches  # Their memory is better spent on calibration.
+    del log, masks, searches  # Their memory is better spent on calibration.
 
     judge.calibrate(model)
     judge.calibrate(shut, costs=model.cost)
     gates = gates and replace(gates, confirmation=confirmed)
     return MethodResult(model, traces, notices, gates, alone, shut)
-
-
-def _log_splines(
-    context: FitContext, fitter: SplineFitter, target: Towers, log: Rows
-) -> list[Search]:
-    """One search serves all folds, unless many of the experiment's people are in the log."""
-    context.report(Progress("Splines of the log"))
-    masks = context.splits.log(context.splits.n_log_members)
-
-    def baseline(features: Tensor) -> tuple[Tensor, Tensor]:
-        both = score_rows(lambda x: torch.cat(target.baseline_of(target.steps(x)), 1), features)
-        return both[:, :1], both[:, 1:]
-
-    return fitter.on_log(log, (masks.train | masks.validate)[::2], baseline)
 
 
 def _gated_splines(

@@ -61,19 +61,17 @@ class Blend(UpliftModel):
         scores = [by_fold(towers(features).scores) for towers in self.towers]
         sources = [source[:, 0] for source in scores]
         if self.splines:
-            sources.append(self.splines(inputs, self.shares))
+            sources.append(self.splines(inputs))
         if self.log_splines:
-            sources.append(self.log_scores(inputs))
+            sources.append(self.log_scores(self.log_splines(inputs), sources[0]))
             sources.append(self.gated_gap(features, sources))
         revenue = self.revenue(sources, inputs)
         cost = self.cost([*(source[:, 1] for source in scores), revenue], inputs)
         return self.units.means(torch.stack([revenue, cost], 1))
 
-    def log_scores(self, inputs: Tensor) -> Tensor:
-        """The log's splines learnt what the Target's baseline leaves."""
-        assert self.log_splines and self.target
-        level, propensity = self.target.baseline_of(inputs)
-        return level + self.log_splines(inputs, propensity)
+    def log_scores(self, splines: Tensor, target: Tensor) -> Tensor:
+        """The log's splines learnt what the Target's level leaves."""
+        return splines + (self.shares * target).sum(1, keepdim=True)
 
     def gated_gap(self, features: Tensor, sources: list[Tensor]) -> Tensor:
         """The log's lead over the experiment, where a gate is open: trust may differ there."""

@@ -55,7 +55,7 @@ class Judge:
             towers.insert(0, self._held_out(model.target))
         revenues = [*(x[:, 0] for x in towers), self._splines]
         if model.target:
-            revenues.append(self._log_splines(model))
+            revenues.append(self._log_splines(model, revenues[0]))
             revenues.append(model.gated_gap(self._rows.features, revenues))
         self._fit(model.revenue, 0, revenues, self._revenue_prior(model.bridge), constants)
         if costs:
@@ -76,7 +76,7 @@ class Judge:
         self._fit(plain, 0, sources, self._revenue_prior(None), constants)
         own = plain(sources, self._inputs)
         target = self._held_out(model.target)[:, 0]
-        gap = target.lerp(self._log_splines(model), self._spline_share) - own
+        gap = target.lerp(self._log_splines(model, target), self._spline_share) - own
         gap = gap - (gap * model.shares).sum(1, keepdim=True)
         link, person = rows.units.links[0], torch.from_numpy(self._context.study.experiment.person)
 
@@ -105,9 +105,9 @@ class Judge:
     def _held_out(self, towers: Towers) -> Tensor:
         return held_out(towers.score(self._rows.features), self._context.splits.experiment)
 
-    def _log_splines(self, model: Blend) -> Tensor:
-        scores = score_rows(lambda x: model.log_scores(model.teacher.steps(x)), self._rows.features)
-        return scores.expand(N_FOLDS, -1, -1)
+    def _log_splines(self, model: Blend, target: Tensor) -> Tensor:
+        assert model.log_splines
+        return model.log_scores(model.log_splines.score(self._rows.features), target)
 
     def _prior(self, trust: list[float]) -> Tensor:
         return torch.tensor([[trust, [self._constants.trust_spread] * len(trust)]] * N_FOLDS)

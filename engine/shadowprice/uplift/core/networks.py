@@ -11,7 +11,6 @@ from shadowprice.training.device import mixed_precision
 from shadowprice.training.layers import repeat_members
 from shadowprice.training.scoring import score_rows
 from shadowprice.training.towers import SoftSteps, Tower, columns
-from shadowprice.uplift.core.splits import by_fold
 
 PAPER_WIDTHS = (128, 64, 32)
 
@@ -109,15 +108,9 @@ class Towers(Network):
             effects = self.smoother @ effects
         return Output(level + _centre(effects, centring), hidden, centring, log_propensity)
 
-    def baseline_of(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Revenue's level and the propensities, by pair of members, from the `steps`."""
-        baseline, _ = self.baseline(inputs)
-        level, propensity = baseline[:, :1], baseline[:, 2:].softmax(1)
-        return by_fold(level), by_fold(propensity)
-
     def propensities(self, features: Tensor) -> Tensor:
         """Offers × rows."""
-        return score_rows(lambda chunk: self.baseline_of(self.steps(chunk))[1].mean(0), features)
+        return score_rows(lambda chunk: self(chunk).log_propensity.exp().mean(0), features)
 
     def start_at(self, average_scores: Tensor) -> None:
         with torch.no_grad():

@@ -101,7 +101,7 @@ class Splits:
 
 def by_fold(values: Tensor) -> Tensor:
     """Average each fold's two members."""
-    return values.unflatten(0, (-1, 2)).mean(1)
+    return values.unflatten(0, (N_FOLDS, 2)).mean(1)
 
 
 def held_out(values: Tensor, masks: Masks) -> Tensor:

@@ -11,8 +11,10 @@ from shadowprice.allocation.solver.workers import Workers
 from shadowprice.data.dataset import Study
 from shadowprice.data.sampling import generator
 from shadowprice.options.hyperparameters import Hyperparameters
+from shadowprice.training.scoring import score_rows
 from shadowprice.uplift.core.links import LINKS
 from shadowprice.uplift.core.model import Blueprint
+from shadowprice.uplift.core.networks import Towers
 from shadowprice.uplift.core.outcomes import Rows
 from shadowprice.uplift.core.splits import N_FOLDS
 from shadowprice.uplift.splines.grid import Grid
@@ -25,7 +27,7 @@ from shadowprice.uplift.splines.search import Found, Search
 _PAIRS = [*combinations(range(N_FOLDS), 2)]
 _MOST_EXPERIMENT_ROWS, MOST_LOG_ROWS = 60_000, 500_000
 _LISTING_ROWS = 100_000
-_TRIAL_ROWS, _TRIAL_ROUNDS, _CLEAR_Z = 8_000, 4, 3
+_TRIAL_ROWS, _TRIAL_ROUNDS, _CLEAR_Z = 8_000, 4, 1
 
 
 class SplineFitter:
@@ -63,36 +65,33 @@ class SplineFitter:
         for found in Workers().map(member, range(len(_PAIRS))):
             members.append(found)
             report(len(members) / len(_PAIRS))
-        splines = Splines.of(members, self._values)
+        splines = Splines.of(members, self._values, self.shares)
         held = rows.outcome.new_zeros(N_FOLDS, len(self.shares), len(rows))
         serves = held.new_zeros(N_FOLDS, len(_PAIRS))
         for place, pair in enumerate(_PAIRS):
             serves[pair, place] = 1 / (N_FOLDS - 1)
         for other in fold.unique().tolist():
-            scores = splines.score(rows.features[fold == other], self.shares)
+            scores = splines.score(rows.features[fold == other])
             blind = serves * (serves[other] > 0)
             held[..., fold == other] = torch.tensordot(blind / blind.sum(1, True), scores, 1)
         return splines.averaged(serves), held
 
-    def on_log(
-        self, log: Rows, is_open: Tensor, baseline: Callable[[Tensor], tuple[Tensor, Tensor]]
-    ) -> list[Search]:
-        """One search for each row of `is_open`. They learn what the `baseline` leaves.
-
-        That gives each member's level and propensities.
-        """
+    def on_log(self, log: Rows, is_open: Tensor, target: Towers) -> list[Search]:
+        """One search for each row of `is_open`, of what that pair of the Target's level leaves."""
         searches = []
-        for member, is_own in enumerate(is_open):
-            rows = log.take(_shuffled(is_own, MOST_LOG_ROWS // len(is_open), member))
-            level, propensity = (x[member] for x in baseline(rows.features))
-            searches.append(self._grown(self._sample(rows, propensity, level[0], None)))
+        for pair, is_own in enumerate(is_open):
+            rows = log.take(_shuffled(is_own, MOST_LOG_ROWS // len(is_open), pair))
+            levels = score_rows(lambda x: self.shares.T @ target(x).scores[:, 0], rows.features)
+            searches.append(
+                self._grown(self._sample(rows, levels[2 * pair : 2 * pair + 2, 0].mean(0), None))
+            )
         return searches
 
     def gathered(self, searches: list[Search]) -> Splines:
-        return Splines.of([x.found() for x in searches], self._values)
+        return Splines.of([x.found() for x in searches], self._values, self.shares)
 
     def is_additive(self) -> bool:
-        """Whether sums clearly fit the outcome better than products do, on held-out rows."""
+        """Whether sums fit the outcome better than products do, on held-out rows."""
         rows = self._experiment
         own = _shuffled(torch.ones_like(rows.arm, dtype=torch.bool), _TRIAL_ROWS, 0)
         learnt, held = self._experiment_sample(own[::2]), rows.take(own[1::2])
@@ -102,7 +101,7 @@ class SplineFitter:
             offset = link.score(outcome.mean())
             sample = replace(learnt, outcome=outcome, offset=offset.expand_as(outcome), link=link)
             search = Search(sample, self._grid, {}, self._constants).grow(_TRIAL_ROUNDS)
-            scores = self.gathered([search]).score(held.features, self.shares)[0]
+            scores = self.gathered([search]).score(held.features)[0]
             errors.append((unit * link.mean(offset + held.factual(scores)) - held.outcome[0]) ** 2)
         gain = errors[0] - errors[1]
         return bool(gain.mean() > _CLEAR_Z * gain.std() / len(gain) ** 0.5)
@@ -110,16 +109,14 @@ class SplineFitter:
     def _experiment_sample(self, own: Tensor) -> Sample:
         rows = self._experiment.take(own)
         level = rows.average_scores()[0].float().expand(len(rows))
-        return self._sample(
-            rows, self.shares, level, None if self._unit is None else self._unit[own]
-        )
+        return self._sample(rows, level, None if self._unit is None else self._unit[own])
 
-    def _sample(self, rows: Rows, propensity: Tensor, level: Tensor, unit: Tensor | None) -> Sample:
-        offers = torch.arange(len(propensity), device=rows.arm.device)[:, None]
+    def _sample(self, rows: Rows, level: Tensor, unit: Tensor | None) -> Sample:
+        offers = torch.arange(len(self.shares), device=rows.arm.device)[:, None]
         shapes = self._blueprint.shapes
         return Sample(
             columns=rows.features.T.float().contiguous(),
-            given=(rows.arm == offers).float() - propensity,
+            given=(rows.arm == offers).float() - self.shares,
             outcome=rows.outcome[0],
             weight=rows.weight[0],
             offset=level,

@@ -13,7 +13,7 @@ from shadowprice.uplift.splines.search import Found
 
 
 class Splines(Grown):
-    """From inputs × rows to scores, members × offers × rows, with effects centred by propensities.
+    """From inputs × rows to scores, members × offers × rows.
 
     The levels of all `coded` inputs are listed together, each input's after a row of zeros.
     """
@@ -31,7 +31,7 @@ class Splines(Grown):
         self.register_buffer("coded", torch.zeros(0, dtype=torch.long))
 
     @classmethod
-    def of(cls, members: Sequence[Found], values: dict[int, Tensor]) -> "Splines":
+    def of(cls, members: Sequence[Found], values: dict[int, Tensor], shares: Tensor) -> "Splines":
         used = dict.fromkeys(term for member in members for term, _ in member.coefficients)
         terms = {term: place for place, term in enumerate(used)}
         model, like = cls(), members[0].patterns
@@ -40,7 +40,8 @@ class Splines(Grown):
         for own, member in zip(weights, members, strict=True):
             for (term, pattern), coefficient in member.coefficients.items():
                 own[pattern, terms[term]] = coefficient
-        patterns = torch.stack([x.patterns for x in members]).mT
+        level, on_offers = torch.stack([x.patterns for x in members]).tensor_split([1], 2)
+        patterns = (level + on_offers - on_offers @ shares).mT
         model.weights = (patterns @ weights.to(like)).contiguous()
         coded = []
         for input in sorted({x for member in members for x in member.effects}):
@@ -59,15 +60,14 @@ class Splines(Grown):
             self.effects = (shares @ self.effects).contiguous()
         return self
 
-    def score(self, features: Tensor, shares: Tensor) -> Tensor:
-        return score_rows(lambda chunk: self(chunk.T.contiguous(), shares), features)
+    def score(self, features: Tensor) -> Tensor:
+        return score_rows(lambda chunk: self(chunk.T.contiguous()), features)
 
-    def forward(self, columns: Tensor, propensity: Tensor) -> Tensor:
+    def forward(self, columns: Tensor) -> Tensor:
         weights = self.weights.flatten(0, 1)
         scores = affine(weights.new_zeros(len(weights), 1), weights, self.basis(columns))
         scores = scores.unflatten(0, self.weights.shape[:2])
         for input, start, stop in self.coded.tolist():
             place = start + level_of(self.values[start + 1 : stop], columns[input])
             scores += self.effects.index_select(0, place).movedim(0, 2)
-        level, effects = scores[:, :1], scores[:, 1:]
-        return effects + (level - (effects * propensity).sum(-2, keepdim=True))
+        return scores

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -14,13 +15,15 @@ from shadowprice.uplift.splines.basis import Basis, Term
 _PIECE_ROWS = 16_384
 # Curvatures are measured on these rows alone, and slopes on all.
 SKETCH = slice(_PIECE_ROWS)
+# Dropping terms may rightly cost this much log likelihood.
+_MOST_LOST, _HALVINGS = 40, 6
 
 
 @dataclass(frozen=True)
 class Sample:
     """Rows in random order, on each tensor's last axis.
 
-    `given` is 1 for the offer that a row got, less each offer's propensity. `offset` is the level
+    `given` is 1 for the offer that a row got, less each offer's usual share. `offset` is the level
     that is already known, and `unit` numbers the clusters, if there are any. `curves` and
     `shapes` are the `Blueprint`'s.
     """
@@ -64,6 +67,17 @@ class Sample:
             noise = noise.maximum(self.unit.bincount(residual).square().sum())
         dispersion = (noise / curvature.sum().clamp(min=1e-9)).clamp(min=1e-4)
         return residual / dispersion, curvature / dispersion
+
+    def safe_share(self, score: Tensor, change: Tensor) -> float:
+        """How much of a step to take. One from a sketch, or along a curved link, can overshoot."""
+        expected = (self.weight * self.link.curvature(self.link.mean(score))).sum()
+        allowed = _MOST_LOST * expected / self.working(score)[1].sum()
+        before = self.link.loss(score.double(), self.outcome)
+        for share in 0.5 ** np.arange(_HALVINGS):
+            after = self.link.loss((score + share * change).double(), self.outcome)
+            if (self.weight * (after - before)).sum() <= allowed:
+                return float(share)
+        return 0
 
 
 def in_pieces(values: Tensor) -> tuple[Tensor, ...]:

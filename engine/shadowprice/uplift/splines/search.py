@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from shadowprice.options.hyperparameters import Hyperparameters
-from shadowprice.uplift.core.links import LINKS
 from shadowprice.uplift.splines.basis import Coefficients, Term
 from shadowprice.uplift.splines.grid import Grid
 from shadowprice.uplift.splines.levels import level_of, shrunken_effects
@@ -20,7 +19,7 @@ from shadowprice.uplift.splines.stepwise import stepwise
 _NEW_PATTERNS, _UNSEEN_ROWS = 2, 3
 _LEVEL_SPREAD, _EFFECT_SPREAD, _INTERCEPT_SPREAD = 0.4, 0.25, 2
 _PATTERN_PRICE, _CONSTANT_PRICE = 0.5, -1e6
-_LONGEST_STEP = 2
+_LONGEST_STEP = 1.5
 _BACKFITS = 3
 
 
@@ -101,9 +100,8 @@ class Search:
             self._sample.values([terms[x] for x in moved]), in_pieces(carriers), strict=True
         )
         change = torch.cat([(step @ x * y).sum(0) for x, y in pieces])
-        if self._sample.link is not LINKS["identity"]:  # A full step can overshoot.
-            excess = max(1, float(change[SKETCH].abs().quantile(0.998)) / _LONGEST_STEP)
-            new, change = (new if excess == 1 else old + (new - old) / excess), change / excess
+        if (share := self._sample.safe_share(self._score, change)) < 1:
+            new, change = old + share * (new - old), share * change
         self._score = self._score + change
         strength = np.abs(new) * sizes[:, None]
         strength[0] = np.inf
@@ -135,8 +133,8 @@ class Search:
         scale = curvature.sum() / curvature[SKETCH].sum()
         gram = (scale * (columns * curvature[SKETCH]) @ columns.T).double().cpu().numpy()
         # The sketch may lack the few rows that tell two columns apart.
-        unseen = float(_UNSEEN_ROWS * (scale - 1) * curvature.mean())
-        gram += np.diag(unseen + 1e-5 * gram.diagonal())
+        unseen = _UNSEEN_ROWS * (scale - 1) * curvature.mean() * columns.abs().amax(1).clamp(min=1)
+        gram += np.diag(unseen.cpu().numpy() + 1e-5 * gram.diagonal())
         sizes = squares.mean(1).sqrt().clamp(min=0.3).cpu().numpy()
         spread = np.where(pattern == 0, _LEVEL_SPREAD, _EFFECT_SPREAD) / sizes[term]
         n_further = np.array([len(x) - 1 for x in terms])[term]
@@ -163,14 +161,11 @@ class Search:
         for input in [*inputs]:
             level, n_levels = self._levels[input], len(self._values[input])
             residual, curvature = self._sample.working(self._score)
-            if (before := self.effects.pop(input, None)) is not None:
+            effects = carriers.new_zeros(len(carriers), n_levels + 1)
+            before, information = self.effects.pop(input, effects.clone()), carriers**2 * curvature
+            if before.any():
                 earlier = (before[:, level] * carriers).sum(0)
                 residual, self._score = residual + curvature * earlier, self._score - earlier
-            effects, information = (
-                carriers.new_zeros(len(carriers), n_levels + 1),
-                carriers.square(),
-            )
-            information *= curvature
             for _ in carriers:
                 means, evidence = shrunken_effects(
                     level, n_levels, carriers * residual, information
@@ -178,7 +173,9 @@ class Search:
                 most, pattern = (evidence * ~effects.any(1)).max(0)
                 if not most:
                     break
-                effects[pattern] = means[pattern].clamp(-2 * _LONGEST_STEP, 2 * _LONGEST_STEP)
+                effects[pattern] = means.clamp(before - _LONGEST_STEP, before + _LONGEST_STEP)[
+                    pattern
+                ]
                 change = effects[pattern, level] * carriers[pattern]
                 residual, self._score = residual - curvature * change, self._score + change
                 self.effects[input] = effects
