@@ -100,8 +100,13 @@ def test_many_levels_are_kept_unless_they_may_be_customers(n_shops, n_known):
 
 @pytest.mark.parametrize(
     ("column", "spelt"),
-    [("customer_id", "C{}".format), ("member", int), ("to", "{}@a.example".format)],
+    [
+        ("customer_id", "C{}".format),
+        ("member", lambda x: 7_310_000 + x),
+        ("to", "{}@a.example".format),
+    ],
 )
 def test_a_column_of_regular_customers_is_no_feature(column, spelt):
     table = toy(4_000).assign(id=range(4_000), **{column: lambda x: (x.index % 200).map(spelt)})
-    assert column not in feature_names(study_of(table, id="id"))
+    names = feature_names(study_of(table.assign(phone=table.index % 90), id="id"))
+    assert column not in names and "phone" in names

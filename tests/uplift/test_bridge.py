@@ -1,4 +1,4 @@
-"""The Bridge finds for whom a log misleads. Every verdict here is on gates that were learnt."""
+"""The Bridge finds for whom a log misleads. No test here sets a gate to read it back."""
 
 from dataclasses import replace
 from functools import cache

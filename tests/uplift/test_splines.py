@@ -6,6 +6,8 @@ import pytest
 import torch
 
 import shadowprice
+from benchmarks.contest import run_regret, tables
+from benchmarks.worlds import ROLES
 from shadowprice.uplift.core.links import LINKS
 from shadowprice.uplift.splines.grid import Grid, Tally
 from shadowprice.uplift.splines.sample import Sample
@@ -102,9 +104,7 @@ def test_a_step_that_overshoots_is_cut_short():
     assert sample.safe_share(none, none.index_fill(0, torch.tensor(7), 900)) == 0
 
 
-def test_a_log_of_few_people_with_long_tails_does_not_derail_the_splines():
-    """Its rare corners are missing from the rows on which curvature is measured."""
-    table, effect = drawn(3_000, 0, lambda x: 1.0 * (x.x1 > 0), lambda x: 2.0 * (x.x0 > 1), 0.2)
-    people = drawn(1_500, 1, lambda x: 1.0 * (x.x1 > 0), lambda x: 2.0 * (x.x0 > 1), 0.2)[0]
-    log = people.sample(40_000, replace=True, weights=people.index**3, random_state=0)
-    assert missed_share(shadowprice.train(table, log, **TOY), table, effect) < 0.05
+def test_rare_corners_of_real_features_do_not_derail_the_logs_splines(real_data):
+    """They are missing from the rows on which curvature is measured."""
+    experiment, log, audience = tables("steps", 100, 1)
+    assert run_regret(shadowprice.train(experiment, log, **ROLES.keywords()), audience) < 0.03

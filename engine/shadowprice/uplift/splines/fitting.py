@@ -26,8 +26,8 @@ from shadowprice.uplift.splines.search import Found, Search
 # Each member leaves out two folds: it serves either, and is calibrated on the other.
 _PAIRS = [*combinations(range(N_FOLDS), 2)]
 _MOST_EXPERIMENT_ROWS, MOST_LOG_ROWS = 60_000, 500_000
-_LISTING_ROWS = 100_000
-_TRIAL_ROWS, _TRIAL_ROUNDS, _CLEAR_Z = 8_000, 4, 1
+_LISTING_ROWS, _MOST_CELLS = 100_000, 30_000_000
+_TRIAL_ROWS, _TRIAL_ROUNDS, _LEAST_Z = 8_000, 4, 1
 
 
 class SplineFitter:
@@ -58,7 +58,7 @@ class SplineFitter:
 
         def member(place: int) -> Found:
             first, second = _PAIRS[place]
-            own = _shuffled((fold != first) & (fold != second), _MOST_EXPERIMENT_ROWS, place)
+            own = self._shuffled((fold != first) & (fold != second), _MOST_EXPERIMENT_ROWS, place)
             return self._grown(self._experiment_sample(own)).found()
 
         members: list[Found] = []
@@ -80,7 +80,7 @@ class SplineFitter:
         """One search for each row of `is_open`, of what that pair of the Target's level leaves."""
         searches = []
         for pair, is_own in enumerate(is_open):
-            rows = log.take(_shuffled(is_own, MOST_LOG_ROWS // len(is_open), pair))
+            rows = log.take(self._shuffled(is_own, MOST_LOG_ROWS // len(is_open), pair))
             levels = score_rows(lambda x: self.shares.T @ target(x).scores[:, 0], rows.features)
             searches.append(
                 self._grown(self._sample(rows, levels[2 * pair : 2 * pair + 2, 0].mean(0), None))
@@ -93,7 +93,7 @@ class SplineFitter:
     def is_additive(self) -> bool:
         """Whether sums fit the outcome better than products do, on held-out rows."""
         rows = self._experiment
-        own = _shuffled(torch.ones_like(rows.arm, dtype=torch.bool), _TRIAL_ROWS, 0)
+        own = self._shuffled(torch.ones_like(rows.arm, dtype=torch.bool), _TRIAL_ROWS, 0)
         learnt, held = self._experiment_sample(own[::2]), rows.take(own[1::2])
         errors = []
         for name, unit in (("log", 1.0), ("identity", float(learnt.outcome.std()) or 1.0)):
@@ -104,7 +104,7 @@ class SplineFitter:
             scores = self.gathered([search]).score(held.features)[0]
             errors.append((unit * link.mean(offset + held.factual(scores)) - held.outcome[0]) ** 2)
         gain = errors[0] - errors[1]
-        return bool(gain.mean() > _CLEAR_Z * gain.std() / len(gain) ** 0.5)
+        return bool(gain.mean() > _LEAST_Z * gain.std() / len(gain) ** 0.5)
 
     def _experiment_sample(self, own: Tensor) -> Sample:
         rows = self._experiment.take(own)
@@ -130,8 +130,8 @@ class SplineFitter:
         search = Search(sample, self._grid, self._values, self._constants)
         return search.grow(self._constants.spline_rounds)
 
-
-def _shuffled(is_own: Tensor, most: int, seed: int) -> Tensor:
-    rows = is_own.nonzero()[:, 0]
-    order = generator("splines", seed).choice(len(rows), min(most, len(rows)), replace=False)
-    return rows[torch.from_numpy(order).to(rows)]
+    def _shuffled(self, is_own: Tensor, most: int, seed: int) -> Tensor:
+        rows = is_own.nonzero()[:, 0]
+        size = min(most, len(rows), _MOST_CELLS // self._blueprint.encoder.width)
+        order = generator("splines", seed).choice(len(rows), size, replace=False)
+        return rows[torch.from_numpy(order).to(rows)]
