@@ -1,5 +1,6 @@
 """What every page needs of the browser, and Streamlit does not give."""
 
+import time
 from pathlib import Path
 
 import streamlit as st
@@ -22,7 +23,9 @@ def _echo() -> None:
     ping = st.session_state.get("shell script", {}).get("ping")
     if st.session_state.pop("is pinged", False):
         st.rerun()  # A colleague may have deleted what the page still shows.
-    component(key="shell script", data={"echo": ping}, on_ping_change=_note_ping)
+    # What a callback draws moves this for one run. With new data, the script follows it back.
+    data = {"echo": ping, "drawn": time.time()}
+    component(key="shell script", data=data, on_ping_change=_note_ping)
 
 
 def _note_ping() -> None:
