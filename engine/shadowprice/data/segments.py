@@ -1,6 +1,7 @@
 """People in groups, and encoded features, in the user's own terms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,18 @@ def segments_of(encoder: Encoder, features: np.ndarray) -> dict[str, pd.Categori
     }
 
 
-def describe_split(encoder: Encoder, place: int, threshold: float) -> tuple[str, str]:
+def describe_leaves(encoder: Encoder, tree: Any, node: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """Each leaf of a fitted scikit-learn tree, from the left, with its conditions."""
+    if tree.children_left[node] < 0:
+        yield node, []
+        return
+    sides = _describe_split(encoder, tree.feature[node], tree.threshold[node])
+    for child, side in zip((tree.children_left, tree.children_right), sides, strict=True):
+        for leaf, conditions in describe_leaves(encoder, tree, child[node]):
+            yield leaf, [side, *conditions]
+
+
+def _describe_split(encoder: Encoder, place: int, threshold: float) -> tuple[str, str]:
     """In the user's terms, what it means that one input is at most `threshold`, and above."""
     feature, inputs = next((x, at) for x, at in encoder.places() if place < at.stop)
     name = feature.name

@@ -9,7 +9,7 @@ from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.policy_value import PolicyValueEstimator
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.knapsack import Knapsack
-from shadowprice.data.segments import describe_split
+from shadowprice.data.segments import describe_leaves
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.core.gates import GateRecord
 
@@ -85,16 +85,9 @@ def _groups(run: UpliftRun, gates: GateRecord) -> list[GateGroup]:
     )
     tree = model.fit(gates.features.numpy(), own).tree_
     low, high = tree.value.min(), tree.value.max()
-
-    def leaves(node: int, conditions: list[str]) -> list[GateGroup]:
-        if tree.children_left[node] < 0:
-            gate = float(tree.value[node, 0, 0])
-            is_misled = bool(high - low > _LEAST_SPREAD and gate > (low + high) / 2)
-            return [GateGroup(conditions, tree.n_node_samples[node] / len(own), gate, is_misled)]
-        left, right = describe_split(run.encoder, tree.feature[node], tree.threshold[node])
-        return [
-            *leaves(tree.children_left[node], [*conditions, left]),
-            *leaves(tree.children_right[node], [*conditions, right]),
-        ]
-
-    return sorted(leaves(0, []), key=lambda group: -group.gate)
+    groups = []
+    for node, conditions in describe_leaves(run.encoder, tree):
+        gate = float(tree.value[node, 0, 0])
+        is_misled = bool(high - low > _LEAST_SPREAD and gate > (low + high) / 2)
+        groups.append(GateGroup(conditions, tree.n_node_samples[node] / len(own), gate, is_misled))
+    return sorted(groups, key=lambda group: -group.gate)

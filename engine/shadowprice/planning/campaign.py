@@ -55,7 +55,7 @@ class Campaign:
             experiment = ReweightedExperiment(evidence, served, shift)
             if audience.has_other_units:
                 experiment.is_covering = False
-            elif not experiment.is_thin.any():
+            elif not evidence.is_thin.any():
                 self.notices += _describe_shift(shift, experiment.is_covering)
         knapsack = audience.knapsack
         if self.repricing:

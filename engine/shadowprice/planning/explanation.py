@@ -1,6 +1,5 @@
 """Why these people? A plan by segment, by feature, and as a few rules."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,7 @@ from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.plan import Plan
 from shadowprice.allocation.solver.rounding import solve
 from shadowprice.data.sampling import generator
-from shadowprice.data.segments import column_segments, describe_split, feature_segments
+from shadowprice.data.segments import column_segments, describe_leaves, feature_segments
 from shadowprice.data.summary import Summarised
 from shadowprice.errors import require_choice
 from shadowprice.names import column_key
@@ -167,15 +166,9 @@ def _rule_tree(campaign: Campaign, plan: Plan) -> tuple[list[Leaf], float | None
     else:
         knapsack = Knapsack.of(coarse)
         arm = knapsack.plan(max(plan.allowance, knapsack.cheapest)).arm
-    tree = model.tree_
-
-    def leaves(node: int, conditions: list[str]) -> Iterator[Leaf]:
-        if tree.children_left[node] < 0:
-            yield Leaf(conditions, _mix(run.labels, arm[leaf == node]))
-            return
-        sides = describe_split(run.encoder, tree.feature[node], tree.threshold[node])
-        for child, side in zip((tree.children_left, tree.children_right), sides, strict=True):
-            yield from leaves(child[node], [*conditions, side])
-
+    leaves = [
+        Leaf(conditions, _mix(run.labels, arm[leaf == node]))
+        for node, conditions in describe_leaves(run.encoder, model.tree_)
+    ]
     lost = (pick(predictions.revenue, plan.arm) - pick(predictions.revenue, arm)).double().sum()
-    return list(leaves(0, [])), float(lost) if run.predicts_revenue else None
+    return leaves, float(lost) if run.predicts_revenue else None

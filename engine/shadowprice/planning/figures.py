@@ -1,6 +1,7 @@
 """What is reported about a plan, as plain numbers, intervals and text."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 from shadowprice.allocation.constrained_planner import ConstrainedPlanner, RulePrice
 from shadowprice.allocation.evaluation.interval import Interval, Verdict, verdict_of
@@ -111,8 +112,7 @@ def plan_figures(
 
 
 def _thin_offers(run: UpliftRun) -> list[str]:
-    counts = run.evidence.counts.tolist() if run.has_rows else []
-    return [label for label, n in zip(run.labels, counts, strict=False) if n < MIN_ARM_ROWS]
+    return list(compress(run.labels, run.evidence.is_thin)) if run.has_rows else []
 
 
 def _explain_leftover(plan: Plan, divisor: int, has_rules: bool) -> list[Notice]:

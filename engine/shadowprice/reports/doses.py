@@ -12,19 +12,27 @@ from shadowprice.runs.uplift_run import UpliftRun
 _PEOPLE, _MOST_SEGMENTS = 4_096, 8
 
 
-def most_telling(run: UpliftRun, features: np.ndarray) -> str | None:
-    """The feature whose segments differ most in their mean response."""
-    gains, segments = _gains(run, features)
-    means = {x: gains.mean(axis=1).groupby(y).transform("mean").var() for x, y in segments.items()}
-    return max(means, key=means.__getitem__, default=None)
+class Responses:
+    """A sample's predicted gain over the control, at each tested amount."""
 
+    def __init__(self, run: UpliftRun, features: np.ndarray) -> None:
+        features = features[:: len(features) // _PEOPLE + 1]
+        gains = run.model.predict(features).extra_revenue.numpy()
+        self._gains = pd.DataFrame(gains, columns=[offer.amount for offer in run.offers])
+        self._segments = segments_of(run.encoder, features)
 
-def response_table(run: UpliftRun, features: np.ndarray, by: str | None) -> pd.DataFrame:
-    """The largest segments' predicted gain over the control, at each tested amount."""
-    gains, segments = _gains(run, features)
-    groups = gains.groupby(segments[by] if by else np.full(len(gains), "Everyone"))
-    means = groups.mean()[groups.size().rank(method="first", ascending=False) <= _MOST_SEGMENTS]
-    return means.rename_axis(index="segment", columns="amount").stack().reset_index(name="gain")
+    def most_telling(self) -> str | None:
+        """The feature whose segments differ most in their mean response."""
+        own = self._gains.mean(axis=1)
+        spreads = {x: own.groupby(y).transform("mean").var() for x, y in self._segments.items()}
+        return max(spreads, key=spreads.__getitem__, default=None)
+
+    def table(self, by: str | None) -> pd.DataFrame:
+        """The largest segments' means."""
+        segments = self._segments[by] if by else np.full(len(self._gains), "Everyone")
+        groups = self._gains.groupby(segments)
+        means = groups.mean()[groups.size().rank(method="first", ascending=False) <= _MOST_SEGMENTS]
+        return means.rename_axis(index="segment", columns="amount").stack().reset_index(name="gain")
 
 
 def response_chart(table: pd.DataFrame, title: str) -> alt.Chart:
@@ -40,10 +48,3 @@ def response_chart(table: pd.DataFrame, title: str) -> alt.Chart:
             color=alt.Color("segment:N", scale=scale, legend=legend),
         )
     )
-
-
-def _gains(run: UpliftRun, features: np.ndarray) -> tuple[pd.DataFrame, dict[str, pd.Categorical]]:
-    features = features[:: len(features) // _PEOPLE + 1]
-    gains = run.model.predict(features).extra_revenue.numpy()
-    amounts = [offer.amount for offer in run.offers]
-    return pd.DataFrame(gains, columns=amounts), segments_of(run.encoder, features)

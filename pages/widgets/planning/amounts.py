@@ -8,7 +8,7 @@ from pages.widgets.charts import chart
 from pages.widgets.pickers import choose
 from shadowprice.options.planning import WithDoses
 from shadowprice.planning.allocation import Allocation
-from shadowprice.reports.doses import most_telling, response_chart, response_table
+from shadowprice.reports.doses import Responses, response_chart
 
 
 def amounts_panel(state: PlanState, plan: Allocation | None) -> None:
@@ -25,12 +25,11 @@ def amounts_panel(state: PlanState, plan: Allocation | None) -> None:
         state.set_terms(doses=doses)
         st.rerun()
     features = [feature.name for feature in run.encoder.features]
+    responses = Responses(run, state.audience.sample)
     with st.container(width=320):
-        by = choose(
-            "Segments by", features, most_telling(run, state.audience.sample), "response by"
-        )
+        by = choose("Segments by", features, responses.most_telling(), "response by")
     chart(
         f"{state.units.gain_title} for each person, by amount",
-        response_chart(response_table(run, state.audience.sample, by), run.roles.treatment),
+        response_chart(responses.table(by), run.roles.treatment),
         "These are the model's predictions for this audience. Dots mark the tested amounts.",
     )

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from shadowprice.allocation.solver.frontier import Predictions, pick
+from shadowprice.data.checks.assignment import MIN_ARM_ROWS
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Evidence:
         """How many rows tell of each offer."""
         told = self.arm[self.probability.isfinite()]
         return told.bincount(minlength=self.predictions.cost.shape[1])
+
+    @property
+    def is_thin(self) -> Tensor:
+        """Which offers have too few rows to be measured."""
+        return self.counts < MIN_ARM_ROWS
 
     def __len__(self) -> int:
         return len(self.arm)

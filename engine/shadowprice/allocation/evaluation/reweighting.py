@@ -8,7 +8,6 @@ from shadowprice.allocation.evaluation.evidence import Evidence
 from shadowprice.allocation.evaluation.policy_value import PolicyValueEstimator
 from shadowprice.allocation.evaluation.untargeted import OfferMeans
 from shadowprice.allocation.solver.frontier import Predictions
-from shadowprice.data.checks.assignment import MIN_ARM_ROWS
 from shadowprice.data.checks.shift import Shift
 
 MAX_UNCOVERED = 0.1
@@ -26,8 +25,7 @@ class ReweightedExperiment:
         def planning_by(predictions: Predictions) -> PolicyValueEstimator:
             return PolicyValueEstimator(replace(evidence, predictions=predictions), weights)
 
-        self.is_thin = evidence.counts < MIN_ARM_ROWS
-        self.is_covering = shift.uncovered <= MAX_UNCOVERED and not self.is_thin.any()
+        self.is_covering = shift.uncovered <= MAX_UNCOVERED and not evidence.is_thin.any()
         self.estimator = PolicyValueEstimator(evidence, weights)
         self.without_log = planning_by(evidence.without_log) if evidence.without_log else None
         self.served = served
