@@ -49,7 +49,7 @@ def test_a_confounded_log_still_helps(shop_run, shop_audience):
 
 
 def test_regret_is_near_the_best_peers_and_below_the_worst_in_a_small_world():
-    world = "segments", 50, 0.15, True
+    world = "segments", 50, 0.1, True
     ours, peers = our_regrets(*world)["ours"], peer_regrets(*world).values()
     assert ours < min(1.5 * min(peers), max(peers))
 
@@ -86,8 +86,7 @@ def test_a_folds_outcomes_influence_nothing_that_scores_it():
         fit_method(x, TrainingSettings(), ignore).evidence.predictions.revenue
         for x in (study, changed)
     )
-    # All folds' terms share one sum, whose rounding may differ.
-    assert torch.allclose(before[is_own], after[is_own], rtol=0, atol=1e-4)
+    assert torch.equal(before[is_own], after[is_own])
     assert (before - after)[~is_own].abs().mean() > 0.1
 
 
