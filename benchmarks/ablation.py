@@ -20,7 +20,8 @@ WITHOUT = {
     "links": {"hyperparameters": {"links": False}},
     "the penalty": {"hyperparameters": {"teacher_penalty": 0, "target_penalty": 0}},
     "soft steps": {"hyperparameters": {"soft_steps": 0}},
-    "centring": {"hyperparameters": {"centring": False}},
+    "plain centring": {"hyperparameters": {"centring": True}},
+    "the log's propensities": {"hyperparameters": {"propensity_spread": 1e-6}},
 }
 
 

@@ -5,6 +5,9 @@ import pytest
 import torch
 
 import shadowprice
+from benchmarks import doses
+from benchmarks.contest import run_regret, tables
+from benchmarks.worlds import ROLES
 from shadowprice.allocation.solver.frontier import Frontier, Predictions
 from shadowprice.bidding.simulator import simulate_auctions
 from shadowprice.conversion.simulator import simulate_impressions
@@ -46,6 +49,23 @@ def test_every_network_learns_what_it_learns_on_the_cpu(study, entry):
     """The devices draw other random numbers, so the two agree only as two seeds would."""
     on_gpu, on_cpu = (lifts(fit(study, entry, device)) for device in ("cuda", "cpu"))
     assert np.corrcoef(on_gpu.flatten(), on_cpu.flatten())[0, 1] > 0.97
+
+
+@pytest.mark.parametrize("family", ["misleading", "stores"])
+def test_gates_and_levels_earn_what_they_earn_on_the_cpu(family):
+    experiment, log, audience = tables(family, 2, 0.5)
+    on_gpu, on_cpu = (
+        run_regret(shadowprice.train(experiment, log, **ROLES.keywords(), device=x), audience)
+        for x in ("cuda", "cpu")
+    )
+    assert on_gpu == pytest.approx(on_cpu, 0.25)
+
+
+def test_responses_to_amounts_agree():
+    table = doses.discounts(0, "experiment", 8_000).table
+    runs = (shadowprice.train(table, **doses.ROLES, dose=True, device=x) for x in ("cuda", "cpu"))
+    on_gpu, on_cpu = (run.evidence.predictions.extra_revenue.flatten() for run in runs)
+    assert np.corrcoef(on_gpu, on_cpu)[0, 1] > 0.97
 
 
 @pytest.mark.parametrize("entry", ["bi-dfcl", "bi-dfcl-ppl", "dfcl-ppl", "autodebias"])

@@ -36,7 +36,7 @@ def test_a_default_run_records_every_constant(shop_run):
     [
         {"baseline_widths": (6,), "effect_widths": (12, 5, 3), "bridge_widths": (4, 4)},
         {"soft_steps": 0},
-        {"centring": False},
+        {"centring": True},
         {"links": False},
         {"correction_sweeps": 0},
         {"spline_rounds": 0},

@@ -99,9 +99,14 @@ def test_a_step_that_overshoots_is_cut_short():
     outcome = torch.tensor([1.0, 2, 3] * 500)
     none = torch.zeros_like(outcome)
     sample = Sample(none[None], none[None], outcome, none + 1, none, None, LINKS["log"], none, None)
-    assert sample.safe_share(none, none + np.log(2)) == 1
-    assert sample.safe_share(none, none + 3) == 0.25
-    assert sample.safe_share(none, none.index_fill(0, torch.tensor(7), 900)) == 0
+
+    def step(change):
+        return sample.safe_step(none, change, sample.working(none)[1])
+
+    # The dispersion at the start is 5/3, and each row gains 2 ln 2 − 1.
+    assert step(none + np.log(2)) == (1, pytest.approx(900 * (np.log(4) - 1), 1e-4))
+    assert step(none + 3)[0] == 0.25
+    assert step(none.index_fill(0, torch.tensor(7), 900))[0] == 0
 
 
 def test_rare_corners_of_real_features_do_not_derail_the_logs_splines(real_data):

@@ -46,8 +46,8 @@ class Hyperparameters:
     """The Bridge's hidden layers."""
     soft_steps: Whole = 5
     """How many ramps along each continuous feature join the inputs."""
-    centring: bool = True
-    """Whether effects are taken less their mean under the propensities, as in the R-learner."""
+    centring: bool = False
+    """Whether effects are centred by the propensities, as in the R-learner, or by equal weights."""
 
     # The loss.
     links: bool = True
@@ -76,7 +76,7 @@ class Hyperparameters:
     warm_patience: Count = 3
 
     # The splines.
-    spline_rounds: Whole = 8
+    spline_rounds: Whole = 10
     """The most rounds of looking for new terms; 0 leaves the splines out."""
     term_price: NonNegative = 4.5
     """The prior log odds against a term."""
@@ -84,7 +84,7 @@ class Hyperparameters:
     """What each further factor adds to those."""
 
     # Its fresh start, if the log misleads for some people.
-    gated_steps: Count = 400
+    gated_steps: Count = 300
     gated_learning_rate: Positive = 0.01
 
     # The bi-level stage.
@@ -120,6 +120,8 @@ class Hyperparameters:
     """For costs, the prior coefficient of calibrated revenue. The networks share the rest."""
     trust_spread: Positive = 0.4
     """The prior standard deviation of those coefficients."""
+    propensity_spread: Positive = 0.03
+    """The same for the log's propensities, along which a log with little overlap knows least."""
     intercept_spread: Positive = 2.0
     """The prior standard deviation of each offer's intercept."""
 

@@ -28,7 +28,7 @@ from shadowprice.uplift.splines.search import Search
 from shadowprice.uplift.stages import fit_target, fit_teacher, gated_start, warm_start
 from shadowprice.uplift.weighing import Judge, clusters_of
 
-_GATED_ROUNDS = 2
+_GATED_ROUNDS = 1
 
 
 def fit_bi_dfcl(context: FitContext) -> MethodResult:
@@ -58,9 +58,9 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
     notices = check_overlap(shut.target, log)
     context.report(Progress("Splines of the log"))
     masks = context.splits.log(context.splits.n_log_members)
-    searches = fitter.on_log(log, (masks.train | masks.validate)[::2], shut.target)
+    searches = fitter.on_log(log, masks.train | masks.validate, shut.target)
     shut.target.branch(N_MEMBERS)
-    shut.log_splines = fitter.gathered(searches)
+    shut.log_splines = fitter.by_pairs(searches)
 
     model, confirmed = copy.deepcopy(shut), None
     assert model.target and model.bridge
@@ -90,7 +90,7 @@ def _gated_splines(
     searches: list[Search], regions: Regions, constants: Hyperparameters
 ) -> list[Search]:
     def gated(fold: int) -> Search:
-        search = searches[fold % len(searches)]
+        search = searches[(2 * fold + fold % 2) % len(searches)]
         if not regions.is_uneven[fold]:
             return search
         search = search.reweighted(lambda features: trust_in(regions(features)[fold]))

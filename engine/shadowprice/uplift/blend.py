@@ -40,7 +40,7 @@ class Blend(UpliftModel):
             widths = (encoder.width, *shape.bridge_widths)
             self.bridge = RegionalBridge(Regions(encoder.width), widths, n_arms)
         n_towers, n_inputs = len(self.towers), self.teacher.steps.width
-        n_sources = n_towers + bool(self.splines) + 2 * bool(self.log_splines)
+        n_sources = n_towers + bool(self.splines) + 3 * bool(self.log_splines)
         self.revenue = Calibrator(n_sources, n_arms, n_inputs)
         # Costs often follow purchases, so calibrated revenue is one more source for them.
         self.cost = Calibrator(n_towers + 1, n_arms, n_inputs)
@@ -58,13 +58,14 @@ class Blend(UpliftModel):
 
     def forward(self, features: Tensor) -> Tensor:
         inputs = self.teacher.steps(features)
-        scores = [by_fold(towers(features).scores) for towers in self.towers]
+        outputs = [towers(features) for towers in self.towers]
+        scores = [by_fold(output.scores) for output in outputs]
         sources = [source[:, 0] for source in scores]
         if self.splines:
             sources.append(self.splines(inputs))
         if self.log_splines:
             sources.append(self.log_scores(self.log_splines(inputs), sources[0]))
-            sources.append(self.gated_gap(features, sources))
+            sources += [self.gated_gap(features, sources), by_fold(outputs[0].log_propensity)]
         revenue = self.revenue(sources, inputs)
         cost = self.cost([*(source[:, 1] for source in scores), revenue], inputs)
         return self.units.means(torch.stack([revenue, cost], 1))

@@ -11,6 +11,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from shadowprice.allocation.solver.workers import Workers
 from shadowprice.data.doses import BEND_SPREADS
 from shadowprice.data.glm import fit_glm
 from shadowprice.options.hyperparameters import Hyperparameters
@@ -65,13 +66,12 @@ class Calibrator(nn.Module):
         The offers' means are matched along the `curves`. Doses are corrected along their `shapes`.
         """
         n_arms = self.intercept.shape[1]
-        for fold, weight in enumerate(weights):
-            rows = weight.nonzero()[:, 0]
-            if not len(rows):
-                continue
+
+        def solve(fold: int) -> tuple[Tensor, Tensor, Tensor]:
+            rows = weights[fold].nonzero()[:, 0]
             own = [source[fold : fold + 1, :, rows] for source in sources]
             parts = torch.cat([part.expand(1, n_arms, -1) for part in _parts(own)])
-            regression = _Regression(
+            return _Regression(
                 parts=parts[:, arm[rows], torch.arange(len(rows))],
                 prior=prior_trust[fold].repeat_interleave(2, 1).to(outcome),
                 inputs=torch.cat([inputs[:, rows], _level(own)]),
@@ -79,12 +79,15 @@ class Calibrator(nn.Module):
                 curves=curves,
                 shapes=shapes,
                 outcome=outcome[rows],
-                weight=weight[rows],
+                weight=weights[fold, rows],
                 cluster=None if cluster is None else cluster[rows],
                 link=link,
                 constants=constants,
-            )
-            self.intercept[fold], self.trust[fold], self.correction[fold] = regression.solve()
+            ).solve()
+
+        folds = weights.any(1).nonzero()[:, 0].tolist()
+        for fold, solved in zip(folds, Workers().map(torch.no_grad()(solve), folds), strict=True):
+            self.intercept[fold], self.trust[fold], self.correction[fold] = solved
 
 
 def _parts(sources: list[Tensor]) -> list[Tensor]:

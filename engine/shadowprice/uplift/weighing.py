@@ -15,7 +15,7 @@ from shadowprice.uplift.calibration import Calibrator
 from shadowprice.uplift.core.context import FitContext
 from shadowprice.uplift.core.networks import Towers
 from shadowprice.uplift.core.outcomes import Rows
-from shadowprice.uplift.core.splits import N_FOLDS, held_out
+from shadowprice.uplift.core.splits import N_FOLDS, by_fold, held_out
 from shadowprice.uplift.splines.fitting import MOST_LOG_ROWS
 
 _LARGE_CLUSTER = 5
@@ -57,6 +57,7 @@ class Judge:
         if model.target:
             revenues.append(self._log_splines(model, revenues[0]))
             revenues.append(model.gated_gap(self._rows.features, revenues))
+            revenues.append(self._log_propensities(model.target))
         self._fit(model.revenue, 0, revenues, self._revenue_prior(model.bridge), constants)
         if costs:
             model.cost = costs
@@ -109,11 +110,14 @@ class Judge:
         assert model.log_splines
         return model.log_scores(model.log_splines.score(self._rows.features), target)
 
+    def _log_propensities(self, target: Towers) -> Tensor:
+        return score_rows(lambda x: by_fold(target(x).log_propensity), self._rows.features)
+
     def _prior(self, trust: list[float]) -> Tensor:
         return torch.tensor([[trust, [self._constants.trust_spread] * len(trust)]] * N_FOLDS)
 
     def _revenue_prior(self, bridge: RegionalBridge | None) -> Tensor:
-        """Each table's towers share their trust with its splines. The gated gap has none."""
+        """Each table's towers share their trust with its splines. The other sources have none."""
         log, own, share = (
             self._constants.main_trust,
             self._constants.teacher_trust,
@@ -123,11 +127,15 @@ class Judge:
             return self._prior([log * (1 - share), log * share])
         # The towers learn from all of a vast log, and the splines from a sample.
         of_log = share * min(1, MOST_LOG_ROWS / len(self._context.log)) ** 0.5
-        trusted = self._prior([log * (1 - of_log), own * (1 - share), own * share, log * of_log, 0])
-        rejected = self._prior([0, log * (1 - share), log * share, 0, 0])
+        trusted = self._prior(
+            [log * (1 - of_log), own * (1 - share), own * share, log * of_log, 0, 0]
+        )
+        rejected = self._prior([0, log * (1 - share), log * share, 0, 0, 0])
         rejected[:, 1, [0, 3]] *= _REJECTED_SPREAD
         least = bridge.regions.gates.amin(1).cpu()[:, None, None]
-        return trusted.lerp(rejected, ((least - _DOUBTED) / (_REJECTED - _DOUBTED)).clamp(0, 1))
+        prior = trusted.lerp(rejected, ((least - _DOUBTED) / (_REJECTED - _DOUBTED)).clamp(0, 1))
+        prior[:, 1, -1] = self._constants.propensity_spread
+        return prior
 
     def _fit(
         self,

@@ -60,11 +60,15 @@ class RegionalBridge(Bridge):
         return super().logits(features) + start[:, None, None]
 
     def row_weights(self, rows: Rows) -> Tensor:
-        return trust_in(self.gates(rows.features)[:, 0].mean(1))
+        return _trust_in_rows(self.gates(rows.features))
 
     def forward(self, rows: Rows) -> BridgeWeights:
-        factual, pull = super().forward(rows)
-        return BridgeWeights(factual, self.worth * pull)
+        gates = self.gates(rows.features)
+        return BridgeWeights(_trust_in_rows(gates), self.worth * teacher_weights(gates, rows))
+
+
+def _trust_in_rows(gates: Tensor) -> Tensor:
+    return trust_in(gates[:, 0].mean(1))
 
 
 def trust_in(gates: Tensor) -> Tensor:

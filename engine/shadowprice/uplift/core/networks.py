@@ -1,5 +1,6 @@
 """The networks. Scores are members × outcomes (revenue, cost) × offers × rows."""
 
+import math
 from dataclasses import dataclass, fields
 
 import torch
@@ -34,8 +35,8 @@ class TowerShape:
 class Output:
     """`hidden` feeds the last layer.
 
-    `log_propensity` is there if the network learns it, and `centring` is the same if the last
-    layer's effects are centred by it.
+    `log_propensity` is there if the network learns it. If the last layer's effects are centred,
+    `centring` holds the logs of the offers' weights in their mean.
     """
 
     scores: Tensor
@@ -52,10 +53,10 @@ class Output:
         return Output(self.scores[..., :n_rows], self.hidden[..., :n_rows], centring)
 
 
-def _centre(values: Tensor, log_propensity: Tensor | None) -> Tensor:
-    if log_propensity is None:
+def _centre(values: Tensor, centring: Tensor | None) -> Tensor:
+    if centring is None:
         return values
-    return values - (values * log_propensity.detach().exp()[:, None]).sum(2, keepdim=True)
+    return values - (values * centring.detach().exp()[:, None]).sum(2, keepdim=True)
 
 
 class Network(nn.Module):
@@ -66,10 +67,11 @@ class Network(nn.Module):
 
 
 class Towers(Network):
-    """score = baseline(x) + effect(x, offer) − the effect's mean under the propensities.
+    """score = baseline(x) + effect(x, offer) − the effect's mean over the offers.
 
-    The baseline tower learns what people do and which offers they tend to get. The centring makes
-    the small, sparse effect tower insensitive to its errors, as in the R-learner.
+    The baseline tower learns what people do and which offers they tend to get. The effect tower is
+    small and sparse. A mean under the propensities, as in the R-learner, does worse with little
+    overlap, where the baseline must then jump wherever the log's usual offer changes.
     """
 
     smoother: Tensor | None
@@ -87,7 +89,7 @@ class Towers(Network):
         if doses is not None:
             doses = 2 * doses.T @ (doses / doses.norm(dim=1, keepdim=True))
         self.register_buffer("smoother", doses, persistent=False)
-        self._is_centred = shape.centring
+        self._by_propensity = shape.centring
         self.steps = SoftSteps(encoder, shape.soft_steps)
         self.baseline = Tower(n_members, (self.steps.width, *shape.baseline_widths), 2 + n_arms)
         self.effect = Tower(n_members, (self.steps.width, *shape.effect_widths), 2 * n_arms)
@@ -102,7 +104,9 @@ class Towers(Network):
         if (copies := len(effects) // len(baseline)) > 1:
             level = torch.cat([level] * copies)
             log_propensity = torch.cat([log_propensity] * copies)
-        centring = log_propensity if self._is_centred else None
+        centring = log_propensity
+        if not self._by_propensity:
+            centring = torch.full_like(centring, -math.log(centring.shape[1]))
         effects = effects.unflatten(1, (2, -1))
         if self.smoother is not None:
             effects = self.smoother @ effects

@@ -59,7 +59,7 @@ class SplineFitter:
         def member(place: int) -> Found:
             first, second = _PAIRS[place]
             own = self._shuffled((fold != first) & (fold != second), _MOST_EXPERIMENT_ROWS, place)
-            return self._grown(self._experiment_sample(own)).found()
+            return self._grown(self._experiment_sample(own), place).found()
 
         members: list[Found] = []
         for found in Workers().map(member, range(len(_PAIRS))):
@@ -77,15 +77,22 @@ class SplineFitter:
         return splines.averaged(serves), held
 
     def on_log(self, log: Rows, is_open: Tensor, target: Towers) -> list[Search]:
-        """One search for each row of `is_open`, of what that pair of the Target's level leaves."""
-        searches = []
-        for pair, is_own in enumerate(is_open):
-            rows = log.take(self._shuffled(is_own, MOST_LOG_ROWS // len(is_open), pair))
-            levels = score_rows(lambda x: self.shares.T @ target(x).scores[:, 0], rows.features)
-            searches.append(
-                self._grown(self._sample(rows, levels[2 * pair : 2 * pair + 2, 0].mean(0), None))
-            )
-        return searches
+        """A search for each of the Target's members, of what that member's level leaves.
+
+        One search alone depends too much on the terms that it happens to find first.
+        """
+
+        def member(place: int) -> Search:
+            most = 2 * MOST_LOG_ROWS // len(is_open)
+            rows = log.take(self._shuffled(is_open[place], most, place))
+            level = score_rows(lambda x: self.shares.T @ target(x).scores[place, 0], rows.features)
+            return self._grown(self._sample(rows, level[0], None), place)
+
+        return [*Workers().map(member, range(len(is_open)))]
+
+    def by_pairs(self, searches: list[Search]) -> Splines:
+        pairs = torch.eye(len(searches) // 2).repeat_interleave(2, 1) / 2
+        return self.gathered(searches).averaged(pairs.to(self.shares))
 
     def gathered(self, searches: list[Search]) -> Splines:
         return Splines.of([x.found() for x in searches], self._values, self.shares)
@@ -126,8 +133,8 @@ class SplineFitter:
             shapes=None if shapes is None else shapes.to(level),
         )
 
-    def _grown(self, sample: Sample) -> Search:
-        search = Search(sample, self._grid, self._values, self._constants)
+    def _grown(self, sample: Sample, seed: int) -> Search:
+        search = Search(sample, self._grid, self._values, self._constants, seed)
         return search.grow(self._constants.spline_rounds)
 
     def _shuffled(self, is_own: Tensor, most: int, seed: int) -> Tensor:

@@ -17,10 +17,10 @@ _LEAST_GAIN, _HEAD_START = 6, 4
 class Proposer:
     """`carriers` are patterns × rows: how far each pattern moves each row's own offer."""
 
-    def __init__(self, sample: Sample, grid: Grid, carriers: Tensor) -> None:
+    def __init__(self, sample: Sample, grid: Grid, carriers: Tensor, seed: int) -> None:
         self._sample, self._grid, self._carriers = sample, grid, carriers
         self._tallies = [Tally(grid.bins(piece)) for piece in in_pieces(sample.columns)]
-        self._rng = np.random.default_rng(0)
+        self._rng = np.random.default_rng(seed)
 
     def __call__(self, fitted: Coefficients, residual: Tensor, curvature: Tensor) -> list[Term]:
         """The model's own terms, and then the new ones."""

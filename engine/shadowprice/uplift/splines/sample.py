@@ -68,16 +68,19 @@ class Sample:
         dispersion = (noise / curvature.sum().clamp(min=1e-9)).clamp(min=1e-4)
         return residual / dispersion, curvature / dispersion
 
-    def safe_share(self, score: Tensor, change: Tensor) -> float:
-        """How much of a step to take. One from a sketch, or along a curved link, can overshoot."""
+    def safe_step(self, score: Tensor, change: Tensor, curvature: Tensor) -> tuple[float, float]:
+        """How much of a step to take, and the log likelihood that this gains.
+
+        A step from a sketch, or along a curved link, can overshoot.
+        """
         expected = (self.weight * self.link.curvature(self.link.mean(score))).sum()
-        allowed = _MOST_LOST * expected / self.working(score)[1].sum()
         before = self.link.loss(score.double(), self.outcome)
         for share in 0.5 ** np.arange(_HALVINGS):
             after = self.link.loss((score + share * change).double(), self.outcome)
-            if (self.weight * (after - before)).sum() <= allowed:
-                return float(share)
-        return 0
+            gain = float((self.weight * (before - after)).sum() * curvature.sum() / expected)
+            if gain >= -_MOST_LOST:
+                return float(share), gain
+        return 0, 0
 
 
 def in_pieces(values: Tensor) -> tuple[Tensor, ...]:

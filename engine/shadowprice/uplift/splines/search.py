@@ -16,11 +16,12 @@ from shadowprice.uplift.splines.proposals import Proposer
 from shadowprice.uplift.splines.sample import SKETCH, Sample, in_pieces, total
 from shadowprice.uplift.splines.stepwise import stepwise
 
-_NEW_PATTERNS, _UNSEEN_ROWS = 2, 3
+_NEW_PATTERNS, _UNSEEN_ROWS, _LEAST_ROWS = 2, 3, 30
 _LEVEL_SPREAD, _EFFECT_SPREAD, _INTERCEPT_SPREAD = 0.4, 0.25, 2
 _PATTERN_PRICE, _CONSTANT_PRICE = 0.5, -1e6
 _LONGEST_STEP = 1.5
 _BACKFITS = 3
+_SETTLED_GAIN = 3
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,19 @@ class Found:
 
 class Search:
     def __init__(
-        self, sample: Sample, grid: Grid, values: dict[int, Tensor], constants: Hyperparameters
+        self,
+        sample: Sample,
+        grid: Grid,
+        values: dict[int, Tensor],
+        constants: Hyperparameters,
+        seed: int = 0,
     ) -> None:
         self._sample, self._values, self._constants = sample, values, constants
         self._levels = {x: level_of(y, sample.columns[x]) for x, y in values.items()}
         self.patterns = sample.patterns()
         effects = self.patterns[1:, 1:] @ sample.given
         self._carriers = torch.cat([torch.ones_like(effects[:1]), effects])
-        self._propose = Proposer(sample, grid, self._carriers)
+        self._propose = Proposer(sample, grid, self._carriers, seed)
         self.coefficients: Coefficients = {((), x): 0 for x in range(len(self.patterns))}
         self.effects: dict[int, Tensor] = {}
         self._score = sample.offset.clone()
@@ -62,9 +68,10 @@ class Search:
     def grow(self, rounds: int) -> "Search":
         """Levels come last, since they would take a step's place, with more noise."""
         for done in range(rounds):
-            before = {*self.coefficients}
-            self._select(self._propose(self.coefficients, *self._sample.working(self._score)))
-            if done and before == {*self.coefficients}:
+            gain = self._select(
+                self._propose(self.coefficients, *self._sample.working(self._score))
+            )
+            if done and abs(gain) < _SETTLED_GAIN:
                 break
         self._fit_levels(self._levels if rounds else {})
         for _ in range(_BACKFITS if self.effects else 0):
@@ -72,8 +79,8 @@ class Search:
             self._fit_levels(self.effects)
         return self
 
-    def _select(self, found: list[Term]) -> None:
-        """One step of Newton's method, in which columns may come and go."""
+    def _select(self, found: list[Term]) -> float:
+        """One step of Newton's method, in which columns may come and go. Returns its gain."""
         residual, curvature = self._sample.working(self._score)
         terms, carriers = [*dict.fromkeys(found)], self._carriers
         values = next(self._sample.values(terms))
@@ -100,7 +107,8 @@ class Search:
             self._sample.values([terms[x] for x in moved]), in_pieces(carriers), strict=True
         )
         change = torch.cat([(step @ x * y).sum(0) for x, y in pieces])
-        if (share := self._sample.safe_share(self._score, change)) < 1:
+        share, gain = self._sample.safe_step(self._score, change, curvature)
+        if share < 1:
             new, change = old + share * (new - old), share * change
         self._score = self._score + change
         strength = np.abs(new) * sizes[:, None]
@@ -108,6 +116,7 @@ class Search:
         order = np.argsort(-strength, None, stable=True)[: np.count_nonzero(strength)]
         places = (divmod(x, len(carriers)) for x in order.tolist())
         self.coefficients = {(terms[x], y): float(new[x, y]) for x, y in places}
+        return gain
 
     def _chosen(
         self,
@@ -127,10 +136,14 @@ class Search:
         is_tried = was_in.copy()
         promise = np.where(was_in, 0, (slopes.square() / expected).cpu().numpy())
         np.put_along_axis(is_tried, np.argsort(-promise, 1)[:, :_NEW_PATTERNS], True, 1)
+        scale = curvature.sum() / curvature[SKETCH].sum()
+        # A term that rests on a few of the sketch's rows would be fitted to their luck.
+        n_rows = squares.sum(1).square() / squares.square().sum(1).clamp(min=1e-12)
+        is_tried &= (n_rows >= _LEAST_ROWS * scale.sqrt()).cpu().numpy()[:, None]
+        is_tried |= was_in
         term, pattern = np.nonzero(is_tried)
 
         columns = values[term] * carriers[:, SKETCH][pattern]
-        scale = curvature.sum() / curvature[SKETCH].sum()
         gram = (scale * (columns * curvature[SKETCH]) @ columns.T).double().cpu().numpy()
         # The sketch may lack the few rows that tell two columns apart.
         unseen = _UNSEEN_ROWS * (scale - 1) * curvature.mean() * columns.abs().amax(1).clamp(min=1)
