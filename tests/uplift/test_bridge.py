@@ -1,6 +1,5 @@
 """The Bridge finds for whom a log misleads. No test here sets a gate to read it back."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +10,7 @@ import shadowprice
 from benchmarks.contest import run_regret, tables
 from benchmarks.worlds import ROLES
 from shadowprice import InputError
+from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.planning.bridge import bridge_findings
 from shadowprice.reports.bridge import whom_sentence
 from tests.helpers import TOY, TOY_PRICES, toy
@@ -18,6 +18,7 @@ from tests.helpers import TOY, TOY_PRICES, toy
 MISLED = {
     "number": lambda x: x.z > 0,
     "category": lambda x: x.city != "Bonn",
+    "a few": lambda x: x.z > 0.8,
     "everyone": lambda x: x.z < 9,
     "nobody": lambda x: x.z > 9,
 }
@@ -67,11 +68,17 @@ def test_other_verdicts_are_earned(verdict, whom, options):
 
 
 def test_gates_are_harmful_if_their_plan_measures_worse():
-    run = trained("number")
-    good = run.evidence.predictions
-    bad = replace(good, revenue=good.revenue.flip(0))
-    evidence = replace(run.evidence, predictions=bad, shut_gates=good)
-    assert findings(replace(run, held_evidence=evidence)).verdict == "harmful"
+    """The gates are learnt, but the Target's fresh start is spoilt, and nothing makes up for it."""
+    spoilt = Hyperparameters(
+        gated_learning_rate=1e-9,
+        bilevel_learning_rate=1e-9,
+        spline_rounds=0,
+        teacher_trust=0,
+        trust_spread=1e-4,
+        propensity_spread=1e-6,
+        correction_sweeps=0,
+    )
+    assert findings(trained("a few", hyperparameters=spoilt)).verdict == "harmful"
 
 
 def test_the_gate_table_keeps_ids_and_index_and_survives_saving(tmp_path):

@@ -8,11 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shadowprice.data.design import Answer, Question, Unanswered
+from shadowprice.data.encoding import Encoder
 from shadowprice.data.ids import count_repeats, id_hashes, id_keys
 from shadowprice.data.roles import guess_id
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.names import column_key, words_of
+from shadowprice.options.model import Options
 
 ROW = "row"
 
@@ -33,6 +35,17 @@ _LOOSE_NAMES = (
 )
 _SAMPLE_ROWS = 8_192
 _ROWS_TO_TELL, _LEAST_SERIAL = 20, 10_000
+
+
+def key_of(table: Table, given: str | None, roles: Options, encoder: Encoder) -> str | None:
+    """The run's own id column if the audience has it. No feature or other role is guessed."""
+    usual = getattr(roles, "id", None)
+    others = [feature.name for feature in encoder.features if feature.kind != "id"]
+    for option in roles.declared().values():
+        named = getattr(roles, option.name) or ()
+        if option.hint.kind in ("column", "columns") and option.name != "features":
+            others += [named] if isinstance(named, str) else named
+    return find_key(table, given or (usual if table.has(usual) else None), others)
 
 
 def find_key(table: Table, given: str | None, others: Collection[str] = ()) -> str | None:

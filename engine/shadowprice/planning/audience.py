@@ -19,7 +19,7 @@ from shadowprice.data.ids import number_people
 from shadowprice.data.io.frames import with_index
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.io.sources import as_several
-from shadowprice.data.keys import ROW, find_key
+from shadowprice.data.keys import ROW, key_of
 from shadowprice.data.notices import Notice
 from shadowprice.data.oddities import Oddities
 from shadowprice.data.people import People, own_cells
@@ -29,7 +29,6 @@ from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 from shadowprice.names import column_key
 from shadowprice.options.audience import AudienceOptions, RepeatedRow
-from shadowprice.options.model import Options
 from shadowprice.runs.records import DataFile
 from shadowprice.runs.uplift_run import UpliftRun
 from shadowprice.uplift.core.model import UpliftModel
@@ -160,17 +159,6 @@ def pieces_of(table: Table, encoder: Encoder) -> list[Table]:
     """They go by the table alone, so that any machine, or many, makes the same plan."""
     size = max(LEAST_PIECE_ROWS, math.ceil(table.n_rows / _LEAST_PIECES))
     return table.pieces(min(size, encoder.piece_rows))
-
-
-def key_of(table: Table, given: str | None, roles: Options, encoder: Encoder) -> str | None:
-    """The run's own id column if the audience has it. No feature or other role is guessed."""
-    usual = getattr(roles, "id", None)
-    others = [feature.name for feature in encoder.features if feature.kind != "id"]
-    for option in roles.declared().values():
-        named = getattr(roles, option.name) or ()
-        if option.hint.kind in ("column", "columns") and option.name != "features":
-            others += [named] if isinstance(named, str) else named
-    return find_key(table, given or (usual if table.has(usual) else None), others)
 
 
 def _solve_piece(

@@ -13,6 +13,7 @@ from shadowprice.conversion.network import ConversionNetwork
 from shadowprice.data.checks.drift import find_drift
 from shadowprice.data.io.frames import with_index
 from shadowprice.data.io.writing import write_table
+from shadowprice.data.keys import key_of
 from shadowprice.data.notices import Notice
 from shadowprice.data.oddities import Oddities
 from shadowprice.data.outcome import PrimaryOutcome
@@ -21,7 +22,7 @@ from shadowprice.data.spilling import kept
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 from shadowprice.options.planning import PredictOptions
-from shadowprice.planning.audience import key_of, pieces_of
+from shadowprice.planning.audience import pieces_of
 from shadowprice.planning.doses import at_doses
 from shadowprice.runs.conversion_run import ConversionRun
 from shadowprice.runs.loading import load_any

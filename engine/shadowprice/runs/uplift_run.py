@@ -20,7 +20,7 @@ from shadowprice.data.design import Design
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.io.frames import with_index
 from shadowprice.data.io.reading import read_table
-from shadowprice.data.keys import find_key
+from shadowprice.data.keys import key_of
 from shadowprice.data.notices import Notice
 from shadowprice.data.outcome import PrimaryOutcome, kind_of
 from shadowprice.data.people import People, own_cells
@@ -146,10 +146,7 @@ class UpliftRun:
             gates = score_rows(lambda x: self.model.gates(x)[:, 0].mean((0, 1)), features)
         else:
             raise InputError("This run is from before runs kept their Bridge. Train it again.")
-        names = [feature.name for feature in self.encoder.features]
-        known = People.by_row(
-            table, find_key(table, self.roles.id if table.has(self.roles.id) else None, names)
-        )
+        known = People.by_row(table, key_of(table, None, self.roles, self.encoder))
         cells = own_cells(table, known.id_column, ()) | {"gate": gates.numpy()}
         return known.as_frame(pa.table(cells), ())
 

@@ -1,6 +1,7 @@
 """Terms that may deserve a place beside those of a model, found by screening every input."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,19 +13,23 @@ from shadowprice.uplift.splines.sample import SKETCH, Sample, in_pieces, total
 
 _MOST_PARENTS, _RANDOM_PARENTS, _MOST_NEW = 20, 5, 16
 _LEAST_GAIN, _HEAD_START = 6, 4
+# These rows suggest terms, and all rows then judge them.
+_SCREENED = slice(2**17)
 
 
 class Proposer:
     """`carriers` are patterns × rows: how far each pattern moves each row's own offer."""
 
     def __init__(self, sample: Sample, grid: Grid, carriers: Tensor, seed: int) -> None:
-        self._sample, self._grid, self._carriers = sample, grid, carriers
-        self._tallies = [Tally(grid.bins(piece)) for piece in in_pieces(sample.columns)]
+        self._sample = replace(sample, columns=sample.columns[:, _SCREENED])
+        self._grid, self._carriers = grid, carriers[:, _SCREENED]
+        self._tallies = [Tally(grid.bins(piece)) for piece in in_pieces(self._sample.columns)]
         self._rng = np.random.default_rng(seed)
 
     def __call__(self, fitted: Coefficients, residual: Tensor, curvature: Tensor) -> list[Term]:
         """The model's own terms, and then the new ones."""
         terms = [*dict.fromkeys(term for term, _ in fitted)]
+        residual, curvature = residual[_SCREENED], curvature[_SCREENED]
         extended = self._extended(terms, residual, curvature)
         return [*terms, *extended, *self._redrawn(terms, fitted, residual, curvature)]
 
