@@ -82,12 +82,13 @@ def person_columns(table: Table, among: Sequence[str]) -> list[str]:
 def names_people(table: Table, column: str) -> bool:
     """By its name and its many values, or by holding e-mail addresses."""
     is_named = any(re.fullmatch(x, _joined(column)) for x in (_NAMES[0], *_LOOSE_NAMES))
-    sample, kind = table.spread(_SAMPLE_ROWS), table.kind(column)
+    kind = table.kind(column)
+    if not is_named and kind != "text":
+        return False
+    sample = table.spread(_SAMPLE_ROWS)
     if kind == "number" and is_named and not re.fullmatch(_NAMES[0], _joined(column)):
         # 'phone' or 'email' may also be what was spent there.
         is_named = not (sample.numbers(column, is_feature=True) < _LEAST_SERIAL).any()
-    if not is_named and kind != "text":
-        return False
     values = sample.labels(column).keys
     is_address = 2 * sum(bool(re.fullmatch(r"\S+@\S+", x)) for x in values) > len(values)
     return is_address or (is_named and len(values) > _ROWS_TO_TELL)

@@ -15,7 +15,7 @@ from shadowprice.uplift.calibration import Calibrator
 from shadowprice.uplift.core.context import FitContext
 from shadowprice.uplift.core.networks import Towers
 from shadowprice.uplift.core.outcomes import Rows
-from shadowprice.uplift.core.splits import N_FOLDS, by_fold, held_out
+from shadowprice.uplift.core.splits import N_FOLDS, by_fold, held_out, out_of_fold
 from shadowprice.uplift.splines.fitting import MOST_LOG_ROWS
 
 _LARGE_CLUSTER = 5
@@ -95,13 +95,10 @@ class Judge:
 
         for fold, parts in enumerate(zip(own, gap, self._is_open, strict=True)):
             regions.fit(fold, on(*parts), self._context.study.encoder)
-        unseen = on(self._out_of_fold(own), self._out_of_fold(gap), self._is_open.any(0))
-        opening = self._out_of_fold(score_rows(regions.opening, rows.features))
+        folds = self._context.splits.fold
+        unseen = on(out_of_fold(own, folds), out_of_fold(gap, folds), self._is_open.any(0))
+        opening = out_of_fold(score_rows(regions.opening, rows.features), folds)
         return confirmation(unseen, opening).cpu()
-
-    def _out_of_fold(self, values: Tensor) -> Tensor:
-        """From folds × ... × rows, each row's own fold's."""
-        return values.gather(0, self._context.splits.fold.expand(1, *values.shape[1:]))[0]
 
     def _held_out(self, towers: Towers) -> Tensor:
         return held_out(towers.score(self._rows.features), self._context.splits.experiment)

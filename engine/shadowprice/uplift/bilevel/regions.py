@@ -12,12 +12,12 @@ from torch import Tensor, nn
 
 from shadowprice.data.encoding import Encoder
 from shadowprice.uplift.core.splits import N_FOLDS
+from shadowprice.uplift.splines.grid import STEPS_A_UNIT, knot_between
 
 _SPLITTING_ROWS = 6_000
 _LEAST_SHARE, _LEAST_GAIN = 0.06, 0.06
 _CLEAR_Z, _CAUTION = 3.5, 2
 _SHUT, _OPEN = 0.01, 0.99
-_STEPS_A_UNIT = 64
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _split(
         ranks = (size @ is_level.float() / is_level.sum(0).clamp(min=1)).argsort().argsort()
         direction[block] = (ranks + 1) * is_level.any(0)
     columns = torch.cat([features.T, directions @ features.T])
-    places, order = (_STEPS_A_UNIT * columns).round().sort(stable=True)
+    places, order = (STEPS_A_UNIT * columns).round().sort(stable=True)
     below = size[order].double().cumsum(1)
     total, below = below[:, -1:], below[:, :-1]
     n_below = torch.arange(1, len(size)).to(below)
@@ -117,11 +117,9 @@ def _split(
     best, at = divmod(int(gains.argmax()), len(n_below))
     if gains[best, at] < _LEAST_GAIN * len(size):
         return None
-    middle = (places[best, at : at + 2].sum() - 1) // 2
     inputs = torch.arange(features.shape[1], device=size.device)
-    return (inputs == best if best < len(inputs) else directions[best - len(inputs)]), (
-        middle + 0.5
-    ) / _STEPS_A_UNIT
+    direction = inputs == best if best < len(inputs) else directions[best - len(inputs)]
+    return direction, knot_between(*places[best, at : at + 2])
 
 
 def _gates(seen: Disagreement, leaves: Tensor) -> Tensor:

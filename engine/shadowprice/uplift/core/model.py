@@ -14,6 +14,7 @@ from shadowprice.training.scoring import score_rows
 from shadowprice.uplift.core.networks import TowerShape
 from shadowprice.uplift.core.outcomes import Links, OutcomeScale
 from shadowprice.uplift.core.response import amounts_among, smoothed
+from shadowprice.uplift.core.splits import out_of_fold
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,7 @@ class UpliftModel(nn.Module):
 
     def predict_out_of_fold(self, features: np.ndarray, fold: Tensor) -> Predictions:
         """The experiment's rows, each by the predictor that never saw it."""
-        means = score_rows(self, self._place(features))
-        return self._restore(means.gather(0, fold.expand(1, *means.shape[1:]))[0])
+        return self._restore(out_of_fold(score_rows(self, self._place(features)), fold))
 
     def log_propensities(self, features: Tensor) -> Tensor | None:
         """How likely the log was to give each offer, offers × rows; None if that was not learnt."""

@@ -1,6 +1,7 @@
 """Where knots may stand, and the quick search along every input for the best next factor."""
 
 from collections.abc import Collection
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -9,9 +10,11 @@ from torch.nn.functional import embedding_bag
 
 from shadowprice.uplift.splines.basis import RAMPS, Factor, Shape
 
+Steps = TypeVar("Steps", np.ndarray, Tensor)
+
 _N_BINS = 32
 # Knots fall between these steps, so none is a customer's own value.
-_STEPS_A_UNIT = 64
+STEPS_A_UNIT = 64
 _PLACING_ROWS, _FARTHEST_STEP = 20_000, 512
 _PRIOR_PRECISION = 4
 _BENDS = range(1, _N_BINS - 1, 2)
@@ -34,7 +37,7 @@ class Grid:
         ]
         padded = [[*x, *[1e3] * (_N_BINS - 1 - len(x))] for x in self._knots]
         edges = sample.new_tensor(padded)
-        steps = torch.arange(-_FARTHEST_STEP, _FARTHEST_STEP + 1).to(edges) / _STEPS_A_UNIT
+        steps = torch.arange(-_FARTHEST_STEP, _FARTHEST_STEP + 1).to(edges) / STEPS_A_UNIT
         self._bin_of_step = (steps[:, None] > edges[:, None]).sum(2).to(torch.uint8)
         bins, empty = self.bins(sample).long(), sample.new_zeros(len(sample), _N_BINS)
         counts = empty.scatter_add(1, bins, torch.ones_like(sample))
@@ -49,7 +52,7 @@ class Grid:
         self.values = torch.stack(values, 1)
 
     def bins(self, columns: Tensor) -> Tensor:
-        steps = (columns * _STEPS_A_UNIT).round_().clamp_(-_FARTHEST_STEP, _FARTHEST_STEP)
+        steps = (columns * STEPS_A_UNIT).round_().clamp_(-_FARTHEST_STEP, _FARTHEST_STEP)
         return self._bin_of_step.gather(1, steps.add_(_FARTHEST_STEP).long())
 
     def factor(self, input: int, candidate: int) -> Factor:
@@ -85,8 +88,12 @@ class Tally:
 
 def _knots_of(column: np.ndarray) -> list[float]:
     """Midway between values, at about equal shares of the rows."""
-    values, counts = np.unique((column * _STEPS_A_UNIT).round(), return_counts=True)
+    values, counts = np.unique((column * STEPS_A_UNIT).round(), return_counts=True)
     shares, places = counts.cumsum()[:-1] / len(column), np.arange(len(values) - 1)
     if len(places) >= _N_BINS:
         places = np.unique(np.abs(shares[:, None] - np.arange(1, _N_BINS) / _N_BINS).argmin(0))
-    return (((values[places] + values[places + 1] - 1) // 2 + 0.5) / _STEPS_A_UNIT).tolist()
+    return knot_between(values[places], values[places + 1]).tolist()
+
+
+def knot_between(low: Steps, high: Steps) -> Steps:
+    return ((low + high - 1) // 2 + 0.5) / STEPS_A_UNIT
