@@ -159,3 +159,10 @@ def test_amounts_in_doubtful_units_are_refused(run, people):
         amounts_of(["0 €", "500 €", "1.000 €"])
     with pytest.raises(InputError, match="as the experiment did"):
         shadowprice.predict(run, people, doses="7%")
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_plan_says_so_if_a_response_that_clearly_falls_had_to_rise(sign):
+    table = drawn(1_000).assign(discount=lambda x: sign * x.discount)
+    plan = shadowprice.allocate(shadowprice.train(table, **ROLES, dose=True, rising=True), table, 9)
+    assert ("as positive amounts" in said(plan.notices)) == (sign < 0)

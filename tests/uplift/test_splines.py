@@ -87,6 +87,17 @@ def test_hundreds_of_stores_are_learnt_by_name_or_by_number(name, spelt, tmp_pat
     assert (strangers["revenue_small"] - strangers["revenue_none"]).abs().mean() < 0.5
 
 
+def test_a_few_stores_that_stand_out_among_hundreds_are_found():
+    def gain(people):
+        return 15.0 * (people.store % 25 == 3)
+
+    (table, _), (people, effect) = (drawn(6_000, seed, gain, noise=5) for seed in (0, 1))
+    table, people = (x.assign(store=x.store.map("shop {}".format)) for x in (table, people))
+    plan = shadowprice.allocate(shadowprice.train(table, **TOY), people, (effect > 0).sum())
+    assert effect[plan.table["treatment"] == "small"].sum() > 0.8 * effect.sum()
+    assert "differs from the experiment" not in said(plan.notices)
+
+
 def test_a_skewed_outcome_gets_the_link_that_its_effects_follow():
     table, _ = drawn(3_000, 0, lambda x: 1 + 0.5 * x.x1, level=lambda x: x.x0 + x.x2 + x.x3)
     added = table.assign(sales=table.sales + 3 * table.x4.clip(0) ** 2)

@@ -103,6 +103,11 @@ class Encoder:
         """The inputs that take many values."""
         return [inputs.start for feature, inputs in self.places() if len(feature.knots) > 3]
 
+    @property
+    def ranks(self) -> list[int]:
+        """The inputs that only tell a category's levels apart: their order means nothing."""
+        return [inputs.stop - 1 for feature, inputs in self.places() if feature.ranked]
+
     def places(self) -> list[tuple[Feature, slice]]:
         """Each feature, with its inputs."""
         starts = accumulate((feature.width for feature in self.features), initial=0)

@@ -13,11 +13,13 @@ from shadowprice.data.checks.assignment import (
     read_arms,
 )
 from shadowprice.data.checks.features import Screen, choose_features
+from shadowprice.data.checks.rising import check_rising
 from shadowprice.data.dataset import Dataset, Offer, Study
 from shadowprice.data.doses import amounts_of, interpolated_prices
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.extremes import name_extremes
 from shadowprice.data.ids import count_repeats, id_hashes, number_people
+from shadowprice.data.lookalikes import logged_people
 from shadowprice.data.notices import Notice, negative_prices
 from shadowprice.data.outcome import read_outcome
 from shadowprice.data.randomisation.clusters import names_a_group
@@ -87,7 +89,8 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
         stratum=assignment.stratum,
         others=np.stack(others, 1)[rows] if others else None,
     )
-    study = replace(study, notices=(*study.notices, *name_extremes(study, table.name)))
+    doubts = [*name_extremes(study, table.name), *check_rising(study)]
+    study = replace(study, notices=(*study.notices, *doubts))
     if log_table is None:
         alone = Notice("info", "There is no log, so the model learns from the experiment alone.")
         return replace(study, notices=(*study.notices, alone))
@@ -132,11 +135,12 @@ def _add_log(
     if any(feature.kind == "date" for feature in study.encoder.features):
         table.find(str(roles.send_date))
     features, notices = study.encoder.encode(table)
+    person = logged_people(study.experiment, features, person)
     log = Dataset(features, *kept([arm, study.outcome.to_gain(revenue), cost, person]))
     log = log if is_kept.all() else log[is_kept]
     notices += log_checks.check_offers(table, roles.treatment, labels, arm)
     notices += log_checks.check_period(experiment, table, roles.send_date)
-    notices += log_checks.check_people(study.experiment, log, table.name)
+    notices += log_checks.check_people(study, log, table.name)
     notices += log_checks.check_scale(study.experiment, log, table.name, study.outcome.name)
     return replace(study, log=log, notices=(*study.notices, *notices))
 

@@ -48,7 +48,7 @@ class Campaign:
         experiment = None
         if run.has_rows:
             evidence, served = run.evidence, run.experiment_predictions
-            shift = measure_shift(evidence.features.numpy(), audience.sample)
+            shift = measure_shift(evidence.features.numpy(), audience.sample, run.encoder.ranks)
             if self.repricing:
                 evidence = self.repricing.evidence(evidence)
                 served = self.repricing.on_experiment(served)

@@ -9,7 +9,8 @@ from shadowprice.data.notices import Notice
 from shadowprice.uplift.core.networks import Towers
 from shadowprice.uplift.core.outcomes import Rows
 
-# An offer is rare for someone whose propensity is under this share of its average.
+# An offer is rare for someone whose propensity is under this share of its average, and for all
+# if the log gave it less than the square of this, over an equal share.
 _RARE = 0.15
 _WORRYING_SHARE = 0.3
 _TOWER_ROWS, _REGRESSION_ROWS = 10_000, 2_000
@@ -24,7 +25,9 @@ def check_overlap(target: Towers, log: Rows) -> list[Notice]:
     rows = log.spread(_REGRESSION_ROWS)
     inputs, arm = target.steps(log.features[rows]).cpu(), log.arm[rows].cpu()
     by_regression = torch.stack([_is_rare(inputs, arm == offer) for offer in arm.unique()])
-    share = max(float(x.any(0).float().mean()) for x in (by_towers, by_regression))
+    counts = log.arm.bincount()[:, None]
+    for_all = (counts > 0) & (counts < _RARE**2 * len(log) / len(propensities))
+    share = max(float(x.any(0).float().mean()) for x in (by_towers, by_regression, for_all))
     if share < _WORRYING_SHARE:
         return []
     text = (

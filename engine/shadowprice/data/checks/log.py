@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from shadowprice.data.checks.shift import measure_shift
-from shadowprice.data.dataset import Dataset
+from shadowprice.data.dataset import Dataset, Study
 from shadowprice.data.notices import Notice
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError
@@ -45,9 +45,9 @@ def check_period(experiment: Table, log: Table, time: str | None) -> list[Notice
     return [Notice("warning", text)]
 
 
-def check_people(experiment: Dataset, log: Dataset, name: str) -> list[Notice]:
-    notices = []
-    shift = measure_shift(experiment.features, log.features)
+def check_people(study: Study, log: Dataset, name: str) -> list[Notice]:
+    notices, experiment = [], study.experiment
+    shift = measure_shift(experiment.features, log.features, study.encoder.ranks)
     if shift.uncovered > 0.1 or shift.effective_share < 0.7:
         text = (
             f"The people in {name} differ from the experiment's, so the log may teach little "

@@ -1,5 +1,6 @@
 """How other people (an audience or a log) differ from the experiment's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,10 +30,14 @@ class Shift:
         return 1.0 if self.weights is None else float(1 / np.mean(self.weights**2))
 
 
-def measure_shift(experiment: np.ndarray, others: np.ndarray) -> Shift:
-    """Estimate the density ratio with a logistic model on thresholds of the encoded features."""
+def measure_shift(experiment: np.ndarray, others: np.ndarray, ranks: Sequence[int] = ()) -> Shift:
+    """Estimate the density ratio with a logistic model on thresholds of the encoded features.
+
+    The `ranks` are left out, since levels were ranked by their luck in the experiment.
+    """
     ours, theirs = (rows[sample_rows(len(rows))] for rows in (experiment, others))
     column, cut, z = _thresholds(ours, theirs)
+    z[np.isin(column, ranks)] = 0
     if not len(z) or chdtrc(1, z.max() ** 2) * len(z) > 0.001:
         return Shift()
     sharpest = np.argsort(-z, kind="stable")[: min(_MAX_FLAGS, int((z > 2).sum()))]

@@ -42,9 +42,7 @@ class SplineFitter:
         constants: Hyperparameters,
     ) -> None:
         self._experiment, self._unit, self._constants = experiment, unit, constants
-        # A level's rank only tells it from the others, so a step along it would mean nothing.
-        ranks = [inputs.stop - 1 for x, inputs in study.encoder.places() if x.ranked]
-        self._blueprint, self._grid = blueprint, Grid(experiment.features, without=ranks)
+        self._blueprint, self._grid = blueprint, Grid(experiment.features, study.encoder.ranks)
         few = slice(None, None, len(experiment) // _LISTING_ROWS + 1)
         found = recurring_values(study.experiment.features[few], study.experiment.person[few])
         self._values = {x: y.to(experiment.features) for x, y in found.items()}

@@ -11,7 +11,9 @@ from shadowprice.data.coarsening import LEAST_ROWS
 from shadowprice.data.encoding import MAX_RANKED
 
 _LEAST_LEVELS = 6
-_VARIANCES = 0.02**2 * 2.0 ** torch.arange(13)
+_VARIANCES = 0.02**2 * 2.0 ** torch.arange(15)
+# Of the levels that differ at all: a few stores may stand out among hundreds that are alike.
+_SHARES = torch.tensor([1, 0.2, 0.04])
 _LEAST_EVIDENCE = 6
 
 
@@ -38,20 +40,26 @@ def level_of(values: Tensor, column: Tensor) -> Tensor:
 def shrunken_effects(
     level: Tensor, n_levels: int, scores: Tensor, information: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """For each pattern, the levels' posterior means at their likeliest variance, and its evidence.
+    """For each pattern, the levels' posterior means under their likeliest prior, and its evidence.
 
     `scores` and `information` are patterns × rows. Without clear evidence, all means are 0.
     """
-    score, expected, seen = (
-        x.new_zeros(len(x), n_levels + 1).index_add_(1, level, x)
-        for x in (scores, information, scores.square())
-    )
-    score[:, 0] = 0
-    expected = expected.clamp(min=1e-9)
-    estimate, error = score / expected, expected.maximum(seen) / expected.square()
-    variances = _VARIANCES.to(score)[:, None, None]
+
+    def totals(values: Tensor) -> Tensor:
+        return values.new_zeros(len(values), n_levels + 1).index_add_(1, level, values)
+
+    expected = totals(information).clamp(min=1e-9)
+    estimate = totals(scores) / expected
+    estimate[:, 0] = 0
+    seen = totals((scores - information * estimate.index_select(1, level)).square())
+    error = expected.maximum(seen) / expected.square()
+    variances = _VARIANCES.to(scores)[:, None, None]
     kept = variances / (variances + error)
-    evidence = (kept * estimate.square() / error - (variances / error).log1p())[..., 1:].sum(2) / 2
-    most, best = evidence.max(0)
+    odds = (kept * estimate.square() / error - (variances / error).log1p()) / 2
+    shares = _SHARES.to(scores)[:, None, None, None]
+    differs = shares.log() + odds
+    by_level = differs.logaddexp((1 - shares).log())
+    most, best = by_level[..., 1:].sum(3).flatten(0, 1).max(0)
     most = most * (most > _LEAST_EVIDENCE)
-    return kept[best, torch.arange(len(score))] * estimate * (most > 0)[:, None], most
+    kept = (kept * (differs - by_level).exp()).flatten(0, 1)[best, torch.arange(len(scores))]
+    return kept * estimate * (most > 0)[:, None], most

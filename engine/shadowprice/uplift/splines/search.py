@@ -50,13 +50,18 @@ class Search:
         self.patterns = sample.patterns()
         effects = self.patterns[1:, 1:] @ sample.given
         self._carriers = torch.cat([torch.ones_like(effects[:1]), effects])
+        # A level may also move the offers and leave the control where it is.
+        alone = torch.eye(len(self.patterns)).to(effects)
+        on_control = self._carriers[:, sample.given[0].argmax(), None]
+        self._ways = torch.cat([alone, (alone - on_control * alone[0])[1:]])
         self._propose = Proposer(sample, grid, self._carriers, seed)
         self.coefficients: Coefficients = {((), x): 0 for x in range(len(self.patterns))}
         self.effects: dict[int, Tensor] = {}
         self._score = sample.offset.clone()
 
     def found(self) -> Found:
-        return Found(self.patterns, self.coefficients, self.effects)
+        effects = {input: self._ways.T @ x for input, x in self.effects.items()}
+        return Found(self.patterns, self.coefficients, effects)
 
     def reweighted(self, weight_of: Callable[[Tensor], Tensor]) -> "Search":
         """A copy that goes on from here. `weight_of` takes rows × inputs."""
@@ -139,7 +144,7 @@ class Search:
         scale = curvature.sum() / curvature[SKETCH].sum()
         # A term that rests on a few of the sketch's rows would be fitted to their luck.
         n_rows = squares.sum(1).square() / squares.square().sum(1).clamp(min=1e-12)
-        is_tried &= (n_rows >= _LEAST_ROWS * scale.sqrt()).cpu().numpy()[:, None]
+        is_tried &= (n_rows >= _LEAST_ROWS * (scale - 1).clamp(min=0).sqrt()).cpu().numpy()[:, None]
         is_tried |= was_in
         term, pattern = np.nonzero(is_tried)
 
@@ -169,8 +174,8 @@ class Search:
         return new, sizes
 
     def _fit_levels(self, inputs: dict[int, Tensor]) -> None:
-        """Patterns overlap, so each is fitted to what the stronger ones leave."""
-        carriers = self._carriers
+        """The ways overlap, so each is fitted to what the stronger ones leave."""
+        carriers = self._ways @ self._carriers
         for input in [*inputs]:
             level, n_levels = self._levels[input], len(self._values[input])
             residual, curvature = self._sample.working(self._score)
@@ -183,12 +188,10 @@ class Search:
                 means, evidence = shrunken_effects(
                     level, n_levels, carriers * residual, information
                 )
-                most, pattern = (evidence * ~effects.any(1)).max(0)
+                most, way = (evidence * ~effects.any(1)).max(0)
                 if not most:
                     break
-                effects[pattern] = means.clamp(before - _LONGEST_STEP, before + _LONGEST_STEP)[
-                    pattern
-                ]
-                change = effects[pattern, level] * carriers[pattern]
+                effects[way] = means.clamp(before - _LONGEST_STEP, before + _LONGEST_STEP)[way]
+                change = effects[way, level] * carriers[way]
                 residual, self._score = residual - curvature * change, self._score + change
                 self.effects[input] = effects
