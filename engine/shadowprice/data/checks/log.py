@@ -55,7 +55,10 @@ def check_people(study: Study, log: Dataset, name: str) -> list[Notice]:
         )
         notices.append(Notice("warning", text))
     if n_shared := np.isin(np.unique(experiment.person), log.person).sum():
-        text = f"{n_shared:,} people are in both files. Nobody is scored by a model that saw them."
+        text = (
+            f"{n_shared:,} people are in both files, going by their ids or features. Nobody is "
+            "scored by a model that saw them."
+        )
         notices.append(Notice("info", text))
     return notices
 
