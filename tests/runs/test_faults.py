@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Barrier
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ import shadowprice
 from shadowprice import InputError
 from shadowprice.data import spilling
 from shadowprice.data.io.files import draft_beside
+from shadowprice.runs import folders
 from shadowprice.runs.checkpoints import CheckpointFile
 from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.workspace import Workspace
@@ -222,3 +224,18 @@ def test_a_model_that_diverged_unnoticed_is_an_error_and_no_run(tmp_path, monkey
         options = {"arm_cost": TOY_PRICES, "method": "tsm-sl", "epochs": 1}
         shadowprice.train(toy(), **TOY, **options, out=tmp_path / "run")
     assert not [*tmp_path.iterdir()]
+
+
+def test_a_run_that_arrives_while_the_folder_is_checked_is_not_taken_for_other_files(
+    tmp_path, monkeypatch
+):
+    path, look = tmp_path / "ours", Path.iterdir
+    path.mkdir()
+
+    def arriving(folder):
+        shutil.copytree(STORED / "uplift", path, dirs_exist_ok=True)
+        return look(folder)
+
+    monkeypatch.setattr(Path, "iterdir", arriving)
+    with pytest.raises(InputError, match="already holds a run"):
+        folders.check_destination(path, overwrite=False)

@@ -32,11 +32,13 @@ FILES = {
 def check_destination(path: Path, overwrite: bool) -> None:
     """Only an earlier run is ever replaced, and only on request."""
     _recover(path)
-    if (path / MANIFEST).is_file():
+    # One look at the folder, since another writer's run may arrive between two.
+    held = {x.name for x in path.iterdir()} if path.is_dir() else set()
+    if MANIFEST in held:
         if not overwrite:
             raise InputError(f"{path} already holds a run. Choose another name, or --overwrite it.")
         _refuse_other_files(path)
-    elif path.exists() and (path.is_file() or any(path.iterdir())):
+    elif held or path.is_file():
         raise InputError(f"{path} exists and is not a run. Choose a new or empty folder.")
     elif not next(parent for parent in path.resolve().parents if parent.exists()).is_dir():
         raise InputError(f"{path} cannot be made, because part of it is a file. Choose another.")
