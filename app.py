@@ -14,8 +14,9 @@ from pages.widgets.shell import add_shell
 
 _ICON, _LOGO = (str(Path(__file__).parent / f"pages/widgets/{x}.svg") for x in ("icon", "logo"))
 _PAGES = {
-    "Plan": {"Data": "table", "Train": "model_training"},
+    "Plan": {"Design": "science", "Data": "table", "Train": "model_training", "Adopt": "input"},
     "Inspect": {
+        "Evaluate": "monitoring",
         "Compare": "leaderboard",
         "Gates": "alt_route",
         "Conversion": "ads_click",

@@ -107,9 +107,11 @@ def _next_step(state: PlanState) -> None:
     if record.experiment.sha256 in sample_fingerprints():
         label = "This is a simulated shop. Bring your own file"
         st.page_link("pages/data.py", label=label, icon=":material/upload_file:")
-    elif file is None or file.rows.fingerprint == record.experiment.sha256:
+    elif record.basis != "scores" and (
+        not file or file.rows.fingerprint == record.experiment.sha256
+    ):
         st.caption(
-            "These are the experiment's own people. For your list, upload an audience in the "
+            f"These are the {record.basis}'s own people. For your list, upload an audience in the "
             "sidebar: one row for each person, with their id and the same columns."
         )
 

@@ -40,8 +40,10 @@ def compare() -> None:
             _result(name, Comparison.read(saved[name]))
     st.header("New comparison")
     with st.container(), showing_bad_input():
-        if setup := current_setup():
+        if (setup := current_setup()) and setup.is_randomised:
             _form(setup)
+        elif setup:
+            st.info("Methods are compared on an experiment, and the Data page has only a log.")
 
 
 def _choose(saved: Mapping[str, Path]) -> str | None:

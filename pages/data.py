@@ -12,12 +12,20 @@ from pages.widgets.messages import plain, show_error, show_notices
 from pages.widgets.option_form import set_input
 from pages.widgets.pickers import scope_of
 from pages.widgets.role_form import role_form
-from pages.widgets.setup import SAMPLE_SETUP, Setup, choose_sources, refuse
+from pages.widgets.setup import (
+    SAMPLE_SETUP,
+    Setup,
+    choose_sources,
+    is_randomised,
+    refuse,
+    take_as_log,
+)
 from pages.widgets.text_table import text_table
 from shadowprice.data.checkup import Checkup, check_data
-from shadowprice.data.design import Answer, Unanswered
+from shadowprice.data.design import AS_A_LOG, Answer, Unanswered
 from shadowprice.errors import InputError, quoted
 from shadowprice.options.roles import ColumnRoles
+from shadowprice.planning.wording import counted
 
 
 def data() -> None:
@@ -36,6 +44,8 @@ def _choose_and_check(answer: DeltaGenerator) -> None:
             "These files are simulated. Upload your own experiment: one row for each person, with "
             "the offer that they got at random, what came of it, and what you knew of them before."
         )
+        label = "No experiment yet? Design one"
+        answer.page_link("pages/design.py", label=label, icon=":material/science:")
 
     st.header("Columns")
     file, scope = Stamped.of(experiments[0]), scope_of("experiment")
@@ -45,26 +55,35 @@ def _choose_and_check(answer: DeltaGenerator) -> None:
     if isinstance(roles, str):
         answer.info(roles)
         return
-    setup = Setup(experiments, log, roles)
+    setup = Setup(experiments, log, roles, is_randomised())
     logged = Stamped.of(log) if log else None
     try:
-        checkup = _checkup(tuple(map(Stamped.of, experiments)), logged, roles)
-    except InputError:
+        checkup = _checkup(tuple(map(Stamped.of, experiments)), logged, roles, setup.is_randomised)
+    except InputError as error:
         refuse(setup)
-        raise
+        show_error(error, answer)
+        _offer_provisional(answer, error)
+        return
     if isinstance(checkup, Unanswered):
         refuse(setup)
         with answer:
             show_questions(checkup.questions, partial(_take_answer, scope))
+        _offer_provisional(answer, checkup)
         if checkup.design:
             show_design(checkup.design, is_settled=False)
         return
     _show_answer(answer, checkup)
-    show_design(checkup.design, is_settled=True)
+    if setup.is_randomised:
+        show_design(checkup.design, is_settled=True)
     st.header("Checks")
     show_notices(checkup.notices)
     text_table(checkup.offers)
     st.caption(plain(f"Features: {quoted(checkup.features, 200) or 'none'}"))
+
+
+def _offer_provisional(place: DeltaGenerator, refusal: InputError) -> None:
+    if AS_A_LOG in str(refusal):
+        place.button("The offers were not random: use it as a log", on_click=take_as_log)
 
 
 def _take_answer(scope: str, answer: Answer) -> None:
@@ -79,19 +98,22 @@ def _first_rows(file: Stamped) -> pa.Table:
 
 @st.cache_data(max_entries=16, show_spinner="Checking")
 def _checkup(
-    experiments: tuple[Stamped, ...], log: Stamped | None, roles: ColumnRoles
+    experiments: tuple[Stamped, ...], log: Stamped | None, roles: ColumnRoles, is_randomised: bool
 ) -> Checkup | Unanswered:
     try:
         return check_data(
-            [*map(cached_table, experiments)], cached_table(log) if log else None, roles
+            [*map(cached_table, experiments)],
+            cached_table(log) if log else None,
+            roles,
+            is_randomised,
         )
     except Unanswered as questions:
         return questions
 
 
 def _show_answer(place: DeltaGenerator, checkup: Checkup) -> None:
-    n_rows, n_offers = checkup.offers["Experiment rows"].sum(), len(checkup.offers) - 1
-    size = f"{n_rows:,} experiment rows, {n_offers} offer{'s' * (n_offers > 1)} and a control"
+    rows, n_offers = checkup.offers.iloc[:, 1], len(checkup.offers) - 1
+    size = f"{rows.sum():,} {str(rows.name).lower()}, {counted(n_offers, 'offer')} and a control"
     n_warnings = sum(notice.level != "info" for notice in checkup.notices)
     with place.container(horizontal=True, vertical_alignment="center"):
         if n_warnings:

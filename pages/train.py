@@ -86,16 +86,15 @@ def _run_row(name: str, path: Path, is_candidate: bool) -> None:
         except InputError as error:
             show_error(error)
             return
-        effort, log = record.effort, record.log
+        effort = record.effort
         facts = (
             f"{record.created.astimezone():%Y-%m-%d %H:%M}",
-            record.settings.method,
-            f"{record.experiment.rows:,} experiment rows",
-            f"{log.rows:,} logged" if log else "no log",
+            record.learner or record.settings.method,
+            record.sizes + ", provisional" * record.is_provisional,
             effort.device,
             f"{effort.training_seconds:.0f} s",
             f"{effort.rows_seen / effort.training_seconds:,.0f} rows a second",
-        )
+        )[: 3 if record.is_adopted else None]
         lines = [f"**{plain(name)}**", f":gray[{plain(' · '.join(facts))}]"]
         if record.comparison:
             lines.append(plain(comparison_sentence(record)))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from shadowprice.errors import InputError
 
 if TYPE_CHECKING:
+    from shadowprice.api.adopt import adopt
     from shadowprice.api.allocate import allocate
     from shadowprice.api.audit import audit
     from shadowprice.api.bid_replay import bid_replay
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from shadowprice.api.compare_scenarios import compare_scenarios
     from shadowprice.api.cvr import cvr
     from shadowprice.api.delete_run import delete_run
+    from shadowprice.api.design import design
     from shadowprice.api.evaluate import evaluate
     from shadowprice.api.explain import explain
     from shadowprice.api.export_run import export_run
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "adopt",
     "allocate",
     "audit",
     "bid_replay",
@@ -46,6 +49,7 @@ __all__ = [
     "compare_scenarios",
     "cvr",
     "delete_run",
+    "design",
     "evaluate",
     "explain",
     "export_run",

@@ -78,11 +78,12 @@ def ask(questions: list[Question], folder: Path) -> None:
 def _usual(run: UpliftRun) -> str:
     """The sample's audience for the sample, and otherwise the file that the run learnt from."""
     experiment = run.record.experiment
-    if experiment.sha256 in sample_fingerprints():
+    if experiment.sha256 in sample_fingerprints() and not run.record.is_adopted:
         return SAMPLE_AUDIENCE
     name = experiment.name.removesuffix(" (experiment rows)")
     is_held = name in files() and identity_of(files()[name]) == experiment.sha256
-    return name if is_held else OWN_PEOPLE
+    # That file lacks a learner's scores.
+    return name if is_held and not run.record.learner else OWN_PEOPLE
 
 
 def _suppression_files(folder: Path) -> tuple[Stamped, ...]:

@@ -61,6 +61,9 @@ class OptionForm:
             value = self._input(draw, option, []) or option.default
         elif option.hint.kind == "by-label":
             value = self._amounts(option, usual)
+        elif option.hint.is_repeated:
+            draw = partial(self._typed_list, option, usual or [])
+            value = self._input(draw, option, usual or [])
         elif option.choices:
             value = self._one(option, option.choices, usual)
         elif option.value_type is bool:
@@ -108,6 +111,13 @@ class OptionForm:
         if option.hint.kind == "columns":
             shown = [column for column in shown if column in self.columns]
         return draw(help=option.help, **stored_input(key, shown)) if self.is_drawn else shown
+
+    def _typed_list(self, option: Option, usual: Sequence[str], **input: Any) -> list[str]:
+        typed = recall(_key(self.scope or "", option), [])
+        choices, hint = [*dict.fromkeys([*usual, *typed])], "Type one, and press Enter"
+        return st.multiselect(
+            option.label, choices, accept_new_options=True, placeholder=hint, **input
+        )
 
     def _column(self, option: Option, is_needed: bool) -> str | None:
         guess = self.usual.get(option.name, guess_column(self.columns, option.hint.guess))

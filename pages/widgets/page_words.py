@@ -5,8 +5,11 @@ import re
 from functools import cache
 
 from pages.state.store import ROOT, workspace
+from shadowprice.options.adoption import AdoptOptions
 from shadowprice.options.comparison import CompareOptions
 from shadowprice.options.conversion import CvrOptions
+from shadowprice.options.design import DesignOptions
+from shadowprice.options.evaluation import EvaluateOptions
 from shadowprice.options.offline_eval import OpeOptions
 from shadowprice.options.planning import AllocateOptions, ResultsOptions
 from shadowprice.options.training import TrainOptions
@@ -20,8 +23,11 @@ _REWORDED = {
     r" with --value, or --value 1 if": " as 'Value of one unit', which is 1 if",
     r", and part several with \|": "",
     r"Use --explore": "Randomise a slice",
+    r" \(train with --obs in place of --rct\)": "",
+    r", train with --rct": ", they were given at random",
+    r", or pass the model as `learner` in Python": "",
     r"no --rct file": "no experiment",
-    r" \(--[a-z-]+(?: (?:or|with) --[a-z-]+)?\)": "",
+    r" \(--[a-z-]+(?: (?:or|with) --[a-z-]+| [\d.]+)?\)": "",
 }
 
 
@@ -37,6 +43,16 @@ def for_a_page(text: str) -> str:
 
 @cache
 def _labels() -> dict[str, str]:
-    models = CvrOptions, OpeOptions, CompareOptions, ResultsOptions, AllocateOptions, TrainOptions
+    models = (
+        DesignOptions,
+        EvaluateOptions,
+        AdoptOptions,
+        CvrOptions,
+        OpeOptions,
+        CompareOptions,
+        ResultsOptions,
+        AllocateOptions,
+        TrainOptions,
+    )
     labels = {x.flag: f"'{x.label}'" for model in models for x in model.declared().values()}
     return labels | {"--arm-cost": "a price for each offer", "--out": "name"}

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from pages.state.address import recall, remember
+from pages.state.address import recall, remember, stored_input
 from pages.state.pins import Pin, identity_of
 from pages.state.records import subject_of
 from pages.state.store import SAMPLE_EXPERIMENT, SAMPLE_LOG, SAMPLES, Stamped, files, workspace
@@ -15,8 +15,9 @@ from pages.widgets.role_form import saved_roles
 from shadowprice.data.simulator import ROLES
 from shadowprice.errors import quoted
 from shadowprice.options.roles import ColumnRoles
-from shadowprice.options.training import StudyOptions
+from shadowprice.options.training import TrainOptions
 
+NOT_RANDOM = "Its offers were not given at random"
 _NO_LOG, _REFUSED = "No log", "refused setup"
 
 
@@ -25,13 +26,16 @@ class Setup:
     experiments: tuple[Path, ...]
     log: Path | None
     roles: ColumnRoles
+    is_randomised: bool = True
 
     @property
     def has_log(self) -> bool:
-        return StudyOptions(**self.keywords).has_log
+        return TrainOptions(**self.keywords).has_log
 
     @property
     def keywords(self) -> dict[str, Any]:
+        if not self.is_randomised:
+            return self.roles.keywords(obs=self.experiments[0])
         return self.roles.keywords(rct=[*self.experiments], obs=self.log)
 
     @property
@@ -41,7 +45,7 @@ class Setup:
 
     @property
     def digest(self) -> str:
-        return subject_of(*map(identity_of, self._files), self.roles.keywords())
+        return subject_of(*map(identity_of, self._files), self.roles.keywords(), self.is_randomised)
 
     @property
     def _files(self) -> list[Path]:
@@ -58,6 +62,10 @@ def choose_sources() -> tuple[tuple[Path, ...], Path | None]:
         first = choose_file("Experiment", "experiment", SAMPLE_EXPERIMENT)
         assert first
         scope = scope_of("experiment")
+        help = "With no experiment, a log alone gives a provisional run, and a way to test it."
+        st.checkbox(NOT_RANDOM, help=help, **stored_input(_log_key(), not is_randomised()))
+        if not is_randomised():
+            return (first,), None
         others = {name: path for name, path in workspace().files().items() if path != first}
         help = "Other files with the same columns. Each has its own probabilities."
         more = choose_files("More experiments", f"more {scope}", others, help)
@@ -75,12 +83,25 @@ def current_setup() -> Setup | None:
     more = filter(None, (Pin(**x).path(known) for x in recall(f"more {scope}", [])))
     log = (pin_of(f"log {scope}") or Pin.of(_usual_log(first), known)).path(known)
     roles = saved_roles(Stamped.of(first), scope)
-    setup = None if isinstance(roles, str) else Setup((first, *more), log, roles)
+    chosen = ((first, *more), log) if is_randomised() else ((first,), None)
+    setup = None if isinstance(roles, str) else Setup(*chosen, roles, is_randomised())
     if setup and setup.digest != recall(_REFUSED):
         return setup
     st.info("The choices on the Data page are not complete yet.")
     st.page_link("pages/data.py", label="Go to Data", icon=":material/arrow_forward:")
     return None
+
+
+def is_randomised() -> bool:
+    return not recall(_log_key(), False)
+
+
+def take_as_log() -> None:
+    remember(_log_key(), True)
+
+
+def _log_key() -> str:
+    return f"not random {scope_of('experiment')}"
 
 
 def refuse(setup: Setup) -> None:

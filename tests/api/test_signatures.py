@@ -13,6 +13,8 @@ VERBS = [name for name in dir(shadowprice) if name != "InputError"]
 POSITIONAL = {
     "train": "rct obs",
     "compare": "rct obs",
+    "adopt": "file",
+    "design": "file",
     "predict": "run people",
     "allocate": "run people budget",
     "evaluate": "run budget_per_head",

@@ -223,12 +223,14 @@ class Planner:
         return PolicyValue(
             overspend=measured.overspend,
             extra_revenue=self._shifted(measured.extra_revenue, shift, spread),
-            untargeted=measured.untargeted + untargeted_shift,
+            untargeted=measured.untargeted + self.experiment.scale * untargeted_shift,
             gain_over_untargeted=gain,
         )
 
     def _shifted(self, measure: Measure, shift: Tensor, spread: Tensor) -> Measure:
         """The shift is only a prediction, and a few people also differ in unseen ways."""
+        scale = self.experiment.scale
+        shift, spread = scale * shift, scale**2 * spread
         added_variance = (shift / 2).square() + spread.clamp(min=0) / self._size
         return Measure(measure.mean + shift, measure.variance + added_variance, measure.critical)
 

@@ -1,13 +1,13 @@
 """shadowprice.audit"""
 
-from shadowprice.conversion.audit import CalibrationReport
 from shadowprice.errors import require_choice
 from shadowprice.options.types import RunSource
+from shadowprice.reports.conversion import Calibration
 from shadowprice.runs.conversion_run import ConversionRun
 from shadowprice.runs.loading import load_as
 
 
-def audit(run: RunSource, own: str | None = None) -> dict[str, CalibrationReport]:
+def audit(run: RunSource, own: str | None = None) -> Calibration:
     """Say whether conversion rates can be trusted.
 
     Parameters
@@ -35,5 +35,4 @@ def audit(run: RunSource, own: str | None = None) -> dict[str, CalibrationReport
     run = load_as(ConversionRun, run)
     if own:
         require_choice("column of predictions", own, run.own)
-    rates = run.own[own] if own else run.served
-    return {"clicks": rates.calibration("clicks"), "impressions": rates.calibration("impressions")}
+    return Calibration(run.own[own] if own else run.served)

@@ -5,7 +5,7 @@ import pyarrow as pa
 from shadowprice.api.keywords import verb
 from shadowprice.cluster.connection import fit_on
 from shadowprice.data.io.sources import read_sources
-from shadowprice.data.preparation import prepare_study
+from shadowprice.data.preparation import prepare_log, prepare_study
 from shadowprice.errors import InputError
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.training import TrainingSettings, TrainOptions
@@ -22,6 +22,7 @@ from shadowprice.runs.loading import load_as
 from shadowprice.runs.outputs import run_destination
 from shadowprice.runs.records import DataFile
 from shadowprice.runs.uplift_run import UpliftRun
+from shadowprice.uplift.provisional import with_propensities
 from shadowprice.uplift.registry import resolve
 
 
@@ -29,6 +30,7 @@ from shadowprice.uplift.registry import resolve
 def train(options: TrainOptions) -> UpliftRun:
     """Learn who responds to which offer, from an experiment and an optional log.
 
+    A log alone gives a provisional run, which claims no interval and never advises shipping.
     A fit that was stopped on its way to `out` goes on from its last checkpoint. With `previous`,
     the run is compared with that one, in `record.comparison`, and never replaces a better one.
 
@@ -53,11 +55,15 @@ def train(options: TrainOptions) -> UpliftRun:
     out = run_destination(options)
 
     options.progress(Progress("Reading"))
-    experiment, log = read_sources(options.rct, options.obs, roles, options.encoding)
+    obs = None if options.is_provisional else options.obs
+    experiment, log = read_sources(options.main_sources, obs, roles, options.encoding)
     options.progress(Progress("Checking"))
     if previous:
         require_experiments(previous.record, experiment)
-    study = prepare_study(experiment, log, roles)
+    if options.is_provisional:
+        study = with_propensities(prepare_log(experiment, roles))
+    else:
+        study = prepare_study(experiment, log, roles)
     last_round = previous and PreviousRound.of(previous, study, experiment, log)
     checkpoint = out and CheckpointFile(out, recipe_of(experiment, log, roles, settings))
     log_file = DataFile.of(log) if log else None

@@ -20,6 +20,7 @@ def command(options: TrainOptions, as_json: bool) -> None:
     data = {
         "run": options.out,
         "method": options.method,
+        "provisional": record.is_provisional,
         "seconds": seconds,
         **asdict(record.effort),
         "features": [feature.name for feature in record.blueprint.encoder.features],
@@ -28,6 +29,8 @@ def command(options: TrainOptions, as_json: bool) -> None:
     }
     took = f"{seconds:.1f} s ({record.effort.device})"
     lines = [f"Trained {options.method} in {took}, and saved it in {options.out}."]
+    if record.is_provisional:
+        lines.append("It is provisional. Each plan from it says how to test it.")
     if record.comparison:
         data["comparison"] = record.comparison.model_dump(mode="json")
         lines.append(comparison_sentence(record))

@@ -9,7 +9,7 @@ from shadowprice.data.dataset import arm_means
 from shadowprice.data.design import Design
 from shadowprice.data.io.sources import read_sources
 from shadowprice.data.notices import Notice
-from shadowprice.data.preparation import prepare_study
+from shadowprice.data.preparation import prepare_log, prepare_study
 from shadowprice.data.table import Table
 from shadowprice.options.roles import ColumnRoles
 
@@ -24,14 +24,17 @@ class Checkup:
     design: Design
 
 
-def check_data(experiments: list[Table], log: Table | None, roles: ColumnRoles) -> Checkup:
-    study = prepare_study(*read_sources(experiments, log, roles), roles)
+def check_data(
+    experiments: list[Table], log: Table | None, roles: ColumnRoles, is_randomised: bool = True
+) -> Checkup:
+    table, log = read_sources(experiments, log, roles)
+    study = prepare_study(table, log, roles) if is_randomised else prepare_log(table, roles)
     rows, outcome = study.experiment, study.outcome
     n_arms = len(study.offers)
     offers = pd.DataFrame(
         {
             "Offer": [offer.label for offer in study.offers],
-            "Experiment rows": np.bincount(rows.arm),
+            "Experiment rows" if is_randomised else "Log rows": np.bincount(rows.arm),
             f"Mean {outcome.name}": outcome.from_gain(arm_means(rows.revenue, rows.arm, n_arms)),
         }
     )

@@ -7,6 +7,11 @@ from typing import Any
 from shadowprice.data.notices import Notice
 from shadowprice.errors import InputError
 
+AS_A_LOG = (
+    "It can still give a provisional run, as a log alone (train with --obs in place of --rct), or "
+    "be the log beside an experiment."
+)
+
 
 @dataclass(frozen=True)
 class Stratum:

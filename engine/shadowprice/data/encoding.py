@@ -19,7 +19,7 @@ from shadowprice.data.parsing import BLANKS, today
 from shadowprice.data.spilling import joined
 from shadowprice.data.table import Labels, Table
 
-Kind = Literal["number", "date", "text", "id"]
+Kind = Literal["number", "date", "text", "id", "score"]
 
 MAX_LEVELS = 64
 MAX_RANKED = 2_048
@@ -37,6 +37,8 @@ class Feature:
     flag where training had blanks. Text gets one flag for each of its commonest `levels`.
     If it has many more, a last input gives each level's place among those `ranked` by their count.
     An id gets its place among the `levels`, from 1, for a network to look up; unknown ones get 0.
+    A score from a user's own model stays as it is. Beside scores, other columns are `is_context`:
+    they only describe people, so a table may lack them.
     """
 
     name: str
@@ -48,6 +50,7 @@ class Feature:
     level_names: tuple[str, ...] = ()
     level_shares: tuple[float, ...] = ()
     ranked: tuple[str, ...] = ()
+    is_context: bool = False
 
     @property
     def width(self) -> int:
@@ -87,6 +90,19 @@ class Encoder:
             for x in self.features
         )
         return replace(self, features=tuple(features))
+
+    def beside(self, scores: Sequence[str], table: Table) -> "Encoder":
+        """These features as context, and then the table's `scores`."""
+        context = (replace(x, is_context=True) for x in self.features)
+        return replace(self, features=(*context, *(_fit(table, x, "score", None) for x in scores)))
+
+    @property
+    def scores(self) -> list[str]:
+        return [feature.name for feature in self.features if feature.kind == "score"]
+
+    def absent_from(self, table: Table) -> list[str]:
+        """The context that a table lacks. Its inputs stay 0."""
+        return [x.name for x in self.features if x.is_context and not table.has(x.name)]
 
     @property
     def ids(self) -> list[Feature]:
@@ -134,8 +150,13 @@ class Encoder:
     def encode_piece(self, table: Table) -> tuple[np.ndarray, Oddities]:
         columns = np.zeros((self.width, table.n_rows), np.float32)
         oddities = Oddities()
+        absent = self.absent_from(table)
         for feature, inputs in self.places():
-            if feature.kind in ("text", "id"):
+            if feature.name in absent:
+                continue
+            if feature.kind == "score":
+                columns[inputs] = read_scores(table, feature.name)
+            elif feature.kind in ("text", "id"):
                 _encode_text(feature, table.labels(feature.name), columns[inputs], oddities)
             else:
                 values = read_amounts(table, feature.name, feature.kind, self.time)
@@ -153,9 +174,15 @@ class Encoder:
         return notices
 
 
+def read_scores(table: Table, column: str) -> np.ndarray:
+    values = table.numbers(column)
+    table.refuse_rows(column, np.isnan(values), "is blank", "Give a score for every row.")
+    return values
+
+
 def read_amounts(table: Table, column: str, kind: Kind, time: str | None) -> np.ndarray:
     """Numbers as they are; dates as days before the row's own send date."""
-    if kind == "number":
+    if kind != "date":
         # Through float32, so that a value reads the same whatever precision its file kept.
         return table.numbers(column, is_feature=True).astype(np.float32).astype(np.float64)
     now = (today() - datetime.date(1970, 1, 1)).days

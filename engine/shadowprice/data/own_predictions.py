@@ -3,6 +3,7 @@
 import numpy as np
 
 from shadowprice.data.dataset import Study, arm_means
+from shadowprice.data.encoding import read_scores
 from shadowprice.data.ids import match_rows
 from shadowprice.data.roles import guess_id
 from shadowprice.data.table import Table
@@ -16,9 +17,7 @@ def read_own_predictions(
     order = _row_order(table, experiment, study.roles.id)[study.rows]
 
     def column(name: str) -> np.ndarray:
-        values = table.numbers(name)
-        table.refuse_rows(name, np.isnan(values), "is blank", "Give a prediction for every row.")
-        return values[order]
+        return read_scores(table, name)[order]
 
     def cost(arm: int, label: str) -> np.ndarray:
         if study.offers[arm].price is None and table.has(f"cost_{label}"):

@@ -1,7 +1,7 @@
 """An audience's rows as people: rows that repeat an id are one person."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -80,6 +80,11 @@ class People:
 
     def with_any_row(self, is_row: np.ndarray) -> np.ndarray:
         return is_row if self.person is None else np.bincount(self.person, is_row) > 0
+
+    def among(self, people: np.ndarray) -> "People":
+        """For a result that holds only these."""
+        first, chosen = (people if x is None else x[people] for x in (self.first, self.chosen))
+        return replace(self, first=first, chosen=chosen)
 
     def own_columns(self, keep: Sequence[str], ours: Sequence[str]) -> list[str]:
         """Those to carry into a result beside the id, whose other columns are `ours`."""

@@ -1,6 +1,8 @@
 """From the user's tables and `ColumnRoles` to a checked `Study`."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from shadowprice.data.checks.assignment import (
     find_offers,
     least_rows,
     read_arms,
+    states_shares,
 )
 from shadowprice.data.checks.features import Screen, choose_features
 from shadowprice.data.checks.rising import check_rising
@@ -23,8 +26,8 @@ from shadowprice.data.lookalikes import logged_people
 from shadowprice.data.notices import Notice, negative_prices
 from shadowprice.data.outcome import read_outcome
 from shadowprice.data.randomisation.clusters import names_a_group
-from shadowprice.data.randomisation.discovery import Observed, discover
-from shadowprice.data.roles import guess_id
+from shadowprice.data.randomisation.discovery import Discovery, Observed, discover, take_as_given
+from shadowprice.data.roles import PROPENSITY, guess_id
 from shadowprice.data.spilling import kept
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
@@ -33,25 +36,63 @@ from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.types import NO_COLUMN
 
 MIN_LOG_ROWS = 100
+_PROVISIONAL = (
+    "These offers were not given at random, so what looks like their effect may be who got them. "
+    "A run on them is provisional: test it before you rely on it."
+)
+_NO_FEATURE = "No usable feature is left, so no plan can target."
 
 
 def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> Study:
     """Refuse what cannot be learnt from, and collect notices about the rest."""
+    study = _prepare(table, log_table, roles, discover)
+    notices = []
+    if not study.encoder.features:
+        notices.append(Notice("warning", _NO_FEATURE))
+    if log_table is None:
+        notices.append(
+            Notice("info", "There is no log, so the model learns from the experiment alone.")
+        )
+    return replace(study, notices=(*study.notices, *notices))
+
+
+def prepare_scored(table: Table, roles: ColumnRoles, scores: Sequence[str]) -> Study:
+    """An experiment that only measures a model. The columns of its `scores` are no features."""
+    return _prepare(table, None, roles, partial(discover, scores=scores), scores)
+
+
+def prepare_log(table: Table, roles: ColumnRoles) -> Study:
+    """A log in the place of an experiment. Its probabilities are still to be estimated."""
+    study = _prepare(table, None, roles, take_as_given)
+    if not study.encoder.features:
+        table.refuse("it has no usable feature, and so nothing to allow for who got each offer.")
+    return replace(study, notices=(Notice("warning", _PROVISIONAL), *study.notices))
+
+
+def _prepare(
+    table: Table,
+    log_table: Table | None,
+    roles: ColumnRoles,
+    find_design: Callable[[Table, ColumnRoles, str | None, Observed], Discovery],
+    scores: Sequence[str] = (),
+) -> Study:
     for column in roles.columns().values():
         table.find(column)
     labels = find_offers(table, roles)
     arm = read_arms(table, roles.treatment, labels)
     prices = read_prices(table, roles, labels)
     revenue, cost = read_outcomes(table, roles, prices, arm)
+    if not (roles.propensity or roles.arm_share) and states_shares(table, roles, arm):
+        roles = roles.replace(propensity=table.find(PROPENSITY))
 
     others = [_complete(table, column) for column in roles.outcomes]
     outcome = read_outcome(roles, revenue)
 
     id_column = _id_column(table, roles)
     person, log_person = number_people(id_column, table, log_table)
-    found = discover(table, roles, id_column, Observed(labels, arm, revenue, cost, person))
+    found = find_design(table, roles, id_column, Observed(labels, arm, revenue, cost, person))
     rows, assignment = found.rows, found.assignment
-    partial = table.partial
+    in_some_files = table.partial
     if len(rows) < table.n_rows:
         table = table.part(table.name, rows)
     arm, revenue, cost, person = arm[rows], revenue[rows], cost[rows], person[rows]
@@ -63,16 +104,15 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
     notices += negative_prices({offer.label: offer.price for offer in offers})
 
     taken = {"id": id_column, "cluster": found.design.cluster} | roles.columns()
+    taken |= {f"score {place}": column for place, column in enumerate(scores, 1)}
     late = {
         x: f"it seems to be recorded after the offer, since {why}" for x, why in found.late.items()
     }
-    late = dict.fromkeys(partial, "only some of the experiments have it") | late
+    late = dict.fromkeys(in_some_files, "only some of the experiments have it") | late
     screen = Screen(taken, roles.features, roles.send_date, late=late, after=roles.after)
     kinds, screened = choose_features(table, screen, log_table)
     if id_column and not roles.id and roles.features is None:
         screened.append(Notice("info", f"'{id_column}' is left out: it is the id column."))
-    if not kinds:
-        screened.append(Notice("warning", "No usable feature is left, so no plan can target."))
     encoder = Encoder.fit(kinds, roles.send_date, table)
     features, encoded = encoder.encode(table)
     study = Study(
@@ -92,8 +132,7 @@ def prepare_study(table: Table, log_table: Table | None, roles: ColumnRoles) -> 
     doubts = [*name_extremes(study, table.name), *check_rising(study)]
     study = replace(study, notices=(*study.notices, *doubts))
     if log_table is None:
-        alone = Notice("info", "There is no log, so the model learns from the experiment alone.")
-        return replace(study, notices=(*study.notices, alone))
+        return study
     if assignment.is_clustered:
         log_person = _with_their_clusters(log_person, person, assignment.unit)
     return _add_log(study, table, log_table, prices, log_person)

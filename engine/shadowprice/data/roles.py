@@ -8,6 +8,8 @@ from shadowprice.names import column_key
 from shadowprice.options.roles import ColumnRoles
 
 MAX_OFFERS = 32
+# The column of probabilities, in the lists that are written here.
+PROPENSITY = "propensity"
 _ROWS_TO_GUESS_FROM = 200_000
 
 _CONTROL = r"\b(control|holdout|none|no|nothing|baseline)\b|^0$|^false$"

@@ -42,7 +42,9 @@ def _describe_split(encoder: Encoder, place: int, threshold: float) -> tuple[str
     if feature.kind == "text" or offset:
         level = feature.level_names[offset] if feature.kind == "text" else ""
         return f"{name} is not {level or 'blank'}", f"{name} is {level or 'blank'}"
-    if feature.knots == (0, 1):
+    if feature.kind == "score":
+        sides = [f"{name} ≤ {threshold:.4g}", f"{name} > {threshold:.4g}"]
+    elif feature.knots == (0, 1):
         sides = [f"{name} is no", f"{name} is yes"]
     else:
         value = np.interp(threshold, feature.scores, feature.knots)
@@ -61,6 +63,8 @@ def feature_segments(feature: Feature, block: np.ndarray) -> pd.Categorical:
         flags = block[:, : len(feature.levels)]
         group = np.where(flags.any(1), flags.argmax(1), len(feature.levels))
         return _named(group, {index: names[index] for index in np.unique(group)})
+    if feature.kind == "score":
+        return _ranges(block[:, 0], round_number)
     values = np.interp(block[:, 0], feature.scores, feature.knots).round(5)
     return _ranges(np.where(block[:, 1:].sum(1) == 0, values, np.nan), round_number)
 

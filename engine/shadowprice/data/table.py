@@ -135,6 +135,16 @@ class Table:
         """Other cells, under this table's name and spelling."""
         return self._derived(self.name, pa.table(columns), self.fingerprint)
 
+    def beside(self, columns: Mapping[str, np.ndarray]) -> "Table":
+        """The same table with these columns too, in place of any that have their names."""
+        cells = self.cells.drop_columns([self.find(x) for x in columns if self.has(x)])
+        for name, values in columns.items():
+            cells = cells.append_column(name, pa.array(values))
+        wider = self._derived(self.name, cells, self.fingerprint)
+        wider.files, wider.partial = self.files, self.partial
+        wider.shards, wider.frame = self.shards, self.frame
+        return wider
+
     @property
     def notices(self) -> list[Notice]:
         lines = quoted((line[:40] for line in self.footer), 3)

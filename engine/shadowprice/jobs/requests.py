@@ -8,9 +8,12 @@ from pydantic_core import to_json
 from shadowprice.options.model import Options
 from shadowprice.runs.kinds import RUN_KINDS
 
-COMPARISON = "comparison"
+COMPARISON, ADOPTION = "comparison", "adoption"
 # By the kind of job.
-VERBS = {kind.job: kind.verb for kind in RUN_KINDS.values()} | {COMPARISON: "compare"}
+VERBS = {kind.job: kind.verb for kind in RUN_KINDS.values()} | {
+    COMPARISON: "compare",
+    ADOPTION: "adopt",
+}
 
 _STORED_NAMES = {"arm_costs": "arm_cost", "arm_shares": "arm_share", "budgets": "train_budget"}
 

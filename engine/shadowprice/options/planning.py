@@ -16,7 +16,6 @@ from shadowprice.options.shared import (
     WithEncoding,
     WithPeople,
     WithRay,
-    WithRun,
     WritesTable,
 )
 from shadowprice.options.types import (
@@ -200,12 +199,6 @@ class PredictOptions(
     WithPeople, WritesTable, WithDoses, WithKey, WithKeep, WithDevice, WithRay, WithEncoding
 ):
     """Of `predict`."""
-
-
-class EvaluateOptions(WithRun):
-    budget_per_head: Annotated[float, Hint(metavar="AMOUNT")] = Field(
-        kw_only=False, description="The mean spend per customer."
-    )
 
 
 class ScenariosOptions(WithPeople, WithCurrentPolicy, AudienceOptions, WithEncoding):

@@ -127,7 +127,7 @@ class ColumnRoles(WithFeatures):
         if self.propensity and self.arm_share:
             raise InputError("Give either --propensity or --arm-share, not both.")
         columns = self.columns()
-        if self.redeemed and column_key(self.redeemed) == column_key(self.revenue):
+        if self.redeemed and column_key(self.redeemed) == column_key(self.revenue or ""):
             del columns["redeemed"]
         if self.cluster and column_key(self.cluster) in {
             column_key(x) for x in (self.id, self.time) if x

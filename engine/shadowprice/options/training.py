@@ -17,7 +17,15 @@ from shadowprice.options.shared import (
     WithRay,
     WithSeed,
 )
-from shadowprice.options.types import Count, Positive, PositiveShare, Repeated, RunSource, Share
+from shadowprice.options.types import (
+    Count,
+    Positive,
+    PositiveShare,
+    Repeated,
+    RunSource,
+    Share,
+    Sources,
+)
 
 TrainingData = Literal["experiment", "log", "both"]
 _AUTO = Hint(placeholder="auto")
@@ -125,7 +133,38 @@ class TrainOptions(
 ):
     """Of `train`."""
 
+    rct: Sources = Field(
+        default=(),
+        kw_only=False,
+        description="The randomised experiment, or several with the same columns. With none, the "
+        "log alone gives a provisional run.",
+    )
     previous: RunSource | None = Field(
         default=None,
         description="The last round's run: keep its features and design, and compare with it.",
     )
+
+    @property
+    def is_provisional(self) -> bool:
+        return isinstance(self.rct, list | tuple) and not self.rct
+
+    @property
+    def main_sources(self) -> Sources:
+        """The experiments, or the log that takes their place."""
+        return self.obs if self.is_provisional and self.obs is not None else self.rct
+
+    @property
+    def has_log(self) -> bool:
+        """Beside an experiment."""
+        return super().has_log and not self.is_provisional
+
+    @model_validator(mode="after")
+    def _check_log_alone(self) -> Self:
+        if not self.is_provisional:
+            return self
+        if self.obs is None:
+            raise InputError("Give an experiment (--rct), a log (--obs), or both.")
+        for name in ("previous", "source", "strata", "arm_share"):
+            if getattr(self, name):
+                raise InputError(f"{self.declared()[name].flag} needs an experiment (--rct).")
+        return self

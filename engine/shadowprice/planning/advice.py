@@ -29,13 +29,15 @@ def reserve_notices(plan: Plan, reserve: Reserve | None, is_automatic: bool) -> 
     return [Notice("info", text)]
 
 
-def advice_sentence(advice: Advice, units: Units) -> str:
+def advice_sentence(advice: Advice, units: Units, is_measured: bool) -> str:
     if advice.doubt:
         doubt = _doubt(advice, units)
         return f"No spending is advised: {doubt}. A test is needed to advise any. {_CHEAPEST}"
     if not advice.is_reached:
         return _out_of_reach(advice, units)
     lead = f"A budget of {amount(advice.budget)} {_achievement(advice, units)}."
+    if not is_measured:
+        return f"{lead} That is by the scores alone, which no experiment has checked."
     if advice.high is None:
         lead += f" It may take only {amount(advice.low)}, or be out of reach."
     elif amount(advice.low) != amount(advice.high):

@@ -1,5 +1,6 @@
 """The plan that `allocate` returns: its figures, its list, and what can be asked of it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -14,6 +15,7 @@ from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.evaluation.recommendation import Call, Recommendation
 from shadowprice.allocation.goals import Goal
 from shadowprice.allocation.solver.plan import Plan
+from shadowprice.data.notices import Notice
 from shadowprice.data.spilling import kept
 from shadowprice.errors import InputError
 from shadowprice.options.planning import AllocateOptions, PlanTerms
@@ -26,12 +28,14 @@ from shadowprice.planning.goal_search import plan_for_goal
 from shadowprice.planning.offer_list import COLUMNS, SLICE_COLUMNS
 from shadowprice.planning.review import CurrentPolicy, log_overlap, recommend
 from shadowprice.planning.rules_effect import RulesEffect, rules_effect
+from shadowprice.planning.sensitivity import Sensitivity, sensitivity_of
 from shadowprice.runs.records import DataFile
 from shadowprice.runs.uplift_run import UpliftRecord, UpliftRun
+from shadowprice.viewable import Viewable
 
 
-@dataclass(frozen=True)
-class Allocation(AllocationFigures):
+@dataclass(frozen=True, repr=False)
+class Allocation(Viewable, AllocationFigures):
     """A plan's figures, and in `table` the list itself.
 
     `recommendation` is against no targeting; `recommend` gives its reasons.
@@ -39,6 +43,7 @@ class Allocation(AllocationFigures):
 
     recommendation: Call
     rules_effect: RulesEffect | None
+    sensitivity: Sensitivity | None
     margin: Margin | None = field(repr=False)
     _campaign: Campaign = field(repr=False)
     _plan: Plan = field(repr=False)
@@ -62,11 +67,15 @@ class Allocation(AllocationFigures):
     ) -> Self:
         margin = campaign.profits.usable(margin)
         figures = Bounds(campaign.run, campaign.repricing).allocation(figures, margin)
+        if sensitivity := sensitivity_of(campaign, plan, figures, margin):
+            doubt = Notice("warning", sensitivity.explanation)
+            figures = replace(figures, notices=[*figures.notices, doubt])
         review = recommend(campaign, plan, figures, margin)
         return cls(
             **vars(figures),
             recommendation=review.call,
             rules_effect=rules_effect(campaign, plan, figures.budget),
+            sensitivity=sensitivity,
             margin=margin,
             _campaign=campaign,
             _plan=plan,
@@ -110,6 +119,22 @@ class Allocation(AllocationFigures):
     def curve(self) -> Curve:
         """The totals at every other budget, on the same terms."""
         return Bounds(self.run, self._campaign.repricing).curve(self._campaign.curve)
+
+    def budget_curve(self) -> pd.DataFrame:
+        """`curve` as a table. `low` and `high` are blank where no interval is claimed."""
+        curve = self.curve
+        low, estimate, high = (x.numpy() for x in curve.extra_revenue.edges)
+        is_claimed = curve.extra_revenue.margin is not None
+        columns = {
+            "budget": curve.budget,
+            "extra_revenue": estimate,
+            "low": low if is_claimed else math.nan,
+            "high": high if is_claimed else math.nan,
+            "untargeted": curve.untargeted,
+            "spend": curve.spend.estimate,
+            "shadow_price": curve.shadow_price,
+        }
+        return pd.DataFrame(columns)
 
     @property
     def break_even_line(self) -> Tensor | None:

@@ -41,7 +41,7 @@ class Audience:
     """`sample` holds the features of the people `sampled`. The experiment's own have no `people`.
 
     `encoder` is the run's, less any feature whose unit has changed. `suppressed` says whom each
-    suppression file bars.
+    suppression file bars, and `absent` names the run's context that these people lack.
     """
 
     run: UpliftRun
@@ -53,6 +53,7 @@ class Audience:
     notices: list[Notice]
     repeats: RepeatedRow | None = None
     suppressed: tuple[tuple[DataFile, np.ndarray], ...] = ()
+    absent: Sequence[str] = ()
 
     @classmethod
     def of_table(
@@ -66,7 +67,7 @@ class Audience:
     ) -> "Audience":
         options, workers = options or AudienceOptions(), workers or Workers()
         files = [read_table(source, encoding) for source in as_several(options.suppress)]
-        table = with_index(table)
+        table = run.scored(with_index(table))
         id_column = key_of(table, options.id, run.roles, run.encoder)
         people = People.by_id(table, id_column, run.encoder, options.repeats)
         table = people.table
@@ -81,7 +82,7 @@ class Audience:
         notices = [*people.notices, *drift.notices, *encoder.notices(table, oddities)]
         knapsack, sample = Knapsack(solved, workers), np.concatenate(samples)
         audience = cls(run, people, encoder, knapsack, sampled, sample, notices, options.repeats)
-        return audience.suppressing(files)
+        return replace(audience, absent=encoder.absent_from(table)).suppressing(files)
 
     @classmethod
     def of_experiment(cls, run: UpliftRun) -> "Audience":
@@ -131,6 +132,14 @@ class Audience:
         if self.table is None:
             return self.run.evidence.features.numpy()
         return self.encoder.encode(self.table)[0]
+
+    @cached_property
+    def experiment_features(self) -> np.ndarray:
+        """Those of the run's experiment, as far as these people have them too."""
+        features = self.run.evidence.features.numpy()
+        places = self.encoder.places() if self.absent else ()
+        is_held = [x.name not in self.absent for x, _ in places for _ in range(x.width)]
+        return features * np.array(is_held) if self.absent else features
 
     @cached_property
     def hashes(self) -> np.ndarray:

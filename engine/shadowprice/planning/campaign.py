@@ -48,12 +48,12 @@ class Campaign:
         experiment = None
         if run.has_rows:
             evidence, served = run.evidence, run.experiment_predictions
-            shift = measure_shift(evidence.features.numpy(), audience.sample, run.encoder.ranks)
+            shift = measure_shift(audience.experiment_features, audience.sample, run.encoder.ranks)
             if self.repricing:
                 evidence = self.repricing.evidence(evidence)
                 served = self.repricing.on_experiment(served)
             experiment = ReweightedExperiment(evidence, served, shift)
-            if audience.has_other_units:
+            if audience.has_other_units or run.record.is_provisional:
                 experiment.is_covering = False
             elif not evidence.is_thin.any():
                 self.notices += _describe_shift(shift, experiment.is_covering)
@@ -137,7 +137,7 @@ class Campaign:
         return self.profits.break_even(self.curve.spend.estimate, self.curve.counts, margin)
 
     def _experiment_groups(self, constraints: ConstraintSet) -> Tensor:
-        audience, others = self.audience, self.run.evidence.features.numpy()
+        audience, others = self.audience, self.audience.experiment_features
         group = constraints.group.numpy()[audience.sampled]
         return torch.tensor(impute_groups(audience.sample, group, constraints.traits, others))
 

@@ -61,9 +61,10 @@ def explain_plan(campaign: Campaign, plan: Plan, by: str | None = None) -> Expla
     """Segments go by the column `by`, or else by the feature that drives the most choices."""
     drivers = _drivers(campaign, plan)
     if by is not None:
-        by = next((x for x in drivers if column_key(x) == column_key(by)), by)
+        features = [feature.name for feature in campaign.run.encoder.features]
+        by = next((x for x in features if column_key(x) == column_key(by)), by)
         if campaign.audience.table is None:
-            require_choice("feature", by, drivers)
+            require_choice("feature", by, features)
     by = by or next(iter(drivers), None)
     segments = _segments(campaign, plan, by) if by else []
     tree, tree_loses = _rule_tree(campaign, plan)
@@ -96,6 +97,8 @@ def _drivers(campaign: Campaign, plan: Plan) -> dict[str, float]:
     others = rng.permutation(features)
     shares = {}
     for feature, inputs in run.encoder.places():
+        if feature.is_context:
+            continue
         shuffled = features.copy()
         shuffled[:, inputs] = others[:, inputs]
         shares[feature.name] = float((choices(shuffled) != usual).double().mean())
@@ -107,7 +110,7 @@ def _segments(campaign: Campaign, plan: Plan, by: str) -> list[Segment]:
     run, audience = campaign.run, campaign.audience
     place = next((x for x in audience.encoder.places() if x[0].name == by), None)
     measured = {}
-    if place and (campaign.is_covered or not audience.table):
+    if place and by not in audience.absent and (campaign.is_covered or not audience.table):
         feature, inputs = place
         everyone = np.r_[audience.features[:, inputs], run.evidence.features[:, inputs]]
         groups = feature_segments(feature, everyone)

@@ -13,7 +13,7 @@ from shadowprice.data.notices import Notice
 from shadowprice.data.summary import Summarised
 from shadowprice.errors import quoted
 from shadowprice.options.planning import PlanTerms
-from shadowprice.planning.wording import NO_ROWS, Units, amount, verdict_sentence
+from shadowprice.planning.wording import UNMEASURED, Units, amount, verdict_sentence
 from shadowprice.runs.uplift_run import UpliftRun
 
 _THIN = (
@@ -105,14 +105,14 @@ def plan_figures(
         mix=dict(zip(run.labels, counts, strict=True)),
         **vars(value),
         verdict=verdict,
-        explanation=explanation if run.has_rows or alarms else NO_ROWS,
+        explanation=explanation if run.is_measured or alarms else UNMEASURED[run.record.basis],
         notices=list(dict.fromkeys([*alarms, *carried, *notices, *leftover])),
         units=units,
     )
 
 
 def _thin_offers(run: UpliftRun) -> list[str]:
-    return list(compress(run.labels, run.evidence.is_thin)) if run.has_rows else []
+    return list(compress(run.labels, run.evidence.is_thin)) if run.is_measured else []
 
 
 def _explain_leftover(plan: Plan, divisor: int, has_rules: bool) -> list[Notice]:

@@ -39,7 +39,7 @@ def plan_for_goal(campaign: Campaign, goal: Goal, margin: Margin | None) -> Solv
     plan, figures = solved
     high = max(advice.high, figures.budget) if advice.high else advice.high
     advice = replace(advice, budget=figures.budget, low=min(advice.low, figures.budget), high=high)
-    text = advice_sentence(advice, figures.units)
+    text = advice_sentence(advice, figures.units, campaign.is_covered)
     notice = Notice("info" if advice.is_reached else "warning", text)
     return plan, replace(figures, advice=advice, notices=[notice, *figures.notices])
 
@@ -48,11 +48,18 @@ def _doubt(campaign: Campaign) -> Doubt | None:
     """Why no goal at all can call for spending."""
     if any(notice.level == "alarm" for notice in campaign.run.record.notices):
         return "alarm"
+    if _is_vouched_for(campaign):
+        return None
     if not campaign.is_covered:
         return "no-interval"
     if not shows_an_effect(campaign.curve.extra_revenue, campaign.estimator.critical):
         return "no-effect"
     return None
+
+
+def _is_vouched_for(campaign: Campaign) -> bool:
+    """A user who brings scores alone asks what those call for."""
+    return campaign.run.record.basis == "scores"
 
 
 def _proven_plan(
@@ -73,6 +80,9 @@ def _proven_plan(
 
     if not advice.is_reached:
         return solve_at(advice.budget)
+    is_vouched_for = _is_vouched_for(campaign)
+    if is_vouched_for and goal.aim in ("marginal-return", "profit"):
+        return solve_at(advice.budget)
     if goal.aim == "marginal-return" and campaign.slopes.margin is None:
         return None
     if goal.aim == "profit":
@@ -84,7 +94,7 @@ def _proven_plan(
         far = next((x for x in _STEPS_TO_A_GOAL if x < last and meets(x)), last)
         place = bisect_left(range(far), True, key=meets)
     plan, figures = solve_at(budgets[place])
-    is_proven = goal.aim == "revenue" or _is_above_zero(figures.extra_revenue)
+    is_proven = is_vouched_for or goal.aim == "revenue" or _is_above_zero(figures.extra_revenue)
     return (plan, figures) if is_proven else None
 
 

@@ -43,11 +43,11 @@ def _personal_prices(run: UpliftRun, audience: Audience, columns: dict[int, str]
         prices[:, arm] = _read_prices(audience.table, column)
     imputed = np.zeros((0, len(run.offers)))
     if run.has_rows:
-        here, there = audience.sample, run.evidence.features.numpy()
+        here, there = audience.sample, audience.experiment_features
         sample = prices[audience.sampled]
         # One person lends all their prices, so that the offers' prices still move together.
         imputed = impute_amounts(here, sample, there)
-        places = {column_key(feature.name): inputs for feature, inputs in run.encoder.places()}
+        places = {column_key(x.name): inputs for x, inputs in run.encoder.places()}
         for arm, column in columns.items():
             if (inputs := places.get(column_key(column))) is not None:
                 imputed[:, arm] = impute_amounts(

@@ -28,6 +28,7 @@ from shadowprice.planning.round_file import round_file
 from shadowprice.planning.wording import Units
 from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.uplift_run import UpliftRun
+from shadowprice.viewable import Viewable
 
 _LEAST_CONTROLS, _LEAST_CONTROL_CLUSTERS = 20, 3
 _ROUNDING = 1e-4
@@ -41,13 +42,13 @@ _REPRICED = (
 )
 
 
-@dataclass(frozen=True)
-class Results(Summarised):
+@dataclass(frozen=True, repr=False)
+class Results(Viewable, Summarised):
     """Totals of `revenue`, `spend` and `extra_revenue`. The last is measured on the slice.
 
     `revenue` is the outcome's own level, and `extra_revenue` its change in the better direction.
     `table` and `roles` are for the next training; `roles` is None if nobody was randomised. It
-    `adds_up` with the earlier rounds unless it tested other amounts.
+    `adds_up` with the earlier rounds unless it tested other amounts, or there were none.
     """
 
     promised: dict[str, float]
@@ -96,9 +97,10 @@ def join_results(
         text = f"Too few got the control at random to measure the {units.gain}."
         notices.append(Notice("warning", f"{text} Use --explore next time."))
     given = {run.offers[x].amount for x in np.unique(arm)}
-    adds_up = given == {offer.amount for offer in tested_offers(run)}
-    if next_roles and not adds_up:
+    has_same_amounts = given == {offer.amount for offer in tested_offers(run)}
+    if next_roles and not has_same_amounts:
         notices.append(Notice("info", _OTHER_AMOUNTS))
+    adds_up = has_same_amounts and run.record.has_rounds
     return Results(promised, realised, notices, units, frame, next_roles, adds_up)
 
 

@@ -52,7 +52,7 @@ class CurrentPolicy:
                 f"The features explain only {agreement:.0%} of the choices in '{column}'. If the "
                 "rest follow something that matters, today's policy is better than it looks here."
             )
-        others = campaign.run.evidence.features.numpy()
+        others = audience.experiment_features
         replayed = impute_labels(audience.sample, arm[audience.sampled], others)
         return cls(column, torch.tensor(arm), torch.tensor(replayed), caveats)
 
@@ -73,10 +73,12 @@ def recommend(
     call, cause = call_of(gain, profit, any(x.level == "alarm" for x in figures.notices))
     if units.counts_people:
         cause = "no-prices"
+    elif cause == "uncovered" and run.record.basis != "experiment":
+        cause = "provisional" if run.record.is_provisional else "no-experiment"
     elif cause == "uncovered" and not run.has_rows:
         cause = "without-rows"
     people_to_test = None
-    if call == "test-first" and run.has_rows and profit and margin:
+    if call == "test-first" and run.is_measured and profit and margin:
         if cause == "unsure-to-pay":
             revenue_to_find = _effect_to_find(profit) / margin.worth
         else:

@@ -9,11 +9,10 @@ from shadowprice.data.keys import ROW
 from shadowprice.data.notices import Notice
 from shadowprice.data.parsing import today
 from shadowprice.data.people import ids_of
+from shadowprice.data.roles import PROPENSITY
 from shadowprice.data.table import Table
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.planning.audience import Audience
-
-_PROPENSITY = "propensity"
 
 
 def round_file(
@@ -29,7 +28,8 @@ def round_file(
     for name in filter(None, (roles.revenue, roles.cost, roles.redeemed, *roles.outcomes)):
         columns[name] = pa.array(seen.numbers(name), from_pandas=True)
     for feature in run.encoder.features:
-        columns[feature.name] = _plain(table, feature.name, feature.kind == "number")
+        if feature.name not in audience.absent:
+            columns[feature.name] = _plain(table, feature.name, feature.kind in ("number", "score"))
     cluster = run.record.design.cluster
     if cluster and table.has(cluster):
         columns.setdefault(cluster, table.raw(cluster))
@@ -49,7 +49,7 @@ def round_file(
         source = None if is_whole.all() else roles.source or ROW_SOURCE
         if source:
             columns[source] = pa.array(np.where(is_whole, "experiment", "log"))
-        propensity = roles.propensity or _PROPENSITY
+        propensity = roles.propensity or PROPENSITY
         columns[propensity] = pa.array(sent.numbers("propensity"), mask=~is_whole)
         next_roles = roles.replace(
             source=source,

@@ -39,6 +39,11 @@ _TOGETHER = (
 
 def continuing(previous: UpliftRecord, options: TrainOptions) -> TrainOptions:
     """What the options leave unsaid about the columns is as in the previous run."""
+    if not previous.has_rounds:
+        raise InputError(
+            "--previous needs a run that was trained on an experiment. Train without it, and "
+            "compare the two on a new experiment (evaluate --on)."
+        )
     given = {x.name for x in ColumnRoles.among(options).chosen()}
     # Planned shares held for the earlier experiment alone.
     given = given.union({"arm_share"}, *(group for group in _TOGETHER if group & given))
@@ -58,12 +63,14 @@ def next_options(
     """To train on the results in `file` and, if they add up, on all that the `run` did."""
     assert found.roles
     previous = UpliftRecord.read(run)
-    log = _own_log(previous)
+    log = previous.experiment if previous.is_provisional else _own_log(previous)
     return TrainOptions(
         rct=[*map(find, _experiments(previous)), file] if found.adds_up else [file],
         previous=run if found.adds_up else None,
         obs=find(log) if log else None,
-        method=previous.settings.method,
+        method=TrainOptions.declared()["method"].default
+        if previous.is_adopted
+        else previous.settings.method,
         seed=previous.settings.seed,
         **found.roles.keywords(),
     )
@@ -71,8 +78,9 @@ def next_options(
 
 def with_sources(run: UpliftRun, options: TrainOptions, log_files: list[DataFile]) -> UpliftRun:
     """The run, with where its files were, so that the next round can name them."""
-    record = run.record.model_copy(update={"log_files": log_files})
-    sources = as_several(options.rct)
+    basis = "log" if options.is_provisional else "experiment"
+    record = run.record.model_copy(update={"log_files": log_files, "basis": basis})
+    sources = as_several(options.main_sources)
     paths = {}
     pairs = [*zip(record.experiments, sources, strict=False), (_own_log(record), options.obs)]
     for file, source in pairs:

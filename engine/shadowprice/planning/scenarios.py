@@ -28,6 +28,7 @@ from shadowprice.planning.review import CurrentPolicy
 from shadowprice.planning.wording import Units
 from shadowprice.runs.scenarios import Scenario
 from shadowprice.runs.uplift_run import UpliftRun
+from shadowprice.viewable import Viewable
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class ScenarioTotals:
     moves: dict[str, dict[str, int]]
 
 
-@dataclass(frozen=True)
-class ScenarioComparison(Summarised):
+@dataclass(frozen=True, repr=False)
+class ScenarioComparison(Viewable, Summarised):
     plans: dict[str, ScenarioTotals]
     notices: list[Notice]
     units: Units

@@ -56,9 +56,13 @@ def score_people(options: PredictOptions) -> Scored:
         encoder = opened.encoder
         score = partial(_outcomes, opened.model_on(device), opened.outcome, first, opened.labels)
     else:
-        raise InputError("Only runs from `train` and `cvr` predict. For bids, use `bid score`.")
+        raise InputError(
+            "Only runs from `train`, `adopt` and `cvr` predict. For bids, use `bid score`."
+        )
     table, workers = people_and_workers(options.people, options.ray, options.encoding)
     table = with_index(table)
+    if isinstance(opened, UpliftRun):
+        table = opened.scored(table)
     people = People.by_row(table, key_of(table, options.id, opened.record.roles, encoder))
     carried = people.own_columns(options.keep, [*score(np.zeros((1, encoder.width), np.float32))])
     drift = find_drift(encoder, table)

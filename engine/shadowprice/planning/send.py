@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.special import stdtrit
 
 from shadowprice.allocation.constrained_planner import RulePrice
 from shadowprice.allocation.constraints.constraint_set import SLICE, ConstraintSet
 from shadowprice.allocation.constraints.slices import Slice, draw_old_slice, draw_slice
-from shadowprice.allocation.evaluation.power import ALPHA, POWER, detectable_difference
+from shadowprice.allocation.evaluation.power import detectable_difference
 from shadowprice.data.memory import require_memory
 from shadowprice.data.notices import Notice
 from shadowprice.data.sampling import generator
@@ -67,8 +66,7 @@ class Send:
         everyone = self.constraints(explore=1)
         assert everyone and everyone.slice
         sizes = self._sizes(everyone.slice)
-        detects = self._detectable(everyone.slice)
-        needed = bisect_left(range(10**15), True, key=lambda n: detects(n) <= difference)
+        needed = _least(self._detectable(sizes, everyone.slice.n_offers), difference)
         if needed > len(sizes):
             cluster = self.run.record.design.cluster
             units = f"groups of '{cluster}'" if cluster else "people"
@@ -84,7 +82,15 @@ class Send:
             return None
         n_units = len(np.unique(self._unit[drawn.arm >= 0]))
         lost = next((x.revenue_lost for x in rules if x.rule == SLICE), None)
-        return Exploration(int((drawn.arm >= 0).sum()), self._detectable(drawn)(n_units), lost)
+        detects = self._detectable(self._sizes(drawn), drawn.n_offers)
+        return Exploration(int((drawn.arm >= 0).sum()), detects(n_units), lost)
+
+    def share_to_find(self, difference: float) -> float:
+        """As `slice_share`, but quick, since it takes no account of rules. It may pass 1."""
+        cluster, table = self.run.record.design.cluster, self.audience.table
+        is_clustered = cluster and (table is None or table.has(cluster))
+        sizes = np.bincount(self._unit) if is_clustered else np.ones(len(self.audience))
+        return _least(self._detectable(sizes, len(self.run.labels)), difference) / len(sizes)
 
     def _draw(self, share: float) -> Callable[[np.ndarray], Slice]:
         record = self.run.record
@@ -121,11 +127,10 @@ class Send:
         """Of the units that could be drawn."""
         return np.unique(self._unit[drawn.n_eligible > 1], return_counts=True)[1]
 
-    def _detectable(self, drawn: Slice) -> Callable[[int], float]:
+    def _detectable(self, sizes: np.ndarray, n_offers: int) -> Callable[[int], float]:
         """The effect per customer that a slice of so many units finds."""
         evidence = self.run.evidence
         residual = evidence.residuals.numpy()
-        sizes, n_offers = self._sizes(drawn), max(2, int(drawn.n_eligible.max()))
         variance, mean_size = float(residual.var(ddof=1)), 1.0
         if is_clustered := bool(self.run.record.design.cluster and len(sizes)):
             n_peers = sizes @ (sizes - 1) / sizes.sum()
@@ -134,14 +139,14 @@ class Send:
 
         def detects(n_units: int) -> float:
             people_each = max(n_units, 1e-9) * mean_size / n_offers
-            found = detectable_difference(variance, people_each, n_offers - 1)
-            if not is_clustered:
-                return found
-            levels = 1 - ALPHA / 2 / (n_offers - 1), POWER
-            few, many = (stdtrit(x, levels).sum() for x in (max(1, n_units - n_offers), np.inf))
-            return float(found * few / many)
+            freedom = n_units - n_offers if is_clustered else np.inf
+            return detectable_difference(variance, people_each, n_offers - 1, freedom)
 
         return detects
+
+
+def _least(detects: Callable[[int], float], difference: float) -> int:
+    return bisect_left(range(10**15), True, key=lambda n: detects(n) <= difference)
 
 
 def _covariance_within(residual: np.ndarray, cluster: np.ndarray) -> float:

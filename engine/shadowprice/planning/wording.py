@@ -12,11 +12,14 @@ NEW_PRICES = (
     "New prices change only what an offer costs us. A different face value is a new offer, to "
     "which people respond differently: that needs an experiment."
 )
-NO_ROWS = (
-    "This run was exported without its experiment's rows, so the totals are the model's "
-    "predictions, and there is no interval or verdict."
-)
-_DOUBT = "No verdict: the experiment failed a check, and may be biased."
+_PREDICTED = "so the totals are the model's predictions, and there is no interval or verdict."
+# Why a run measures nothing, by its basis.
+UNMEASURED = {
+    "experiment": f"This run was exported without its experiment's rows, {_PREDICTED}",
+    "scores": f"These scores came with no experiment, {_PREDICTED}",
+    "log": f"This run is provisional. It learnt from a log with no experiment, {_PREDICTED}",
+}
+_DOUBT = "No verdict: a check failed, so the experiment's figures may be biased."
 
 
 def amount(value: float) -> str:

@@ -123,10 +123,13 @@ def plan_card(title: str, plan: Recommendation, currency: str = "") -> Card:
         "earns-nothing": f"The experiment shows that it brings no {earned}.",
         "unclear": f"The experiment cannot tell it from {baseline}.",
         "unsure-to-pay": f"It beats {baseline}, but may bring no {earned}.",
-        "doubted": "The experiment failed a check, and may be biased.",
+        "doubted": "A check failed, so the experiment's figures may be biased.",
         "uncovered": "The experiment says too little about these people, or these offers.",
         "without-rows": "The run was exported without its experiment's rows, so nothing here is "
         "measured. Ask for an export with them.",
+        "no-experiment": "The scores came with no experiment, so nothing here is measured.",
+        "provisional": "The run learnt from a log alone. Whatever chose who got an offer may "
+        "also explain what they did, so nothing here is measured.",
         "no-value": units.missing,
         "no-prices": units.missing,
     }

@@ -2,12 +2,23 @@
 
 from collections.abc import Mapping
 
-from shadowprice.conversion.audit import CalibrationReport
+from shadowprice.conversion.audit import Audit, CalibrationReport
+from shadowprice.viewable import Viewable
 
 _SPACES = {
     "clicks": "On clicks, where conversions are observed,",
     "impressions": "Over all impressions, if the features explain who clicks,",
 }
+
+
+class Calibration(Viewable, dict[str, CalibrationReport]):
+    """What `audit` returns: a report on `clicks`, and one over all `impressions`."""
+
+    def __init__(self, rates: Audit) -> None:
+        super().__init__(
+            clicks=rates.calibration("clicks"), impressions=rates.calibration("impressions")
+        )
+        self.rates = rates
 
 
 def calibration_sentences(audits: Mapping[str, CalibrationReport], whose: str = "the") -> list[str]:

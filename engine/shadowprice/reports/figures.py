@@ -1,6 +1,7 @@
 """What the figures of every page share."""
 
 from collections.abc import Mapping
+from html import escape
 from typing import Any
 
 import altair as alt
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.reports.colours import NEUTRAL, series_colour
 
 DASHED = {"color": NEUTRAL, "dash": "dash"}
@@ -23,6 +25,28 @@ def styled(figure: go.Figure, x_title: str, y_title: str, **layout: Any) -> go.F
         margin={"t": 30, "b": 10, "l": 10, "r": 10},
     )
     return figure.update_layout(**layout)
+
+
+def intervals_figure(totals: Mapping[str, Interval], title: str) -> go.Figure:
+    """One row for each name."""
+    figure = go.Figure()
+    for place, (name, total) in enumerate(totals.items()):
+        figure.add_scatter(
+            x=[total.estimate],
+            y=[escape(name)],
+            error_x={"array": [None if total.high is None else total.high - total.estimate]},
+            mode="markers",
+            marker={"size": 10, "color": series_colour(place)},
+            hovertemplate="%{x:.3g}<extra></extra>",
+        )
+    figure.add_vline(0, line=DASHED)
+    return figure.update_layout(
+        xaxis_title=escape(title),
+        yaxis={"autorange": "reversed", "type": "category"},
+        showlegend=False,
+        height=max(340, 34 * len(totals)),
+        margin={"t": 10},
+    )
 
 
 def histograms(

@@ -16,7 +16,7 @@ from shadowprice.reports.cards import Card
 from shadowprice.reports.colours import ACCENT, LOSS, offer_colour
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 690, 10, 250
-_TEMPLATES = Environment(loader=PackageLoader("shadowprice.reports"), autoescape=True)
+TEMPLATES = Environment(loader=PackageLoader("shadowprice.reports"), autoescape=True)
 
 
 def render(
@@ -25,7 +25,7 @@ def render(
     chart: Mapping[str, Any] | None = None,
     sections: Mapping[str, pd.DataFrame | list[str]] | None = None,
 ) -> str:
-    page = _TEMPLATES.get_template("page.html")
+    page = TEMPLATES.get_template("page.html")
     return page.render(
         title=title,
         today=today(),
@@ -42,7 +42,7 @@ def pictures(card: Card) -> str:
         (label, f"{count:,}", 100 * count / total, offer_colour(arm))
         for arm, (label, count) in enumerate(card.mix.items())
     ]
-    template = _TEMPLATES.get_template("pictures.html")
+    template = TEMPLATES.get_template("pictures.html")
     return template.render(picture=card.picture and _drawn(*card.picture), mix=mix)
 
 

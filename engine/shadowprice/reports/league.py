@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.planning.wording import Units, amount
 from shadowprice.reports.colours import NEUTRAL, series_colour
+from shadowprice.reports.figures import intervals_figure
 from shadowprice.runs.comparisons import Comparison
 
 
@@ -41,26 +42,8 @@ def league_table(comparison: Comparison) -> pd.DataFrame:
 
 
 def gains_figure(comparison: Comparison) -> go.Figure:
-    league = comparison.league
-    figure = go.Figure()
-    for place, score in enumerate(league.standings):
-        gain = score.gain_over_reference
-        figure.add_scatter(
-            x=[gain.estimate],
-            y=[escape(score.name)],
-            error_x={"array": [(gain.high or 0) - gain.estimate]},
-            mode="markers",
-            marker={"size": 10, "color": series_colour(place)},
-            hovertemplate="%{x:.3g}<extra></extra>",
-        )
-    figure.add_vline(0, line={"color": NEUTRAL, "dash": "dash"})
-    return figure.update_layout(
-        xaxis_title="Gain over the reference",
-        yaxis={"autorange": "reversed", "type": "category"},
-        showlegend=False,
-        height=max(340, 34 * len(league.standings)),
-        margin={"t": 10},
-    )
+    gains = {x.name: x.gain_over_reference for x in comparison.league.standings}
+    return intervals_figure(gains, "Gain over the reference")
 
 
 def curves_figure(comparison: Comparison) -> go.Figure:

@@ -8,10 +8,11 @@ from shadowprice.offline_eval.decision import Decision
 from shadowprice.offline_eval.estimators import estimates
 from shadowprice.reports.cards import evaluation_card
 from shadowprice.runs.evaluation_run import EvaluationRun
+from shadowprice.viewable import Viewable
 
 
-@dataclass(frozen=True)
-class OfflineEvaluation(Decision, Summarised):
+@dataclass(frozen=True, repr=False)
+class OfflineEvaluation(Viewable, Decision, Summarised):
     """`estimators` has every policy's value by each estimator."""
 
     explanation: str

@@ -4,7 +4,7 @@ from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.data.parsing import today
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.allocation import Allocation
-from shadowprice.planning.wording import NO_ROWS, Units, people, with_range
+from shadowprice.planning.wording import UNMEASURED, Units, people, with_range
 from shadowprice.reports import html, plans
 from shadowprice.reports.cards import plan_card
 from shadowprice.runs.records import DataFile
@@ -42,7 +42,7 @@ def plan_report(plan: Allocation, current: str | None) -> str:
             "Other outcomes": plans.outcomes_table(plan),
             "Notes from the checks": rest if notices else ["They found nothing to report."],
             "Assumptions": _assumptions(record, plan.terms, plan.margin, units)
-            + ([] if plan.run.has_rows else [NO_ROWS]),
+            + ([] if plan.run.is_measured else [UNMEASURED[record.basis]]),
             "Provenance": _provenance(record, plan.audience_file),
         },
     )
@@ -57,7 +57,9 @@ def _assumptions(
     else:
         age = "has no dates"
     lines = [
-        f"People still behave as they did in the experiment, which {age}.",
+        f"People still behave as they did in the {record.basis}, which {age}."
+        if record.basis != "scores"
+        else "The scores are right, in the outcome's own units.",
         f"Only the outcome window that '{revenue}' covered is counted. What merely moved into "
         "or out of it counts as an effect, and later effects do not.",
         "One person's offer has no effect on another person.",
@@ -85,12 +87,14 @@ def price_sentences(terms: PlanTerms, margin: Margin | None, outcome: str) -> li
 
 
 def _provenance(record: UpliftRecord, audience: DataFile | None) -> list[str]:
-    files = {"Experiment": record.experiment, "Log": record.log, "Audience": audience}
+    files = {"Log": record.log, record.basis.title(): record.experiment, "Audience": audience}
     settings = record.settings
     version = record.versions["shadowprice"]
+    verb, how = "Trained", f"the method {settings.method} and the seed {settings.seed}"
+    if record.is_adopted:
+        verb, how = "Adopted", f"scores from {record.learner or 'another model'}"
     return [
-        f"Trained on {record.created:%Y-%m-%d} by Shadowprice {version}, with the method "
-        f"{settings.method} and the seed {settings.seed}.",
+        f"{verb} on {record.created:%Y-%m-%d} by Shadowprice {version}, with {how}.",
         *(
             f"{role}: {x.name}, {x.rows:,} rows, SHA-256 {x.sha256[:16]}."
             for role, x in files.items()

@@ -11,7 +11,7 @@ from shadowprice.planning.scenarios import ScenarioComparison
 from shadowprice.planning.wording import Units, amount, people, with_range
 
 
-def _brief(interval: Interval | None) -> str:
+def brief(interval: Interval | None) -> str:
     return with_range(interval).replace("95% interval ", "") if interval else "not measured"
 
 
@@ -40,7 +40,7 @@ def rules_sentence(effect: RulesEffect, units: Units) -> str:
 
 
 def outcomes_table(plan: AllocationFigures) -> pd.DataFrame:
-    rows = [(name, _brief(change)) for name, change in plan.outcomes.items()]
+    rows = [(name, brief(change)) for name, change in plan.outcomes.items()]
     return pd.DataFrame(rows, columns=["Outcome", "Change from this plan"])
 
 
@@ -64,7 +64,7 @@ def segments_table(found: Explanation, units: Units) -> pd.DataFrame:
             "Offers": _shares(x.mix),
             f"Predicted {units.spend}": amount(x.spend),
             f"Predicted {units.gain}": amount(x.extra_revenue),
-            "Measured return": _brief(x.measured_return),
+            "Measured return": brief(x.measured_return),
         }
         for x in found.segments
     )
@@ -105,11 +105,11 @@ def scenarios_table(found: ScenarioComparison) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Plan": name,
-            **({"Profit": _brief(x.profit)} if has_profit else {}),
+            **({"Profit": brief(x.profit)} if has_profit else {}),
             units.spend_title: amount(x.spend.estimate),
-            units.gain_title: _brief(x.extra_revenue),
-            f"Change in {units.spend}": "–" if name == first else _brief(x.spend_change),
-            f"Further {units.gain}": "–" if name == first else _brief(x.revenue_change),
+            units.gain_title: brief(x.extra_revenue),
+            f"Change in {units.spend}": "–" if name == first else brief(x.spend_change),
+            f"Further {units.gain}": "–" if name == first else brief(x.revenue_change),
         }
         for name, x in found.plans.items()
     )
@@ -140,7 +140,7 @@ def titled_results(found: Results) -> tuple[dict[str, float], dict[str, Interval
 
 def results_table(promised: dict[str, float], realised: dict[str, Interval | None]) -> pd.DataFrame:
     rows = [
-        (title, amount(promised[title]) if title in promised else "–", _brief(total))
+        (title, amount(promised[title]) if title in promised else "–", brief(total))
         for title, total in realised.items()
     ]
     return pd.DataFrame(rows, columns=["Figure", "Promised", "Realised"])

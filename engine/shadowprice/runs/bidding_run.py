@@ -12,6 +12,7 @@ from shadowprice.bidding.log_model import ValueNetwork
 from shadowprice.data.encoding import Encoder
 from shadowprice.options.bidding import AuctionRoles
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, weights_file
+from shadowprice.viewable import Viewable
 
 
 class BiddingRecord(BaseRecord):
@@ -25,8 +26,8 @@ class BiddingRecord(BaseRecord):
     spend: float
 
 
-@dataclass(frozen=True)
-class BiddingRun:
+@dataclass(frozen=True, repr=False)
+class BiddingRun(Viewable):
     """`budgets` has predicted totals on the log's own requests, and `bids` a few users' bids."""
 
     record: BiddingRecord

@@ -11,11 +11,12 @@ from shadowprice.data.io.files import replacing
 from shadowprice.data.notices import Notice
 from shadowprice.runs import tables
 from shadowprice.runs.documents import Document
+from shadowprice.viewable import Viewable
 
 RESULT = "comparison.json"
 
 
-class Comparison(Document):
+class Comparison(Viewable, Document):
     """`winner` is None unless the evidence names one. `training_seconds` is a mean over seeds."""
 
     if_damaged = "cannot be read. Run the comparison again."

@@ -13,6 +13,7 @@ from shadowprice.conversion.network import ConversionNetwork
 from shadowprice.data.encoding import Encoder
 from shadowprice.options.conversion import ConversionRoles, ConversionSettings
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held, weights_file
+from shadowprice.viewable import Viewable
 
 
 class ConversionRecord(BaseRecord):
@@ -24,8 +25,8 @@ class ConversionRecord(BaseRecord):
     training_seconds: float
 
 
-@dataclass(frozen=True)
-class ConversionRun:
+@dataclass(frozen=True, repr=False)
+class ConversionRun(Viewable):
     """A run that 0.2.0 saved has no `history`."""
 
     record: ConversionRecord

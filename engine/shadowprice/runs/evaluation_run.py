@@ -13,6 +13,7 @@ from shadowprice.offline_eval.decision import Decision, decide
 from shadowprice.offline_eval.scores import Scores
 from shadowprice.options.offline_eval import RequestRoles, Stakes
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, held
+from shadowprice.viewable import Viewable
 
 # Where a field of `Scores` has another name in scores.safetensors.
 _STORED_NAMES = {"logged_probability": "log_chance"}
@@ -33,8 +34,8 @@ class EvaluationRecord(BaseRecord):
     days: float | None
 
 
-@dataclass(frozen=True)
-class EvaluationRun:
+@dataclass(frozen=True, repr=False)
+class EvaluationRun(Viewable):
     """`segments` has each policy's share of impressions, and its cold share, in every segment.
 
     Exported without customer rows, it `holds` only the decision at the record's stakes.

@@ -8,6 +8,7 @@ import pandas as pd
 
 from shadowprice.bidding.simulation import Score
 from shadowprice.runs.records import BaseRecord, Parts, frame_files
+from shadowprice.viewable import Viewable
 
 
 class SimulationRecord(BaseRecord):
@@ -20,8 +21,8 @@ class SimulationRecord(BaseRecord):
     methods: dict[str, Score]
 
 
-@dataclass(frozen=True)
-class SimulationRun:
+@dataclass(frozen=True, repr=False)
+class SimulationRun(Viewable):
     """`tables` are `learning`, `budgets`, `bids` and, if fresh users were tried, `pacing`."""
 
     record: SimulationRecord

@@ -1,6 +1,7 @@
 """A trained uplift model with its evidence. It holds no pickle, so any run is safe to open."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -25,7 +26,7 @@ from shadowprice.data.notices import Notice
 from shadowprice.data.outcome import PrimaryOutcome, kind_of
 from shadowprice.data.people import People, own_cells
 from shadowprice.data.table import Table
-from shadowprice.errors import InputError
+from shadowprice.errors import InputError, quoted
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.training import TrainingSettings
 from shadowprice.options.types import Source
@@ -34,13 +35,19 @@ from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, h
 from shadowprice.runs.rounds import RoundComparison
 from shadowprice.training.device import placed
 from shadowprice.training.scoring import score_rows
+from shadowprice.uplift.adopted.model import OWN_SCORES, ScoresModel
 from shadowprice.uplift.core.gates import GateRecord
 from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.fitting import Effort, Fit
 from shadowprice.uplift.registry import METHODS
+from shadowprice.viewable import Viewable
+
+Basis = Literal["experiment", "scores", "log"]
 
 
 class UpliftRecord(BaseRecord):
+    """`basis` says what the file `experiment` is. Only an experiment gives intervals."""
+
     kind: Literal["uplift"] = "uplift"
     settings: TrainingSettings
     roles: ColumnRoles
@@ -55,6 +62,28 @@ class UpliftRecord(BaseRecord):
     log_files: list[DataFile] = []  # noqa: RUF012
     paths: dict[str, str] = {}  # noqa: RUF012
     comparison: RoundComparison | None = None
+    basis: Basis = "experiment"
+    learner: str | None = None
+
+    @property
+    def is_adopted(self) -> bool:
+        return self.settings.method == OWN_SCORES
+
+    @property
+    def is_provisional(self) -> bool:
+        return self.basis == "log"
+
+    @property
+    def sizes(self) -> str:
+        """What it rests on, in words."""
+        kind = {"experiment": "experiment", "scores": "scored", "log": "logged"}[self.basis]
+        logged = f" and {self.log.rows:,} logged" if self.log else ""
+        return f"{self.experiment.rows:,} {kind} rows{logged}"
+
+    @property
+    def has_rounds(self) -> bool:
+        """Whether it was trained on experiments, which a next round can add to."""
+        return not (self.is_adopted or self.is_provisional)
 
     @property
     def experiments(self) -> list[DataFile]:
@@ -69,22 +98,26 @@ class UpliftRecord(BaseRecord):
 
     @property
     def predicts_revenue(self) -> bool:
-        return METHODS[self.settings.method].predicts_revenue
+        return self.is_adopted or METHODS[self.settings.method].predicts_revenue
 
     @property
     def labels(self) -> list[str]:
         return [offer.label for offer in self.blueprint.offers]
 
 
-@dataclass(frozen=True)
-class UpliftRun:
-    """A run that was exported without customer rows holds no evidence, and no gates."""
+@dataclass(frozen=True, repr=False)
+class UpliftRun(Viewable):
+    """A run that was exported without customer rows holds no evidence, and no gates.
+
+    `scorer` adds a learner's scores to a table. It is never saved.
+    """
 
     record: UpliftRecord
     model: UpliftModel
     held_evidence: Evidence | None
     history: pd.DataFrame
     gates: GateRecord | None
+    scorer: Callable[[Table], Table] | None = None
 
     @classmethod
     def of(cls, fit: Fit, study: Study, experiment: Table, log: DataFile | None) -> "UpliftRun":
@@ -110,8 +143,30 @@ class UpliftRun:
         return self.held_evidence is not None
 
     @property
+    def is_measured(self) -> bool:
+        """Whether it holds an experiment to measure its plans on."""
+        return self.has_rows and not self.record.is_provisional
+
+    @property
     def evidence(self) -> Evidence:
+        if self.record.basis == "scores":
+            raise InputError(
+                "This needs an experiment, and the run's scores came with none. Adopt them again "
+                "with an experiment that was scored out of fold, or evaluate the run on one."
+            )
         return held(self.held_evidence)
+
+    def scored(self, table: Table) -> Table:
+        """The table, with the scores that an adopted run reads."""
+        missing = [column for column in self.encoder.scores if not table.has(column)]
+        if self.scorer and (missing or not self.encoder.absent_from(table)):
+            return self.scorer(table)
+        if missing:
+            remedy = "Score these people with the same model."
+            if self.record.learner:
+                remedy = "Write them with shadowprice.predict, where its learner was fitted."
+            table.refuse(f"it lacks the run's scores, {quoted(missing)}. {remedy}")
+        return table
 
     @cached_property
     def outcome(self) -> PrimaryOutcome:
@@ -126,8 +181,8 @@ class UpliftRun:
         )
 
     def model_on(self, device: str) -> UpliftModel:
-        is_trees = METHODS[self.record.settings.method].is_trees
-        return self.model if is_trees else placed(self.model, device)
+        is_on_cpu = self.record.is_adopted or METHODS[self.record.settings.method].is_trees
+        return self.model if is_on_cpu else placed(self.model, device)
 
     @cached_property
     def experiment_predictions(self) -> Predictions:
@@ -153,6 +208,8 @@ class UpliftRun:
     @property
     def why_no_bridge(self) -> str | None:
         settings = self.record.settings
+        if not self.record.has_rounds:
+            return "This run has no Bridge, which is trained on a log beside an experiment."
         if self.record.log is None:
             return (
                 "This run has no Bridge, because it learnt from the experiment alone, with no log."
@@ -177,9 +234,10 @@ class UpliftRun:
     def load(cls, path: Path) -> "UpliftRun":
         record = UpliftRecord.read(path)
         parts = Parts(path)
-        if record.settings.method not in METHODS:
+        if not (record.is_adopted or record.settings.method in METHODS):
             raise folders.damaged(path, folders.MANIFEST)
-        model = parts.weights(METHODS[record.settings.method].build(record.blueprint))
+        build = ScoresModel if record.is_adopted else METHODS[record.settings.method].build
+        model = parts.weights(build(record.blueprint))
         evidence = gates = None
         if "evidence.parquet" in parts:
             evidence = tables.evidence_from_bytes(parts["evidence.parquet"])

@@ -12,6 +12,7 @@ from shadowprice.errors import InputError
 THREADS = {"num_threads": 1} if sys.platform == "darwin" else {}
 SETTINGS = {"deterministic": True, "force_col_wise": True, "verbose": -1, **THREADS}
 _STEPS_A_UNIT = 32
+_MOST_KNOWN_ROWS = 200_000
 
 
 def import_lightgbm() -> Any:
@@ -28,3 +29,19 @@ def import_lightgbm() -> Any:
 def on_a_grid(features: np.ndarray) -> np.ndarray:
     """A tree stores thresholds between the values that it saw, so it sees no customer's own."""
     return (features * _STEPS_A_UNIT).round() / _STEPS_A_UNIT
+
+
+def cross_predict(
+    features: np.ndarray, target: np.ndarray, fold: np.ndarray, rounds: int = 60, **settings: Any
+) -> np.ndarray:
+    """Each row's target, as small trees predict it that never saw the row's fold."""
+    lightgbm = import_lightgbm()
+    settings = {"learning_rate": 0.15, "num_leaves": 16, "min_data_in_leaf": 30} | settings
+    parts = []
+    for held in np.unique(fold):
+        known = np.flatnonzero(fold != held)
+        known = known[:: len(known) // _MOST_KNOWN_ROWS + 1]
+        rows = lightgbm.Dataset(features[known], target[known])
+        booster = lightgbm.train(SETTINGS | settings, rows, rounds)
+        parts.append(booster.predict(features[fold == held], **THREADS))
+    return np.concatenate(parts)[fold.argsort(kind="stable").argsort()]

@@ -1,6 +1,7 @@
 """What the plan earns, and whether to ship it."""
 
 from contextlib import suppress
+from functools import partial
 
 import streamlit as st
 
@@ -61,6 +62,12 @@ def _verdicts(state: PlanState, plan: Allocation) -> None:
     people = f"'{state.file.path.name}'" if state.file else "the experiment's own people"
     st.caption(plain(f"About this plan, from the run '{state.folder.path.name}', for {people}:"))
     _VERDICT_BOXES[plan.verdict](plain(plan.explanation))
+    if found := plan.sensitivity:
+        notices = [x for x in notices if x.text != found.explanation]
+        st.warning(worded(found.explanation), icon=":material/visibility_off:")
+        if (share := found.slice_share) and plan.terms.explore < share:
+            set_slice = partial(state.set_terms, explore=share)
+            st.button(f"Randomise {share:.0%} to test it", on_click=set_slice)
     with st.container(), showing_bad_input():
         card = plan_card("", plan.against(state.current_policy()))
         is_value_missing = card.advice == "not-judged" and not plan.margin

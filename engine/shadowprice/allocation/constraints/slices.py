@@ -17,6 +17,10 @@ class Slice:
     propensity: np.ndarray
     n_eligible: np.ndarray
 
+    @property
+    def n_offers(self) -> int:
+        return max(2, int(self.n_eligible.max()))
+
 
 def draw_slice(
     is_open: np.ndarray, share: float, rng: np.random.Generator, unit: np.ndarray

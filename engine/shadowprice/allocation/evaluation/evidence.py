@@ -16,7 +16,8 @@ class Evidence:
     `without_log` holds the scores that the same method gave from the experiment alone,
     `shut_gates` those with no Bridge, and `others` any other outcomes, rows × columns.
     `stratum_level` is how far the row's stratum lies above the predictions. `instability` is the
-    share of the row's fold's scores that is noise.
+    share of the row's fold's scores that is noise. Predictions that were not calibrated on these
+    rows only rank them, and a `guess` at each offer's revenue removes the noise in their place.
     """
 
     predictions: Predictions
@@ -32,11 +33,16 @@ class Evidence:
     stratum_level: Tensor | None = None
     instability: Tensor | None = None
     shut_gates: Predictions | None = None
+    guess: Tensor | None = None
 
     @property
     def residuals(self) -> Tensor:
         """Each row's revenue beyond what the model foresees: the noise of an experiment."""
-        return self.revenue - pick(self.predictions.revenue, self.arm)
+        return self.revenue - pick(self._guessed_revenue, self.arm)
+
+    @property
+    def _guessed_revenue(self) -> Tensor:
+        return self.predictions.revenue if self.guess is None else self.guess
 
     @property
     def counts(self) -> Tensor:
@@ -54,10 +60,10 @@ class Evidence:
 
     def doubly_robust(self) -> Predictions:
         """Unbiased scores of every offer for every row; the predictions only remove noise."""
-        guess = self.predictions
+        revenue = self._guessed_revenue
         if self.stratum_level is not None:
-            guess = Predictions(guess.revenue + self.stratum_level[:, None], guess.cost)
-        return self._scores(guess)
+            revenue = revenue + self.stratum_level[:, None]
+        return self._scores(Predictions(revenue, self.predictions.cost))
 
     def inverse_weighted(self) -> Predictions:
         """The scores behind the paper's EOM: the outcome over its probability, on the row's arm."""

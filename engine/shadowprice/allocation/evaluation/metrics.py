@@ -21,15 +21,23 @@ def ranking_metrics(evidence: Evidence) -> tuple[float | None, float]:
     lift, price = (x[:, 1] - x[:, 0] for x in (predictions.revenue, predictions.cost))
     is_treated = evidence.arm == 1
     weight = 1 / evidence.probability
-    by_return, by_lift = (_fold_ranks(x, evidence.fold) for x in (lift / price.clamp(1e-6), lift))
+    by_return = fold_ranks(lift / price.clamp(1e-6), evidence.fold)
+    return (
+        aucc(by_return, is_treated, evidence.revenue * weight, evidence.cost * weight),
+        qini(*by_uplift(evidence, 1)),
+    )
+
+
+def by_uplift(evidence: Evidence, offer: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The arguments of `qini`, for the rows of one offer and of the control."""
+    rows = ((evidence.arm == 0) | (evidence.arm == offer)) & evidence.probability.isfinite()
+    is_treated, weight = evidence.arm[rows] == offer, 1 / evidence.probability[rows]
     # Weights with mean 1 in each arm leave the usual Qini unchanged under fixed probabilities.
     relative = weight / torch.where(
         is_treated, weight[is_treated].mean(), weight[~is_treated].mean()
     )
-    return (
-        aucc(by_return, is_treated, evidence.revenue * weight, evidence.cost * weight),
-        qini(by_lift, is_treated, evidence.revenue, relative),
-    )
+    ranks = fold_ranks(evidence.predictions.extra_revenue[rows, offer], evidence.fold[rows])
+    return ranks, is_treated, evidence.revenue[rows], relative
 
 
 def aucc(score: Tensor, is_treated: Tensor, revenue: Tensor, cost: Tensor) -> float | None:
@@ -44,13 +52,19 @@ def aucc(score: Tensor, is_treated: Tensor, revenue: Tensor, cost: Tensor) -> fl
 
 def qini(score: Tensor, is_treated: Tensor, revenue: Tensor, weight: Tensor) -> float:
     """Area between the Qini curve and its chord, over the number of rows squared."""
+    rows, curve = qini_curve(score, is_treated, revenue, weight)
+    return float((torch.trapezoid(curve, rows) - curve[-1] * rows[-1] / 2) / rows[-1] ** 2)
+
+
+def qini_curve(
+    score: Tensor, is_treated: Tensor, revenue: Tensor, weight: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The rows so far, best score first, and what the offer added to the treated among them."""
     treated, control = weight * is_treated, weight * ~is_treated
     n1, n0, s1, s0 = _running_by_score(
         score, treated, control, treated * revenue, control * revenue
     )
-    curve = s1 - s0 * (n1 / n0).nan_to_num(0, 0)
-    rows = n1 + n0
-    return float((torch.trapezoid(curve, rows) - curve[-1] * rows[-1] / 2) / rows[-1] ** 2)
+    return n1 + n0, s1 - s0 * (n1 / n0).nan_to_num(0, 0)
 
 
 def _running_by_score(score: Tensor, *columns: Tensor) -> Tensor:
@@ -59,7 +73,8 @@ def _running_by_score(score: Tensor, *columns: Tensor) -> Tensor:
     return torch.stack([torch.bincount(group, column.double()).cumsum(0) for column in columns])
 
 
-def _fold_ranks(score: Tensor, fold: Tensor) -> Tensor:
+def fold_ranks(score: Tensor, fold: Tensor) -> Tensor:
+    """From 0 to 2 within each fold. Ties share their middle rank."""
     ranks = torch.empty_like(score)
     for index in fold.unique():
         own = score[fold == index]

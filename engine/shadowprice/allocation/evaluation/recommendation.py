@@ -16,6 +16,8 @@ Cause = Literal[
     "doubted",
     "uncovered",
     "without-rows",
+    "no-experiment",
+    "provisional",
     "no-value",
     "no-prices",
 ]

@@ -7,15 +7,16 @@ from scipy.special import chdtrc
 
 from shadowprice.data.doses import MAX_DOSES, MIN_DOSE_ROWS, amounts_of
 from shadowprice.data.notices import Notice
-from shadowprice.data.roles import MAX_OFFERS
+from shadowprice.data.roles import MAX_OFFERS, PROPENSITY
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
-from shadowprice.names import label_key
+from shadowprice.names import column_key, label_key
 from shadowprice.options.roles import ColumnRoles
 
 MIN_ARM_ROWS = 20
 MIN_PROBABILITY = 1e-4
 SIGNIFICANCE = 0.001
+_ROUNDING = 0.005
 
 
 def find_offers(table: Table, roles: ColumnRoles) -> list[str]:
@@ -89,6 +90,19 @@ def read_propensities(table: Table, roles: ColumnRoles, file: np.ndarray) -> np.
         f"Give each row's probability of the offer that it got, from {MIN_PROBABILITY} to below 1.",
     )
     return probability
+
+
+def states_shares(table: Table, roles: ColumnRoles, arm: np.ndarray) -> bool:
+    """Whether the table has one probability for each offer, as a list from `design` does."""
+    taken = (*roles.columns().values(), *roles.strata, *roles.after)
+    if PROPENSITY in map(column_key, taken) or not table.has(PROPENSITY):
+        return False
+    if table.is_nested(PROPENSITY) or table.kind(PROPENSITY) != "number":
+        return False
+    stated = table.numbers(PROPENSITY, is_feature=True)
+    shares = stated[np.unique(arm, return_index=True)[1]]
+    is_whole = abs(shares.sum() - 1) < _ROUNDING * len(shares) and shares.min() >= MIN_PROBABILITY
+    return bool(is_whole and np.allclose(stated, shares[arm]))
 
 
 def check_sample_ratio(

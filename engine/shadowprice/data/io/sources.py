@@ -31,7 +31,7 @@ def read_sources(
         text = f"{mixed.name} holds a round's results, of which only some rows were randomised."
         raise Unanswered([Question(text, [Answer("Tell them apart", "source", ROW_SOURCE)])])
     log = None if obs is None else read_table(obs, encoding)
-    if len(tables) == 1:
+    if len(tables) == 1 and not (log and roles.source == ROW_SOURCE):
         return _split(tables[0], log, roles) if roles.source else (tables[0], log)
 
     if roles.source and not any(table.has(roles.source) for table in tables):

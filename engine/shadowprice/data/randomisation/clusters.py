@@ -43,17 +43,27 @@ def share_one_offer(groups: np.ndarray, arm: np.ndarray) -> bool:
     return bool(bdtrc(agrees.sum() - 1, len(agrees), by_luck) < 1e-6)
 
 
-def find_cluster(variables: list[Variable], arm: np.ndarray, person: np.ndarray) -> Variable | None:
-    """The coarsest of the identifiers within which offers are constant, if it has enough groups."""
+def find_cluster(
+    variables: list[Variable], arm: np.ndarray, person: np.ndarray, is_lottery: bool
+) -> Variable | None:
+    """The coarsest of the identifiers within which offers are constant, if it has enough groups.
+
+    In what is known to be a lottery, no rule can explain that, so fewer groups of any name will do.
+    """
     people = first_rows(person)
+    least = LEAST_CLUSTERS_AN_OFFER * (arm.max() + 1) if is_lottery else LEAST_UNASKED_CLUSTERS
     found = [
         variable
         for variable in variables
-        if len(np.unique(variable.codes[~variable.is_blank])) >= LEAST_UNASKED_CLUSTERS
-        and is_like_an_identifier(variable)
+        if len(np.unique(variable.codes[~variable.is_blank])) >= min(least, LEAST_UNASKED_CLUSTERS)
+        and (is_lottery or is_like_an_identifier(variable))
         and share_one_offer(variable.groups[people], arm[people])
     ]
-    return min(found, key=lambda variable: len(np.unique(variable.groups)), default=None)
+
+    def coarseness(variable: Variable) -> tuple[int, bool]:
+        return len(np.unique(variable.groups)), not is_like_an_identifier(variable)
+
+    return min(found, key=coarseness, default=None)
 
 
 def independent_units(person: np.ndarray, cluster: Variable) -> np.ndarray:

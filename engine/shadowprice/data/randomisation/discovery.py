@@ -1,12 +1,13 @@
 """From an experiment's table to its design, or to the questions that stand in the way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from shadowprice.data.checks.assignment import check_sample_ratio, read_propensities
 from shadowprice.data.coarsening import LEAST_ROWS
-from shadowprice.data.design import Design, Unanswered
+from shadowprice.data.design import AS_A_LOG, Design, Unanswered
 from shadowprice.data.notices import Notice
 from shadowprice.data.randomisation import clusters
 from shadowprice.data.randomisation.balance import Assignment
@@ -17,6 +18,7 @@ from shadowprice.data.randomisation.timing import Aftermath
 from shadowprice.data.randomisation.variables import Variable, combined, first_rows
 from shadowprice.data.randomisation.waves import with_shards, with_waves
 from shadowprice.data.roles import guess_send_date
+from shadowprice.data.sampling import sample_rows
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.options.roles import ColumnRoles
@@ -48,17 +50,35 @@ class Discovery:
 
 
 def discover(
+    table: Table,
+    roles: ColumnRoles,
+    id_column: str | None,
+    observed: Observed,
+    scores: Sequence[str] = (),
+) -> Discovery:
+    """A model's `scores` may follow the offers for another reason, and have their own check."""
+    return _Search(table, roles, id_column, observed, scores).run()
+
+
+def take_as_given(
     table: Table, roles: ColumnRoles, id_column: str | None, observed: Observed
 ) -> Discovery:
-    return _Search(table, roles, id_column, observed).run()
+    """A log's columns may well predict its offers, so nothing is asked."""
+    return _Search(table, roles, id_column, observed).run_on_log()
 
 
 class _Search:
     """Each step may narrow `rows`, and every per-row array is read through it."""
 
     def __init__(
-        self, table: Table, roles: ColumnRoles, id_column: str | None, observed: Observed
+        self,
+        table: Table,
+        roles: ColumnRoles,
+        id_column: str | None,
+        observed: Observed,
+        scores: Sequence[str] = (),
     ) -> None:
+        self.scores = {table.find(column) for column in scores}
         self.table, self.roles, self.id_column, self.observed = table, roles, id_column, observed
         self.rows = np.arange(table.n_rows)
         self.notices: list[Notice] = []
@@ -114,6 +134,18 @@ class _Search:
             self.rows, assignment, design, verdicts.late, [*self.notices, *self.statements]
         )
 
+    def run_on_log(self) -> Discovery:
+        cluster = (
+            self.variables[self.table.find(self.roles.cluster)] if self.roles.cluster else None
+        )
+        strata = Strata.one(len(self.rows))
+        assignment = self._assignment(strata, cluster)
+        design = self._design(strata, assignment, cluster, {})
+        everyone, self.rows = self.rows, sample_rows(len(self.rows))
+        sample = self._assignment(Strata.one(len(self.rows)), cluster)
+        late = self._test_columns(sample, cluster).late
+        return Discovery(everyone, assignment, design, late, [])
+
     def _drop_copies(self) -> None:
         observed = self.observed
         whole = combined(variable.codes for variable in self.variables.values())
@@ -130,8 +162,14 @@ class _Search:
     def _find_cluster(self) -> Variable | None:
         if self.roles.cluster:
             return self.variables[self.table.find(self.roles.cluster)]
-        candidates = [x[self.rows] for x in self.free if x.name not in self.stratified]
-        found = clusters.find_cluster(candidates, self.arm, self.observed.person[self.rows])
+        others = {*self.stratified, *self.scores}
+        candidates = [x[self.rows] for x in self.free if x.name not in others]
+        is_lottery = (
+            len(np.unique(self.stated)) <= len(self.observed.labels)
+            and not np.isnan(self.stated).any()
+        )
+        person = self.observed.person[self.rows]
+        found = clusters.find_cluster(candidates, self.arm, person, is_lottery)
         return self.variables[found.name] if found else None
 
     def _find_strata(self, cluster: Variable | None) -> Strata:
@@ -217,7 +255,7 @@ class _Search:
         if is_an_amount and assignment.imbalance(cluster[self.rows]).p_value < QUESTION_LEVEL / 10:
             self.table.refuse(
                 f"the offers follow the size of '{cluster.name}', so its groups were not "
-                "randomised. This can be the log (--obs) beside an experiment."
+                f"randomised. {AS_A_LOG}"
             )
         groups = f"{len(np.unique(assignment.unit)):,} whole groups by '{cluster.name}'"
         basis = "as --cluster says" if self.roles.cluster else "as the data shows"
@@ -235,7 +273,8 @@ class _Search:
             set(self.stratified),
             has_stated_probabilities=not np.isnan(self.stated).any(),
         )
-        return predictors.test([x[rows] for x in self.free if x is not cluster], orders)
+        tested = [x[rows] for x in self.free if x is not cluster and x.name not in self.scores]
+        return predictors.test(tested, orders)
 
     def _design(
         self,

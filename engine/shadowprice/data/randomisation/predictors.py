@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from shadowprice.data.design import Answer, Question
+from shadowprice.data.design import AS_A_LOG, Answer, Question
 from shadowprice.data.randomisation.balance import Assignment, Imbalance
 from shadowprice.data.randomisation.clusters import share_one_offer
 from shadowprice.data.randomisation.timing import Aftermath
@@ -17,7 +17,7 @@ _LIKENESS_SHARE = 0.1
 _MOST_QUESTIONS, _MOST_PAIRED = 3, 20
 _NO_EXPERIMENT = (
     "If the offers followed a rule, and not a lottery, this is no experiment, and no effect can be "
-    "measured from it. It can still be the log (--obs) beside one."
+    f"measured from it. {AS_A_LOG}"
 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from shadowprice.data.design import Answer, Question, Unanswered
+from shadowprice.data.design import AS_A_LOG, Answer, Question, Unanswered
 from shadowprice.data.randomisation.balance import Assignment
 from shadowprice.data.randomisation.strata import MOST_LEFT_OUT, Strata
 from shadowprice.data.randomisation.variables import Variable
@@ -57,5 +57,5 @@ def _about_send_dates(column: str) -> Question:
         "Why is that?",
         [Answer("Everyone was randomised first, and this was recorded later", "after", column)],
         "If the offer changed from one time to the next, this is no experiment: its effect cannot "
-        "be told from the season's. It can still be the log (--obs) beside one.",
+        f"be told from the season's. {AS_A_LOG}",
     )

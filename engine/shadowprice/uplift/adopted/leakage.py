@@ -1,0 +1,122 @@
+"""Whether a model saw the rows that it scores, which would flatter every figure.
+
+A model that saw a row moves that row's uplift toward its luck: up for a lucky row with the offer,
+and down for a lucky one with the control. The features cannot explain that part of the scores,
+and outcomes follow it more steeply than they would follow a true effect.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from shadowprice.allocation.solver.frontier import Predictions
+from shadowprice.data.dataset import Study
+from shadowprice.data.notices import Notice
+from shadowprice.data.randomisation.balance import Assignment
+from shadowprice.data.sampling import generator
+from shadowprice.training.trees import cross_predict
+
+_MOST_ROWS = 100_000
+_LEVEL = 1e-4
+# Honest scores have a slope of about 1 or less. In standard errors: by how much one must pass this,
+# and how clearly the offer's rows and the control's must lean in opposite ways.
+_HONEST_SLOPE, _STEEPER_BY, _OPPOSITE_BY = 1.25, 1.5, 3
+_LITTLE_LEFT = 0.1
+_REMEDY = "Score each row with a model that never saw it, or pass the model as `learner` in Python."
+_FITTED = (
+    "The scores look fitted on these same rows: they follow each row's own luck, so every figure "
+    f"would flatter them. {_REMEDY}"
+)
+_UNBALANCED = (
+    "The scores predict which offer people got. Either the offers followed them, and this is no "
+    f"experiment, or they were fitted on these same rows. {_REMEDY}"
+)
+
+
+class _Slope(NamedTuple):
+    estimate: float
+    error: float
+
+
+def check_leakage(study: Study, predictions: Predictions) -> list[Notice]:
+    rows = generator("leakage").permutation(len(study.experiment))[:_MOST_ROWS]
+    sample, levels = study.part(rows), predictions.revenue[rows].double().numpy()
+    uplifts = (levels[:, 1:] - levels[:, :1]).T
+    outcome = sample.experiment.revenue
+    luck = outcome - _explained(sample, outcome)
+    if any(_follows_luck(sample, x, luck, arm) for arm, x in enumerate(uplifts, 1)):
+        return [Notice("alarm", _FITTED)]
+    # Under randomisation, nothing about honest scores tells of a row's offer.
+    if np.ptp(levels[:, 0]):
+        oddness = [np.abs(x - _explained(sample, x)) for x in levels.T]
+        if _predicts_offers(sample, [x - oddness[0] for x in oddness[1:]]):
+            return [Notice("alarm", _FITTED)]
+    spreads = (np.abs(x - np.median(x)) for x in uplifts)
+    if _predicts_offers(sample, [levels[:, 0], *uplifts, *spreads]):
+        return [Notice("alarm", _UNBALANCED)]
+    return []
+
+
+def _explained(study: Study, values: np.ndarray) -> np.ndarray:
+    if not study.encoder.features:
+        return np.full_like(values, values.mean())
+    rows = study.experiment
+    half = generator("halves").integers(2, size=rows.person.max() + 1)[rows.person]
+    return cross_predict(rows.features, values, half)
+
+
+def _follows_luck(study: Study, uplift: np.ndarray, luck: np.ndarray, offer: int) -> bool:
+    explained = _explained(study, uplift)
+    rest = uplift - explained
+    if np.ptp(rest) <= 1e-6 * np.abs(uplift).max():
+        return False
+
+    def slopes(x: np.ndarray, y: np.ndarray) -> list[_Slope]:
+        return [_slope(study, x, y, arm) for arm in (0, offer)]
+
+    def steepness(x: np.ndarray, y: np.ndarray) -> _Slope:
+        control, treated = slopes(x, y)
+        return _Slope(treated.estimate - control.estimate, np.hypot(treated.error, control.error))
+
+    honest = _HONEST_SLOPE
+    if rest.var() < _LITTLE_LEFT * uplift.var():
+        # It may be what the trees missed of honest scores, which may be in any unit.
+        honest *= max(1, steepness(explained, luck).estimate)
+        rest = rest - np.polyval(np.polyfit(explained, rest, 1), explained)
+    found = steepness(rest, luck)
+    # Ranks keep a few large purchases from hiding the pattern.
+    ranked = _ranks(study.experiment.revenue)
+    return found.estimate - _STEEPER_BY * found.error > honest and any(
+        control.estimate < -_OPPOSITE_BY * control.error
+        and treated.estimate > _OPPOSITE_BY * treated.error
+        for control, treated in (
+            slopes(rest, luck),
+            slopes(_ranks(rest), ranked),
+            slopes(rest, ranked),
+        )
+    )
+
+
+def _slope(study: Study, x: np.ndarray, y: np.ndarray, arm: int) -> _Slope:
+    """Among one offer's rows, with an error that goes by person."""
+    own = study.experiment.arm == arm
+    weight = 1 / study.probability[own]
+    x, y = (v[own] - np.average(v[own], weights=weight) for v in (x, y))
+    spread = max(weight @ x**2, 1e-300)
+    slope = weight @ (x * y) / spread
+    errors = np.bincount(study.experiment.person[own], weight * x * (y - slope * x))
+    return _Slope(slope, np.sqrt(errors @ errors) / spread)
+
+
+def _predicts_offers(study: Study, scores: list[np.ndarray]) -> bool:
+    rows = study.experiment
+    unit = np.unique(rows.person, return_inverse=True)[1]
+    is_clustered = study.design.cluster is not None
+    assignment = Assignment(rows.arm, study.probability, study.stratum, unit, is_clustered)
+    return min(x.p_value for x in assignment.trends(map(_ranks, scores))) < _LEVEL / len(scores)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return ndtri(rankdata(values) / (len(values) + 1))
