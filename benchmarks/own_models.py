@@ -52,10 +52,11 @@ def retests(draws: int) -> None:
                 run = shadowprice.train(draw(outcome, 10_000, seed)[0], **ROLES)
                 plan = shadowprice.allocate(run, people, BUDGET * len(people))
                 truth = effect @ (plan.table["treatment"] == "mail") / len(people)
-            same, gone = (
-                shadowprice.evaluate(run, BUDGET, on=draw(outcome, 10_000, seed + 10**4, x)[0])
-                for x in (1, 0)
-            )
+            later = (draw(outcome, 10_000, seed + 10**4, strength)[0] for strength in (1, 0))
+            try:
+                same, gone = (shadowprice.evaluate(run, BUDGET, on=rows) for rows in later)
+            except shadowprice.InputError:  # A draw that is questioned counts as a miss.
+                continue
             is_covered = same.extra_revenue.low <= truth <= same.extra_revenue.high
             counts += [is_covered, same.stale, same.standing == "holds", gone.stale]
         print(f"evaluate --on, {outcome}:", (counts / draws).to_dict())

@@ -94,7 +94,7 @@ def _form(file: Stamped, scope: str) -> OptionForm:
     if treatment:
         form.labels = labels
         with st.expander("The experiment's design"):
-            form.ask_the_rest(without=(*_ELSEWHERE, "offers"))
+            form.ask_the_rest(without=(*_ELSEWHERE, "offer"))
     return form
 
 

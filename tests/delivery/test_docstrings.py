@@ -5,14 +5,16 @@ import doctest
 import pytest
 
 import shadowprice
+from shadowprice.estimator import UpliftEstimator
+
+VERBS = [getattr(shadowprice, name) for name in dir(shadowprice) if name != "InputError"]
 
 
-@pytest.mark.parametrize("name", [name for name in dir(shadowprice) if name != "InputError"])
-def test_the_example_runs(name, result):
+@pytest.mark.parametrize("verb", [*VERBS, UpliftEstimator], ids=lambda verb: verb.__name__)
+def test_the_example_runs(verb, result):
     result("samples")
-    text = getattr(shadowprice, name).__doc__
     outcome = doctest.DocTestRunner().run(
-        doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
+        doctest.DocTestParser().get_doctest(verb.__doc__, {}, verb.__name__, None, 0)
     )
     assert outcome.attempted
     assert not outcome.failed

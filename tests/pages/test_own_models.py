@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+import shadowprice
 from benchmarks.browser import serving
 from tests.pages.actions import add, download, go, press, select, settle, type_in, upload
 from tests.planning.scored import scored
@@ -60,9 +61,22 @@ def test_a_file_that_was_not_random_gives_a_provisional_plan(page, own_address, 
     go(page, "Train")
     select(page, "Method", "lgbm-t")
     press(page, "Start training")
-    expect(page.get_by_text("'past' is trained")).to_be_visible()
+    expect(page.get_by_text("'past 1' is trained")).to_be_visible()
     page.get_by_role("button", name="Open run").first.click()
     expect(page.get_by_text("A hidden trait could explain")).to_be_visible()
     page.get_by_role("button", name="to test it").click()
     settle(page)
     assert "randomised" in download(page)
+
+
+def test_an_econml_model_goes_from_hillstrom_to_the_budget_page(page, hillstrom, tmp_path):
+    from econml.dml import LinearDML
+
+    model = LinearDML(discrete_treatment=True, model_y="linear", model_t="linear")
+    roles = {"treatment": "segment", "control": "No E-Mail", "revenue": "visit"}
+    shadowprice.adopt(hillstrom[:20_000], **roles, learner=model, out=tmp_path / "runs" / "dml")
+    with serving(tmp_path) as address:
+        page.goto(address)
+        type_in(page, page.get_by_test_id("budget-input"), 5_000)
+        expect(page.get_by_text("Against the best untargeted plan")).to_contain_text("95% interval")
+        assert (download(page)["treatment"] != "No E-Mail").sum() == 5_000

@@ -111,6 +111,8 @@ def _prepare(
     late = dict.fromkeys(in_some_files, "only some of the experiments have it") | late
     screen = Screen(taken, roles.features, roles.send_date, late=late, after=roles.after)
     kinds, screened = choose_features(table, screen, log_table)
+    if scores and roles.features is None:  # No model is learnt from these, so nothing is lost.
+        screened = [replace(notice, level="info") for notice in screened]
     if id_column and not roles.id and roles.features is None:
         screened.append(Notice("info", f"'{id_column}' is left out: it is the id column."))
     encoder = Encoder.fit(kinds, roles.send_date, table)

@@ -30,7 +30,7 @@ class AdoptOptions(ColumnRoles, SavesRun, WithSeed, WithEncoding, WithProgress):
     revenue: Column | None = Field(  # type: ignore[assignment]
         default=None, title="Outcome column", description="That experiment's outcome."
     )
-    offers: Annotated[Repeated[Label], Hint(flag="--offer")] = Field(
+    offer: Repeated[Label] = Field(
         default=(),
         description="With no experiment: the offers. By default, every label that has a score.",
     )
@@ -53,7 +53,7 @@ class AdoptOptions(ColumnRoles, SavesRun, WithSeed, WithEncoding, WithProgress):
     def _check_experiment(self) -> Self:
         if bool(self.treatment) != bool(self.revenue):
             raise InputError("For an experiment, give both --treatment and --revenue.")
-        if self.treatment and self.offers:
+        if self.treatment and self.offer:
             raise InputError("An experiment's offers are those in --treatment. Go without --offer.")
         for name in () if self.treatment else _NEED_AN_EXPERIMENT:
             if (value := getattr(self, name)) is not None and value not in ((), {}):

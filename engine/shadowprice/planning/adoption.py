@@ -66,7 +66,7 @@ def _of_scores(table: Table, options: AdoptOptions) -> UpliftRun:
         labels = find_offers(table, roles)
     else:
         labels = scored_labels(
-            table, str(roles.control), [*map(str, options.offers)], options.prefix
+            table, str(roles.control), [*map(str, options.offer)], options.prefix
         )
     columns = ScoreColumns.of(table, labels, options.prefix)
     scores, notices = columns.names, columns.unused(table, options.prefix)

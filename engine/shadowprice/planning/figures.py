@@ -95,7 +95,7 @@ def plan_figures(
     verdict = "no-evidence" if alarms else verdict_of(gain)
     counts = plan.totals.counts.tolist()
     divisor = sum(counts) if per_customer else 1
-    explanation = verdict_sentence(verdict, gain, units, bool(alarms))
+    explanation = verdict_sentence(verdict, gain, units, bool(alarms), run.record.is_adopted)
     leftover = _explain_leftover(plan, divisor, isinstance(planner, ConstrainedPlanner))
     if thin := _thin_offers(run):
         notices = [*notices, Notice("warning", _THIN.format(quoted(thin), MIN_ARM_ROWS))]

@@ -155,7 +155,9 @@ def log_sentence(gain: Interval, units: Units) -> str:
     return f"{leads[verdict_of(gain)]} {change}"
 
 
-def verdict_sentence(verdict: Verdict, gain: Interval, units: Units, is_doubtful: bool) -> str:
+def verdict_sentence(
+    verdict: Verdict, gain: Interval, units: Units, is_doubtful: bool, is_adopted: bool
+) -> str:
     """`is_doubtful` means that a check has put the experiment itself in doubt."""
     change = f"this one {units.moves(gain)}"
     figure = f"Against the best untargeted plan of the same {units.spend}, {change}."
@@ -169,7 +171,5 @@ def verdict_sentence(verdict: Verdict, gain: Interval, units: Units, is_doubtful
         return f"Targeting helps. {figure}"
     if verdict == "untargeted-is-better":
         return f"An untargeted plan is better: give out the offers at random instead. {figure}"
-    return (
-        f"No evidence that targeting helps. {figure} Where the data cannot tell people apart, "
-        "the plan leans toward the untargeted one."
-    )
+    leaning = " Where the data cannot tell people apart, the plan leans toward the untargeted one."
+    return f"No evidence that targeting helps. {figure}" + leaning * (not is_adopted)
