@@ -13,6 +13,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
 import shadowprice
+from shadowprice.runs.uplift_run import UpliftRun
 
 ROLES = {"treatment": "offer", "control": "none", "revenue": "sales", "arm_cost": {"mail": 1}}
 FEATURES = [f"x{n}" for n in range(6)]
@@ -42,6 +43,13 @@ def draw(outcome: str, n: int, seed: int, strength: float = 1) -> tuple[pd.DataF
     return rows.assign(offer=np.where(is_given, "mail", "none"), sales=sales * 1.0), effect
 
 
+def _trained(outcome: str, seed: int) -> UpliftRun:
+    try:
+        return shadowprice.train(draw(outcome, 10_000, seed)[0], **ROLES)
+    except shadowprice.InputError:  # One clean experiment in 200 is questioned.
+        return _trained(outcome, seed + 1)
+
+
 def retests(draws: int) -> None:
     """Each of ten runs is judged on its share of the new experiments."""
     for outcome in OUTCOMES:
@@ -49,7 +57,7 @@ def retests(draws: int) -> None:
         people, effect = draw(outcome, 200_000, 0)
         for seed in range(1, draws + 1):
             if seed % (draws // 10) == 1:
-                run = shadowprice.train(draw(outcome, 10_000, seed)[0], **ROLES)
+                run = _trained(outcome, seed)
                 plan = shadowprice.allocate(run, people, BUDGET * len(people))
                 truth = effect @ (plan.table["treatment"] == "mail") / len(people)
             later = (draw(outcome, 10_000, seed + 10**4, strength)[0] for strength in (1, 0))
@@ -86,7 +94,7 @@ def alarms(draws: int) -> None:
             table = rows.drop(columns=[] if has_features else FEATURES).assign(uplift_mail=uplift)
             try:
                 notices = shadowprice.adopt(table, **ROLES).record.notices
-            except shadowprice.InputError:  # One clean experiment in 200 is questioned.
+            except shadowprice.InputError:
                 continue
             found.append((kind, learner, any(x.level == "alarm" for x in notices)))
     table = pd.DataFrame(found, columns=["scores", "learner", "alarm"])

@@ -77,6 +77,7 @@ def on_new_experiment(
 
 
 def _reads_scores(run: UpliftRun) -> bool:
+    """From the file, where they may have been fitted on the new rows."""
     return run.record.is_adopted and not run.scorer
 
 
@@ -85,7 +86,7 @@ def _require_comparable(runs: dict[str, UpliftRun], table: Table) -> None:
     for name, run in runs.items():
         learnt_from = (*run.record.experiments, *run.record.log_files, run.record.log)
         is_seen = table.fingerprint in {file.sha256 for file in learnt_from if file}
-        if is_seen and not _reads_scores(run):
+        if is_seen and run.record.basis != "scores":
             table.refuse(f"'{name}' learnt from this file. Give an experiment that it never saw.")
     for name, run in others:
         if _aim(run) != _aim(first):
