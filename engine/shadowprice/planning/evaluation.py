@@ -43,7 +43,7 @@ class Evaluation(Viewable, PlanFigures):
     qini: float | None
     curve: list[CurvePoint]
     deciles: list[Decile]
-    _planner: Planner = field(repr=False)
+    _planner: Planner = field(repr=False, compare=False)
 
     def budget_curve(self) -> pd.DataFrame:
         """The extra revenue per customer at each budget, with its 95% interval."""
