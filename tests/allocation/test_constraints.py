@@ -11,7 +11,9 @@ from benchmarks import constrained
 from shadowprice.allocation.constraints.conditions import people_where
 from shadowprice.allocation.constraints.constraint_set import ConstraintSet
 from shadowprice.allocation.solver.frontier import Predictions, pick
-from shadowprice.allocation.solver.rounding import solve
+from shadowprice.allocation.solver.relaxation import Limits, Problem, relax
+from shadowprice.allocation.solver.rounding import as_shares, solve
+from shadowprice.allocation.solver.screening import StreamedProblem, solve_streamed
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.people import People
 from shadowprice.options.rules import Rule
@@ -91,3 +93,31 @@ def test_conditions_read_cells_as_the_reader_does():
     }
     for condition in ("risk >= 0.7", "sex = F", f"id = {10**17}"):
         assert barred(f"no offers where {condition}", columns) == [True, False, False]
+
+
+@pytest.mark.parametrize("is_tied", [False, True])
+@pytest.mark.parametrize("budget", [0.02, 0.6, 50])
+def test_streaming_keeps_every_limit_and_earns_as_much_as_solving_at_once(budget, is_tied):
+    n, rng = 60_000, torch.Generator().manual_seed(0)
+    revenue, cost = (
+        torch.rand(2, 3, n, generator=rng, dtype=torch.float64) * torch.arange(3)[:, None]
+    )
+    if is_tied:
+        revenue, cost = (
+            torch.tensor(x).double()[:, None].expand(3, n) for x in ([0, 1, 3], [0, 1, 2])
+        )
+    group = (torch.arange(n) >= 40).long() + (torch.arange(n) > n / 2)
+    limits = Limits(
+        member=torch.tensor([[1, 1, 1], [1, 0, 0], [0, 0, 1]]).double(),
+        per_person=torch.tensor([[0, 0, 0], [0, -1, 0], [0, 0, 1]]).double(),
+        per_cost=torch.tensor([[1, 1, 1], [0, 0, 0], [0, 0, 0]]).double(),
+        bound=torch.tensor([budget * n, -35, 500]).double(),
+        is_exact=torch.zeros(3, dtype=torch.bool),
+    )
+    whole = Problem(revenue, cost, group, torch.ones(n).double(), limits)
+    arm, _ = solve_streamed(StreamedProblem(whole.__getitem__, group, 3), most_at_once=0)
+    shares = as_shares(whole, arm.long())
+    assert (whole.usage(shares) <= limits.bound + 1e-6).all()
+    assert (shares * revenue).sum() >= 0.9995 * (relax(whole).shares * revenue).sum()
+    impossible = whole.bounded(torch.tensor([budget * n, -41, 500]).double())
+    assert solve_streamed(StreamedProblem(impossible.__getitem__, group, 3), 0) is None

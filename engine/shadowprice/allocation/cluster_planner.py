@@ -12,6 +12,7 @@ from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.relaxation import Problem, Relaxed, relax
 from shadowprice.allocation.solver.rounding import solve
+from shadowprice.allocation.solver.screening import StreamedProblem
 from shadowprice.errors import InputError, quoted
 
 
@@ -41,7 +42,8 @@ class ClusterPlanner(ConstrainedPlanner):
         # A sample of people would break clusters up.
         self._sample, self._sample_group = knapsack.predictions, constraints.group
 
-    def _choose(self, problem: Problem) -> tuple[Tensor, Tensor] | None:
+    def _solve_all(self, streamed: StreamedProblem) -> tuple[Tensor, Tensor] | None:
+        problem = streamed.part(torch.arange(len(streamed)))
         if problem.revenue.amax(0).isinf().any():
             return None
         totals, given = _totals(problem, self._cluster)

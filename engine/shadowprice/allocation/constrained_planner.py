@@ -17,11 +17,12 @@ from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.plan import Plan, PredictedTotals
 from shadowprice.allocation.solver.relaxation import Problem, Relaxed, estimate_revenue, relax
-from shadowprice.allocation.solver.rounding import solve
+from shadowprice.allocation.solver.screening import StreamedProblem, solve_streamed
 from shadowprice.data.sampling import generator
 from shadowprice.errors import InputError, quoted
 
 SAMPLE_PEOPLE = 20_000
+_CELLS_AT_ONCE = 8 * 10**6
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class ConstrainedPlanner(Planner):
         self._experiment_group = experiment_group
         drawn = generator("rules").permutation(self._size)[:SAMPLE_PEOPLE]
         rows = torch.tensor(drawn).sort().values
-        self._sample = knapsack.predictions[rows]
+        self._sample = knapsack.take(rows)
         self._sample_group = constraints.group[rows]
         self._cached_replay = lru_cache(2 * COARSE_POINTS)(self._replay)
 
@@ -97,7 +98,7 @@ class ConstrainedPlanner(Planner):
 
     def _solve(self, budget: float) -> Plan:
         constraints = self.constraints.with_budget(budget)
-        if solved := self._choose(constraints.problem(self.predictions, constraints.group)):
+        if solved := self._choose(constraints):
             arm, prices = solved
             shadow_price, *others = prices.tolist()
             rule_prices = dict(zip(self.constraints.limits, others, strict=True))
@@ -204,15 +205,25 @@ class ConstrainedPlanner(Planner):
     def _totals_and_arms(
         self, arm: Tensor
     ) -> tuple[PredictedTotals, Callable[[], Iterable[Tensor]]]:
-        return PredictedTotals.of(self.predictions, arm), partial(arm.split, self.knapsack.sizes)
+        return self.knapsack.totals(arm), partial(self.knapsack.split, arm)
 
     def _solve_cheapest(self, constraints: ConstraintSet) -> tuple[Tensor, Tensor] | None:
-        cheapest = _minimising(self.predictions.cost)
-        return self._choose(constraints.problem(cheapest, constraints.group))
+        return self._choose(constraints, is_cheapest=True)
 
-    def _choose(self, problem: Problem) -> tuple[Tensor, Tensor] | None:
+    def _choose(
+        self, constraints: ConstraintSet, is_cheapest: bool = False
+    ) -> tuple[Tensor, Tensor] | None:
         """Each person's offer, and each limit's price."""
-        return solve(problem)
+
+        def part(rows: Tensor) -> Problem:
+            found = self.knapsack.take(rows)
+            found = _minimising(found.cost) if is_cheapest else found
+            return constraints.problem(found, constraints.group[rows], is_part=True)
+
+        return self._solve_all(StreamedProblem(part, constraints.group, constraints.n_offers))
+
+    def _solve_all(self, problem: StreamedProblem) -> tuple[Tensor, Tensor] | None:
+        return solve_streamed(problem, _CELLS_AT_ONCE // problem.n_choices)
 
     def _conflict(self, constraints: ConstraintSet) -> list[str]:
         """Rules that no plan keeps together, though it can keep all but any one of them."""

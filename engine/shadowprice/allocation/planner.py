@@ -179,14 +179,17 @@ class Planner:
 
     def difference(self, measured: Measure, shift: float, plan: Tensor, other: Tensor) -> Interval:
         """In total, between two plans for these people, from the experiment's measure of it."""
-        extra = self.predictions.extra_revenue
-        gaps = under(extra, plan).double() - under(extra, other)
+        if other.dim() == 1:
+            theirs = self.knapsack.extra_under(other)
+        else:
+            theirs = under(self.predictions.extra_revenue, other)
+        gaps = self.knapsack.extra_under(plan).double().sub_(theirs)
         if not self.is_covered:
             return Interval(float(gaps.sum()))
         is_same = plan.equal(other) if other.dim() == 1 else (pick(other, plan) == 1).all()
         if is_same:
             return Interval(float(gaps.sum()), 0.0, 0.0)
-        shifted = self._shifted(measured, torch.tensor(shift), gaps.square().mean())
+        shifted = self._shifted(measured, torch.tensor(shift), gaps @ gaps / len(gaps))
         return shifted.interval(self._size, is_paired=True)
 
     def _reserve_spends(self) -> Tensor:

@@ -21,8 +21,8 @@ from shadowprice.planning.audience import Audience
 from shadowprice.planning.figures import Exploration
 from shadowprice.runs.uplift_run import UpliftRun
 
-# For each person and offer, in a plan with rules.
-_BYTES_PER_CHOICE = 100
+# A plan with rules needs these for each person, and with a slice or clusters, for each offer too.
+_BYTES_PER_PERSON, _BYTES_PER_CHOICE = 80, 100
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,9 @@ class Send:
         if not (self.terms.rules or explore or self.terms.cluster or self.audience.suppressed):
             return None
         labels, n_people = self.run.labels, len(self.audience)
+        is_whole = explore or self.terms.cluster
         require_memory(
-            _BYTES_PER_CHOICE * n_people * len(labels),
+            n_people * (_BYTES_PER_CHOICE * len(labels) if is_whole else _BYTES_PER_PERSON),
             f"A plan with rules, clusters or a slice for {n_people:,} people",
             "Go without them, split the audience, or use a larger machine.",
         )

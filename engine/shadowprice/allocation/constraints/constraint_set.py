@@ -82,13 +82,14 @@ class ConstraintSet:
 
         pattern = np.zeros(n_people, np.int64)
         for scope in scopes.values():
-            pattern = 2 * pattern + scope.members
+            pattern <<= 1
+            pattern += scope.members
         drawn = draw(_open_at_random(scopes.values(), n_people, len(labels))) if draw else None
         if drawn:
             pattern = pattern * (len(labels) + 1) + drawn.arm + 1
         group, _ = pd.factorize(pattern)
-        example = np.zeros(group.max() + 1, int)
-        example[group] = np.arange(n_people)
+        del pattern
+        example = examples_of(group)
 
         limits, bans = {}, {}
         for name, (rule, members, is_about) in scopes.items():
@@ -105,7 +106,7 @@ class ConstraintSet:
             drawn_arm = torch.tensor(drawn.arm[example])[:, None]
             bans[SLICE] = (drawn_arm >= 0) & (drawn_arm != torch.arange(len(labels)))
         sizes = torch.tensor(np.bincount(group)).double()
-        return cls(torch.tensor(group), sizes, limits, bans, drawn, len(labels), notices)
+        return cls(torch.from_numpy(group), sizes, limits, bans, drawn, len(labels), notices)
 
     @cached_property
     def barred(self) -> Tensor:
@@ -137,8 +138,9 @@ class ConstraintSet:
         group: Tensor,
         weight: Tensor | None = None,
         spends_all: bool = False,
+        is_part: bool = False,
     ) -> Problem:
-        """For the audience, or for others who stand for it, with the limits in proportion."""
+        """For people who stand for the audience, with its limits in proportion; or a part of it."""
         revenue, cost = (
             x.T.double().contiguous() for x in (predictions.extra_revenue, predictions.cost)
         )
@@ -148,7 +150,9 @@ class ConstraintSet:
         limits = [*self.limits.values()] or [idle]
         member = torch.stack([limit.member for limit in limits]).double()
         weight = torch.ones(len(group)).double() if weight is None else weight
-        covered = member @ torch.bincount(group, weight, len(self.sizes))
+        covered = member @ (
+            self.sizes if is_part else torch.bincount(group, weight, len(self.sizes))
+        )
         share = (covered / (member @ self.sizes)).nan_to_num(1)
         offers = torch.stack([limit.offers for limit in limits]).double()
         is_spend = torch.tensor([[limit.is_spend] for limit in limits])
@@ -156,6 +160,13 @@ class ConstraintSet:
         is_exact = (torch.arange(len(bound)) == 0) & spends_all
         rows = Limits(member, offers * ~is_spend, offers * is_spend, bound, is_exact)
         return Problem(revenue, cost, group, weight, rows)
+
+
+def examples_of(group: np.ndarray) -> np.ndarray:
+    """One row of each group."""
+    example = np.zeros(group.max() + 1, np.int32)
+    example[group] = np.arange(len(group), dtype=np.int32)
+    return example
 
 
 def _open_at_random(scopes: Iterable[_Scope], n_people: int, n_offers: int) -> np.ndarray:

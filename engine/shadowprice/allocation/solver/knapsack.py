@@ -45,6 +45,27 @@ class Knapsack:
         """Everyone's, in memory."""
         return Predictions.joined(self.workers.ask(attrgetter("predictions"), self.pieces))
 
+    def take(self, rows: Tensor) -> Predictions:
+        """Those of some ascending rows, for which no others need be in memory."""
+        starts = torch.tensor([0, *self.sizes]).cumsum(0)
+        shares = rows.tensor_split(torch.searchsorted(rows, starts[1:-1]))
+        places = [place for place, own in enumerate(shares) if len(own)]
+        pieces, own = [self.pieces[x] for x in places], [shares[x] - starts[x] for x in places]
+        return Predictions.joined(self.workers.ask(SolvedPiece.take, pieces, own))
+
+    def totals(self, arm: Tensor) -> PredictedTotals:
+        """Of any plan."""
+        return PredictedTotals.summed(
+            self.workers.ask(SolvedPiece.totals_of, self.pieces, self.split(arm))
+        )
+
+    def extra_under(self, arm: Tensor) -> Tensor:
+        return torch.cat([*self.workers.ask(SolvedPiece.extra_under, self.pieces, self.split(arm))])
+
+    def split(self, arm: Tensor) -> list[Tensor]:
+        """Copies, so that a piece's task carries only its own."""
+        return [x.short().clone() for x in arm.split(self.sizes)]
+
     def plan(self, budget: float, per_customer: bool = False) -> Plan:
         """The plan for a total budget or, with `per_customer`, a budget for each person."""
         require_finite(budget)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shadowprice.allocation.solver.frontier import Frontier, Predictions
+from shadowprice.allocation.solver.frontier import Frontier, Predictions, pick
 from shadowprice.allocation.solver.plan import PredictedTotals
 
 _UPGRADES_PER_MARK = 1_024
@@ -81,6 +81,15 @@ class SolvedPiece(Frontier):
     def offers(self, cut: int, rows: Tensor, arm: Tensor) -> Tensor:
         """Everyone's offer at a cut, but for these `rows`, who get `arm`."""
         return self.arms(cut).index_put_((rows,), arm).short()
+
+    def take(self, rows: Tensor) -> Predictions:
+        return self.predictions[rows]
+
+    def totals_of(self, arm: Tensor) -> PredictedTotals:
+        return PredictedTotals.of(self.predictions, arm.long())
+
+    def extra_under(self, arm: Tensor) -> Tensor:
+        return pick(self.predictions.extra_revenue, arm.long())
 
     def on_cpu(self) -> "SolvedPiece":
         return copy.copy(self)  # By way of the state below.

@@ -17,6 +17,7 @@ from torch import Tensor
 
 _TEMPERATURES = [0.25, 0.05, 0.01, 2e-3, 4e-4, 1e-4]
 _CHUNK_ROWS, _SAMPLE_ROWS = 16_384, 30_000
+_CHUNK_CELLS = 2**19
 _MOST_PRICE = 1e3
 _MOST_STEPS = 60
 _MANY_GROUPS = 128
@@ -42,20 +43,25 @@ class Limits:
 
 @dataclass(frozen=True)
 class Problem:
-    """`revenue` and `cost` are offers × people. Revenue is −∞ for an offer that is not allowed."""
+    """`revenue` and `cost` are offers × people. Revenue is −∞ for an offer that is not allowed.
+
+    With `bundles`, choices × offers, each person chooses one bundle of offers. Revenue, shares and
+    plans then go by bundle, while costs and limits still go by offer.
+    """
 
     revenue: Tensor
     cost: Tensor
     group: Tensor
     weight: Tensor
     limits: Limits
+    bundles: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.group)
 
     def __getitem__(self, rows: Tensor | slice) -> "Problem":
         parts = self.revenue[:, rows], self.cost[:, rows], self.group[rows], self.weight[rows]
-        return Problem(*parts, self.limits)
+        return Problem(*parts, self.limits, self.bundles)
 
     def bounded(self, bound: Tensor) -> "Problem":
         return replace(self, limits=replace(self.limits, bound=bound))
@@ -74,10 +80,19 @@ class Problem:
             ((x.T * prices) @ limits.member).gather(1, group)
             for x in (limits.per_person, limits.per_cost)
         )
-        return (self.revenue - for_person).addcmul_(for_cost, self.cost, value=-1)
+        if self.bundles is None:
+            return (self.revenue - for_person).addcmul_(for_cost, self.cost, value=-1)
+        return self.revenue - self.bundles @ for_person.addcmul_(for_cost, self.cost)
+
+    def by_choice(self, values: Tensor) -> Tensor:
+        """From ... × offers × people."""
+        return values if self.bundles is None else self.bundles @ values
+
+    def by_offer(self, shares: Tensor) -> Tensor:
+        return shares if self.bundles is None else self.bundles.T @ shares
 
     def usage(self, shares: Tensor) -> Tensor:
-        limits, people = self.limits, shares * self.weight
+        limits, people = self.limits, self.by_offer(shares) * self.weight
         both = torch.cat([people, people * self.cost])
         by_group = both.new_zeros(len(both), limits.member.shape[1])
         by_group.scatter_add_(1, self.group.expand_as(both), both)
@@ -110,7 +125,7 @@ def relax(problem: Problem) -> Relaxed:
         sample = problem[::stride]
         prices = relax(replace(sample, weight=sample.weight * stride)).prices
         temperatures = temperatures[2:]
-    shares = torch.empty_like(problem.cost)
+    shares = torch.empty_like(problem.revenue)
     rest, rows = problem, torch.arange(len(problem))
     for temperature in temperatures:
         rest = rest.compact()
@@ -188,8 +203,9 @@ def _dual(
     """Its value, gradient and Hessian."""
     value, slope = prices @ problem.limits.bound, problem.limits.bound.clone()
     variance = prices.new_zeros(len(prices), len(prices))
-    for start in range(0, len(problem), _CHUNK_ROWS):
-        part = problem[start : start + _CHUNK_ROWS]
+    size = min(_CHUNK_ROWS, _CHUNK_CELLS // len(problem.revenue))
+    for start in range(0, len(problem), size):
+        part = problem[start : start + size]
         surplus = part.surplus(prices)
         best = surplus.amax(0)
         # The floor keeps exp away from its slow path.
@@ -206,7 +222,8 @@ def _variance_of_usage(problem: Problem, shares: Tensor) -> Tensor:
     """Limits × limits, summed over people who each draw an offer by their `shares`."""
     limits = problem.limits
     use = torch.addcmul(limits.per_person[..., None], limits.per_cost[..., None], problem.cost)
-    use -= torch.addmm(limits.per_person @ shares, limits.per_cost, shares * problem.cost)[:, None]
+    use, given = problem.by_choice(use), problem.by_offer(shares)
+    use -= torch.addmm(limits.per_person @ given, limits.per_cost, given * problem.cost)[:, None]
     use *= (shares * problem.weight).sqrt()
     spread = use.mul_(limits.member[:, None, problem.group]).flatten(1)
     return spread @ spread.T

@@ -6,10 +6,9 @@ import numpy as np
 import scipy
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from shadowprice.allocation.solver.frontier import with_rounding
-from shadowprice.allocation.solver.relaxation import Problem, Relaxed, relax
+from shadowprice.allocation.solver.relaxation import Problem, relax
 from shadowprice.data.sampling import evenly_spread
 
 # People to look among and moves to consider, at first and if that finds no plan.
@@ -20,7 +19,7 @@ def solve(problem: Problem) -> tuple[Tensor, Tensor] | None:
     """Each person's offer and each limit's price; None if no plan keeps the limits."""
     if problem.revenue.amax(0).isinf().any() or (relaxed := relax(problem)).excess > 0.5:
         return None
-    arm = _round_at_random(relaxed, problem.group)
+    arm = round_at_random(relaxed.shares, problem.group)
     surplus = problem.surplus(relaxed.prices)
     loss = (surplus.gather(0, arm[None]) - surplus).scatter_(0, arm[None], math.inf)
     for n_people, n_moves in _SEARCHES:
@@ -31,20 +30,24 @@ def solve(problem: Problem) -> tuple[Tensor, Tensor] | None:
     return None
 
 
-def _round_at_random(relaxed: Relaxed, group: Tensor) -> Tensor:
+def round_at_random(shares: Tensor, group: Tensor) -> Tensor:
     """Evenly spread draws, in a fixed random order, keep each group's totals near its shares."""
-    largest, arm = relaxed.shares.max(0)
+    largest, arm = shares.max(0)
     split = (largest < 1).nonzero()[:, 0]
     split = split[torch.randperm(len(split), generator=torch.Generator().manual_seed(0))]
     split = split[group[split].argsort(stable=True)]
     draws = torch.from_numpy(evenly_spread(len(split)))
-    arm[split] = (relaxed.shares[:, split].cumsum(0)[:-1] < draws).sum(0)
+    arm[split] = (shares[:, split].cumsum(0)[:-1] < draws).sum(0)
     return arm
+
+
+def as_shares(problem: Problem, arm: Tensor) -> Tensor:
+    return torch.zeros_like(problem.revenue).scatter_(0, arm[None], 1)
 
 
 def _room(problem: Problem, arm: Tensor) -> Tensor:
     bound = problem.limits.bound
-    return with_rounding(bound) - problem.usage(one_hot(arm, len(problem.cost)).T)
+    return with_rounding(bound) - problem.usage(as_shares(problem, arm))
 
 
 def _repair(
@@ -60,6 +63,7 @@ def _repair(
 
     def change(k: int) -> Tensor:
         use = limits.per_person[k, :, None] + limits.per_cost[k, :, None] * near.cost
+        use = near.by_choice(use)
         return ((use - use.gather(0, now)) * limits.member[k, near.group] / units[k]).flatten()
 
     def choose(ranks: Tensor, most: float) -> None:
