@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from shadowprice.api.load import load
     from shadowprice.api.ope import ope
     from shadowprice.api.predict import predict
+    from shadowprice.api.programme import programme
     from shadowprice.api.report import report
     from shadowprice.api.results import results
     from shadowprice.api.save_scenario import save_scenario
@@ -57,6 +58,7 @@ __all__ = [
     "load",
     "ope",
     "predict",
+    "programme",
     "report",
     "results",
     "save_scenario",

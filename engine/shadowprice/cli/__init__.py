@@ -61,6 +61,7 @@ commands = _LazyGroup(
         "design": ("design", "Size a first experiment, and draw its list."),
         "predict": ("predict", "Write revenue and cost under every offer, or conversion rates."),
         "allocate": ("allocate", "Write who gets which offer, and say what that will earn."),
+        "programme": ("programme", "Plan several campaigns under one budget and contact caps."),
         "evaluate": (
             "evaluate",
             "Measure runs on rows that they never saw, or on a new experiment.",

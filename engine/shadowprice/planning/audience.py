@@ -54,6 +54,7 @@ class Audience:
     repeats: RepeatedRow | None = None
     suppressed: tuple[tuple[DataFile, np.ndarray], ...] = ()
     absent: Sequence[str] = ()
+    drifted: Sequence[str] = ()
 
     @classmethod
     def of_table(
@@ -82,7 +83,8 @@ class Audience:
         notices = [*people.notices, *drift.notices, *encoder.notices(table, oddities)]
         knapsack, sample = Knapsack(solved, workers), np.concatenate(samples)
         audience = cls(run, people, encoder, knapsack, sampled, sample, notices, options.repeats)
-        return replace(audience, absent=encoder.absent_from(table)).suppressing(files)
+        audience = replace(audience, absent=encoder.absent_from(table), drifted=drift.drifted)
+        return audience.suppressing(files)
 
     @classmethod
     def of_experiment(cls, run: UpliftRun) -> "Audience":

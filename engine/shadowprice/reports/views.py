@@ -14,11 +14,12 @@ from shadowprice.planning.campaign import Campaign
 from shadowprice.planning.design import ExperimentDesign
 from shadowprice.planning.evaluation import Evaluation, evaluate_run
 from shadowprice.planning.figures import PlanFigures
+from shadowprice.planning.programme.sending import ProgrammeSend
 from shadowprice.planning.results import Results
 from shadowprice.planning.retest import Retest
 from shadowprice.planning.scenarios import ScenarioComparison
 from shadowprice.planning.wording import UNMEASURED, amount, counted, people
-from shadowprice.reports import bidding, evaluation, league, plans
+from shadowprice.reports import bidding, evaluation, league, plans, programme
 from shadowprice.reports.cards import evaluation_card, plan_card
 from shadowprice.reports.colours import ACCENT
 from shadowprice.reports.conversion import Calibration, calibration_sentences
@@ -139,6 +140,22 @@ def _design(found: ExperimentDesign) -> View:
     frame = partial(pd.DataFrame, [*found.mix.items()], columns=["offer", "people"])
     figures = {"power": partial(power_figure, found)}
     return View(title, frame, figures, design_sentences(found), found.notices)
+
+
+@view_of.register
+def _programme(found: ProgrammeSend) -> View:
+    campaigns = found.campaigns
+
+    def frame() -> pd.DataFrame:
+        totals = _frame("campaign", {name: x.extra_revenue for name, x in campaigns.items()})
+        spends = [x.spend.estimate for x in campaigns.values()]
+        return totals.rename(columns={"estimate": "extra_revenue"}).assign(spend=spends)
+
+    profits = {name: x.profit for name, x in campaigns.items() if x.profit}
+    lines = [*programme.period_sentences(found), *(x.text for x in found.alerts)]
+    figures = {"profits": partial(intervals_figure, profits, "Profit")}
+    table = partial(programme.campaigns_table, campaigns)
+    return View(programme.status_sentence(found), frame, figures, lines, found.notices, table)
 
 
 @view_of.register

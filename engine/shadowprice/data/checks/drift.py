@@ -31,11 +31,12 @@ class Drift:
 
     other_units: list[str]
     notices: list[Notice]
+    drifted: list[str]
 
 
 def find_drift(encoder: Encoder, table: Table) -> Drift:
     sample = table.spread(_SAMPLE_ROWS)
-    other_units, notices = [], []
+    other_units, notices = [], {}
     for feature in encoder.features:
         # What cannot be read is refused when everyone is encoded, with its true row.
         with suppress(InputError):
@@ -44,10 +45,10 @@ def find_drift(encoder: Encoder, table: Table) -> Drift:
                 other_units.append(feature.name)
                 way = "larger" if factor > 1 else "smaller"
                 size = f"{max(factor, 1 / factor):,.0f} times {way}"
-                notices.append(Notice("warning", f"{name} is about {size} {_OTHER_UNIT}"))
+                notices[feature.name] = f"{name} is about {size} {_OTHER_UNIT}"
             elif change := _change(feature, sample, encoder.time):
-                notices.append(Notice("warning", f"{name} has drifted since training: {change}."))
-    return Drift(other_units, notices)
+                notices[feature.name] = f"{name} has drifted since training: {change}."
+    return Drift(other_units, [Notice("warning", x) for x in notices.values()], [*notices])
 
 
 def _change(feature: Feature, sample: Table, time: str | None) -> str | None:

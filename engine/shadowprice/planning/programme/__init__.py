@@ -1,0 +1,1 @@
+"""Several campaigns on one audience, under one budget and contact caps, send after send."""

@@ -1,0 +1,133 @@
+"""Every offer that a programme has given: from its own journal, and from the user's files."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from shadowprice.data.ids import id_hashes, require_whole_ids
+from shadowprice.data.keys import find_key
+from shadowprice.data.roles import guess_column
+from shadowprice.data.table import Table
+from shadowprice.names import label_key
+from shadowprice.options.programme import ProgrammeTerms
+from shadowprice.runs.journal import Journal, SendRecord
+
+_EPOCH = datetime.date(1970, 1, 1)
+_DATES = "date|send_date|sent_on|sent_at|sent"
+_COSTS = "cost|realised_cost|realized_cost|actual_cost"
+_KEY = ["person", "send", "campaign"]
+_TYPES = {
+    "person": "uint64",
+    "day": "int64",
+    "send": "int64",
+    "campaign": "str",
+    "expected_cost": "float64",
+    "cost": "float64",
+}
+
+
+@dataclass(frozen=True)
+class History:
+    """`offers` were given, and those `withheld` would have been, but for the holdout.
+
+    Each row has the hash of the `person`'s id, its `day`, the first day of its `send`, the key of
+    its `campaign`, and its `expected_cost` and realised `cost`, either of which may be unknown.
+    """
+
+    records: list[SendRecord]
+    offers: pd.DataFrame
+    withheld: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls,
+        terms: ProgrammeTerms,
+        files: Sequence[Table],
+        id_column: str,
+        controls: Mapping[str, str],
+    ) -> "History":
+        """`controls` has each campaign's control, whose rows are no offers."""
+        journal = Journal.beside(terms.path)
+        records = journal.records()
+
+        def recorded(is_holdout: bool) -> list[pd.DataFrame]:
+            tables = (journal.rows(x, is_holdout) for x in records)
+            lists = (Table("the journal", x, "") for x in tables if len(x))
+            return [_rows_of(x, x.columns[0], terms, {}).assign(cost=np.nan) for x in lists]
+
+        given = [_rows_of(x, key_in(x, id_column), terms, controls) for x in files]
+        # The last word on an offer counts, and an earlier one fills its gaps.
+        offers = _joined([*recorded(False), *given])
+        if files:
+            offers = offers.groupby(_KEY, as_index=False, sort=False).last()
+        return cls(records, offers, _joined(recorded(True)))
+
+    def record_of(self, send: datetime.date) -> SendRecord | None:
+        return next((x for x in self.records if x.send == send), None)
+
+    def has_send(self, send: datetime.date, names: Sequence[str]) -> bool:
+        ours = self.offers[self.offers["campaign"].isin([*map(label_key, names)])]
+        return bool(self.record_of(send) or (ours["send"] == day_number(send)).any())
+
+    def contacts(self, people: np.ndarray, day: datetime.date, days: int) -> np.ndarray:
+        """The offers to each of these people that share a span of so many days with this day."""
+        both = pd.concat([self.offers, self.withheld])
+        near = both[(both["day"] - day_number(day)).abs() < days]
+        return near["person"].value_counts().reindex(people, fill_value=0).to_numpy()
+
+
+def day_number(day: datetime.date) -> int:
+    return (day - _EPOCH).days
+
+
+def date_of(number: int) -> datetime.date:
+    return _EPOCH + datetime.timedelta(int(number))
+
+
+def key_in(table: Table, id_column: str) -> str:
+    column = id_column if table.has(id_column) else find_key(table, None)
+    return column or table.refuse(f"no column is clearly its ids. Name that one '{id_column}'.")
+
+
+def sends_in(table: Table, terms: ProgrammeTerms) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's day, and the first day of its send."""
+    column = guess_column(table.columns, _DATES) or table.find("date")
+    days = table.days(column)
+    table.refuse_rows(column, np.isnan(days), "is blank", "Give each row the date of its send.")
+    distinct, place = np.unique(days.astype(int), return_inverse=True)
+    return distinct[place], np.array([day_number(terms.send_of(date_of(x))) for x in distinct])[
+        place
+    ]
+
+
+def _rows_of(
+    table: Table, id_column: str, terms: ProgrammeTerms, controls: Mapping[str, str]
+) -> pd.DataFrame:
+    require_whole_ids(table, id_column)
+    person = id_hashes(table, id_column)
+    table.refuse_rows(id_column, person == 0, "is blank", "Give each row its person's id.")
+    campaign = _keys(table, "campaign")
+    day, send = sends_in(table, terms)
+    rows = pd.DataFrame({"person": person, "day": day, "send": send, "campaign": campaign})
+    remedy = "Give one row for each offer, with its costs added up."
+    table.refuse_rows(id_column, rows.duplicated(_KEY).to_numpy(), "repeats an offer", remedy)
+    for name, names in (("expected_cost", "expected_cost"), ("cost", _COSTS)):
+        column = guess_column(table.columns, names)
+        rows[name] = table.numbers(column) if column else np.nan
+    if controls and table.has("treatment"):
+        own = {label_key(name): label_key(control) for name, control in controls.items()}
+        rows = rows[rows["campaign"].map(own) != _keys(table, "treatment")]
+    return rows
+
+
+def _keys(table: Table, column: str) -> np.ndarray:
+    labels = table.labels(column)
+    return np.array(labels.keys, object)[labels.codes]
+
+
+def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    empty = pd.DataFrame(columns=[*_TYPES])
+    return pd.concat([x.astype(_TYPES) for x in (empty, *parts)], ignore_index=True)

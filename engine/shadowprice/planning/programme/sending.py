@@ -1,0 +1,184 @@
+"""Make a programme's send, at most once."""
+
+import datetime
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.data.notices import Notice
+from shadowprice.data.summary import Summarised
+from shadowprice.data.suppression import find_suppressed
+from shadowprice.data.table import Table
+from shadowprice.errors import InputError
+from shadowprice.options.programme import ProgrammeTerms
+from shadowprice.planning.programme.entries import Entry
+from shadowprice.planning.programme.history import History
+from shadowprice.planning.programme.plan import CampaignFigures, JointPlan, Programme
+from shadowprice.planning.programme.spending import PeriodSoFar, Spending
+from shadowprice.planning.programme.watching import Alert, Watch, Watched, watch
+from shadowprice.runs.journal import Journal, Promise, SendRecord
+from shadowprice.viewable import Viewable
+
+Status = Literal["planned", "sent", "already-sent", "outside-the-period"]
+
+
+@dataclass(frozen=True, repr=False)
+class ProgrammeSend(Viewable, Summarised):
+    """A send's figures, its list as `table`, and all that was watched before it.
+
+    `planned` means that nothing was recorded. A send that was made already, or lies outside the
+    period, has no `campaigns` and no list.
+    """
+
+    status: Status
+    date: datetime.date
+    rows: int
+    budget: float
+    held_back: float
+    shadow_price: float | None
+    campaigns: dict[str, CampaignFigures]
+    period: PeriodSoFar | None
+    sends: list[Watched]
+    effects: dict[str, Interval]
+    alerts: list[Alert]
+    notices: list[Notice]
+    cells: pa.Table = field(repr=False)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return self.cells.to_pandas()
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that a send on this day starts from."""
+
+    terms: ProgrammeTerms
+    entries: list[Entry]
+    history: History
+    spending: Spending
+    watch: Watch
+    suppression: Sequence[Table] = ()
+
+    @classmethod
+    def on(
+        cls,
+        day: datetime.date,
+        terms: ProgrammeTerms,
+        entries: list[Entry],
+        files: Sequence[Table] = (),
+        outcomes: Table | None = None,
+        suppression: Sequence[Table] = (),
+    ) -> "Situation":
+        people = entries[0].audience.people
+        assert people
+        if (terms.is_standing or files) and not people.id_column:
+            people.rows.refuse("it has no ids, by which people are known from send to send (--id).")
+        history = History.of(terms, files, people.key, {x.name: x.run.labels[0] for x in entries})
+        spending = Spending.of(terms, history, day)
+        return cls(
+            terms,
+            entries,
+            history,
+            spending,
+            watch(entries, history, spending, outcomes),
+            suppression,
+        )
+
+    @property
+    def obstacle(self) -> Status | None:
+        """Why no send is planned."""
+        terms, day = self.terms, self.spending.day
+        if self.history.has_send(terms.send_of(day), terms.names):
+            return "already-sent"
+        is_outside = terms.period and not 0 <= terms.period.place_of(day) < terms.period.sends
+        return "outside-the-period" if is_outside else None
+
+    @cached_property
+    def _suppressed(self) -> list[tuple[np.ndarray, list[Notice]]]:
+        people = self.entries[0].audience.people
+        assert people
+        return [find_suppressed(people, file) for file in self.suppression]
+
+    @cached_property
+    def programme(self) -> Programme:
+        barred = np.any([x for x, _ in self._suppressed], 0) if self.suppression else None
+        return Programme(self.terms, self.entries, self.history, self.spending, barred)
+
+    def result(self, status: Status, plan: JointPlan | None, cells: pa.Table) -> ProgrammeSend:
+        remarks = [notice for _, each in self._suppressed for notice in each]
+        return ProgrammeSend(
+            status=status,
+            date=self.spending.day,
+            rows=len(cells),
+            budget=plan.budget if plan else 0,
+            held_back=plan.held_back if plan else 0,
+            shadow_price=plan.shadow_price if plan else None,
+            campaigns=plan.campaigns if plan else {},
+            period=self.spending.period,
+            **vars(self.watch),
+            notices=[*(plan.notices if plan else ()), *remarks],
+            cells=cells,
+        )
+
+
+def send(
+    terms: ProgrammeTerms,
+    situation_now: Callable[[], Situation],
+    write: Callable[[pa.Table], None] | None,
+    keep: Sequence[str],
+    is_preview: bool,
+    is_again: bool,
+) -> ProgrammeSend:
+    """The journal comes before the list, so a killed send is finished, and not planned anew."""
+    journal = Journal.beside(terms.path)
+    is_recorded = terms.is_standing and write is not None and not is_preview
+    with journal.locked() if is_recorded else nullcontext():
+        now = situation_now()
+        record = now.history.record_of(terms.send_of(now.spending.day))
+        if record and (is_again or (is_recorded and not record.is_delivered)):
+            found = now.result(
+                "already-sent" if record.is_delivered else "sent", None, journal.rows(record)
+            )
+        elif is_again:
+            raise InputError(f"No send of {now.spending.day} is in {journal.folder}.")
+        elif obstacle := now.obstacle:
+            return now.result(obstacle, None, pa.table({}))
+        else:
+            programme = now.programme
+            plan = programme.plan(programme.budget)
+            found = now.result(
+                "sent" if is_recorded else "planned", plan, programme.cells(plan, keep)
+            )
+            if is_recorded:
+                record = _record(now, plan)
+                journal.add(record, found.cells, programme.withheld_cells(plan))
+        if write:
+            write(found.cells)
+        if is_recorded and record:
+            journal.deliver(record)
+        return found
+
+
+def _record(now: Situation, plan: JointPlan) -> SendRecord:
+    promises = {
+        entry.name: Promise(
+            x.offers, x.spend, x.extra_revenue, [*entry.audience.drifted], entry.run.record.created
+        )
+        for entry, x in zip(now.entries, plan.campaigns.values(), strict=True)
+    }
+    day = now.spending.day
+    return SendRecord(
+        send=now.terms.send_of(day),
+        date=day,
+        budget=plan.budget,
+        holdout=now.terms.holdout,
+        campaigns=promises,
+    )
