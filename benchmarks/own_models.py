@@ -87,6 +87,7 @@ def alarms(draws: int) -> None:
         fold, scores = np.arange(len(rows)) % 3, {("honest", "the truth"): effect}
         for learner in _LEARNERS:
             scores["in sample", learner] = _uplift(learner, rows, rows)
+            scores["in sample", f"{learner}, in percent"] = 100 * scores["in sample", learner]
             scores["honest", learner] = honest = np.empty(len(rows))
             for held in range(3):
                 honest[fold == held] = _uplift(learner, rows[fold != held], rows[fold == held])

@@ -1,5 +1,7 @@
 """The estimator keeps scikit-learn's conventions, and finds the simulator's effects."""
 
+import pickle
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -32,5 +34,6 @@ def test_its_run_plans_and_its_columns_are_checked():
     model = UpliftEstimator("none", arm_cost=PRICES).fit(X, rows["sales"], rows["offer"])
     assert (model.offers_, model.predict(X).shape) == (["big", "small"], (2_000, 2))
     assert shadowprice.allocate(model.run_, X, 1_000).verdict == "targeting-helps"
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
     with pytest.raises(ValueError, match="feature names"):
         model.predict(X[["z", "x", "revenue"]])

@@ -149,9 +149,9 @@ def test_a_wrong_control_and_an_unscored_audience_are_refused(run):
 
 
 @pytest.mark.parametrize("has_features", [True, False])
-@pytest.mark.parametrize("word", ["uplift", "revenue"])
+@pytest.mark.parametrize(("word", "unit"), [("uplift", 1), ("uplift", 100), ("revenue", 1)])
 @pytest.mark.parametrize("is_honest", [True, False])
-def test_scores_that_saw_their_rows_get_an_alarm(has_features, word, is_honest):
+def test_scores_that_saw_their_rows_get_an_alarm(has_features, word, unit, is_honest):
     rows = unscored(3_000)
     seen, features = unscored(3_000, 1) if is_honest else rows, ["x", "z", "w"]
     levels = {
@@ -161,7 +161,7 @@ def test_scores_that_saw_their_rows_get_an_alarm(has_features, word, is_honest):
         for label, x in seen.groupby("offer")
     }
     if word == "uplift":
-        levels = {x: levels[x] - levels["none"] for x in PRICES}
+        levels = {x: unit * (levels[x] - levels["none"]) for x in PRICES}
     rows = rows.assign(**{f"{word}_{x}": y for x, y in levels.items()})
     rows = rows if has_features else rows.drop(columns=features)
     run = shadowprice.adopt(rows, **ROLES, arm_cost=PRICES)
@@ -214,6 +214,7 @@ def test_a_learner_of_any_style_is_cross_fitted_and_never_stored(make, tmp_path)
         shadowprice.allocate(tmp_path / "run", scores, 900),
     )
     assert plans[0].table.equals(plans[1].table)
+    assert "differs" not in said(plans[0].notices + plans[1].notices)
     assert all(is_near(x.extra_revenue, true_gain(people, x)) for x in plans)
     assert {x.suffix for x in (tmp_path / "run").iterdir()} == {".json", ".parquet", ".safetensors"}
     with pytest.raises(InputError, match=r"shadowprice\.predict"):
@@ -236,3 +237,61 @@ def test_a_classifier_gives_probabilities_and_costs_are_learnt():
     assert scores["revenue_big"].nunique() > 400
     assert scores["cost_big"].corr(scores["revenue_big"]) > 0.85
     assert "no effect" not in said(run.record.notices)
+
+
+@pytest.mark.parametrize("is_honest", [True, False])
+@pytest.mark.parametrize("strength", [0, 1])
+def test_a_wide_linear_model_that_saw_its_rows_gets_an_alarm(is_honest, strength):
+    rows = unscored(3_000, strength=strength).query("offer != 'small'").reset_index(drop=True)
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(len(rows), 40))).add_prefix("n")
+    X, uplift = pd.concat([rows[["x", "z", "w"]], noise], axis=1), np.zeros(len(rows))
+    for held in (rows.index % 5 == fold for fold in range(5)):
+        for label, sign in (("big", 1), ("none", -1)):
+            seen = (rows["offer"] == label) & ~(held & is_honest)
+            uplift[held] += sign * LinearRegression().fit(X[seen], rows["sales"][seen]).predict(
+                X[held]
+            )
+    run = shadowprice.adopt(pd.concat([rows, noise], axis=1).assign(uplift_big=uplift), **ROLES)
+    assert bool(alarms(run.record)) != is_honest
+
+
+@pytest.mark.parametrize("spoil", [np.negative, np.random.default_rng(0).permutation])
+def test_scores_on_the_wrong_people_are_not_vouched_for(run, spoil):
+    people = scored(2_000, 1)
+    plan = shadowprice.allocate(
+        run, people.assign(uplift_big=spoil(people["uplift_big"])), 900, value=1
+    )
+    assert "'uplift_big' no longer follows" in alarms(plan)
+    assert (plan.extra_revenue.low, plan.recommendation) == (None, "test-first")
+
+
+def test_columns_that_only_look_like_scores_are_never_offers():
+    people = scored(100)[SCORES]
+    for stray in ("uplift_big_upper", "uplift_decile"):
+        with pytest.raises(InputError, match="would make an offer of"):
+            shadowprice.adopt(people.assign(**{stray: 9}), control="none")
+    run = shadowprice.adopt(
+        people.assign(uplift_decile=9, cost_bgi=1), control="none", offer=PRICES
+    )
+    assert run.labels == LABELS
+    assert "'uplift_decile', 'cost_bgi' is not used" in said(run.record.notices)
+
+
+def test_an_experiments_cost_column_is_its_cost():
+    rows = scored()
+    run = shadowprice.adopt(rows.assign(cost=rows["offer"].map(PRICES).fillna(0)), **ROLES)
+    assert [x.price for x in run.offers] == [0, 3, 1]
+
+
+def test_scenarios_on_scores_alone_are_compared_by_their_predictions(tmp_path):
+    people = scored(300)[SCORES].assign(today="small")
+    run = shadowprice.adopt(people, control="none", arm_cost=PRICES)
+    plan = shadowprice.allocate(run, people, 300)
+    shadowprice.save_scenario(plan, tmp_path / "a.json", current="today")
+    found = shadowprice.compare_scenarios(run, people, [tmp_path / "a.json"], current="today")
+    expected = plan.extra_revenue.estimate - people["uplift_small"].sum()
+    assert vars(found.plans["a"].revenue_change) == {
+        "estimate": pytest.approx(expected),
+        "low": None,
+        "high": None,
+    }

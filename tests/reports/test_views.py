@@ -24,6 +24,7 @@ def results(tmp_path_factory):
         **{kind: shadowprice.load(STORED / kind) for kind in kinds},
         "adopted": run,
         "plan": plan,
+        "explanation": shadowprice.explain(plan),
         "evaluation of a run": shadowprice.evaluate(run, 0.5),
         "retest": shadowprice.evaluate(run, 0.5, on=new),
         "design": shadowprice.design(new, control="none", offer=TAG),

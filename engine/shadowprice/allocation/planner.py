@@ -179,11 +179,7 @@ class Planner:
 
     def difference(self, measured: Measure, shift: float, plan: Tensor, other: Tensor) -> Interval:
         """In total, between two plans for these people, from the experiment's measure of it."""
-        if other.dim() == 1:
-            theirs = self.knapsack.extra_under(other)
-        else:
-            theirs = under(self.predictions.extra_revenue, other)
-        gaps = self.knapsack.extra_under(plan).double().sub_(theirs)
+        gaps = self.predicted_gaps(plan, other)
         if not self.is_covered:
             return Interval(float(gaps.sum()))
         is_same = plan.equal(other) if other.dim() == 1 else (pick(other, plan) == 1).all()
@@ -191,6 +187,14 @@ class Planner:
             return Interval(float(gaps.sum()), 0.0, 0.0)
         shifted = self._shifted(measured, torch.tensor(shift), gaps @ gaps / len(gaps))
         return shifted.interval(self._size, is_paired=True)
+
+    def predicted_gaps(self, plan: Tensor, other: Tensor) -> Tensor:
+        """Each person's extra revenue under one plan, less that under another."""
+        if other.dim() == 1:
+            theirs = self.knapsack.extra_under(other)
+        else:
+            theirs = under(self.predictions.extra_revenue, other)
+        return self.knapsack.extra_under(plan).double().sub_(theirs)
 
     def _reserve_spends(self) -> Tensor:
         budgets = self.budgets()

@@ -1,7 +1,7 @@
 """Which of a table's columns hold a user's own scores, and for which offers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from shadowprice.data.notices import Notice
@@ -10,6 +10,11 @@ from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.names import column_key, label_key
 
+_NO_OFFER = re.compile(
+    r"last|past|prev(ious)?|prior|before|ytd|lifetime|total|hist(ory|oric(al)?)?|\d+(d|m|y|days?)|"
+    r"year|month|(de|percen|quan|quar)[ct]ile|rank|bin|bucket|lower|upper|lb|ub|ci|se|sd|std(err)?|"
+    r"var(iance)?|error|true|actual"
+)
 _LAYOUT = (
     "Give revenue_<label> for every offer and the control, or uplift_<label> for every offer but "
     "the control."
@@ -52,14 +57,13 @@ class ScoreColumns:
     def names(self) -> list[str]:
         return [column for column in (*self.revenue, *self.cost) if column]
 
-    def unused(self, table: Table, prefix: str) -> list[Notice]:
-        """About scores for a label that is no offer. `revenue_last_year` may be no score at all."""
-        word = "revenue" if self.has_levels else "uplift"
-        named = scores_named(table, prefix, word)
-        used = _of_labels(named, self.labels)
-        if not (spare := [column for column in named.values() if column not in used]):
+    def unused(self, table: Table, prefix: str, others: Sequence[str]) -> list[Notice]:
+        """About columns that are named like scores, but for `others`, which have a role."""
+        words = ("revenue", "uplift", "cost") if self.has_levels else ("uplift", "cost")
+        named = (x for word in words for x in scores_named(table, prefix, word).values())
+        if not (spare := [x for x in named if x not in (*self.names, *others)]):
             return []
-        text = f"{quoted(spare)} is not taken for a score: the offers are {quoted(self.labels)}."
+        text = f"{quoted(spare)} is not used. The scores are those in {quoted(self.names)}."
         return [Notice("warning", text)]
 
 
@@ -90,7 +94,18 @@ def scored_labels(table: Table, control: str, offers: Sequence[str], prefix: str
             f"it has scores for {len(others)} offers, and 1 to {MAX_OFFERS - 1} are needed. "
             f"{_LAYOUT} Its columns are {quoted(table.columns)}."
         )
+    if doubtful := [] if offers else [x for x in others.values() if _is_no_offer(x, others)]:
+        table.refuse(
+            f"its columns would make an offer of {quoted(doubtful)}. Name the offers (--offer), or "
+            "remove the columns that are not scores."
+        )
     return [control, *sorted(others.values(), key=label_key)]
+
+
+def _is_no_offer(label: str, keys: Collection[str]) -> bool:
+    """As in `revenue_last_year`, `uplift_decile`, or `uplift_mail_upper` beside `uplift_mail`."""
+    is_longer = any(_key(label).startswith(f"{key}_") for key in keys)
+    return is_longer or any(_NO_OFFER.fullmatch(word) for word in _key(label).split("_"))
 
 
 def _of_labels(named: dict[str, str], labels: Sequence[str]) -> list[str | None]:

@@ -21,13 +21,14 @@ from shadowprice.data.roles import guess_send_date
 from shadowprice.data.score_columns import ScoreColumns, scored_labels
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
+from shadowprice.names import column_key
 from shadowprice.options.adoption import AdoptOptions
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.training import TrainingSettings
 from shadowprice.options.types import NO_COLUMN
 from shadowprice.runs.records import DataFile
 from shadowprice.runs.uplift_run import UpliftRecord, UpliftRun
-from shadowprice.uplift.adopted.leakage import check_leakage
+from shadowprice.uplift.adopted.leakage import check_leakage, is_in_another_unit
 from shadowprice.uplift.adopted.learner import CrossFitted
 from shadowprice.uplift.adopted.model import OWN_SCORES, ScoresModel, as_typed
 from shadowprice.uplift.core.model import Blueprint
@@ -40,13 +41,30 @@ _INSTABILITY = 1.0
 
 
 def adopt_scores(table: Table, options: AdoptOptions) -> UpliftRun:
-    started = time.perf_counter()
+    started, notices = time.perf_counter(), []
+    has_costs = table.has(_COST) and _COST not in map(column_key, options.roles.columns().values())
+    if options.treatment and options.roles.counts_people and has_costs:
+        options = options.replace(cost=table.find(_COST))
+        notices.append(Notice("info", f"'{options.cost}' is taken for what each row cost."))
     run = _of_scores(table, options) if options.learner is None else _of_learner(table, options)
     changes = {
+        "notices": [*run.record.notices, *notices, *_check_unit(run)],
         "settings": run.record.settings.replace(seed=options.seed),
         "effort": Effort("CPU", time.perf_counter() - started, table.n_rows),
     }
     return replace(run, record=run.record.model_copy(update=changes))
+
+
+def _check_unit(run: UpliftRun) -> list[Notice]:
+    if not run.has_rows or not is_in_another_unit(
+        run.evidence.predictions.extra_revenue[:, 1:].numpy(), run.evidence.revenue.numpy()
+    ):
+        return []
+    text = (
+        f"The scores vary far more than '{run.outcome.name}' does, as if in another unit. What the "
+        "experiment measures is right, but the shadow price and all predictions are in that unit."
+    )
+    return [Notice("warning", text)]
 
 
 def with_stated_costs(
@@ -65,11 +83,11 @@ def _of_scores(table: Table, options: AdoptOptions) -> UpliftRun:
     if options.treatment:
         labels = find_offers(table, roles)
     else:
-        labels = scored_labels(
-            table, str(roles.control), [*map(str, options.offer)], options.prefix
-        )
+        offers = [*map(str, options.offer)]
+        labels = scored_labels(table, str(roles.control), offers, options.prefix)
+    taken = [table.find(x) for x in roles.columns().values() if table.has(x)]
     columns = ScoreColumns.of(table, labels, options.prefix)
-    scores, notices = columns.names, columns.unused(table, options.prefix)
+    scores, notices = columns.names, columns.unused(table, options.prefix, taken)
     for column in scores:
         read_scores(table, column)
     _require_one_row_each(table, roles, scores, is_experiment=bool(options.treatment))
@@ -79,10 +97,6 @@ def _of_scores(table: Table, options: AdoptOptions) -> UpliftRun:
         columns = replace(columns, cost=[None] * len(labels))
     elif any(columns.cost) and roles.counts_people:
         roles = roles.replace(cost=_COST)
-        if options.treatment and table.has(_COST):
-            notices.append(
-                Notice("info", f"'{table.find(_COST)}' is taken for what each row cost.")
-            )
     if not columns.has_levels:
         level = "the control's mean" if options.treatment else "0"
         text = f"Uplifts have no level, so a list's expected revenue counts from {level}."

@@ -13,6 +13,8 @@ from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.piece import SolvedPiece
 from shadowprice.allocation.solver.workers import Workers
 from shadowprice.data.checks.drift import find_drift
+from shadowprice.data.checks.scores import with_like_spread
+from shadowprice.data.checks.shift import Shift, measure_shift
 from shadowprice.data.content import row_hashes
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.ids import number_people
@@ -142,6 +144,15 @@ class Audience:
         places = self.encoder.places() if self.absent else ()
         is_held = [x.name not in self.absent for x, _ in places for _ in range(x.width)]
         return features * np.array(is_held) if self.absent else features
+
+    @cached_property
+    def shift(self) -> Shift:
+        """From the experiment's people. Scores are asked only where no feature is left to ask."""
+        encoder, ours = self.run.encoder, self.experiment_features
+        scores = [at.start for x, at in encoder.places() if x.kind == "score"]
+        if scores and len(scores) + len(self.absent) == len(encoder.features):
+            return measure_shift(ours, with_like_spread(ours, self.sample, scores))
+        return measure_shift(ours, self.sample, [*encoder.ranks, *scores])
 
     @cached_property
     def hashes(self) -> np.ndarray:

@@ -21,9 +21,11 @@ from shadowprice.allocation.planner import Planner
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.plan import Plan
 from shadowprice.allocation.solver.workers import single_threaded
-from shadowprice.data.checks.shift import Shift, measure_shift
+from shadowprice.data.checks.scores import misjoined
+from shadowprice.data.checks.shift import Shift
 from shadowprice.data.imputation import impute_groups
 from shadowprice.data.notices import Notice, negative_prices
+from shadowprice.errors import quoted
 from shadowprice.options.planning import PlanTerms
 from shadowprice.planning.advice import reserve_notices
 from shadowprice.planning.audience import Audience
@@ -34,6 +36,11 @@ from shadowprice.planning.profits import Profits
 from shadowprice.planning.send import Send
 from shadowprice.planning.wording import NEW_PRICES
 from shadowprice.runs.uplift_run import UpliftRun
+
+_MISJOINED = (
+    "In this audience, {} no longer follows the features as it did in the experiment, so no "
+    "interval is claimed. Check that each score is on the right person's row, with the right sign."
+)
 
 
 class Campaign:
@@ -48,13 +55,16 @@ class Campaign:
         experiment = None
         if run.has_rows:
             evidence, served = run.evidence, run.experiment_predictions
-            shift = measure_shift(audience.experiment_features, audience.sample, run.encoder.ranks)
+            shift = audience.shift
             if self.repricing:
                 evidence = self.repricing.evidence(evidence)
                 served = self.repricing.on_experiment(served)
             experiment = ReweightedExperiment(evidence, served, shift)
             if audience.has_other_units or run.record.is_provisional:
                 experiment.is_covering = False
+            elif strays := misjoined(run.encoder, audience.experiment_features, audience.sample):
+                experiment.is_covering = False
+                self.notices.append(Notice("alarm", _MISJOINED.format(quoted(strays))))
             elif not evidence.is_thin.any():
                 self.notices += _describe_shift(shift, experiment.is_covering)
         knapsack = audience.knapsack

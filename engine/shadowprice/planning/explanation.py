@@ -18,6 +18,7 @@ from shadowprice.data.summary import Summarised
 from shadowprice.errors import require_choice
 from shadowprice.names import column_key
 from shadowprice.planning.campaign import Campaign
+from shadowprice.viewable import Viewable
 
 _SHUFFLED_ROWS = 2_048
 _TREE_ROWS = 20_000
@@ -43,8 +44,8 @@ class Leaf:
     mix: dict[str, int]
 
 
-@dataclass(frozen=True)
-class Explanation(Summarised):
+@dataclass(frozen=True, repr=False)
+class Explanation(Viewable, Summarised):
     """A feature's `drivers` entry is the share of people whose offer changes if it is shuffled.
 
     `tree_loses` is the predicted extra revenue given up by following `tree`, at the same budget.

@@ -32,6 +32,8 @@ def promise_of(
         extra = run.outcome.to_gain(levels) - audience.predictions.revenue[:, 0].double().numpy()
         promised = {"revenue": float(levels.sum()), **promised, "extra_revenue": float(extra.sum())}
         promised = {name: total for name, total in promised.items() if not np.isnan(total)}
+    if not run.knows_levels:
+        promised.pop("revenue", None)
     totals: tuple[float, float] | None
     if sent.has(PLAN_SPEND) and sent.has(PLAN_EXTRA):
         totals = float(sent.numbers(PLAN_SPEND)[0]), float(sent.numbers(PLAN_EXTRA)[0])

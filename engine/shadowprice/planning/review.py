@@ -46,7 +46,9 @@ class CurrentPolicy:
         labels = campaign.run.labels
         arm = read_arms(table, column, labels)
         table.refuse_rows(column, arm < 0, "is not an offer", f"Write one of {quoted(labels)}.")
-        caveats = []
+        caveats: list[str] = []
+        if not campaign.run.has_rows:
+            return cls(column, torch.tensor(arm), torch.tensor(arm[:0]), caveats)
         if (agreement := _agreement(audience.sample, arm[audience.sampled])) < _LEAST_AGREEMENT:
             caveats.append(
                 f"The features explain only {agreement:.0%} of the choices in '{column}'. If the "
@@ -140,6 +142,8 @@ def _gain_over_current(planner: Planner, plan: Plan, policy: CurrentPolicy) -> I
         return one_hot(arm, len(prices)).double().lerp(one_hot(target, len(prices)).double(), share)
 
     own, replayed = at_equal_spend(policy.arm), at_equal_spend(policy.replayed)
+    if not planner.is_covered:
+        return Interval(float(planner.predicted_gaps(plan.arm, own).sum()))
     measured = planner.estimator.advantage(planner.replay(spend), replayed, plan.shadow_price)
     shift = planner.shift_of(plan) - planner.shift_of_fixed(own, replayed, plan.shadow_price)
     return planner.difference(measured, shift, plan.arm, own)

@@ -138,6 +138,9 @@ def compare_saved(
 
 
 def _measure_current(campaign: Campaign, policy: CurrentPolicy) -> _Policy:
+    if not campaign.is_covered:
+        totals = campaign.planner.knapsack.totals(policy.arm)
+        return _predicted(policy.arm, Interval(float(totals.spend)), Interval(float(totals.extra)))
     planner, estimator = campaign.planner, campaign.estimator
     row_extra = under(estimator.extra, policy.replayed)
     row_overspend = under(estimator.overspend, policy.replayed)
@@ -162,6 +165,8 @@ def _measure_current(campaign: Campaign, policy: CurrentPolicy) -> _Policy:
 def _measure_saved(campaign: Campaign, scenario: Scenario) -> _Policy:
     plan, figures = campaign.solve(scenario.budget, scenario.margin)
     figures = Bounds(campaign.run, campaign.repricing).allocation(figures, scenario.margin)
+    if not campaign.is_covered:
+        return _predicted(plan.arm, figures.spend, figures.extra_revenue, figures.profit)
     replayed = campaign.replay(plan)
     return _Policy(
         arm=plan.arm,
@@ -174,20 +179,26 @@ def _measure_saved(campaign: Campaign, scenario: Scenario) -> _Policy:
     )
 
 
+def _predicted(
+    arm: Tensor, spend: Interval, extra: Interval, profit: Interval | None = None
+) -> _Policy:
+    return _Policy(arm, torch.zeros(0), torch.zeros(0), 0, spend, extra, profit)
+
+
 def _compare(base: Campaign, policy: _Policy, first: _Policy) -> ScenarioTotals:
     planner, labels = base.planner, base.run.labels
-    row_gaps = policy.row_cost - first.row_cost
-    are_spends_known = all(x.spend.low == x.spend.high for x in (policy, first))
-    if are_spends_known or policy.arm.equal(first.arm):
-        row_gaps = torch.zeros_like(row_gaps)
-    measured = planner.estimator.measure(policy.row_extra - first.row_extra)
-    change = planner.difference(measured, policy.shift - first.shift, policy.arm, first.arm)
+    spend_change = Interval(policy.spend.estimate - first.spend.estimate)
+    revenue_change = Interval(policy.extra_revenue.estimate - first.extra_revenue.estimate)
+    if policy.spend.low is not None and first.spend.low is not None:
+        row_gaps = policy.row_cost - first.row_cost
+        are_spends_known = all(x.spend.low == x.spend.high for x in (policy, first))
+        if are_spends_known or policy.arm.equal(first.arm):
+            row_gaps = torch.zeros_like(row_gaps)
+        measured = planner.estimator.measure(policy.row_extra - first.row_extra)
+        change = planner.difference(measured, policy.shift - first.shift, policy.arm, first.arm)
+        spend_change = _spend_interval(planner, spend_change.estimate, row_gaps)
+        revenue_change = clipped(change, *Bounds(base.run).change(policy.arm, first.arm))
     cells = torch.bincount(first.arm * len(labels) + policy.arm, minlength=len(labels) ** 2)
-    spend_change = _spend_interval(planner, policy.spend.estimate - first.spend.estimate, row_gaps)
-    revenue_change = clipped(change, *Bounds(base.run).change(policy.arm, first.arm))
-    if policy.spend.low is None or first.spend.low is None:
-        spend_change = Interval(spend_change.estimate)
-        revenue_change = Interval(policy.extra_revenue.estimate - first.extra_revenue.estimate)
     return ScenarioTotals(
         spend=policy.spend,
         extra_revenue=policy.extra_revenue,

@@ -13,6 +13,7 @@ from shadowprice.planning.audience import Audience
 from shadowprice.planning.campaign import Campaign
 from shadowprice.planning.design import ExperimentDesign
 from shadowprice.planning.evaluation import Evaluation, evaluate_run
+from shadowprice.planning.explanation import Explanation
 from shadowprice.planning.figures import PlanFigures
 from shadowprice.planning.programme.sending import ProgrammeSend
 from shadowprice.planning.results import Results
@@ -132,6 +133,23 @@ def _evaluation(found: Evaluation) -> View:
     lines = [found.conclusion, found.explanation, *challenges]
     table = partial(evaluation.promise_table, found)
     return View(f"{title}; {found.standing}", frame, figures, lines, found.notices, table)
+
+
+@view_of.register
+def _explanation(found: Explanation) -> View:
+    returns = {
+        x.name: x.measured_return or Interval(x.extra_revenue / (x.spend or 1))
+        for x in found.segments
+    }
+
+    def frame() -> pd.DataFrame:
+        names = "spend", "extra_revenue"
+        own = {f"predicted_{name}": [getattr(x, name) for x in found.segments] for name in names}
+        return _frame("segment", returns).rename(columns={"estimate": "return"}).assign(**own)
+
+    lines = [f"If {rule}: {offers}." for rule, _, offers in plans.tree_table(found).to_numpy()]
+    figures = {"returns": partial(intervals_figure, returns, "Return for each unit spent")}
+    return View(f"Explanation of a plan, by '{found.by}'", frame, figures, lines)
 
 
 @view_of.register

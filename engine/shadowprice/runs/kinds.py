@@ -31,7 +31,7 @@ _KINDS = (
         "training",
         "Offers",
         "It scores and plans, but gives no interval, verdict, marginal return, gain from the "
-        "log, evaluation, scenario comparison or gate view.",
+        "log, evaluation on its own experiment, or gate view.",
     ),
     RunKind(
         "conversion",

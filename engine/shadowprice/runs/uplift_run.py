@@ -143,6 +143,11 @@ class UpliftRun(Viewable):
         return self.held_evidence is not None
 
     @property
+    def knows_levels(self) -> bool:
+        """Uplifts with no experiment say nothing of the outcome's level."""
+        return self.record.basis != "scores" or bool(self.model.units.scale[0, 0])
+
+    @property
     def is_measured(self) -> bool:
         """Whether it holds an experiment to measure its plans on."""
         return self.has_rows and not self.record.is_provisional

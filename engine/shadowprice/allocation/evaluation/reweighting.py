@@ -39,7 +39,8 @@ class ReweightedExperiment:
 
 
 def _calibration_slope(estimator: PolicyValueEstimator) -> float:
-    """Of measured on predicted uplift. It is taken through 0, so average effects count too."""
+    """Of measured on predicted uplift, between people."""
     predicted = estimator.evidence.predictions.extra_revenue.double()
+    predicted = predicted - estimator.mean(predicted)
     products, squares = ((predicted * x).sum(1) for x in (estimator.extra, predicted))
     return float((estimator.mean(products) / estimator.mean(squares)).nan_to_num(0).clamp(min=0))

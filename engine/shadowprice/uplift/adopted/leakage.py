@@ -8,7 +8,7 @@ and outcomes follow it more steeply than they would follow a true effect.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtr, ndtri
 from scipy.stats import rankdata
 
 from shadowprice.allocation.solver.frontier import Predictions
@@ -23,7 +23,8 @@ _LEVEL = 1e-4
 # Honest scores have a slope of about 1 or less. In standard errors: by how much one must pass this,
 # and how clearly the offer's rows and the control's must lean in opposite ways.
 _HONEST_SLOPE, _STEEPER_BY, _OPPOSITE_BY = 1.25, 1.5, 3
-_LITTLE_LEFT = 0.1
+_LITTLE_LEFT, _MOST_SPREAD = 0.1, 1.7
+_LEAST_INPUTS, _MOST_ROWS_FOR_A_LINE = 10, 20_000
 _REMEDY = "Score each row with a model that never saw it, or pass the model as `learner` in Python."
 _FITTED = (
     "The scores look fitted on these same rows: they follow each row's own luck, so every figure "
@@ -46,17 +47,54 @@ def check_leakage(study: Study, predictions: Predictions) -> list[Notice]:
     uplifts = (levels[:, 1:] - levels[:, :1]).T
     outcome = sample.experiment.revenue
     luck = outcome - _explained(sample, outcome)
-    if any(_follows_luck(sample, x, luck, arm) for arm, x in enumerate(uplifts, 1)):
+    if any(
+        _follows_luck(sample, x, luck, arm) or _leaves_too_little(sample, x, arm)
+        for arm, x in enumerate(uplifts, 1)
+    ):
         return [Notice("alarm", _FITTED)]
     # Under randomisation, nothing about honest scores tells of a row's offer.
     if np.ptp(levels[:, 0]):
-        oddness = [np.abs(x - _explained(sample, x)) for x in levels.T]
+        oddness = [np.abs(x - np.median(x)) for x in levels.T]
         if _predicts_offers(sample, [x - oddness[0] for x in oddness[1:]]):
             return [Notice("alarm", _FITTED)]
     spreads = (np.abs(x - np.median(x)) for x in uplifts)
     if _predicts_offers(sample, [levels[:, 0], *uplifts, *spreads]):
         return [Notice("alarm", _UNBALANCED)]
     return []
+
+
+def is_in_another_unit(uplift: np.ndarray, outcome: np.ndarray) -> bool:
+    """Even a model that memorises its rows varies less than this."""
+    return bool(uplift.std(0).max() > _MOST_SPREAD * outcome.std())
+
+
+def _leaves_too_little(study: Study, uplift: np.ndarray, offer: int) -> bool:
+    """A linear model has used up even the noise in how effects follow the features.
+
+    So have out-of-fold scores on average, but their folds differ against each row's luck.
+    """
+    rows = study.experiment
+    own = np.flatnonzero(np.isin(rows.arm, (0, offer)))
+    # With many rows for each input, a line fits too little noise to matter.
+    if rows.features.shape[1] < _LEAST_INPUTS or len(own) > _MOST_ROWS_FOR_A_LINE:
+        return False
+    inputs = np.c_[np.ones(len(own)), rows.features[own]]
+    is_given, uplift, outcome = rows.arm[own] == offer, uplift[own], rows.revenue[own]
+    sign = is_given - is_given.mean()
+
+    def left(values: np.ndarray, *columns: np.ndarray) -> tuple[np.ndarray, int]:
+        design = np.column_stack([inputs, *columns])
+        slopes, _, rank, _ = np.linalg.lstsq(design, values, 1e-6)
+        return values - design @ slopes, int(rank)
+
+    scored = sign * (uplift - uplift.mean()) / (uplift.std() or 1)
+    before, rank = left(outcome, sign, scored)
+    after, full_rank = left(outcome, scored, sign[:, None] * inputs)
+    if not _LEAST_INPUTS <= (freedom := full_rank - rank) < len(own) - full_rank:
+        return False
+    statistic = max(before @ before / (after @ after) - 1, 0) * (len(own) - full_rank)
+    terms = left(uplift)[0] * sign * left(outcome, sign[:, None] * inputs)[0]
+    return bool(chdtr(freedom, statistic) < _LEVEL and terms.sum() > -np.sqrt(terms @ terms))
 
 
 def _explained(study: Study, values: np.ndarray) -> np.ndarray:
@@ -80,10 +118,11 @@ def _follows_luck(study: Study, uplift: np.ndarray, luck: np.ndarray, offer: int
         control, treated = slopes(x, y)
         return _Slope(treated.estimate - control.estimate, np.hypot(treated.error, control.error))
 
-    honest = _HONEST_SLOPE
+    # Scores in another unit have no slope to be held to.
+    honest = _HONEST_SLOPE * (not is_in_another_unit(uplift, study.experiment.revenue))
     if rest.var() < _LITTLE_LEFT * uplift.var():
-        # It may be what the trees missed of honest scores, which may be in any unit.
-        honest *= max(1, steepness(explained, luck).estimate)
+        # It may be what the trees missed of honest scores, which is as steep as the whole.
+        honest = max(honest, _HONEST_SLOPE * steepness(explained, luck).estimate)
         rest = rest - np.polyval(np.polyfit(explained, rest, 1), explained)
     found = steepness(rest, luck)
     # Ranks keep a few large purchases from hiding the pattern.

@@ -1,7 +1,8 @@
 """Cross-fit any model with `fit` and `predict`. Nothing of it is ever stored."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,26 +37,31 @@ class CrossFitted:
         cls, learner: Any, study: Study, table: Table, fold: np.ndarray, report: Reporter
     ) -> "CrossFitted":
         """`table` holds the study's rows."""
-        from sklearn.pipeline import Pipeline  # Slow to import, and seldom needed.
-
         _require_model(learner)
         if not study.encoder.features:
             table.refuse("it has no usable feature for the learner.")
-        found = cls(study.encoder, isinstance(learner, Pipeline), [], [])
+        is_pipeline = hasattr(getattr(learner, "estimator", learner), "steps")
+        found = cls(study.encoder, is_pipeline, [], [])
         rows, n_arms = study.experiment, len(study.offers)
         inputs, outcome = found._inputs(table), table.numbers(study.roles.revenue)
+        level = outcome[rows.arm == 0].mean()
         for held in range(N_FOLDS):
             report(Progress("Fitting your learner", held / N_FOLDS))
             known = fold != held
             arm = rows.arm[known]
-            found.revenue.append(_fit(learner, inputs[known], arm, outcome[known], n_arms))
+            with _naming_faults():
+                found.revenue.append(
+                    _fit(learner, inputs[known], arm, outcome[known], n_arms, level)
+                )
             if any(offer.price is None for offer in study.offers):
                 found.cost.append(_fit_costs(rows.features[known], arm, rows.cost[known], n_arms))
         return found
 
     def predict(self, table: Table, fold: np.ndarray | None = None) -> list[np.ndarray]:
         """Revenue and any cost: by each row's own fold or, for new people, the folds' mean."""
-        found = [_pooled(self.revenue, self._inputs(table), fold)]
+        inputs = self._inputs(table)
+        with _naming_faults():
+            found = [_pooled(self.revenue, inputs, fold)]
         if not np.isfinite(found[0]).all():
             raise InputError("The learner predicts blanks or infinite values. Check it on its own.")
         if self.cost:
@@ -97,11 +103,17 @@ def _pooled(predictors: list[Predictor], inputs: Any, fold: np.ndarray | None) -
     return np.concatenate(parts)[fold.argsort(kind="stable").argsort()]
 
 
-def _fit(learner: Any, inputs: Any, arm: np.ndarray, outcome: np.ndarray, n_arms: int) -> Predictor:
-    """A learner of effects sees each offer beside the control. Any other sees one at a time."""
+def _fit(
+    learner: Any, inputs: Any, arm: np.ndarray, outcome: np.ndarray, n_arms: int, level: float = 0
+) -> Predictor:
+    """A learner of effects sees each offer beside the control, and they are added to the `level`.
+
+    Any other learner sees one offer at a time.
+    """
     from sklearn.base import clone
 
-    parameters = inspect.signature(learner.fit).parameters
+    step, last = learner.steps[-1] if hasattr(learner, "steps") else (None, learner)
+    parameters = inspect.signature(last.fit).parameters
     offer_name = next((x for x in _OFFER_NAMES if x in parameters), None)
     if offer_name is None:
         models = [clone(learner, safe=False) for _ in range(n_arms)]
@@ -109,23 +121,40 @@ def _fit(learner: Any, inputs: Any, arm: np.ndarray, outcome: np.ndarray, n_arms
             model.fit(inputs[arm == offer], outcome[arm == offer])
         return lambda x: np.column_stack([_level(model, x) for model in models])
 
-    # CausalML's models are told the control's name.
-    control = getattr(learner, "control_name", 0)
+    # Some models were told the control's name.
+    control = getattr(last, "control_name", getattr(last, "control", 0))
     names = np.array([control, f"not {control}" if isinstance(control, str) else 1 - control])
     models = [clone(learner, safe=False) for _ in range(1, n_arms)]
     for offer, model in enumerate(models, 1):
         rows = (arm == 0) | (arm == offer)
-        given = {"Y" if "Y" in parameters else "y": outcome[rows]}
-        model.fit(X=inputs[rows], **given, **{offer_name: names[(arm[rows] > 0).astype(int)]})
-    level = outcome[arm == 0].mean()
+        given = {
+            "Y" if "Y" in parameters and not step else "y": outcome[rows],
+            f"{step}__{offer_name}" if step else offer_name: names[(arm[rows] > 0).astype(int)],
+        }
+        model.fit(X=inputs[rows], **given)
     return lambda x: level + np.column_stack([np.zeros(len(x)), *(_effect(y, x) for y in models)])
 
 
 def _level(model: Any, inputs: Any) -> np.ndarray:
     """A classifier's expected outcome, and not its likeliest one."""
-    if hasattr(model, "predict_proba") and hasattr(model, "classes_"):
-        return model.predict_proba(inputs) @ np.asarray(model.classes_, float)
-    return _one_a_row(model.predict(inputs), len(inputs))
+    if not hasattr(model, "classes_"):
+        return _one_a_row(model.predict(inputs), len(inputs))
+    if not hasattr(model, "predict_proba"):
+        raise InputError("The learner gives only labels. Use a classifier with `predict_proba`.")
+    return model.predict_proba(inputs) @ np.asarray(model.classes_, float)
+
+
+@contextmanager
+def _naming_faults() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        raise InputError(
+            f"The learner failed: {error}. It is given each offer on its own, or as 1 beside the "
+            "control's 0. If that does not suit it, adopt its out-of-fold scores."
+        ) from error
 
 
 def _effect(model: Any, inputs: Any) -> np.ndarray:

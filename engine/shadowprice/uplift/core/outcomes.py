@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from shadowprice.data.dataset import Dataset, Offer, Study, arm_means
 from shadowprice.training.residence import resident
-from shadowprice.uplift.core.links import LINKS, LinkName
+from shadowprice.uplift.core.links import LINKS, Link, LinkName
 
 Links = tuple[LinkName, LinkName]
 
@@ -63,10 +63,14 @@ class OutcomeScale(nn.Module):
 
     def __init__(self, links: Links, n_arms: int) -> None:
         super().__init__()
-        self.links = [LINKS[name] for name in links]
         self._names = links
         self.register_buffer("offset", torch.zeros(2, n_arms, dtype=torch.float64))
         self.register_buffer("scale", torch.ones(2, n_arms, dtype=torch.float64))
+
+    @property
+    def links(self) -> list[Link]:
+        """Looked up by name, so that a model can be pickled."""
+        return [LINKS[name] for name in self._names]
 
     def fit(self, rows: Dataset, offers: tuple[Offer, ...]) -> "OutcomeScale":
         """Revenue has one scale for all offers; each offer's cost has its own."""
