@@ -3,12 +3,12 @@ BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 INTEGRATION := tests/pages tests/cluster
 
-.PHONY: run test integration delivery lint browser nginx
+.PHONY: run test integration delivery lint browser nginx postgresql
 
 run: .venv/installed
 	$(BIN)/shadowprice app $(ARGS)
 
-test: lint
+test: lint postgresql
 	$(PYTEST) $(addprefix --ignore=,$(INTEGRATION)) $(ARGS)
 
 # The pages in a browser, and training on a Ray cluster.
@@ -31,6 +31,11 @@ browser: .venv/installed-dev
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
 		|| $(BIN)/playwright install chromium
 
+postgresql:
+	@command -v initdb || ls /usr/lib/postgresql/*/bin/initdb \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq postgresql; } \
+		|| { echo "Install PostgreSQL first."; exit 1; }
+
 nginx:
 	@PATH="$$PATH:/usr/sbin" command -v nginx \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq nginx-light; } \
@@ -42,5 +47,5 @@ nginx:
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet -r requirements.txt -e '.[auth,econml,ray,dev]'
+	$(BIN)/pip install --quiet -r requirements.txt -e '.[auth,econml,postgresql,ray,sqlite,dev]'
 	touch $@

@@ -47,7 +47,8 @@ def navigate() -> None:
         url_path="budget",
         visibility="hidden",
     )
-    groups["Plan"] += [home, alias]
+    programme = st.Page("pages/programme.py", title="Programme", icon=":material/calendar_month:")
+    groups["Plan"] += [home, alias, programme]
     may_enter = is_admitted()
     page = st.navigation(groups, position="sidebar" if may_enter else "hidden", expanded=True)
     add_shell()

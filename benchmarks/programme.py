@@ -2,7 +2,9 @@
 
 import datetime
 import json
+import os
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,9 @@ import shadowprice
 from benchmarks import campaigns
 from benchmarks.campaigns import NAMES, PRICES, VALUES, customers, write_programme
 from benchmarks.measuring import command
+from benchmarks.postgres import PASSWORD, postgres
+from shadowprice.data.io.reading import read_table
+from shadowprice.data.io.writing import write_table
 
 SEED = 300
 _OPT_OUT = 'rules = ["no offers where opted_out = yes"]'
@@ -67,6 +72,36 @@ def memory(folder: Path) -> None:
     print(f"allocate with rules, 20M people: {cost}; {json.loads(cost.output)['mix']}", flush=True)
     path = write_programme(folder / "p.toml", "budget = 1e7", (_OPT_OUT, "", "budget = 1e6", ""))
     print(f"programme, 20M people: {command('programme', path, people, *out)}")
+
+
+def warehouse(folder: Path) -> None:
+    """Whole commands, the quicker of two each."""
+    os.environ["PGPASSWORD"] = PASSWORD
+    people = _audience(folder, 10**6)
+    with postgres() as server:
+        write_table(read_table(people).cells, f"{server}#public.people")
+        places = {
+            "Parquet": (people, folder / "list.parquet"),
+            "PostgreSQL": (f"{server}#public.people", f"{server}#public.list"),
+        }
+        for name, (source, out) in places.items():
+            line = (
+                "allocate",
+                folder / NAMES[0],
+                source,
+                "--budget",
+                4e5,
+                "--out",
+                out,
+                "--overwrite",
+            )
+            print(f"1M people, {name}: {min(command(*line).seconds for _ in range(2)):.1f} s")
+            started = time.perf_counter()
+            write_table(read_table(out).cells, out, overwrite=True)
+            read_table(source)
+            print(
+                f"  reading both tables and writing the list: {time.perf_counter() - started:.2f} s"
+            )
 
 
 def quarter(folder: Path, draws: int = 10) -> None:
@@ -130,10 +165,10 @@ def _one_by_one(
     return worth, spent
 
 
-def main(folder: Path, studies: str = "bound,speed,memory,quarter") -> None:
+def main(folder: Path, studies: str = "bound,speed,memory,warehouse,quarter") -> None:
     if not (folder / NAMES[-1]).exists():
         campaigns.train_runs(folder, 12_000, SEED)
-    for study in (bound, speed, memory, quarter):
+    for study in (bound, speed, memory, warehouse, quarter):
         if study.__name__ in studies:
             study(folder)
 

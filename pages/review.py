@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from pages.state.decisions import Reviewed, reviewed_evaluation, reviewed_plan
+from pages.state.records import PROGRAMME_PLANS, subject_of
 from pages.state.store import Stamped, workspace
 from pages.widgets.cards import show_card
 from pages.widgets.job_progress import show_jobs
@@ -19,6 +20,8 @@ from shadowprice.jobs.job import Job
 from shadowprice.planning.wording import counted
 from shadowprice.reports.cards import TOO_CLOSE, Card
 from shadowprice.reports.html import render
+from shadowprice.reports.programme import programme_card
+from shadowprice.runs.programme_plans import ProgrammePlan
 from shadowprice.runs.scenarios import Scenario
 
 _STATES = {
@@ -47,6 +50,13 @@ def review() -> None:
             if not shown[-1].is_missing:
                 scenario_link(name, "Open this plan")
                 sign_off_form(shown[-1].subject, name)
+    for path in workspace().documents(PROGRAMME_PLANS):
+        with st.container(border=True, key=f"programme {path.stem}"), showing_bad_input():
+            plan = ProgrammePlan.read_file(path)
+            subject = subject_of(plan.model_dump(exclude={"by", "at"}))
+            shown.append(Reviewed(programme_card(path.stem, plan), subject, plan.is_simulated))
+            show_card(shown[-1].signed_card)
+            sign_off_form(subject, path.stem)
     for name, path in workspace().runs("evaluation").items():
         with st.container(border=True, key=f"evaluation {name}"), showing_bad_input():
             place = st.container()

@@ -14,6 +14,7 @@ from pages.state.dependents import dependents_of
 from pages.state.store import Stamped, forget, workspace
 from pages.widgets.messages import plain, showing_bad_input
 from pages.widgets.text_table import text_table
+from pages.widgets.warehouse import copy_form
 from shadowprice.api.delete_run import delete_run
 from shadowprice.api.load import load
 from shadowprice.data.io.files import delete
@@ -37,6 +38,8 @@ def workspace_page() -> None:
         "Comparisons": space.comparisons(),
     }
     counts = {"run": len(runs), **{name[:-1].lower(): len(x) for name, x in others.items()}}
+    others["Programmes"] = space.programmes()
+    others["Programmes' plans"] = {x.stem: x for x in space.documents(records.PROGRAMME_PLANS)}
     held = ", ".join(f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items())
     st.write(f"Everyone who uses this dashboard shares these: {held}.")
 
@@ -47,6 +50,8 @@ def workspace_page() -> None:
             _export(name, path)
             _delete(f"run {name}", name, path, delete_run)
     _import()
+    with st.container(), showing_bad_input():
+        copy_form()
     for title, entries in others.items():
         if entries:
             st.header(title)

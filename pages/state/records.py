@@ -14,6 +14,7 @@ from shadowprice.runs.documents import Document
 from shadowprice.runs.scenarios import Scenario
 
 DOWNLOADS, RESULTS, SIGN_OFFS = "downloads", "results", "sign-offs"
+PROGRAMME_PLANS = "programme-plans"
 STAKES, STARTS, _PEOPLE = "stakes", "starts", "people"
 
 Record = TypeVar("Record", bound=Document)

@@ -75,7 +75,7 @@ function drawCurve(section, title, axis, budgets, { band, baseline, breakEven, b
 }
 
 // Draws a bar for each offer, and returns the function that sets their counts.
-function drawMix(container, offers, people) {
+function drawMix(container, offers) {
   container.innerHTML = offers
     .map(() => `<div class="offer"><p><span></span><span class="count"></span></p><div class="bar"><div></div></div></div>`)
     .join("");
@@ -87,7 +87,7 @@ function drawMix(container, offers, people) {
   });
   return (counts) =>
     rows.forEach(({ count, fill }, i) => {
-      const percent = (100 * counts[i]) / people;
+      const percent = (100 * counts[i]) / (counts.reduce((a, b) => a + b) || 1);
       count.textContent = `${whole.format(counts[i])} · ${percent.toFixed(0)}%`;
       fill.style.width = `${percent}%`;
     });
@@ -163,7 +163,7 @@ function drawScene(root, find, data) {
     drawCurve(find("revenue-curve"), title, words.budget, curve.budget, lines),
     drawCurve(find("eom-curve"), words.total, words.budget, curve.budget, { band: curve.eom, baseline: curve.untargeted_eom }),
   ];
-  return { data, curve, markers, width: root.clientWidth, setMix: drawMix(find("offer-mix"), data.offers, data.people) };
+  return { data, curve, markers, width: root.clientWidth, setMix: drawMix(find("offer-mix"), data.offers) };
 }
 
 export default function ({ parentElement, data, setStateValue }) {

@@ -16,7 +16,8 @@ WCAG_AA = {
     "runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"],
     "resultTypes": ["violations"],
 }
-LINKS = "design data train adopt evaluate compare gates conversion overlap bidding review workspace"
+LINKS = "design data train adopt programme evaluate compare gates conversion overlap bidding review"
+LINKS += " workspace"
 PANELS = "Goal and margin", "Rules", "Prices", "Scenarios", "Explain", "Close the loop"
 # What is drawn beyond the page's edge, or has to be scrolled sideways.
 OVERFLOWING = """() => [...document.querySelectorAll("[data-testid=stMain] *")].filter(node => {

@@ -1,7 +1,5 @@
 """shadowprice.allocate"""
 
-from pathlib import Path
-
 from shadowprice.api.keywords import verb
 from shadowprice.cluster.connection import people_and_workers
 from shadowprice.data.io.writing import write_table
@@ -43,5 +41,5 @@ def allocate(options: AllocateOptions) -> Allocation:
     audience = Audience.of_table(run, table, options, options.encoding, device, workers)
     plan = plan_for(run, audience, options)
     if options.out:
-        write_table(plan.cells(), Path(options.out))
+        write_table(plan.cells(), options.out, options.overwrite)
     return plan

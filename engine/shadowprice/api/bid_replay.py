@@ -1,7 +1,5 @@
 """shadowprice.bid_replay"""
 
-from pathlib import Path
-
 from shadowprice.api.keywords import verb
 from shadowprice.bidding.replay import Replay, replay_bids
 from shadowprice.data.io.reading import read_table
@@ -35,5 +33,5 @@ def bid_replay(options: BidReplayOptions) -> Replay:
     bidder = None if options.run is None else load_as(BiddingRun, options.run).bidder
     replay = replay_bids(bidder, read_table(options.file, options.encoding), options)
     if options.out:
-        write_table(replay.table, Path(options.out))
+        write_table(replay.table, options.out, options.overwrite)
     return replay

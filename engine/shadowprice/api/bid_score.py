@@ -1,7 +1,5 @@
 """shadowprice.bid_score"""
 
-from pathlib import Path
-
 from shadowprice.api.keywords import verb
 from shadowprice.bidding.bids import Bids, score_bids
 from shadowprice.data.io.reading import read_table
@@ -37,5 +35,5 @@ def bid_score(options: BidScoreOptions) -> Bids:
     table = read_table(options.file, options.encoding)
     bids = score_bids(bidder, table, options.budget, options.max_bid)
     if options.out:
-        write_table(bids.table, Path(options.out))
+        write_table(bids.table, options.out, options.overwrite)
     return bids

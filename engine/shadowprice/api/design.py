@@ -1,7 +1,5 @@
 """shadowprice.design"""
 
-from pathlib import Path
-
 from shadowprice.api.keywords import verb
 from shadowprice.data.io.frames import with_index
 from shadowprice.data.io.reading import read_table
@@ -37,5 +35,5 @@ def design(options: DesignOptions) -> ExperimentDesign:
     suppression = [read_table(x, options.encoding) for x in as_several(options.suppress)]
     found = design_experiment(table, suppression, options)
     if options.out:
-        write_table(found.cells, Path(options.out))
+        write_table(found.cells, options.out, options.overwrite)
     return found

@@ -39,8 +39,9 @@ def programme(options: ProgrammeOptions) -> ProgrammeSend:
     >>> shadowprice.programme("week.toml", "data_samples/audience.csv").table.columns.tolist()
     ['customer_id', 'campaign', 'treatment', 'expected_revenue', 'expected_cost']
     """
-    check_output(options.out, options)
     terms, encoding = ProgrammeTerms.read(Path(options.file)), options.encoding
+    # The table may be there because this very send was made already.
+    check_output(options.out, options.replace(overwrite=options.overwrite or terms.is_standing))
     history, suppression = (
         [read_table(source, encoding) for source in as_several(sources)]
         for sources in (options.history, options.suppress)
@@ -53,7 +54,7 @@ def programme(options: ProgrammeOptions) -> ProgrammeSend:
         return Situation.on(options.date or today(), terms, entries, history, outcomes, suppression)
 
     def write(cells: pa.Table) -> None:
-        write_table(cells, Path(str(options.out)))
+        write_table(cells, str(options.out), options.overwrite)
 
     writer = write if options.out else None
     return send(terms, situation_now, writer, options.keep, options.preview, options.again)

@@ -50,5 +50,5 @@ def results(options: ResultsOptions) -> Results:
     audience = audience_of(run, people, options, options.encoding, [saved] if saved else [])
     found = join_results(audience, sent, outcomes, saved)
     if options.out:
-        write_table(found.table, Path(options.out))
+        write_table(found.table, options.out, options.overwrite)
     return found

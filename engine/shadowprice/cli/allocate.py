@@ -44,7 +44,7 @@ def _read_while_importing(options: AllocateOptions) -> Source:
 
 @command_of(AllocateCommand, required=["out"])
 def command(options: AllocateCommand, as_json: bool) -> None:
-    out = Path(str(options.out))
+    out = str(options.out)
     with progress_bars("Planning"):
         from shadowprice.data.io.files import all_or_none
         from shadowprice.data.io.writing import write_table
@@ -96,5 +96,5 @@ def command(options: AllocateCommand, as_json: bool) -> None:
                 shadowprice.report(plan, options.report, current=options.current)
             if options.save:
                 shadowprice.save_scenario(plan, options.save, current=options.current)
-            write_table(plan.cells(), out)
+            write_table(plan.cells(), out, options.overwrite)
     show(as_json, data, lines, plan.notices)

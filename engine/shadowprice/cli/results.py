@@ -14,8 +14,10 @@ import shadowprice
 from shadowprice.cli.flags import command_of
 from shadowprice.cli.output import progress_bars, show, table_lines
 from shadowprice.errors import InputError
+from shadowprice.options.addresses import Address
 from shadowprice.options.model import Options
 from shadowprice.options.planning import ResultsOptions
+from shadowprice.options.types import FilePath
 
 if TYPE_CHECKING:
     from shadowprice.planning.results import Results
@@ -47,7 +49,9 @@ def _next_command(options: ResultsOptions, found: Results) -> tuple[str, list[st
     folders = Path(), Path(str(options.people)).parent, run.parent, out.parent
     lost = []
 
-    def find(file: DataFile) -> Path:
+    def find(file: DataFile) -> FilePath:
+        if Address.of(record.paths.get(file.sha256)):
+            return record.paths[file.sha256]
         likely = Path(record.paths.get(file.sha256, file.name)), *(x / file.name for x in folders)
         for path in likely:
             with suppress(InputError, OSError):
@@ -59,7 +63,7 @@ def _next_command(options: ResultsOptions, found: Results) -> tuple[str, list[st
     beside = run.parent if run.name else Path("..")
     names = (beside / f"{stem}-round-{n}" for n in count(2))
     free = next(path for path in names if not path.exists())
-    training = next_options(run, found, out, find).replace(out=free)
+    training = next_options(run, found, str(options.out), find).replace(out=free)
     return shlex.join(["shadowprice", "train", *_flags(training)]), lost
 
 

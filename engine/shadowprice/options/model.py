@@ -51,7 +51,7 @@ class Options(BaseModel):
         try:
             super().__init__(**given)
         except ValidationError as error:
-            raise _refusal(self.declared(), error.errors()[0]) from None
+            raise _refusal(self.declared(), error.errors()) from None
 
     @classmethod
     def declared(cls) -> dict[str, Option]:
@@ -80,10 +80,13 @@ class Options(BaseModel):
         return [x for x in self.declared().values() if getattr(self, x.name) != x.default]
 
 
-def _refusal(options: dict[str, Option], error: ErrorDetails) -> InputError:
-    cause = error.get("ctx", {}).get("error")
-    if isinstance(cause, InputError):
-        return cause
+def _refusal(options: dict[str, Option], errors: list[ErrorDetails]) -> InputError:
+    """About the first option that is refused, which may have an error for each of its types."""
+    error = errors[0]
+    causes = [x.get("ctx", {}).get("error") for x in errors if x["loc"][:1] == error["loc"][:1]]
+    cause = causes[0]
+    if own := next((x for x in causes if isinstance(x, InputError)), None):
+        return own
     name, *within = error["loc"]
     option = options.get(str(name))
     if option is None:

@@ -11,6 +11,7 @@ from shadowprice.options.model import Options
 from shadowprice.options.option import Hint
 from shadowprice.options.rules import Rule
 from shadowprice.options.shared import (
+    ReplacesTable,
     WithCurrentPolicy,
     WithDevice,
     WithEncoding,
@@ -207,7 +208,7 @@ class ScenariosOptions(WithPeople, WithCurrentPolicy, AudienceOptions, WithEncod
     )
 
 
-class ResultsOptions(WithPeople, AudienceOptions, WithEncoding):
+class ResultsOptions(WithPeople, AudienceOptions, ReplacesTable, WithEncoding):
     sent: Source = Field(
         kw_only=False, title="The list", description="The list, as allocate wrote it."
     )

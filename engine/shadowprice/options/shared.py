@@ -86,7 +86,11 @@ class SavesRun(WithOverwrite):
     out: RunFolder | None = Field(default=None, description="The folder to save the run in.")
 
 
-class WritesTable(Options):
+class ReplacesTable(Options):
+    overwrite: bool = Field(default=False, description="Replace a database table of that name.")
+
+
+class WritesTable(ReplacesTable):
     out: FilePath | None = Field(
-        default=None, description="Where to write: .csv, .parquet or .xlsx."
+        default=None, description="Where to write: .csv, .parquet, .xlsx, or a database table."
     )

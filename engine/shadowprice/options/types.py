@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Protocol, Self, TypeAlias, TypeVar, 
 from annotated_types import Ge, Gt, Le
 from pydantic import AfterValidator, BeforeValidator
 
+from shadowprice.options.addresses import without_secrets
 from shadowprice.options.option import Hint
 
 
@@ -49,6 +50,7 @@ def _as_path(path: str | os.PathLike[str]) -> str:
     """An unset shell variable must not pass for "write nothing"."""
     if not os.fspath(path):
         raise ValueError("Give a path")
+    without_secrets(path)
     return os.path.expanduser(path)  # noqa: PTH111 (Path would respell the rest.)
 
 
@@ -72,7 +74,9 @@ ByLabel: TypeAlias = Annotated[
 FilePath: TypeAlias = Annotated[
     str | os.PathLike[str], AfterValidator(_as_path), Hint(metavar="FILE")
 ]
-Source: TypeAlias = Annotated[str | os.PathLike[str] | DataFrame, Hint("table", "FILE")]
+Source: TypeAlias = Annotated[
+    str | os.PathLike[str] | DataFrame, Hint("table", "FILE"), AfterValidator(without_secrets)
+]
 Sources: TypeAlias = Annotated[Source | Sequence[Source], Hint(is_repeated=True)]
 RunSource: TypeAlias = Annotated[str | os.PathLike[str] | Run, Hint(metavar="RUN")]
 

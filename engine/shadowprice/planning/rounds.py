@@ -21,8 +21,10 @@ from shadowprice.data.notices import Notice
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, quoted
 from shadowprice.names import label_key
+from shadowprice.options.addresses import Address
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.training import TrainOptions
+from shadowprice.options.types import FilePath
 from shadowprice.planning.results import Results
 from shadowprice.planning.wording import Units
 from shadowprice.runs.records import DataFile
@@ -58,7 +60,7 @@ def continuing(previous: UpliftRecord, options: TrainOptions) -> TrainOptions:
 
 
 def next_options(
-    run: Path, found: Results, file: Path, find: Callable[[DataFile], Path]
+    run: Path, found: Results, file: FilePath, find: Callable[[DataFile], FilePath]
 ) -> TrainOptions:
     """To train on the results in `file` and, if they add up, on all that the `run` did."""
     assert found.roles
@@ -84,7 +86,9 @@ def with_sources(run: UpliftRun, options: TrainOptions, log_files: list[DataFile
     paths = {}
     pairs = [*zip(record.experiments, sources, strict=False), (_own_log(record), options.obs)]
     for file, source in pairs:
-        if file and isinstance(source, str | os.PathLike):
+        if file and Address.of(source):
+            paths[file.sha256] = str(source)
+        elif file and isinstance(source, str | os.PathLike):
             with suppress(ValueError):  # On Windows, another drive has no relative path.
                 paths[file.sha256] = os.path.relpath(Path(source).expanduser())
     return replace(run, record=record.model_copy(update={"paths": paths}))

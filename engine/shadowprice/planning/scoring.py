@@ -1,7 +1,6 @@
 """Score people with a run."""
 
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -79,7 +78,7 @@ def score_people(options: PredictOptions) -> Scored:
     parts, oddities = zip(*kept(scored), strict=True)
     cells = pa.concat_tables(parts, promote_options="permissive")
     if options.out:
-        write_table(cells, Path(options.out))
+        write_table(cells, options.out, options.overwrite)
     return Scored(cells, people, carried, [*drift.notices, *encoder.notices(table, oddities)])
 
 

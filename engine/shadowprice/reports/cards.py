@@ -16,7 +16,7 @@ from shadowprice.runs.activity import SignOff
 # How long the answer of a test stays of use: a year of weekly sends.
 _CAMPAIGNS_AHEAD = 52
 TOO_CLOSE = "Too close to call."
-_CALLS = {
+CALLS = {
     "ship": "Ship this plan.",
     "test-first": "Test it first.",
     "do-not-ship": "Do not ship it.",
@@ -161,7 +161,7 @@ def plan_card(title: str, plan: Recommendation, currency: str = "") -> Card:
         worst = f"makes {result(least)}" if profit else units.moves(least)
         risk = f"At worst it {worst}, and against {baseline} it {units.moves(gain.low)}."
     facts = {"Reason": " ".join([reasons[plan.cause], *plan.caveats])}
-    calls = {**_CALLS}
+    calls = {**CALLS}
     if each := plan.people_to_test:
         rounds = math.ceil(2 * each / plan.people)
         is_about_profit = plan.cause == "unsure-to-pay"

@@ -10,8 +10,10 @@ from typing import Any
 from shadowprice.data.io.parts import split_part
 from shadowprice.data.io.reading import fingerprint_of
 from shadowprice.data.io.sources import as_several
+from shadowprice.data.io.warehouse import check_absent
 from shadowprice.data.io.writing import TABLES, check_suffix
 from shadowprice.errors import InputError
+from shadowprice.options.addresses import Address
 from shadowprice.options.model import Options
 from shadowprice.options.types import FilePath
 from shadowprice.runs import folders
@@ -22,6 +24,9 @@ def check_output(
 ) -> None:
     """`options` name the inputs, and the run. With no `suffixes`, the file may have any."""
     if not out:
+        return
+    if address := Address.of(out):
+        _check_table(address, options, is_allowed=suffixes == TABLES)
         return
     path = Path(out).expanduser()
     if suffixes:
@@ -38,10 +43,24 @@ def check_output(
         _spare_run_data(path, _record_of(getattr(options, "run", None)))
 
 
+def _check_table(address: Address, options: Options | None, is_allowed: bool) -> None:
+    if not is_allowed:
+        raise InputError("Only a table can be written to a database. Give a file's name.")
+    learnt_from = _record_of(getattr(options, "run", None)).get("paths", {}).values()
+    inputs = (*learnt_from, *(_sources(options) if options else ()))
+    # A table may be named with or without its schema.
+    others = (x for x in map(Address.of, inputs) if x and x.url == address.url)
+    if any(all(map(str.__eq__, x.names[::-1], address.names[::-1])) for x in others):
+        raise InputError(f"{address.name} is an input, or the run learnt from it. Choose another.")
+    check_absent(address, getattr(options, "overwrite", False))
+
+
 def run_destination(options: Any) -> Path | None:
     """Where a verb will save its run, checked before any work starts."""
     if not options.out:
         return None
+    if Address.of(options.out):
+        raise InputError("A run is saved in a folder, and not in a database. Give a folder.")
     path = Path(options.out)
     folders.check_destination(path, options.overwrite)
     _spare_inputs(path, options, is_parquet=True)
@@ -58,14 +77,16 @@ def _spare_inputs(path: Path, options: Options, is_parquet: bool) -> None:
             raise InputError(f"{path} would become part of the input folder. Put it elsewhere.")
 
 
-def _inputs(options: Options) -> Iterator[Path]:
+def _sources(options: Options) -> Iterator[FilePath]:
     for option in options.declared().values():
         if option.hint.kind == "table":
-            for source in as_several(getattr(options, option.name)):
-                if isinstance(source, str | os.PathLike):
-                    file, _ = split_part(Path(source).expanduser())
-                    if file.exists():
-                        yield file
+            given = as_several(getattr(options, option.name))
+            yield from (source for source in given if isinstance(source, str | os.PathLike))
+
+
+def _inputs(options: Options) -> Iterator[Path]:
+    files = (split_part(Path(x).expanduser())[0] for x in _sources(options) if not Address.of(x))
+    return filter(Path.exists, files)
 
 
 def _record_of(run: Any) -> dict[str, Any]:

@@ -44,6 +44,12 @@ class Workspace:
         found = _newest_first(self.root.glob("scenarios/*.json")).values()
         return {unquote(path.stem): path for path in found}
 
+    def programmes(self) -> dict[str, Path]:
+        return {x.stem: x for x in _newest_first(self.root.glob("programmes/*.toml")).values()}
+
+    def programme_path(self, name: str) -> Path:
+        return self.root / "programmes" / f"{_checked(name, 'programme')}.toml"
+
     def scenario_path(self, name: str) -> Path:
         """Any short text will do: what a file's name cannot hold is spelt as it is in a link."""
         stem = re.sub(

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+import pyarrow as pa
 import streamlit as st
 
 from pages.state import records
@@ -12,10 +13,12 @@ from pages.state.plan_state import PlanState
 from pages.state.saved import Signature
 from pages.widgets.messages import showing_bad_input
 from pages.widgets.page_words import for_a_page
+from pages.widgets.warehouse import write_form
 from shadowprice.api.report import report
 from shadowprice.data.io.writing import MAX_SHEET_ROWS, table_bytes
 from shadowprice.errors import InputError
 from shadowprice.planning.allocation import Allocation
+from shadowprice.planning.scenarios import scenario_of
 from shadowprice.planning.wording import amount
 from shadowprice.runs.activity import Download
 
@@ -38,6 +41,17 @@ def downloads(state: PlanState, plan: Allocation) -> None:
         button("The list as Parquet", *listed(".parquet"))
         button("The list for Excel", *listed(".xlsx"), disabled=plan.rows > MAX_SHEET_ROWS)
         button("The record of this plan", partial(_record, plan, signature), f"{name}.json")
+        write_form(
+            partial(_recorded_cells, plan, signature), scenario_of(plan, plan.against(None)).digest
+        )
+
+
+def _recorded_cells(plan: Allocation, signature: Signature) -> pa.Table:
+    scenario = signature.scenario_of(plan)
+    records.record_download(
+        scenario.digest.encode(), "to the warehouse", scenario, signature.author
+    )
+    return plan.cells()
 
 
 def _recorded_list(plan: Allocation, signature: Signature, name: str, suffix: str) -> bytes:

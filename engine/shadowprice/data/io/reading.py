@@ -22,8 +22,10 @@ from shadowprice.data import database
 from shadowprice.data.io import delimited, delta, frames, parquet, workbooks
 from shadowprice.data.io.delimited import Contents
 from shadowprice.data.io.parts import DATABASE, WORKBOOK, one_of, split_part
+from shadowprice.data.io.warehouse import read_warehouse
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, is_out_of_memory
+from shadowprice.options.addresses import Address
 from shadowprice.options.types import DataFrame, Source
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *parquet.SUFFIXES, *WORKBOOK, *DATABASE)
@@ -51,6 +53,8 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
             f"A {type(source).__name__} cannot be read. Give a path, or a data frame that speaks "
             "Arrow."
         )
+    if address := Address.of(source):
+        return read_warehouse(address)
     given = Path(source).expanduser()
     path, part = split_part(given)
     with _reading(path), ThreadPoolExecutor(1) as beside:

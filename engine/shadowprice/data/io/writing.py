@@ -11,9 +11,12 @@ import pyarrow.compute as pc
 
 from shadowprice.data import database
 from shadowprice.data.io.files import replacing, unwritable
+from shadowprice.data.io.warehouse import write_warehouse
 from shadowprice.data.parsing import FORMULA
 from shadowprice.drafts import draft_folder
 from shadowprice.errors import InputError
+from shadowprice.options.addresses import Address
+from shadowprice.options.types import FilePath
 
 MAX_SHEET_ROWS = 1_048_575
 TABLES = (".xlsx", ".csv", ".parquet")
@@ -27,11 +30,16 @@ def check_suffix(path: Path, suffixes: tuple[str, ...] = TABLES) -> None:
         raise InputError(f"{path}: end the output file's name in {choices}.")
 
 
-def write_table(table: pd.DataFrame | pa.Table, path: Path) -> None:
-    check_suffix(path)
+def write_table(table: pd.DataFrame | pa.Table, out: FilePath, overwrite: bool = False) -> None:
+    """A file is always replaced, and a database's table only with `overwrite`."""
     cells = (
         table if isinstance(table, pa.Table) else pa.Table.from_pandas(table, preserve_index=False)
     )
+    if address := Address.of(out):
+        write_warehouse(cells, address, overwrite)
+        return
+    path = Path(out)
+    check_suffix(path)
     try:
         with replacing(path) as draft, database.connect() as db:
             if path.suffix.lower() == ".parquet":

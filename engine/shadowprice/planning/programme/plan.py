@@ -17,6 +17,7 @@ from shadowprice.allocation.joint import Entrant, JointProblem
 from shadowprice.allocation.reserve import Reserve
 from shadowprice.allocation.solver.frontier import pick
 from shadowprice.allocation.solver.plan import Plan
+from shadowprice.allocation.solver.workers import single_threaded
 from shadowprice.data.ids import id_hashes
 from shadowprice.data.notices import Notice
 from shadowprice.data.people import People, own_cells
@@ -112,6 +113,7 @@ class Programme:
         """Of this send."""
         return self.spending.share(self.terms.budget)
 
+    @single_threaded()  # Its steps are small, and threads would get in each other's way.
     def plan(self, budget: float) -> JointPlan:
         allowance = self._allowance(budget)
         choice, prices = self.joint.solve(allowance)

@@ -112,7 +112,10 @@ class Situation:
         barred = np.any([x for x, _ in self._suppressed], 0) if self.suppression else None
         return Programme(self.terms, self.entries, self.history, self.spending, barred)
 
-    def result(self, status: Status, plan: JointPlan | None, cells: pa.Table) -> ProgrammeSend:
+    def result(
+        self, status: Status, plan: JointPlan | None = None, cells: pa.Table | None = None
+    ) -> ProgrammeSend:
+        cells = pa.table({}) if cells is None else cells
         remarks = [notice for _, each in self._suppressed for notice in each]
         return ProgrammeSend(
             status=status,
@@ -150,7 +153,7 @@ def send(
         elif is_again:
             raise InputError(f"No send of {now.spending.day} is in {journal.folder}.")
         elif obstacle := now.obstacle:
-            return now.result(obstacle, None, pa.table({}))
+            return now.result(obstacle)
         else:
             programme = now.programme
             plan = programme.plan(programme.budget)

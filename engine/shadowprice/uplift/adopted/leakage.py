@@ -5,6 +5,7 @@ and down for a lucky one with the control. The features cannot explain that part
 and outcomes follow it more steeply than they would follow a true effect.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from shadowprice.data.sampling import generator
 from shadowprice.training.trees import cross_predict
 
 _MOST_ROWS = 100_000
-_LEVEL = 1e-4
+_LEVEL, _CLEAR_DIFFERENCE = 1e-4, 0.3
 # Honest scores have a slope of about 1 or less. In standard errors: by how much one must pass this,
 # and how clearly the offer's rows and the control's must lean in opposite ways.
 _HONEST_SLOPE, _STEEPER_BY, _OPPOSITE_BY = 1.25, 1.5, 3
@@ -54,9 +55,11 @@ def check_leakage(study: Study, predictions: Predictions) -> list[Notice]:
         return [Notice("alarm", _FITTED)]
     # Under randomisation, nothing about honest scores tells of a row's offer.
     if np.ptp(levels[:, 0]):
-        oddness = [np.abs(x - np.median(x)) for x in levels.T]
-        if _predicts_offers(sample, [x - oddness[0] for x in oddness[1:]]):
-            return [Notice("alarm", _FITTED)]
+        # A row sways its neighbours' honest scores a little, and so what the features explain.
+        for usual, least in ((np.median, 0), (partial(_explained, sample), _CLEAR_DIFFERENCE)):
+            oddness = [np.abs(x - usual(x)) for x in levels.T]
+            if _predicts_offers(sample, [x - oddness[0] for x in oddness[1:]], least):
+                return [Notice("alarm", _FITTED)]
     spreads = (np.abs(x - np.median(x)) for x in uplifts)
     if _predicts_offers(sample, [levels[:, 0], *uplifts, *spreads]):
         return [Notice("alarm", _UNBALANCED)]
@@ -149,12 +152,14 @@ def _slope(study: Study, x: np.ndarray, y: np.ndarray, arm: int) -> _Slope:
     return _Slope(slope, np.sqrt(errors @ errors) / spread)
 
 
-def _predicts_offers(study: Study, scores: list[np.ndarray]) -> bool:
+def _predicts_offers(study: Study, scores: list[np.ndarray], least: float = 0) -> bool:
+    """By at `least` so many standard deviations."""
     rows = study.experiment
     unit = np.unique(rows.person, return_inverse=True)[1]
     is_clustered = study.design.cluster is not None
     assignment = Assignment(rows.arm, study.probability, study.stratum, unit, is_clustered)
-    return min(x.p_value for x in assignment.trends(map(_ranks, scores))) < _LEVEL / len(scores)
+    found = assignment.trends(map(_ranks, scores))
+    return any(x.p_value < _LEVEL / len(scores) and x.difference > least for x in found)
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

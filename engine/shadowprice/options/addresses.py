@@ -1,0 +1,63 @@
+"""A table in a database is named by a URL, whose fragment is its schema and its name."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
+
+from shadowprice.errors import InputError, quoted
+
+T = TypeVar("T")
+
+SYSTEMS = ("postgresql", "sqlite", "snowflake", "bigquery")
+_SECRETS = re.compile(r"passw|secret|token|key|pwd", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Address:
+    """`names` are the table's, after any schema's. A connection alone has none."""
+
+    url: SplitResult
+    names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, source: object) -> "Address | None":
+        """None for anything but a URL. No refusal repeats it, since it may hold a secret."""
+        if not (isinstance(source, str) and re.match(r"\s*[a-zA-Z][\w+]+://", source)):
+            return None
+        try:
+            url = urlsplit(re.sub(r"^postgres:", "postgresql:", source.strip()))
+        except ValueError:
+            raise InputError("That database address cannot be read. Check its host.") from None
+        # A password may itself hold a / or a #, which would hide it from the parser.
+        has_password = url.scheme != "sqlite" and re.match(r"[^:]*://[^/@]*:.*@", source)
+        if has_password or any(_SECRETS.search(key) for key, _ in parse_qsl(url.query)):
+            raise InputError(
+                "A database address must hold no password. Put that in the environment, as "
+                "PGPASSWORD or SNOWFLAKE_PASSWORD."
+            )
+        if url.scheme not in SYSTEMS:
+            raise InputError(f"An address must begin with one of {quoted(SYSTEMS)}, and ://.")
+        names = tuple(map(unquote, url.fragment.split(".", 1))) if url.fragment else ()
+        return cls(url._replace(fragment=""), names)
+
+    def at(self, *names: str) -> str:
+        """The address of another table on this connection."""
+        return f"{self.connection}#" + ".".join(quote(x, " ").replace(".", "%2E") for x in names)
+
+    @property
+    def connection(self) -> str:
+        url = self.url
+        return f"{url.scheme}://{url.netloc}{url.path}" + f"?{url.query}" * bool(url.query)
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.names) or "The database"
+
+
+def without_secrets(source: T) -> T:
+    """It is checked before anything can print or store it."""
+    sources: Any = source if isinstance(source, list | tuple) else [source]
+    for each in sources:
+        Address.of(each)
+    return source
