@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from pages.server.visitors import is_read_only, require_writer
-from pages.state.address import remember
+from pages.state.address import recall, remember, stored_input
 from pages.state.pins import Pin
 from pages.state.programmes import write_programme
 from pages.state.store import workspace
@@ -14,7 +14,8 @@ from pages.widgets.messages import plain
 
 def programme_form() -> None:
     runs = workspace().runs()
-    chosen = st.multiselect("Campaigns", [*runs], help="Each run becomes one campaign.")
+    shown = stored_input("campaigns", [x for x in recall("campaigns", []) if x in runs])
+    chosen = st.multiselect("Campaigns", [*runs], help="Each run becomes one campaign.", **shown)
     with st.form("new programme", border=False, enter_to_submit=False):
         campaigns = [{"name": name, "run": runs[name], **_terms(name)} for name in chosen]
         with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -44,7 +44,9 @@ def copy_form() -> None:
         st.success(plain(f"'{file}' is now among the files on every page."))
 
 
-def write_form(cells: Callable[[], pa.Table], key: str) -> None:
+def write_form(
+    cells: Callable[[], pa.Table], key: str, on_written: Callable[[], None] = lambda: None
+) -> None:
     """`key` names the list, so that a click on one that has since changed writes nothing."""
     if is_read_only() or not (connections := _connections(_WRITE)):
         return
@@ -59,6 +61,7 @@ def write_form(cells: Callable[[], pa.Table], key: str) -> None:
             require_writer()
             rows = cells()
             write_table(rows, address.at(*address.names[:1], table), overwrite)
+            on_written()
             st.success(plain(f"{len(rows):,} rows are written to '{table}'."))
 
 

@@ -43,6 +43,7 @@ def test_from_the_warehouse_and_back(page, tmp_path, monkeypatch):
         page.get_by_text("New programme").click()
         for name in campaigns.NAMES[:2]:
             add(page, "Campaigns", name)
+            expect(page.get_by_role("spinbutton", name=f"Floor of {name}")).to_be_visible()
         page.get_by_role("textbox", name="Rules of winback").fill("no offers where opted_out = yes")
         page.get_by_role("spinbutton", name="Total budget").fill("500")
         page.get_by_role("textbox", name="Programme name").fill("Ours")

@@ -23,6 +23,7 @@ from shadowprice.options.types import (
     Amounts,
     ByLabel,
     Column,
+    Destination,
     FilePath,
     NonNegative,
     Positive,
@@ -217,6 +218,6 @@ class ResultsOptions(WithPeople, AudienceOptions, ReplacesTable, WithEncoding):
         default=None,
         description="The saved plan, to say what a list with rules and no slice had promised.",
     )
-    out: FilePath | None = Field(
+    out: Destination | None = Field(
         default=None, description="Write a file to train the next round on."
     )

@@ -6,7 +6,16 @@ from pydantic import Field
 
 from shadowprice.options.model import Options
 from shadowprice.options.option import Hint
-from shadowprice.options.types import Column, Columns, Device, FilePath, RunSource, Source, Sources
+from shadowprice.options.types import (
+    Column,
+    Columns,
+    Destination,
+    Device,
+    FilePath,
+    RunSource,
+    Source,
+    Sources,
+)
 from shadowprice.progress import Reporter, ignore
 
 RunFolder = Annotated[FilePath, Hint(metavar="RUN")]
@@ -91,6 +100,6 @@ class ReplacesTable(Options):
 
 
 class WritesTable(ReplacesTable):
-    out: FilePath | None = Field(
+    out: Destination | None = Field(
         default=None, description="Where to write: .csv, .parquet, .xlsx, or a database table."
     )

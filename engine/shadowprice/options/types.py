@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Protocol, Self, TypeAlias, TypeVar, 
 from annotated_types import Ge, Gt, Le
 from pydantic import AfterValidator, BeforeValidator
 
-from shadowprice.options.addresses import without_secrets
+from shadowprice.options.addresses import Address, without_secrets
 from shadowprice.options.option import Hint
 
 
@@ -54,6 +54,12 @@ def _as_path(path: str | os.PathLike[str]) -> str:
     return os.path.expanduser(path)  # noqa: PTH111 (Path would respell the rest.)
 
 
+def _as_file(path: str | os.PathLike[str]) -> str:
+    if Address.of(path):
+        raise ValueError("Give a path, since only a single table can go to a database")
+    return _as_path(path)
+
+
 def _by_label(amounts: Any) -> Any:
     """A label may be a number or a bool, as it is in the user's table."""
     try:
@@ -72,6 +78,9 @@ ByLabel: TypeAlias = Annotated[
 ]
 
 FilePath: TypeAlias = Annotated[
+    str | os.PathLike[str], AfterValidator(_as_file), Hint(metavar="FILE")
+]
+Destination: TypeAlias = Annotated[
     str | os.PathLike[str], AfterValidator(_as_path), Hint(metavar="FILE")
 ]
 Source: TypeAlias = Annotated[

@@ -59,8 +59,6 @@ def run_destination(options: Any) -> Path | None:
     """Where a verb will save its run, checked before any work starts."""
     if not options.out:
         return None
-    if Address.of(options.out):
-        raise InputError("A run is saved in a folder, and not in a database. Give a folder.")
     path = Path(options.out)
     folders.check_destination(path, options.overwrite)
     _spare_inputs(path, options, is_parquet=True)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-import pyarrow as pa
 import streamlit as st
 
 from pages.state import records
@@ -41,17 +40,15 @@ def downloads(state: PlanState, plan: Allocation) -> None:
         button("The list as Parquet", *listed(".parquet"))
         button("The list for Excel", *listed(".xlsx"), disabled=plan.rows > MAX_SHEET_ROWS)
         button("The record of this plan", partial(_record, plan, signature), f"{name}.json")
-        write_form(
-            partial(_recorded_cells, plan, signature), scenario_of(plan, plan.against(None)).digest
-        )
+        digest = scenario_of(plan, plan.against(None)).digest
+        write_form(plan.cells, digest, partial(_record_writing, plan, signature))
 
 
-def _recorded_cells(plan: Allocation, signature: Signature) -> pa.Table:
+def _record_writing(plan: Allocation, signature: Signature) -> None:
     scenario = signature.scenario_of(plan)
     records.record_download(
         scenario.digest.encode(), "to the warehouse", scenario, signature.author
     )
-    return plan.cells()
 
 
 def _recorded_list(plan: Allocation, signature: Signature, name: str, suffix: str) -> bytes:

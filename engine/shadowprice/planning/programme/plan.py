@@ -35,6 +35,8 @@ from shadowprice.runs.records import DataFile
 COLUMNS = ("campaign", "treatment", "expected_revenue", "expected_cost", "date")
 _OTHERS = DataFile(name="the other campaigns", rows=0, sha256="")
 _PIECE_ROWS = 2**18
+# Whole offers cannot meet an amount exactly.
+_FLOORS_SHARE = 0.98
 _TWO_OFFERS = (
     "Some people get several offers. Each is assumed to work as it would alone, which no run has "
     "tested: if they compete for one purchase, the totals are too high."
@@ -148,6 +150,10 @@ class Programme:
         terms, share = entry.terms, self.spending.share
         ceiling = None if terms.budget is None else share(terms.budget, entry.name)
         floor = share(terms.floor, entry.name, is_floor=True)
+        if self.terms.period:  # Earlier sends may have left too little for every floor.
+            floors = sum(share(x.floor, x.name, is_floor=True) for x in self.terms.campaigns)
+            floor *= min(1, _FLOORS_SHARE * self.budget / floors) if floors else 1
+            floor = floor if ceiling is None else min(floor, _FLOORS_SHARE * ceiling)
         return Entrant(
             name=entry.name,
             knapsack=entry.alone.planner.knapsack,
@@ -155,9 +161,7 @@ class Programme:
             worth=entry.margin.worth,
             earned_back=1 - entry.margin.cost_weight,
             cost_factor=self.spending.factor(entry.name) or 1,
-            floor=min(floor, self.budget, floor if ceiling is None else ceiling)
-            if self.terms.period
-            else floor,
+            floor=floor,
             ceiling=ceiling,
         )
 
