@@ -131,6 +131,7 @@ def test_people_are_drawn_once_and_the_suppressed_never():
         ({"size": 5_000}, "takes 5,000 people, and there are 400"),
         ({"size": 30}, "at least 60 people"),
         ({"detect": 0.01, "sd": 3}, "All of them would find an effect of"),
+        ({"detect": 0.05, "rate": 0.02, "lower_is_better": True}, "can move by 0.02 at most"),
         ({"detect": 2}, "standard deviations"),
         ({"cluster": "tier"}, "12 groups of 'tier'"),
         ({"offer": ["None"]}, "its own label"),

@@ -97,3 +97,13 @@ def test_from_a_file_that_was_not_random_to_a_tested_run(command, result):
     result(shlex.join(shlex.split(found["next_command"])[1:]))
     record = shadowprice.load("first-round-2").record
     assert (record.basis, record.log.rows) == ("experiment", 8_000 + round(20_000 * (1 - share)))
+
+
+def test_the_slice_allows_for_the_noise_of_the_people_who_are_targeted():
+    rows, people = logged(), logged(20_000, 1)
+    rows["sales"] += (rows["x"] > 0.5) * np.random.default_rng(3).normal(0, 6, len(rows))
+    noisy = shadowprice.allocate(shadowprice.train(obs=rows, **ROLES), people, 3_000)
+    effect = noisy.extra_revenue.estimate / 6_000
+    # Two arms of equal size, among the 30% of a slice whom the plan would give the offer.
+    needed = 4 * 2.8**2 * (36 + 2) / effect**2 / 0.3
+    assert noisy.sensitivity.slice_people == pytest.approx(needed, rel=0.3)

@@ -131,3 +131,13 @@ def test_the_qini_curve_is_radcliffes():
         best = rows.nlargest(round(share * len(rows)), "uplift_big").groupby("offer")["sales"]
         expected = best.sum()["big"] - best.mean()["none"] * best.size()["big"]
         assert curve[share] == pytest.approx(expected / len(rows), rel=0.02)
+
+
+def test_a_feature_from_after_the_offer_or_an_outcome_in_cents_judges_nothing(run):
+    rows = unscored(seed=1)
+    for table, options in ((rows.assign(z=rows["sales"] - 20), {}), (rows, {"after": ["z"]})):
+        with pytest.raises(InputError, match="'z', which here was recorded after"):
+            shadowprice.evaluate(run, 0.6, on=table, **options)
+    found = shadowprice.evaluate(run, 0.6, on=rows.assign(sales=100 * rows["sales"]))
+    assert (found.standing, "as if its unit" in alarms(found)) == ("unclear", True)
+    assert "repeats rows" in alarms(shadowprice.evaluate(run, 0.6, on=unscored().round(4)))

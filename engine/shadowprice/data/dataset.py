@@ -59,7 +59,8 @@ class Study:
     """All that a method learns from. The control is offer 0, and revenue is the outcome's gain.
 
     For each experiment row there is its `probability` of the offer that it got, its place in the
-    user's table (`rows`), its `stratum`, and its `others` outcomes.
+    user's table (`rows`), its `stratum`, and its `others` outcomes. The columns in `late`
+    seem to be recorded after the offer.
     """
 
     roles: ColumnRoles
@@ -74,6 +75,7 @@ class Study:
     rows: np.ndarray
     stratum: np.ndarray
     others: np.ndarray | None = None
+    late: tuple[str, ...] = ()
 
     @property
     def weight(self) -> np.ndarray | None:

@@ -37,8 +37,8 @@ from shadowprice.options.types import NO_COLUMN
 
 MIN_LOG_ROWS = 100
 _PROVISIONAL = (
-    "These offers were not given at random, so what looks like their effect may be who got them. "
-    "A run on them is provisional: test it before you rely on it."
+    "The log's offers were not given at random, so what looks like an effect may be who got them. "
+    "A run on it is provisional: test it before you rely on it."
 )
 _NO_FEATURE = "No usable feature is left, so no plan can target."
 
@@ -130,6 +130,7 @@ def _prepare(
         rows=rows,
         stratum=assignment.stratum,
         others=np.stack(others, 1)[rows] if others else None,
+        late=(*found.late, *roles.after),
     )
     doubts = [*name_extremes(study, table.name), *check_rising(study)]
     study = replace(study, notices=(*study.notices, *doubts))

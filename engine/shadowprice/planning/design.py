@@ -29,6 +29,7 @@ from shadowprice.viewable import Viewable
 
 # Two halves have half the people each, and their difference has the noise of both.
 TIMES_FOR_TARGETING = 4
+_LEAST_EVENTS = 15
 
 
 @dataclass(frozen=True, repr=False)
@@ -101,6 +102,9 @@ def design_experiment(
     counts = np.bincount(arm, minlength=len(labels))
     if counts.min() < MIN_ARM_ROWS:
         table.refuse(f"an offer went to fewer than {MIN_ARM_ROWS} people. Draw more.")
+    if noise.rate and min(noise.rate, 1 - noise.rate) * counts.min() < _LEAST_EVENTS:
+        text = f"An offer can expect under {_LEAST_EVENTS} such outcomes, so the power is rough."
+        assumed.append(Notice("warning", text))
     return ExperimentDesign(
         rows=len(arm),
         clusters=n_units if options.cluster else None,

@@ -16,7 +16,7 @@ from shadowprice.data.preparation import prepare_scored
 from shadowprice.data.roles import PROPENSITY
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, quoted
-from shadowprice.names import label_key
+from shadowprice.names import column_key, label_key
 from shadowprice.options.evaluation import NewRoles
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.types import NO_COLUMN
@@ -28,6 +28,7 @@ from shadowprice.uplift.adopted.model import ScoresModel
 from shadowprice.uplift.evidence import evidence_for, guess_revenue
 
 _LEAST_COPIES = 20
+_OTHER_UNIT = 8
 
 
 def on_new_experiment(
@@ -51,6 +52,12 @@ def on_new_experiment(
 
     features, notices = {}, {}
     for name, run in runs.items():
+        used = (x.name for x in run.encoder.features if run.record.learner or not x.is_context)
+        if late := [x for x in used if column_key(x) in map(column_key, study.late)]:
+            table.refuse(
+                f"'{name}' scores people by {quoted(late)}, which here was recorded after the "
+                "offer, or seems so. Give its values from before."
+            )
         drift = find_drift(run.encoder, scored[name])
         if drift.other_units:
             table.refuse(f"{quoted(drift.other_units)} is in another unit than the run knows.")
@@ -63,6 +70,7 @@ def on_new_experiment(
     for name, run in runs.items():
         evidence = evidence_for(study, predictions[name], features[name], guess, instability=0.0)
         alarms = _check_copies(run, evidence, study, table.name)
+        alarms += _check_unit(run, evidence, table.name)
         if _reads_scores(run):
             alarms += check_leakage(study, predictions[name])
         changes = {
@@ -155,21 +163,36 @@ def _study(table: Table, roles: ColumnRoles, runs: list[UpliftRun], labels: list
     return prepare_scored(table, roles, scores)
 
 
+def _check_unit(run: UpliftRun, new: Evidence, name: str) -> list[Notice]:
+    if not run.has_rows:
+        return []
+    ratio = float(new.revenue.std() / run.evidence.revenue.std())
+    if 1 / _OTHER_UNIT < ratio < _OTHER_UNIT:
+        return []
+    text = (
+        f"{name}: the outcome varies {ratio:.2g} times as much as the run knows it, as if its unit "
+        "or its window had changed. Give it as it was."
+    )
+    return [Notice("alarm", text)]
+
+
 def _check_copies(run: UpliftRun, new: Evidence, study: Study, name: str) -> list[Notice]:
     """The same customers may be drawn again, but then their offers agree only by chance."""
     if not run.has_rows:
-        return []
+        text = "The run holds no rows, so make sure yourself that it never saw these."
+        return [Notice("warning", text)]
     old = run.evidence
     outcomes = (
         run.outcome.from_gain(old.revenue.numpy()),
         study.outcome.from_gain(new.revenue.numpy()),
     )
+    unit = outcomes[0].std()
     inputs = [at for x, at in run.encoder.places() if x.kind != "score"] or [slice(None)]
 
     def rows_of(evidence: Evidence, outcome: np.ndarray) -> pd.DataFrame:
-        values = np.column_stack(
-            [*(evidence.features[:, at] for at in inputs), outcome.round(4) + 0]
-        )
+        # Coarsely, since another export may have rounded them.
+        values = np.column_stack([*(evidence.features[:, at] for at in inputs), outcome / unit])
+        values = values.round(2) + 0
         key = pd.util.hash_pandas_object(pd.DataFrame(values), index=False)
         return pd.DataFrame({"key": key, "arm": evidence.arm})
 

@@ -1,5 +1,6 @@
 """Judge runs on a new experiment: against what they promised, and against each other."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -144,4 +145,9 @@ def _challenge(
         verdict = "better" if gain.low > 0 else "worse"
         lead = f"'{name}' is {verdict} than '{title}'."
     text = f"{lead} Against it, '{name}' {own.units.moves(gain)} per customer."
+    if not math.isclose(own.spend.estimate, champion.spend.estimate, rel_tol=0.02):
+        text += (
+            f" It spends {amount(own.spend.estimate)} against {amount(champion.spend.estimate)}; "
+            "any spend beyond a run's own prediction is charged at the marginal return."
+        )
     return Challenge(gain, verdict, text, own.extra_revenue, own.standing)

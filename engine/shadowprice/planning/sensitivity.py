@@ -66,10 +66,18 @@ def sensitivity_of(
     share = size = None
     if predicted > 0:
         # Only those whom the plan gives an offer tell of it.
-        needed = campaign.send.share_to_find(predicted / math.sqrt(treated))
+        noise, is_offer = evidence.residuals.square(), torch.arange(len(run.labels)) > 0
+        given = under(is_offer.expand(len(noise), -1).double(), replayed)
+        noisier = float(
+            (estimator.mean(given * noise) / estimator.mean(given) / noise.mean()).nan_to_num(1)
+        )
+        needed = campaign.send.share_to_find(predicted / math.sqrt(treated * noisier))
         share = math.ceil(100 * needed) / 100 if needed <= 1 else None
         size = math.ceil((share or needed) * n_people)
         text += f" {_slice_sentence(share, size)}"
+        cost = size * float(campaign.planner.knapsack.mean_cost.mean())
+        if share and cost > plan.allowance:
+            text += f" That alone takes a budget of about {amount(cost)}."
     return Sensitivity(strength, observed, share, size, text)
 
 

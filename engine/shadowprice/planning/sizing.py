@@ -121,6 +121,14 @@ def units_to_draw(sizing: Sizing, options: DesignOptions) -> int:
             f"An experiment on these offers needs at least {spelt(sizing.least)}, and this one "
             f"would have {spelt(min(needed, available))}."
         )
+    if (rate := sizing.noise.rate) and needed <= available:
+        room = rate if options.lower_is_better else 1 - rate
+        if max(options.detect or 0, sizing.detects(needed)) >= room:
+            raise InputError(
+                f"A rate of {rate:.3g} can move by {room:.3g} at most, and this test would look "
+                "for more. Draw more people, or give --detect as a smaller difference in rates, "
+                "such as 0.001 for a tenth of a point."
+            )
     if needed > available:
         aim = f"Finding an effect of {options.detect:g}" if options.detect else "This size"
         raise InputError(

@@ -84,6 +84,7 @@ def curve_chart(
         "title": title,
         "x_ticks": [(x(value), amount(value)) for value in _ticks(*budgets[[0, -1]])],
         "y_ticks": [(y(value), amount(value)) for value in _ticks(*heights)],
+        "has_band": curve.extra_revenue.margin is not None,
         "band": f"{points(high)} {points(low, -1)}",
         "plan": points(middle),
         "baseline": points(curve.untargeted),
