@@ -104,7 +104,7 @@ def alarms(draws: int) -> None:
 
 def powers(draws: int) -> None:
     """The lists that `design` draws, each analysed by a t-test that goes by cluster."""
-    rng = np.random.default_rng(_FIRST_SEED)
+    rng = np.random.default_rng(_FIRST_SEED + 1)
     store = rng.choice(300, 20_000, p=(weights := rng.gamma(2, size=300)) / weights.sum())
     people = pd.DataFrame({"id": np.arange(len(store)), "store": store})
     level = rng.normal(size=300)[store]
@@ -130,7 +130,7 @@ def powers(draws: int) -> None:
             found = shadowprice.design(people, control="none", offer="mail", seed=seed, **options)
             rows, is_given = found.table["id"].to_numpy(), found.table["treatment"] == "mail"
             unit = store[rows] if found.clusters else rows
-            sales = outcome(is_given.to_numpy(), options["detect"], rows)
+            sales = outcome(is_given.to_numpy(), found.detects, rows)
             hits.append(_is_found(sales, is_given.to_numpy(), unit))
         print(f"design, {name} ({found.clusters or found.rows:,} units): {np.mean(hits):.1%}")
 

@@ -54,7 +54,7 @@ class ConstrainedPlanner(Planner):
     ) -> None:
         super().__init__(knapsack, experiment, reserve)
         self.constraints = constraints
-        self._experiment_group = experiment_group
+        self._experiment_group = experiment_group.long()
         drawn = generator("rules").permutation(self._size)[:SAMPLE_PEOPLE]
         rows = torch.tensor(drawn).sort().values
         self._sample = knapsack.take(rows)

@@ -63,7 +63,7 @@ class JointProblem:
         group = pd.factorize(2 * room.astype(np.int32) + is_barred)[0]
         for rules in (x.constraints for x in entrants if len(x.constraints.sizes) > 1):
             group = pd.factorize(group * len(rules.sizes) + rules.group.numpy())[0]
-        self.group, example = torch.from_numpy(group), examples_of(group)
+        self.group, example = torch.from_numpy(group.astype(np.int32)), examples_of(group)
         self._own_groups = [x.constraints.group[example] for x in entrants]
         self._is_barred = torch.tensor(is_barred[example])
         self._room = torch.tensor(room[example])
@@ -151,7 +151,7 @@ class JointProblem:
     def _by_offer(
         self, rows: Tensor, limits: dict[str, Limits], heeds_bars: bool = True
     ) -> Problem:
-        group, worths, costs = self.group[rows], [], []
+        group, worths, costs = self.group[rows].long(), [], []
         for entrant, own in zip(self.entrants, self._own_groups, strict=True):
             found = entrant.knapsack.take(rows)
             cost = entrant.cost_factor * found.cost.T.double()

@@ -37,13 +37,16 @@ class Sizing:
         return math.ceil(round(math.ceil(each) / self.shares.min(), 6))
 
     def detects(self, n_units: float) -> float:
-        freedom = math.inf
+        freedom, counts = math.inf, n_units * self._mean_size * self.shares
         if self.is_clustered:  # Uneven clusters count as fewer.
             effective = n_units * self.shares * self._evenness - 1
             errors = 1 / np.array([self.shares[0], self.shares[1:].min()])
             own = np.array([effective[0], effective[1:].min()]).clip(1)
             freedom = errors.sum() ** 2 / (errors**2 / own).sum()
-        return self.noise.detects((n_units * self._mean_size * self.shares).tolist(), freedom)
+            # A few clusters are more alike in size than all of them are.
+            between = max(0, 1 - 1 / self.noise.design_effect)
+            counts = counts + between * self._mean_size * (1 / self._evenness - 1)
+        return self.noise.detects(counts.tolist(), freedom)
 
     @cached_property
     def _mean_size(self) -> float:

@@ -87,7 +87,9 @@ class ConstraintSet:
         drawn = draw(_open_at_random(scopes.values(), n_people, len(labels))) if draw else None
         if drawn:
             pattern = pattern * (len(labels) + 1) + drawn.arm + 1
-        group, _ = pd.factorize(pattern)
+        group = (
+            pd.factorize(pattern)[0].astype(np.int32) if scopes or drawn else _one_group(n_people)
+        )
         del pattern
         example = examples_of(group)
 
@@ -141,6 +143,7 @@ class ConstraintSet:
         is_part: bool = False,
     ) -> Problem:
         """For people who stand for the audience, with its limits in proportion; or a part of it."""
+        group = group.long()
         revenue, cost = (
             x.T.double().contiguous() for x in (predictions.extra_revenue, predictions.cost)
         )
@@ -160,6 +163,11 @@ class ConstraintSet:
         is_exact = (torch.arange(len(bound)) == 0) & spends_all
         rows = Limits(member, offers * ~is_spend, offers * is_spend, bound, is_exact)
         return Problem(revenue, cost, group, weight, rows)
+
+
+def _one_group(n_people: int) -> np.ndarray:
+    """Zeros that are never written to take no memory."""
+    return np.zeros(n_people, np.int32)
 
 
 def examples_of(group: np.ndarray) -> np.ndarray:

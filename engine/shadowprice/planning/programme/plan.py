@@ -17,7 +17,7 @@ from shadowprice.allocation.joint import Entrant, JointProblem
 from shadowprice.allocation.reserve import Reserve
 from shadowprice.allocation.solver.frontier import pick
 from shadowprice.allocation.solver.plan import Plan
-from shadowprice.allocation.solver.workers import single_threaded
+from shadowprice.allocation.solver.workers import Workers, single_threaded
 from shadowprice.data.ids import id_hashes
 from shadowprice.data.notices import Notice
 from shadowprice.data.people import People, own_cells
@@ -115,17 +115,21 @@ class Programme:
         """Of this send."""
         return self.spending.share(self.terms.budget)
 
-    @single_threaded()  # Its steps are small, and threads would get in each other's way.
     def plan(self, budget: float) -> JointPlan:
-        allowance = self._allowance(budget)
-        choice, prices = self.joint.solve(allowance)
-        n_given = self.joint.arms.count_nonzero(1).short()[choice.long()].numpy()
+        with single_threaded():  # Its steps are small, and threads would get in each other's way.
+            allowance = self._allowance(budget)
+            choice, prices = self.joint.solve(allowance)
+        n_given = self.joint.arms.count_nonzero(1).numpy().astype(np.int8)[choice.numpy()]
         is_full = (n_given >= self.room) | self.is_barred
-        campaigns, notices = {}, []
-        for place, entry in enumerate(self.entries):
-            arm = self.joint.arms[:, place].short()[choice.long()]
-            campaigns[entry.name], own = self._figures(place, arm, is_full & (arm == 0).numpy())
-            notices += [replace(x, text=f"{entry.name}: {x.text}") for x in own]
+
+        def figures_of(place: int) -> tuple[CampaignFigures, list[Notice]]:
+            arm = self.joint.arms[:, place].short()[choice.int()]
+            return self._figures(place, arm, is_full & (arm == 0).numpy())
+
+        campaigns, notices, names = {}, [], self.terms.names
+        for place, (figures, own) in enumerate(Workers().map(figures_of, range(len(names)))):
+            campaigns[names[place]] = figures
+            notices += [replace(x, text=f"{names[place]}: {x.text}") for x in own]
         if n_given.max() > 1:
             notices.append(Notice("warning", _TWO_OFFERS))
         if held := budget - allowance:
