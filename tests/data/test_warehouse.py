@@ -1,8 +1,10 @@
 """Database tables do as files do, on a real PostgreSQL and a real SQLite."""
 
 import shlex
+import sqlite3
 import threading
 import time
+from contextlib import closing
 
 import adbc_driver_postgresql.dbapi as pg
 import pandas as pd
@@ -68,6 +70,21 @@ def test_a_table_is_replaced_only_when_told(place):
     assert read_table(f"{place}list").n_rows == 5
 
 
+def test_an_input_is_never_replaced_under_another_name(server, tmp_path):
+    run, lite = shadowprice.train(ROWS, **TOY, epochs=1), f"sqlite:///{tmp_path}/crm.db#"
+    for table in (f"{lite}people", f"{server}#people"):
+        write_table(ROWS, table)
+    with closing(sqlite3.connect(tmp_path / "crm.db")) as db:
+        db.execute('CREATE VIEW chosen AS SELECT * FROM "people" ORDER BY id')
+    for source, out in (
+        (f"{lite}people", f"{lite}PEOPLE"),
+        (f"{lite}chosen", f"{lite}people"),
+        (f"{server}#people", f"{server.replace('127.0.0.1', 'localhost')}#public.people"),
+    ):
+        with pytest.raises(InputError, match="Choose another"):
+            shadowprice.allocate(run, source, 100, out=out, overwrite=True)
+
+
 def test_names_stay_names(place):
     name, rows = 'a"; DROP TABLE b; --', ROWS.rename(columns={"x": 'x" text); --'})
     write_table(ROWS, f"{place}b")
@@ -81,11 +98,12 @@ def test_postgresqls_own_types_are_read(server):
     run_sql(
         server,
         "CREATE TABLE typed AS SELECT 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid AS id, "
-        "1.500::numeric(8, 3) AS spend, 'gold'::tier AS tier, DATE '1970-01-03' AS day, true AS ok",
+        "1.500::numeric(8, 3) AS spend, 'gold'::tier AS tier, DATE '1970-01-03' AS day, true AS ok, "
+        "1.5::money AS paid",
     )
     table = read_table(f"{server}#typed")
     assert table.raw("id").to_pylist() == ["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"]
-    assert (table.numbers("spend")[0], table.days("day")[0]) == (1.5, 2)
+    assert [table.numbers("spend"), table.numbers("paid"), table.days("day")] == [1.5, 1.5, 2]
     assert (table.labels("tier").names, table.yes_or_no("ok")[0]) == (["gold"], True)
 
 
@@ -115,6 +133,8 @@ def test_a_connection_lost_in_mid_write_leaves_the_old_table_whole(server):
         "postgresql://me:hunter2@127.0.0.1/db#t",
         "postgresql://me:hunter2/#x@127.0.0.1/db#t",
         "postgresql://me@127.0.0.1/db?password=hunter2#t",
+        "jdbc:postgresql://127.0.0.1/db?password=hunter2#t",
+        "host=127.0.0.1 password=hunter2",
         "mysql://me:hunter2@127.0.0.1/db#t",
     ],
 )

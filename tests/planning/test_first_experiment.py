@@ -141,3 +141,13 @@ def test_people_are_drawn_once_and_the_suppressed_never():
 def test_what_cannot_be_drawn_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         shadowprice.design(customers(400), **OFFERS | options)
+
+
+@pytest.mark.parametrize("n_areas", [60, 1_500])
+def test_rows_that_were_lost_within_clusters_raise_an_alarm(n_areas):
+    people = customers(9_000).assign(area=np.arange(9_000) % n_areas)
+    rows = shadowprice.design(people, **OFFERS, cluster="area").table
+    rows = rows.assign(sales=np.random.default_rng(0).normal(size=len(rows)))
+    left = rows[(rows["treatment"] != "none") | (rows["sales"] > -0.7)]
+    found = (said(study_of(x, treatment="treatment").notices) for x in (rows, left))
+    assert ["Sample ratio alarm" in x for x in found] == [False, True]

@@ -12,7 +12,7 @@ import shadowprice
 from benchmarks import campaigns
 from benchmarks.campaigns import NAMES, customers, write_programme
 from shadowprice import InputError
-from shadowprice.api import programme as verb
+from shadowprice.planning.programme import sending
 from tests.helpers import is_near, said
 
 PEOPLE = customers(2_000, 9)
@@ -120,11 +120,42 @@ def test_a_send_that_was_killed_is_finished_as_planned(file, tmp_path, monkeypat
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(verb, "write_table", killed)
+        patch.setattr(sending, "write_table", killed)
         shadowprice.programme(path, PEOPLE, date=START, out=out)
     assert not out.exists()
     assert shadowprice.programme(path, PEOPLE[:900], date=START, out=out).status == "sent"
     assert pd.read_csv(out)["id"].equals(planned["id"])
+    barred = planned[["id"]][::2]
+    shadowprice.programme(path, PEOPLE, date=START, out=out, again=True, suppress=barred)
+    assert [*pd.read_csv(out)["id"]] == [*planned["id"][1::2]]
+
+
+def test_a_list_that_is_refused_is_not_recorded(file):
+    path, out = file(f"budget = 4000\n{PERIOD}"), "sqlite:///crm.db#list"
+    shadowprice.programme(path, PEOPLE, date=START, out=out)
+    with pytest.raises(InputError, match="exists"):
+        shadowprice.programme(path, PEOPLE, date=day(1), out=out)
+    assert len([*path.with_suffix(".sends").glob("*.json")]) == 1
+
+
+def test_people_and_costs_are_recognised_as_other_systems_export_them(file):
+    path = file(f"budget = 4000\nholdout = 0.2\ncap = {{ offers = 1, days = 28 }}\n{PERIOD}")
+    padded = PEOPLE.assign(id=PEOPLE["id"].map("{:06}".format))
+    first = shadowprice.programme(path, padded, date=START, out="list.csv").table
+    costs = first.assign(id=first["id"].astype(int), date=f"{START}T08:00:00+10:00", spend=1)
+
+    def second(people=PEOPLE, history=costs):
+        return shadowprice.programme(path, people, date=day(2), history=history)
+
+    found = second()
+    assert (found.period.spent, found.period.allowance) == (len(first), 0)
+    assert not found.table["id"].isin(costs["id"]).any()
+    assert "has no column 'cost'" in said(second(history=costs.drop(columns="spend")).notices)
+    assert "Nobody in this audience" in said(second(PEOPLE.assign(id=PEOPLE["id"] + 9_000)).notices)
+    with pytest.raises(InputError, match="is negative"):
+        second(history=costs.assign(spend=-1))
+    with pytest.raises(InputError, match="Earlier sends knew people by 'id'"):
+        second(PEOPLE.rename(columns={"id": "customer_id"}), ())
 
 
 @pytest.mark.parametrize("strength", [1, 0])

@@ -107,3 +107,9 @@ def test_the_slice_allows_for_the_noise_of_the_people_who_are_targeted():
     # Two arms of equal size, among the 30% of a slice whom the plan would give the offer.
     needed = 4 * 2.8**2 * (36 + 2) / effect**2 / 0.3
     assert noisy.sensitivity.slice_people == pytest.approx(needed, rel=0.3)
+
+
+def test_under_a_rule_the_untargeted_plan_reaches_the_same_people(run):
+    people = logged(seed=1)[["id", "x", "z"]]
+    plan = shadowprice.allocate(run, people, 10**5, rules=["no offers where x < 1"])
+    assert abs(plan.gain_over_untargeted.estimate) < 0.01 * plan.extra_revenue.estimate

@@ -141,3 +141,11 @@ def test_a_feature_from_after_the_offer_or_an_outcome_in_cents_judges_nothing(ru
     found = shadowprice.evaluate(run, 0.6, on=rows.assign(sales=100 * rows["sales"]))
     assert (found.standing, "as if its unit" in alarms(found)) == ("unclear", True)
     assert "repeats rows" in alarms(shadowprice.evaluate(run, 0.6, on=unscored().round(4)))
+
+
+def test_a_fixed_price_that_has_risen_is_seen(run):
+    rows = unscored(seed=1)
+    rows["paid"] = 3 * rows["offer"].map(PRICES).fillna(0)
+    found = shadowprice.evaluate(run, 0.6, on=rows, cost="paid")
+    assert found.stale
+    assert found.spend.estimate == pytest.approx(1.8, rel=0.05)

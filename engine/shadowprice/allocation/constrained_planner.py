@@ -55,8 +55,8 @@ class ConstrainedPlanner(Planner):
         super().__init__(knapsack, experiment, reserve)
         self.constraints = constraints
         self._experiment_group = experiment_group.long()
-        drawn = generator("rules").permutation(self._size)[:SAMPLE_PEOPLE]
-        rows = torch.tensor(drawn).sort().values
+        generator("rules").shuffle(drawn := np.arange(self._size, dtype=np.int32))
+        rows = torch.tensor(drawn[:SAMPLE_PEOPLE]).long().sort().values
         self._sample = knapsack.take(rows)
         self._sample_group = constraints.group[rows]
         self._cached_replay = lru_cache(2 * COARSE_POINTS)(self._replay)
@@ -159,6 +159,11 @@ class ConstrainedPlanner(Planner):
         sizes = self.constraints.sizes
         solved = [self._solve_untargeted(means, spend, sizes) for spend in spends.tolist()]
         return torch.stack([means.extra @ x.shares @ sizes for x in solved]) / self._size
+
+    def _untargeted_here(self, means: OfferMeans, spends: Tensor) -> Tensor:
+        solved = (self._solve_untargeted(means, x, self.constraints.sizes) for x in spends.tolist())
+        shares = (x.shares.T[self._sample_group] for x in solved)
+        return torch.stack([under(self._sample.extra_revenue, x).mean() for x in shares])
 
     def _predict_on_experiment(self, spend: float) -> Tensor:
         shares = self._on_experiment(

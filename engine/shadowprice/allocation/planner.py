@@ -210,8 +210,8 @@ class Planner:
         """From predicted and measured totals to these people's value, for plans and curves."""
         predicted = totals.extra / self._size
         means = OfferMeans(self.knapsack.mean_extra, self.knapsack.mean_cost)
-        untargeted = self._predict_untargeted(means, spends)
         if not self.is_covered:
+            untargeted = self._untargeted_here(means, spends)
             zero = torch.zeros_like(spends)
             return PolicyValue(
                 overspend=Measure(zero, zero),
@@ -222,7 +222,7 @@ class Planner:
         measured, predicted_there = measure(spends)
         shift = predicted - predicted_there
         untargeted_there = self._predict_untargeted(self.experiment.served_means, spends)
-        untargeted_shift = untargeted - untargeted_there
+        untargeted_shift = self._predict_untargeted(means, spends) - untargeted_there
         spread = totals.extra_squares / self._size - predicted**2
         gain = measured.gain_over_untargeted
         if gain is not None:
@@ -291,6 +291,10 @@ class Planner:
 
     def _predict_untargeted(self, means: OfferMeans, spends: Tensor) -> Tensor:
         return Untargeted(means.extra, means.cost).shares(spends) @ means.extra
+
+    def _untargeted_here(self, means: OfferMeans, spends: Tensor) -> Tensor:
+        """By the predictions for the people whom it reaches."""
+        return self._predict_untargeted(means, spends)
 
     def _predict_on_experiment(self, spend: float) -> Tensor:
         arm = self.experiment.served_plans.arms(spend)

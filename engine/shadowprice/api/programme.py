@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-import pyarrow as pa
-
 from shadowprice.api.keywords import verb
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.io.sources import as_several
-from shadowprice.data.io.writing import write_table
 from shadowprice.data.parsing import today
 from shadowprice.options.audience import AudienceOptions
 from shadowprice.options.programme import ProgrammeOptions, ProgrammeTerms
@@ -53,8 +50,4 @@ def programme(options: ProgrammeOptions) -> ProgrammeSend:
     def situation_now() -> Situation:
         return Situation.on(options.date or today(), terms, entries, history, outcomes, suppression)
 
-    def write(cells: pa.Table) -> None:
-        write_table(cells, str(options.out), options.overwrite)
-
-    writer = write if options.out else None
-    return send(terms, situation_now, writer, options.keep, options.preview, options.again)
+    return send(terms, situation_now, options)

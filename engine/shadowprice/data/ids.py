@@ -82,14 +82,17 @@ def require_whole_ids(table: Table, column: str) -> None:
         piece.refuse_rows(column, is_cut, "has lost digits, or is an error,", "Export it as text.")
 
 
-def id_hashes(table: Table, column: str | None) -> np.ndarray:
-    """0 where there is no id."""
+def id_hashes(table: Table, column: str | None, is_unpadded: bool = False) -> np.ndarray:
+    """0 where there is no id. `is_unpadded` drops leading zeros, as a spreadsheet may."""
     hashes = np.zeros(table.n_rows, np.uint64)
     if not (column and table.has(column)):
         return hashes
     with database.connect() as db:
         for piece in table.pieces(_PIECE_ROWS, only=column):
-            ids = pa.table({"id": id_keys(piece.raw(column))})
+            keys = id_keys(piece.raw(column))
+            if is_unpadded:
+                keys = pc.replace_substring_regex(keys, r"^0+(\d+)$", r"\1")
+            ids = pa.table({"id": keys})
             found = db.from_arrow(ids).project("if(id IS NULL, 0, hash(id))")
             hashes[piece.first_row :][: piece.n_rows] = found.to_arrow_table()[0].to_numpy()
     return hashes

@@ -11,6 +11,11 @@ T = TypeVar("T")
 
 SYSTEMS = ("postgresql", "sqlite", "snowflake", "bigquery")
 _SECRETS = re.compile(r"passw|secret|token|key|pwd", re.IGNORECASE)
+_STATED_PASSWORD = re.compile(r"\b(password|pwd)\s*=", re.IGNORECASE)
+_NO_PASSWORD = (
+    "A database address must hold no password. Put that in the environment, as PGPASSWORD or "
+    "SNOWFLAKE_PASSWORD."
+)
 
 
 @dataclass(frozen=True)
@@ -23,23 +28,29 @@ class Address:
     @classmethod
     def of(cls, source: object) -> "Address | None":
         """None for anything but a URL. No refusal repeats it, since it may hold a secret."""
-        if not (isinstance(source, str) and re.match(r"\s*[a-zA-Z][\w+]+://", source)):
+        if not isinstance(source, str):
+            return None
+        if _STATED_PASSWORD.search(source):
+            raise InputError(_NO_PASSWORD)
+        if not re.match(r"\s*[a-zA-Z][\w+:]+://", source):
             return None
         try:
             url = urlsplit(re.sub(r"^postgres:", "postgresql:", source.strip()))
         except ValueError:
             raise InputError("That database address cannot be read. Check its host.") from None
         # A password may itself hold a / or a #, which would hide it from the parser.
-        has_password = url.scheme != "sqlite" and re.match(r"[^:]*://[^/@]*:.*@", source)
+        has_password = url.scheme != "sqlite" and re.match(r"[^/]*://[^/@]*:.*@", source)
         if has_password or any(_SECRETS.search(key) for key, _ in parse_qsl(url.query)):
-            raise InputError(
-                "A database address must hold no password. Put that in the environment, as "
-                "PGPASSWORD or SNOWFLAKE_PASSWORD."
-            )
+            raise InputError(_NO_PASSWORD)
         if url.scheme not in SYSTEMS:
             raise InputError(f"An address must begin with one of {quoted(SYSTEMS)}, and ://.")
         names = tuple(map(unquote, url.fragment.split(".", 1))) if url.fragment else ()
         return cls(url._replace(fragment=""), names)
+
+    def may_name(self, names: tuple[str, ...]) -> bool:
+        """A table may be named with or without its schema, and in SQLite in any letter case."""
+        fold = str.lower if self.url.scheme == "sqlite" else str
+        return all(fold(x) == fold(y) for x, y in zip(names[::-1], self.names[::-1], strict=False))
 
     def at(self, *names: str) -> str:
         """The address of another table on this connection."""

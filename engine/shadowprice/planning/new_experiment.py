@@ -77,6 +77,7 @@ def on_new_experiment(
             "basis": "experiment",
             "outcome": study.outcome,
             "design": study.design,
+            "blueprint": replace(run.record.blueprint, offers=study.offers),  # At its prices.
             "notices": [*alarms, *study.notices, *notices[name]],
         }
         record = run.record.model_copy(update=changes)

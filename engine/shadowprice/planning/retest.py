@@ -118,6 +118,8 @@ def _conclusion(standing: Standing, measured: Totals, promised: Totals, units: U
         "stale": "The run is stale: it needs a new model.",
         "unclear": "This experiment cannot say whether the run still holds.",
     }[standing]
+    if standing == "stale" and then.low is None:
+        lead = "The run falls short of its predictions, which it may never have met."
     return f"{lead} {finding} {with_range(now)}, where {amount(then.estimate)} was {said}."
 
 

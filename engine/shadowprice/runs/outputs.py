@@ -10,7 +10,7 @@ from typing import Any
 from shadowprice.data.io.parts import split_part
 from shadowprice.data.io.reading import fingerprint_of
 from shadowprice.data.io.sources import as_several
-from shadowprice.data.io.warehouse import check_absent
+from shadowprice.data.io.warehouse import check_absent, has_table
 from shadowprice.data.io.writing import TABLES, check_suffix
 from shadowprice.errors import InputError
 from shadowprice.options.addresses import Address
@@ -48,9 +48,9 @@ def _check_table(address: Address, options: Options | None, is_allowed: bool) ->
         raise InputError("Only a table can be written to a database. Give a file's name.")
     learnt_from = _record_of(getattr(options, "run", None)).get("paths", {}).values()
     inputs = (*learnt_from, *(_sources(options) if options else ()))
-    # A table may be named with or without its schema.
-    others = (x for x in map(Address.of, inputs) if x and x.url == address.url)
-    if any(all(map(str.__eq__, x.names[::-1], address.names[::-1])) for x in others):
+    # One server has many addresses, so only the tables' names are compared.
+    others = (x.names for x in map(Address.of, inputs) if x and x.url.scheme == address.url.scheme)
+    if any(map(address.may_name, others)) and has_table(address):
         raise InputError(f"{address.name} is an input, or the run learnt from it. Choose another.")
     check_absent(address, getattr(options, "overwrite", False))
 

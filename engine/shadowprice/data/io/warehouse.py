@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +24,10 @@ _CATALOGUES = ("information_schema", "pg_catalog", "pg_toast")
 # In the others, a change to a table's definition commits at once.
 _TRANSACTIONAL = ("postgresql", "sqlite")
 _BATCH_ROWS = 2**16
+_MONEY_COLUMNS = """
+    SELECT attname::text FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+    WHERE attrelid = $1::regclass AND 'money'::regtype IN (atttypid, typbasetype)
+"""
 
 
 def read_warehouse(address: Address) -> Table:
@@ -34,7 +39,10 @@ def read_warehouse(address: Address) -> Table:
             cursor.execute("SET LOCAL synchronize_seqscans = off")
             cursor.execute("SET LOCAL max_parallel_workers_per_gather = 0")
             cursor.execute(f"SELECT * FROM {name} LIMIT 0")
-            columns = ", ".join(map(_plain_column, cursor.fetch_arrow_table().schema))
+            fields = cursor.fetch_arrow_table().schema
+            cursor.execute(_MONEY_COLUMNS, [name])
+            money = {column for (column,) in cursor.fetchall()}
+            columns = ", ".join(_plain_column(x, x.name in money) for x in fields)
         if system == "sqlite":
             # Its values have types and its columns do not, so the driver must see them all at once.
             cursor.execute(f"SELECT count(*) + 1 FROM {name}")
@@ -70,13 +78,26 @@ def write_warehouse(cells: pa.Table, address: Address, overwrite: bool) -> None:
 
 
 def check_absent(address: Address, overwrite: bool) -> None:
-    _table_name(address)
-    if address.url.scheme == "sqlite" and not _sqlite_path(address).exists():
+    if not has_table(address):
         return
-    if any(x[-len(address.names) :] == address.names for x in tables_in(address)) and not overwrite:
+    if not overwrite:
         raise InputError(
             f"The table {address.name} exists. Choose another name, or --overwrite it."
         )
+    if address.url.scheme == "sqlite":  # PostgreSQL refuses this by itself.
+        with _cursor(address, "listed") as cursor:
+            cursor.execute("SELECT sql FROM sqlite_master WHERE type = 'view'")
+            views = [text for (text,) in cursor.fetchall()]
+        source = rf"(from|join|,)\W+(\w+\W?\.\W?)?{re.escape(address.names[-1])}(?!\w)"
+        if any(re.search(source, text, re.IGNORECASE) for text in views):
+            raise InputError(f"A view reads {address.name}, so it is not replaced. Choose another.")
+
+
+def has_table(address: Address) -> bool:
+    _table_name(address)
+    if address.url.scheme == "sqlite" and not _sqlite_path(address).exists():
+        return False
+    return any(map(address.may_name, tables_in(address)))
 
 
 def tables_in(address: Address) -> list[tuple[str, ...]]:
@@ -159,9 +180,11 @@ def _table_name(address: Address) -> str:
     return ".".join(map(database.quoted_name, address.names))
 
 
-def _plain_column(field: pa.Field) -> str:
+def _plain_column(field: pa.Field, is_money: bool) -> str:
     """Arrow has no plain form of UUIDs, enums or exact numbers, so they come as text."""
     name, kind = database.quoted_name(field.name), field.type
+    if is_money:  # The driver would give its cents.
+        return f"CAST(CAST({name} AS numeric) AS float8) AS {name}"
     is_opaque = isinstance(kind, pa.BaseExtensionType) or pa.types.is_binary(kind)
     return f"CAST({name} AS text) AS {name}" if is_opaque or pa.types.is_interval(kind) else name
 

@@ -75,6 +75,10 @@ class Assignment:
             p_value = 2 * min(p_value, chdtrc((len(levels) - 1) * (len(t) - 1), pearson))
         return Imbalance(min(float(p_value), 1), float(difference.max()))
 
+    def sizes_p_value(self) -> float:
+        """Clusters had their sizes before they were drawn, unless an offer loses rows."""
+        return self.trends([np.log(np.bincount(self.unit))[self.unit].round(6)])[0].p_value
+
     def likeness_p_value(self, variable: Variable) -> float:
         """For groups too many and too small to test one by one: are their offers too alike?"""
         if len(variable.levels) <= MAX_LEVELS:

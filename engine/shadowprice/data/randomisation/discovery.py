@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shadowprice.data.checks.assignment import check_sample_ratio, read_propensities
+from shadowprice.data.checks.assignment import SIGNIFICANCE, check_sample_ratio, read_propensities
 from shadowprice.data.coarsening import LEAST_ROWS
 from shadowprice.data.design import AS_A_LOG, Design, Unanswered
 from shadowprice.data.notices import Notice
@@ -22,6 +22,11 @@ from shadowprice.data.sampling import sample_rows
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.options.roles import ColumnRoles
+
+_LOST_ROWS = (
+    "Sample ratio alarm in {}: the groups of '{}' have more rows with one offer than with another. "
+    "Rows were lost, or joined after the draw; find out which before you trust any figure."
+)
 
 
 @dataclass(frozen=True)
@@ -124,6 +129,8 @@ class _Search:
             self.observed.arm[units],
             self.stated[units],
         )
+        if cluster and assignment.sizes_p_value() < SIGNIFICANCE:
+            self.notices.append(Notice("alarm", _LOST_ROWS.format(self.table.name, cluster.name)))
         if self.after:
             self._state(f"You said that these were recorded after the offer: {quoted(self.after)}.")
         verdicts = self._test_columns(assignment, cluster)

@@ -18,7 +18,7 @@ from shadowprice.allocation.reserve import Reserve
 from shadowprice.allocation.solver.frontier import pick
 from shadowprice.allocation.solver.plan import Plan
 from shadowprice.allocation.solver.workers import Workers, single_threaded
-from shadowprice.data.ids import id_hashes
+from shadowprice.data.ids import count_repeats
 from shadowprice.data.notices import Notice
 from shadowprice.data.people import People, own_cells
 from shadowprice.data.spilling import kept
@@ -27,7 +27,7 @@ from shadowprice.planning.bounds import Bounds
 from shadowprice.planning.campaign import Campaign
 from shadowprice.planning.figures import plan_figures
 from shadowprice.planning.programme.entries import Entry
-from shadowprice.planning.programme.history import History
+from shadowprice.planning.programme.history import History, people_in
 from shadowprice.planning.programme.spending import Spending
 from shadowprice.planning.wording import Units, amount
 from shadowprice.runs.records import DataFile
@@ -37,6 +37,11 @@ _OTHERS = DataFile(name="the other campaigns", rows=0, sha256="")
 _PIECE_ROWS = 2**18
 # Whole offers cannot meet an amount exactly.
 _FLOORS_SHARE = 0.98
+_LEAST_TO_RECOGNISE = 20
+_STRANGERS = (
+    "Nobody in this audience has the id of anyone who got an earlier offer. If the ids have "
+    "changed their form, the cap and the holdout are not kept."
+)
 _TWO_OFFERS = (
     "Some people get several offers. Each is assumed to work as it would alone, which no run has "
     "tested: if they compete for one purchase, the totals are too high."
@@ -91,8 +96,14 @@ class Programme:
         n_people = len(entries[0].audience)
         self.room = np.full(n_people, min(terms.max_offers_per_person, len(entries)), np.int16)
         self.is_held_out = np.zeros(n_people, bool)
+        self._doubts: list[Notice] = []
         if terms.is_standing:
-            ids = id_hashes(self.people.table, self.people.id_column)
+            ids = people_in(self.people.table, self.people.id_column)
+            if count_repeats(ids):
+                self.people.rows.refuse("some of its ids differ only by leading zeros. Keep one.")
+            known = history.offers["person"]
+            if len(known) >= _LEAST_TO_RECOGNISE and not known.isin(ids).any():
+                self._doubts.append(Notice("warning", _STRANGERS))
             self.is_held_out = in_holdout(ids, terms.holdout)
             if cap := terms.cap:
                 left = cap.offers - history.contacts(ids, spending.day, cap.days)
@@ -126,7 +137,7 @@ class Programme:
             arm = self.joint.arms[:, place].short()[choice.int()]
             return self._figures(place, arm, is_full & (arm == 0).numpy())
 
-        campaigns, notices, names = {}, [], self.terms.names
+        campaigns, notices, names = {}, [*self._doubts], self.terms.names
         for place, (figures, own) in enumerate(Workers().map(figures_of, range(len(names)))):
             campaigns[names[place]] = figures
             notices += [replace(x, text=f"{names[place]}: {x.text}") for x in own]

@@ -12,21 +12,27 @@ import pandas as pd
 import pyarrow as pa
 
 from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.data.io.writing import write_table
 from shadowprice.data.notices import Notice
 from shadowprice.data.summary import Summarised
 from shadowprice.data.suppression import find_suppressed
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError
-from shadowprice.options.programme import ProgrammeTerms
+from shadowprice.options.programme import ProgrammeOptions, ProgrammeTerms
 from shadowprice.planning.programme.entries import Entry
-from shadowprice.planning.programme.history import History
+from shadowprice.planning.programme.history import History, people_in
 from shadowprice.planning.programme.plan import CampaignFigures, JointPlan, Programme
 from shadowprice.planning.programme.spending import PeriodSoFar, Spending
 from shadowprice.planning.programme.watching import Alert, Watch, Watched, watch
 from shadowprice.runs.journal import Journal, Promise, SendRecord
+from shadowprice.runs.outputs import check_output
 from shadowprice.viewable import Viewable
 
 Status = Literal["planned", "sent", "already-sent", "outside-the-period"]
+_UNFINISHED = (
+    "The send of {} was recorded, but its list may never have been written. It counts against the "
+    "budget and the caps all the same; a run with that date finishes it."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,11 +118,24 @@ class Situation:
         barred = np.any([x for x, _ in self._suppressed], 0) if self.suppression else None
         return Programme(self.terms, self.entries, self.history, self.spending, barred)
 
+    def without_suppressed(self, listed: pa.Table) -> pa.Table:
+        """A recorded list, less anyone who is barred by now, or has left the audience."""
+        if not (self.suppression and len(listed)):
+            return listed
+        people = self.programme.people
+        allowed = people_in(people.table, people.id_column)[~self.programme.is_barred]
+        return listed.filter(np.isin(people_in(Table("", listed, ""), people.key), allowed))
+
     def result(
         self, status: Status, plan: JointPlan | None = None, cells: pa.Table | None = None
     ) -> ProgrammeSend:
         cells = pa.table({}) if cells is None else cells
-        remarks = [notice for _, each in self._suppressed for notice in each]
+        remarks = [*self.history.notices, *(x for _, each in self._suppressed for x in each)]
+        remarks += [
+            Notice("warning", _UNFINISHED.format(x.date))
+            for x in self.history.records
+            if not x.is_delivered and x.send != self.terms.send_of(self.spending.day)
+        ]
         return ProgrammeSend(
             status=status,
             date=self.spending.day,
@@ -135,36 +154,33 @@ class Situation:
 def send(
     terms: ProgrammeTerms,
     situation_now: Callable[[], Situation],
-    write: Callable[[pa.Table], None] | None,
-    keep: Sequence[str],
-    is_preview: bool,
-    is_again: bool,
+    options: ProgrammeOptions,
 ) -> ProgrammeSend:
     """The journal comes before the list, so a killed send is finished, and not planned anew."""
     journal = Journal.beside(terms.path)
-    is_recorded = terms.is_standing and write is not None and not is_preview
+    is_recorded = terms.is_standing and bool(options.out) and not options.preview
     with journal.locked() if is_recorded else nullcontext():
         now = situation_now()
         record = now.history.record_of(terms.send_of(now.spending.day))
-        if record and (is_again or (is_recorded and not record.is_delivered)):
-            found = now.result(
-                "already-sent" if record.is_delivered else "sent", None, journal.rows(record)
-            )
-        elif is_again:
+        if record and (options.again or (is_recorded and not record.is_delivered)):
+            cells = now.without_suppressed(journal.rows(record))
+            found = now.result("already-sent" if record.is_delivered else "sent", None, cells)
+        elif options.again:
             raise InputError(f"No send of {now.spending.day} is in {journal.folder}.")
         elif obstacle := now.obstacle:
             return now.result(obstacle)
         else:
+            check_output(options.out, options)  # A list that is refused must not be recorded.
             programme = now.programme
             plan = programme.plan(programme.budget)
             found = now.result(
-                "sent" if is_recorded else "planned", plan, programme.cells(plan, keep)
+                "sent" if is_recorded else "planned", plan, programme.cells(plan, options.keep)
             )
             if is_recorded:
                 record = _record(now, plan)
                 journal.add(record, found.cells, programme.withheld_cells(plan))
-        if write:
-            write(found.cells)
+        if options.out:
+            write_table(found.cells, options.out, options.overwrite)
         if is_recorded and record:
             journal.deliver(record)
         return found

@@ -15,7 +15,7 @@ from shadowprice.planning.programme.history import History, date_of, day_number
 _FADING = 0.5
 # The last sends' costs are unknown when they are planned, so a period aims this far below its end.
 _HELD_BACK = 0.015
-_FACTORS = (0.2, 5)
+FACTORS = (0.2, 5.0)
 _ROUNDING = 1e-6
 
 
@@ -107,4 +107,4 @@ class Spending:
 def _factor(sends: pd.DataFrame) -> float:
     weights = _FADING ** np.arange(len(sends))[::-1]
     factor = weights @ sends["told"] / (weights @ sends["told_expected"])
-    return 1.0 if abs(factor - 1) < _ROUNDING else float(np.clip(factor, *_FACTORS))
+    return 1.0 if abs(factor - 1) < _ROUNDING else float(np.clip(factor, *FACTORS))

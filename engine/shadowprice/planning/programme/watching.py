@@ -10,13 +10,12 @@ import pandas as pd
 
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.staleness import Totals, shortfall_of
-from shadowprice.data.ids import id_hashes
 from shadowprice.data.table import Table
 from shadowprice.errors import quoted
 from shadowprice.names import label_key
 from shadowprice.planning.programme.entries import Entry
-from shadowprice.planning.programme.history import History, day_number, key_in, sends_in
-from shadowprice.planning.programme.spending import Spending
+from shadowprice.planning.programme.history import History, day_number, key_in, people_in, sends_in
+from shadowprice.planning.programme.spending import FACTORS, Spending
 from shadowprice.planning.wording import amount, with_range
 from shadowprice.runs.journal import SendRecord
 
@@ -110,7 +109,7 @@ def _outcomes(entries: list[Entry], spending: Spending, table: Table) -> "_Outco
     assert people
     id_column = key_in(table, people.key)
     index = pd.MultiIndex.from_arrays(
-        [id_hashes(table, id_column), sends_in(table, spending.terms)[1]]
+        [people_in(table, id_column), sends_in(table, spending.terms)[1]]
     )
     remedy = "Give one row for each person and send, with its outcomes added up."
     table.refuse_rows(id_column, index.duplicated(), "repeats an id within a send", remedy)
@@ -199,8 +198,10 @@ def _changed(entry: Entry, spending: Spending) -> list[Alert]:
         text = f"Retrain '{name}': {quoted(drifted)} no longer look as they did in training."
         alerts.append(Alert("drift", name, text))
     if (factor := spending.factor(name)) and abs(factor - 1) > _TOLERATED_COST:
+        limit = {FACTORS[0]: "at most ", FACTORS[1]: "at least "}.get(factor, "")
         text = (
-            f"Retrain or reprice '{name}': its offers cost {amount(factor)} times what it expects."
+            f"Retrain or reprice '{name}': its offers cost {limit}{amount(factor)} times what it "
+            "expects."
         )
         alerts.append(Alert("cost", name, text))
     return alerts
