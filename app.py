@@ -23,7 +23,7 @@ _PAGES = {
         "Overlap": "join_inner",
         "Bidding": "gavel",
     },
-    "Manage": {"Review": "fact_check", "Workspace": "folder"},
+    "Manage": {"Review": "fact_check", "Live": "sensors", "Workspace": "folder"},
 }
 
 

@@ -14,7 +14,16 @@ from pages.widgets.cards import show_decision
 from pages.widgets.first_run import require_a_run
 from pages.widgets.messages import show_error, show_notices, showing_bad_input
 from pages.widgets.pickers import choose_run
-from pages.widgets.planning import amounts, explain, goal, next_round, prices, rules, scenarios
+from pages.widgets.planning import (
+    amounts,
+    explain,
+    goal,
+    next_round,
+    prices,
+    publish,
+    rules,
+    scenarios,
+)
 from pages.widgets.planning.answer import show_plan
 from pages.widgets.planning.downloads import downloads
 from shadowprice.data.design import Unanswered
@@ -30,6 +39,7 @@ _PANELS = {
     "Scenarios": scenarios.scenarios_panel,
     "Explain": explain.explain_panel,
     "Close the loop": next_round.next_round_panel,
+    "Go live": publish.publish_panel,
 }
 
 

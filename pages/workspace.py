@@ -38,6 +38,7 @@ def workspace_page() -> None:
         "Comparisons": space.comparisons(),
     }
     counts = {"run": len(runs), **{name[:-1].lower(): len(x) for name, x in others.items()}}
+    others["Policies"] = space.policies()
     others["Programmes"] = space.programmes()
     others["Programmes' plans"] = {x.stem: x for x in space.documents(records.PROGRAMME_PLANS)}
     held = ", ".join(f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items())

@@ -28,7 +28,9 @@ if TYPE_CHECKING:
     from shadowprice.api.export_run import export_run
     from shadowprice.api.import_run import import_run
     from shadowprice.api.load import load
+    from shadowprice.api.load_policy import load_policy
     from shadowprice.api.ope import ope
+    from shadowprice.api.policy import policy
     from shadowprice.api.predict import predict
     from shadowprice.api.programme import programme
     from shadowprice.api.report import report
@@ -56,7 +58,9 @@ __all__ = [
     "export_run",
     "import_run",
     "load",
+    "load_policy",
     "ope",
+    "policy",
     "predict",
     "programme",
     "report",

@@ -98,8 +98,8 @@ def test_postgresqls_own_types_are_read(server):
     run_sql(
         server,
         "CREATE TABLE typed AS SELECT 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid AS id, "
-        "1.500::numeric(8, 3) AS spend, 'gold'::tier AS tier, DATE '1970-01-03' AS day, true AS ok, "
-        "1.5::money AS paid",
+        "1.500::numeric(8, 3) AS spend, 'gold'::tier AS tier, DATE '1970-01-03' AS day, "
+        "true AS ok, 1.5::money AS paid",
     )
     table = read_table(f"{server}#typed")
     assert table.raw("id").to_pylist() == ["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"]

@@ -17,8 +17,8 @@ WCAG_AA = {
     "resultTypes": ["violations"],
 }
 LINKS = "design data train adopt programme evaluate compare gates conversion overlap bidding review"
-LINKS += " workspace"
-PANELS = "Goal and margin", "Rules", "Prices", "Scenarios", "Explain", "Close the loop"
+LINKS += " live workspace"
+PANELS = "Goal and margin", "Rules", "Prices", "Scenarios", "Explain", "Close the loop", "Go live"
 # What is drawn beyond the page's edge, or has to be scrolled sideways.
 OVERFLOWING = """() => [...document.querySelectorAll("[data-testid=stMain] *")].filter(node => {
     const { right, width } = node.getBoundingClientRect();

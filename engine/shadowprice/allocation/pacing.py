@@ -15,13 +15,23 @@ class Controller:
     """The paper's PID rule, on the last period's spend and the mean of the last two."""
 
     threshold: float
-    _last_error: float | None = None
+    last_error: float | None = None
 
     def update(self, spend_over_plan: float) -> None:
         error = spend_over_plan - 1
-        mean = error if self._last_error is None else (error + self._last_error) / 2
+        mean = error if self.last_error is None else (error + self.last_error) / 2
         self.threshold *= min(max(1 + _GAIN * (error + mean), 0.5), 2)
-        self._last_error = error
+        self.last_error = error
+
+    def asked(self, speed: float) -> float:
+        """It finds the market's level, and this makes up for running ahead or behind."""
+        return self.threshold / speed**_CATCH_UP
+
+
+def speed_up(left: float, planned: float) -> float:
+    """How much faster than planned the money that is left must go."""
+    speed = left / planned if planned else 1
+    return min(max(speed, 1 / _MOST_SPEED_UP), _MOST_SPEED_UP)
 
 
 def hard_stop(is_won: np.ndarray, cost: np.ndarray, left: float) -> np.ndarray:
@@ -46,17 +56,15 @@ def pace(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Spend one budget evenly, and return each tick's spend and threshold.
 
-    `play` takes the tick, the threshold and the money left, and returns what it spent. The
-    controller finds the market's level; a second factor makes up for running ahead or behind.
+    `play` takes the tick, the threshold and the money left, and returns what it spent.
     """
     spends, thresholds, needs = np.zeros((3, n_ticks))
     left = budget
     plan = budget / n_ticks
     for tick in range(n_ticks):
-        speed_up = left / (n_ticks - tick) / plan if plan else 1
-        speed_up = min(max(speed_up, 1 / _MOST_SPEED_UP), _MOST_SPEED_UP)
-        needs[tick] = speed_up * plan
-        thresholds[tick] = controller.threshold / speed_up**_CATCH_UP
+        speed = speed_up(left, (n_ticks - tick) * plan)
+        needs[tick] = speed * plan
+        thresholds[tick] = controller.asked(speed)
         spends[tick] = play(tick, thresholds[tick], left)
         left -= spends[tick]
         if plan and (tick + 1) % ticks_an_update == 0:

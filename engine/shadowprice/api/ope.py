@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 from shadowprice.api.keywords import verb
+from shadowprice.data.io.decisions import Decisions
 from shadowprice.data.io.reading import read_table
+from shadowprice.errors import InputError
 from shadowprice.offline_eval.classifier_check import check_classifier
 from shadowprice.offline_eval.requests import prepare_requests, with_guesses
 from shadowprice.offline_eval.scores import describe_weights, learn_scores
 from shadowprice.offline_eval.segments import cold_by_segment
 from shadowprice.options.offline_eval import OpeOptions, RequestRoles, Stakes
+from shadowprice.planning.live_results import as_requests
 from shadowprice.progress import Progress
 from shadowprice.reports.offline_evaluation import OfflineEvaluation
 from shadowprice.runs.evaluation_run import EvaluationRecord, EvaluationRun
@@ -38,10 +41,16 @@ def ope(options: OpeOptions) -> OfflineEvaluation:
     out = run_destination(options)
 
     options.progress(Progress("Reading"))
-    table = read_table(options.file, options.encoding)
+    if decisions := Decisions.at(options.file):
+        table, roles = as_requests(decisions, options.candidates)
+        roles = roles.replace(features=options.features)
+    elif options.logged is None or options.reward is None or options.candidates:
+        raise InputError("Give --logged and --reward. Only a ledger takes --candidate instead.")
+    else:
+        table, roles = read_table(options.file, options.encoding), RequestRoles.among(options)
     items = None if options.items is None else read_table(options.items)
     options.progress(Progress("Checking"))
-    file, roles = DataFile.of(table), with_guesses(table, RequestRoles.among(options))
+    file, roles = DataFile.of(table), with_guesses(table, roles)
     requests = prepare_requests(table, roles, items, options.item)
     del table  # Its memory is better spent on training.
     if options.ignore_propensities:

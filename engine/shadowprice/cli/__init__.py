@@ -62,6 +62,8 @@ commands = _LazyGroup(
         "predict": ("predict", "Write revenue and cost under every offer, or conversion rates."),
         "allocate": ("allocate", "Write who gets which offer, and say what that will earn."),
         "programme": ("programme", "Plan several campaigns under one budget and contact caps."),
+        "policy": ("policy", "Freeze a plan, to decide for one customer at a time."),
+        "serve": ("serve", "Answer with a policy's decisions over HTTP, and keep its budget."),
         "evaluate": (
             "evaluate",
             "Measure runs on rows that they never saw, or on a new experiment.",

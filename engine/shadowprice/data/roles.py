@@ -10,6 +10,8 @@ from shadowprice.options.roles import ColumnRoles
 MAX_OFFERS = 32
 # The column of probabilities, in the lists that are written here.
 PROPENSITY = "propensity"
+# The column of a round's results that says which rows were randomised.
+ROW_SOURCE = "row_source"
 _ROWS_TO_GUESS_FROM = 200_000
 
 _CONTROL = r"\b(control|holdout|none|no|nothing|baseline)\b|^0$|^false$"

@@ -60,6 +60,25 @@ def find_suppressed(people: People, file: Table) -> tuple[np.ndarray, list[Notic
     return people.with_any_row(is_named | is_alike | is_blank), notices
 
 
+def listed_ids(people: People, file: Table) -> dict[str, pa.Array]:
+    """For people yet to come: by the audience's column, the values that bar them."""
+    file, rows = with_index(file), people.rows
+    theirs = _listed_column(people, file)
+    listed = pa.concat_arrays([id_keys(file.raw(theirs)), id_keys(pa.array(file.columns))])
+    listed = pa.concat_arrays([listed.drop_null(), pa.array(file.footer, pa.string())])
+    words = pc.split_pattern_regex(listed, r'[\s,;|"]+').flatten()
+    ours = rows.find(theirs) if rows.has(theirs) else people.key
+    found = {ours: pa.concat_arrays([listed, words])}
+    for column in {*person_columns(rows, rows.columns)} - {ours}:
+        others = words.filter(pc.match_substring(words, "@"))
+        if file.has(column):
+            unlisted = id_keys(file.raw(column)).filter(id_keys(file.raw(theirs)).is_null())
+            others = pa.concat_arrays([others, unlisted.drop_null()])
+        if len(others):
+            found[column] = others
+    return found
+
+
 def _listed_column(people: People, file: Table) -> str:
     if people.id_column and file.has(people.id_column):
         return people.id_column

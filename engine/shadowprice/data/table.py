@@ -56,6 +56,7 @@ class Table:
     shards: Mapping[str, int] = MappingProxyType({})
     footer: tuple[str, ...] = ()
     frame: pd.DataFrame | None = None
+    remarks: tuple[Notice, ...] = ()
 
     def __init__(self, name: str, cells: pa.Table, fingerprint: str, separator: str = ",") -> None:
         self.cells = cells
@@ -120,7 +121,7 @@ class Table:
 
     def _derived(self, name: str, cells: pa.Table, fingerprint: str) -> "Table":
         derived = Table(name, cells, fingerprint, self._separator)
-        derived.footer = self.footer
+        derived.footer, derived.remarks = self.footer, self.remarks
         return derived
 
     def where(self, name: str, is_kept: np.ndarray) -> "Table":
@@ -149,7 +150,7 @@ class Table:
     def notices(self) -> list[Notice]:
         lines = quoted((line[:40] for line in self.footer), 3)
         text = f"{self.name} ends with a total or small print, which is left out: {lines}."
-        return [Notice("info", text)] if self.footer else []
+        return [*self.remarks, *([Notice("info", text)] if self.footer else [])]
 
     @property
     def has_decimal_commas(self) -> bool:

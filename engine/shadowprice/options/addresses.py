@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
@@ -60,6 +61,12 @@ class Address:
     def connection(self) -> str:
         url = self.url
         return f"{url.scheme}://{url.netloc}{url.path}" + f"?{url.query}" * bool(url.query)
+
+    @property
+    def path(self) -> Path | None:
+        """SQLite's. As in SQLAlchemy, three slashes begin a relative one, and four an absolute."""
+        path = Path(unquote(self.url.path.removeprefix("/")))
+        return path.expanduser() if self.url.scheme == "sqlite" else None
 
     @property
     def name(self) -> str:

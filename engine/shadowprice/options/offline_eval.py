@@ -16,7 +16,15 @@ from shadowprice.options.shared import (
     WithProgress,
     WithSeed,
 )
-from shadowprice.options.types import Column, Columns, Label, Positive, PositiveShare, Source
+from shadowprice.options.types import (
+    Column,
+    Columns,
+    Label,
+    Positive,
+    PositiveShare,
+    Repeated,
+    Source,
+)
 
 PROPENSITY_NAMES = "propensity|propensity_score|pscore|logging_probability"
 USER_NAMES = "user_id|userid|customer_id|visitor_id"
@@ -63,6 +71,8 @@ class RequestRoles(WithFeatures):
 
     @model_validator(mode="after")
     def _check_roles(self) -> Self:
+        if not (self.logged or self.reward):  # A ledger knows its own.
+            return self
         if bool(self.policy) == bool(self.choices) or (self.policy and not self.request):
             raise InputError(
                 "Give either --request and --policy, for one row for each request and policy, or "
@@ -102,7 +112,17 @@ class OfflineSettings(WithSeed, WithDevice):
 
 class OpeOptions(RequestRoles, Stakes, SavesRun, OfflineSettings, WithEncoding, WithProgress):
     file: Annotated[Source, Hint(is_argument=True)] = Field(
-        kw_only=False, description="One row for each request and policy, or for each request."
+        kw_only=False,
+        description="One row for each request and policy, or for each request; or a ledger.",
+    )
+    logged: Label | None = Field(  # type: ignore[assignment]
+        default=None, description="The policy that ran: its label, or its column of choices."
+    )
+    reward: Column | None = Field(  # type: ignore[assignment]
+        default=None, description="The outcome. It is filled on the logged policy's rows only."
+    )
+    candidates: Annotated[Repeated[str], Hint(flag="--candidate", metavar="POLICY|OFFER")] = Field(
+        default=(), description="For a ledger: a policy's file, or an offer for everyone."
     )
     items: Source | None = Field(
         default=None,

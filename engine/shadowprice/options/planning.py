@@ -210,10 +210,15 @@ class ScenariosOptions(WithPeople, WithCurrentPolicy, AudienceOptions, WithEncod
 
 
 class ResultsOptions(WithPeople, AudienceOptions, ReplacesTable, WithEncoding):
-    sent: Source = Field(
-        kw_only=False, title="The list", description="The list, as allocate wrote it."
+    sent: Source | None = Field(
+        default=None,
+        kw_only=False,
+        title="The list",
+        description="The list, as allocate wrote it. A ledger, as the audience, holds its own.",
     )
-    outcomes: Source = Field(kw_only=False, description="Each person's id, revenue and cost.")
+    outcomes: Source | None = Field(
+        default=None, kw_only=False, description="Each person's id, revenue and cost."
+    )
     scenario: FilePath | None = Field(
         default=None,
         description="The saved plan, to say what a list with rules and no slice had promised.",

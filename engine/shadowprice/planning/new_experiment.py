@@ -10,10 +10,10 @@ from shadowprice.allocation.evaluation.evidence import Evidence
 from shadowprice.data.checks.assignment import find_offers
 from shadowprice.data.checks.drift import find_drift
 from shadowprice.data.dataset import Study
-from shadowprice.data.io.sources import ROW_SOURCE, read_sources
+from shadowprice.data.io.sources import read_sources
 from shadowprice.data.notices import Notice
 from shadowprice.data.preparation import prepare_scored
-from shadowprice.data.roles import PROPENSITY
+from shadowprice.data.roles import PROPENSITY, ROW_SOURCE
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError, quoted
 from shadowprice.names import column_key, label_key

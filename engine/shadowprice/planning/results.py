@@ -75,7 +75,7 @@ def join_results(
     revenue, cost = read_outcomes(seen, run.roles, read_prices(seen, run.roles, labels), arm)
     listed = plan.numbers("expected_cost")
     own = audience.predictions.cost[range(len(arm)), arm].double().numpy()
-    terms, units, notices = PlanTerms(), units_of(run), [*run.record.carried_notices]
+    terms, units, notices = PlanTerms(), units_of(run), [*run.record.carried_notices, *sent.remarks]
     if not np.allclose(listed, own, _ROUNDING):
         cost = _at_listed_prices(listed, own, arm, cost)
         if not (run.roles.cost or run.roles.redeemed):

@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from shadowprice.data.io.sources import ROW_SOURCE
 from shadowprice.data.keys import ROW
 from shadowprice.data.notices import Notice
 from shadowprice.data.parsing import today
 from shadowprice.data.people import ids_of
-from shadowprice.data.roles import PROPENSITY
+from shadowprice.data.roles import PROPENSITY, ROW_SOURCE
 from shadowprice.data.table import Table
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.planning.audience import Audience
@@ -26,7 +25,8 @@ def round_file(
         roles.treatment: pa.array(np.array(run.labels)[arm]),
     }
     for name in filter(None, (roles.revenue, roles.cost, roles.redeemed, *roles.outcomes)):
-        columns[name] = pa.array(seen.numbers(name), from_pandas=True)
+        if seen.has(name):  # A ledger has none of the other outcomes.
+            columns[name] = pa.array(seen.numbers(name), from_pandas=True)
     for feature in run.encoder.features:
         if feature.name not in audience.absent:
             columns[feature.name] = _plain(table, feature.name, feature.kind in ("number", "score"))
@@ -59,6 +59,7 @@ def round_file(
             cluster=cluster,
             features=roles.features and [feature.name for feature in run.encoder.features],
             arm_share={},
+            outcomes=[x for x in roles.outcomes if x in columns],
             strata=(),
             after=(),
         )

@@ -47,6 +47,12 @@ class Workspace:
     def programmes(self) -> dict[str, Path]:
         return {x.stem: x for x in _newest_first(self.root.glob("programmes/*.toml")).values()}
 
+    def policies(self) -> dict[str, Path]:
+        return {x.stem: x for x in _newest_first(self.root.glob("policies/*.policy")).values()}
+
+    def policy_path(self, name: str) -> Path:
+        return self.root / "policies" / f"{_checked(name, 'policy')}.policy"
+
     def programme_path(self, name: str) -> Path:
         return self.root / "programmes" / f"{_checked(name, 'programme')}.toml"
 

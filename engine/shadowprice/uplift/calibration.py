@@ -10,6 +10,7 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from shadowprice.allocation.solver.workers import Workers
 from shadowprice.data.doses import BEND_SPREADS
@@ -35,15 +36,16 @@ class Calibrator(nn.Module):
 
     def forward(self, sources: list[Tensor], inputs: Tensor) -> Tensor:
         weights = self.correction.flatten(0, 1)[:, :-1]
-        on_level = self.correction[..., -1:]
-        scores = affine(self.intercept.view(-1, 1), weights, inputs).view(*on_level.shape[:2], -1)
-        trusts = self.trust.T.reshape(len(sources), 2, -1, 1, 1)
-        for place, (source, (in_level, in_effects)) in enumerate(zip(sources, trusts, strict=True)):
-            extra = in_level - in_effects
-            if place == 0:
-                extra = extra + on_level
-            scores.addcmul_(in_effects, source).addcmul_(extra, source.mean(1, keepdim=True))
-        return scores
+        scores = affine(self.intercept.view(-1, 1), weights, inputs).unflatten(0, (N_FOLDS, -1))
+        return torch.baddbmm(scores, self._mixing(), torch.cat(sources, 1))
+
+    def _mixing(self) -> Tensor:
+        """Folds × offers × the sources' offers: a source's level and effects have each a trust."""
+        n_arms = self.intercept.shape[1]
+        in_level, in_effects = self.trust.unflatten(1, (-1, 2))[:, None, :, :, None].unbind(3)
+        on_level = pad(self.correction[..., -1:], (0, in_level.shape[2] - 1))[..., None]
+        own = torch.eye(n_arms, device=on_level.device)[:, None]
+        return (in_effects * own + (in_level - in_effects + on_level) / n_arms).flatten(2)
 
     @torch.no_grad()
     def fit(

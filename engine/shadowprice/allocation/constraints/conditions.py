@@ -1,19 +1,32 @@
 """The people and the offers that a business rule is about."""
 
 import datetime
-import operator
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shadowprice.allocation.constraints.frozen import (
+    ORDERS,
+    YES_OR_NO,
+    FrozenCondition,
+    Reading,
+    bare,
+)
 from shadowprice.data.encoding import blanks_of
 from shadowprice.data.ids import id_keys
 from shadowprice.data.notices import Notice
-from shadowprice.data.parsing import BLANKS, NO, SHEET_ERROR, YES, as_text, parse_numbers, tidy
+from shadowprice.data.parsing import (
+    BLANKS,
+    NO_VALUE,
+    SHEET_ERROR,
+    as_text,
+    parse_numbers,
+    tidy,
+)
 from shadowprice.data.people import People
 from shadowprice.data.roles import is_named_like_id
 from shadowprice.data.table import Table
@@ -21,10 +34,8 @@ from shadowprice.errors import InputError, quoted
 from shadowprice.names import label_key
 from shadowprice.options.rules import BLANK_TESTS, ROUND_THOUSANDS, Condition, Rule
 
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 # With a comma or a space, it might be two numbers, or have decimals, or thousands.
 _PLAIN_NUMBER = r"[-+−]?[$€£]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)? ?[%€]?"
-_YES_OR_NO = {**dict.fromkeys((*YES, "1"), True), **dict.fromkeys((*NO, "0"), False)}
 
 
 def people_where(rule: Rule, people: People) -> tuple[np.ndarray, list[Notice]]:
@@ -46,11 +57,11 @@ def _rows_where(condition: Condition, table: Table, id_column: str | None) -> np
         table.refuse_rows(column, np.asarray(is_error), "holds an error", "Correct it.")
     if condition.comparison in BLANK_TESTS:
         return _is_blank(table, column) == (condition.comparison == "is blank")
-    if condition.comparison in _ORDERS:
+    if condition.comparison in ORDERS:
         amounts, wanted = _amounts(condition, table)
         if len(wanted) != 1:
             raise InputError(f"The condition '{condition}' needs one value to compare with.")
-        return _ORDERS[condition.comparison](amounts, wanted[0])
+        return ORDERS[condition.comparison](amounts, wanted[0])
     is_id = column == id_column or is_named_like_id(column)
     is_equal = _is_id_among(condition, table) if is_id else _is_among(condition, table)
     return is_equal if condition.comparison == "=" else ~is_equal
@@ -70,16 +81,16 @@ def _is_among(condition: Condition, table: Table) -> np.ndarray:
     wanted = [label_key(value) for value in condition.values]
     filled = {*labels.keys} - {*BLANKS}
     # Nobody may have said yes this week. But in a column of 'ja' and 'nein', that is no answer.
-    if {*wanted, *filled} <= _YES_OR_NO.keys():
-        meanings = {_YES_OR_NO[x] for x in wanted}
-        return np.array([_YES_OR_NO.get(key) in meanings for key in labels.keys])[labels.codes]
+    if {*wanted, *filled} <= YES_OR_NO.keys():
+        meanings = {YES_OR_NO[x] for x in wanted}
+        return np.array([YES_OR_NO.get(key) in meanings for key in labels.keys])[labels.codes]
     # Longer numbers are ids, whose last digits a float would lose.
     is_long = any(re.fullmatch(r"\d{16,}", value) for value in wanted)
     if table.kind(condition.column) != "text" and not is_long:
         amounts, numbers = _amounts(condition, table)
         is_held, is_equal = np.isin(numbers, amounts), np.isin(amounts, numbers)
     else:
-        same = _YES_OR_NO if _is_flag(filled, wanted) else {}
+        same = YES_OR_NO if _is_flag(filled, wanted) else {}
         held, sought = ([same.get(x, x) for x in texts] for texts in (labels.keys, wanted))
         is_held = np.array([x in held for x in sought])
         is_equal = np.array([x in sought for x in held])[labels.codes]
@@ -91,8 +102,8 @@ def _is_among(condition: Condition, table: Table) -> np.ndarray:
 
 def _is_flag(keys: Collection[str], wanted: Collection[str]) -> bool:
     """Among other text, 'Y' and 'true' still mean 'yes'; but 'F' and '1' may mean themselves."""
-    words = {x for x in (*keys, *wanted) if x in _YES_OR_NO and x.isalpha()}
-    return any(len(word) > 1 for word in words) or len({_YES_OR_NO[x] for x in words}) > 1
+    words = {x for x in (*keys, *wanted) if x in YES_OR_NO and x.isalpha()}
+    return any(len(word) > 1 for word in words) or len({YES_OR_NO[x] for x in words}) > 1
 
 
 def _amounts(condition: Condition, table: Table) -> tuple[np.ndarray, np.ndarray]:
@@ -111,7 +122,7 @@ def _amounts(condition: Condition, table: Table) -> tuple[np.ndarray, np.ndarray
     def is_plain(value: str) -> bool:
         return bool(re.fullmatch(_PLAIN_NUMBER, value)) and not re.fullmatch(thousands, value)
 
-    if not all(x in _YES_OR_NO or is_plain(x or "") for x in text.to_pylist()):
+    if not all(x in YES_OR_NO or is_plain(x or "") for x in text.to_pylist()):
         raise InputError(
             f"The condition '{condition}' needs plain numbers, as in 1500 or 2.5, with no mark for "
             "thousands. Part several with |."
@@ -155,23 +166,44 @@ def _is_unclear(condition: Condition, table: Table) -> np.ndarray:
     column = condition.column
     if condition.comparison in ("!=", *BLANK_TESTS):
         return np.zeros(table.n_rows, bool)
-    if condition.comparison in _ORDERS:
+    if condition.comparison in ORDERS:
         return _is_blank(table, column)
     labels, wanted = table.labels(column), {*map(label_key, condition.values)}
-    if wanted <= _YES_OR_NO.keys() and (
-        _is_flag(labels.keys, wanted) or {*labels.keys} <= {*_YES_OR_NO, *BLANKS}
+    if wanted <= YES_OR_NO.keys() and (
+        _is_flag(labels.keys, wanted) or {*labels.keys} <= {*YES_OR_NO, *BLANKS}
     ):
         # A blank opt-out is a plain no, but a blank consent is no yes.
-        clear = {*_YES_OR_NO, *(BLANKS if all(map(_YES_OR_NO.get, wanted)) else ())}
+        clear = {*YES_OR_NO, *(BLANKS if all(map(YES_OR_NO.get, wanted)) else ())}
         return np.array([key not in clear for key in labels.keys])[labels.codes]
-    is_text, near = table.kind(column) == "text", {*map(_bare, wanted)}
-    is_near = np.array([is_text and _bare(key) in near for key in labels.keys])
+    is_text, near = table.kind(column) == "text", {*map(bare, wanted)}
+    is_near = np.array([is_text and bare(key) in near for key in labels.keys])
     return is_near[labels.codes] | _is_blank(table, column)
 
 
-def _bare(key: str) -> str:
-    """'opted_out' is much like 'opted out', and '02134' like '2134'."""
-    return re.sub(r"^0+|[\s_-]", "", key)
+def frozen(condition: Condition, table: Table, id_column: str | None) -> FrozenCondition:
+    """For single requests, to be read as this table's column is."""
+    column, comparison = table.find(condition.column), condition.comparison
+    is_blank, is_id = _is_blank(table, column), column == id_column or is_named_like_id(column)
+    labels, wanted = table.labels(column), [label_key(value) for value in condition.values]
+    filled, is_text = {*labels.keys} - {*BLANKS}, table.kind(column) == "text"
+    kind: Reading
+    values: Sequence[str | float] = wanted
+    if comparison in BLANK_TESTS:
+        kind, values = "blank", sorted(blanks_of(labels) if is_text else NO_VALUE)
+    elif is_id and comparison not in ORDERS:
+        kind, values = "id", id_keys(pa.array(condition.values)).to_pylist()
+    elif comparison not in ORDERS and {*wanted, *filled} <= YES_OR_NO.keys():
+        kind = "flag"
+    elif comparison in ORDERS or not is_text:
+        kind = "date" if table.kind(column) == "date" else "number"
+        values = [float(str(x)) for x in _amounts(condition, table)[1]]
+    else:
+        is_flag = _is_flag(filled, wanted) and {*wanted} <= YES_OR_NO.keys()
+        kind = "flag" if is_flag else "text"
+    # A blank is an answer only where this column has blanks, and they leave no doubt.
+    is_clear = is_blank.any() and not _is_unclear(condition, table)[is_blank].any()
+    is_clear &= kind in ("flag", "text", "id") or comparison == "!="
+    return FrozenCondition(column, comparison, kind, tuple(values), bool(is_clear))
 
 
 def offers_of(rule: Rule, labels: list[str]) -> np.ndarray:

@@ -80,7 +80,7 @@ class ConstraintSet:
             ban = Rule("no")
             scopes[SUPPRESSION] = _Scope(ban, is_suppressed, offers_of(ban, labels))
 
-        pattern = np.zeros(n_people, np.int64 if draw or len(scopes) > 7 else np.int8)
+        pattern: np.ndarray = np.zeros(n_people, np.int64 if draw or len(scopes) > 7 else np.int8)
         for scope in scopes.values():
             pattern <<= 1
             pattern += scope.members

@@ -20,6 +20,7 @@ from python_calamine import CalamineError
 
 from shadowprice.data import database
 from shadowprice.data.io import delimited, delta, frames, parquet, workbooks
+from shadowprice.data.io.decisions import Decisions
 from shadowprice.data.io.delimited import Contents
 from shadowprice.data.io.parts import DATABASE, WORKBOOK, one_of, split_part
 from shadowprice.data.io.warehouse import read_warehouse
@@ -53,6 +54,8 @@ def read_table(source: Source, encoding: str | None = None) -> Table:
             f"A {type(source).__name__} cannot be read. Give a path, or a data frame that speaks "
             "Arrow."
         )
+    if decisions := Decisions.at(source):
+        return decisions.reported().rows()
     if address := Address.of(source):
         return read_warehouse(address)
     given = Path(source).expanduser()

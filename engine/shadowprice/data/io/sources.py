@@ -9,13 +9,12 @@ from shadowprice.data.design import Answer, Question, Unanswered
 from shadowprice.data.io.joining import join_tables
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.parsing import NO, YES
+from shadowprice.data.roles import ROW_SOURCE
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError
 from shadowprice.options.roles import ColumnRoles
 from shadowprice.options.types import Source, Sources
 
-# The column of a round's results that says which rows were randomised.
-ROW_SOURCE = "row_source"
 _EXPERIMENT = ("experiment", "exp", "rct", "randomised", "randomized", "random", "1", *YES)
 _LOG = ("log", "logged", "obs", "observational", "historical", "history", "0", *NO)
 

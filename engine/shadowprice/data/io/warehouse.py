@@ -7,7 +7,6 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote
 
@@ -95,7 +94,7 @@ def check_absent(address: Address, overwrite: bool) -> None:
 
 def has_table(address: Address) -> bool:
     _table_name(address)
-    if address.url.scheme == "sqlite" and not _sqlite_path(address).exists():
+    if address.path and not address.path.exists():
         return False
     return any(map(address.may_name, tables_in(address)))
 
@@ -145,7 +144,7 @@ def _settings(address: Address, action: str) -> dict[str, Any]:
     url, schema = address.url, address.names[:-1]
     if url.scheme == "sqlite":
         mode = "rwc" if action == "written" else "ro"
-        return {"uri": f"file:{quote(str(_sqlite_path(address)))}?mode={mode}"}
+        return {"uri": f"file:{quote(str(address.path))}?mode={mode}"}
     if url.scheme == "bigquery":
         dataset = {"adbc.bigquery.sql.dataset_id": schema[0]} if schema else {}
         return {"db_kwargs": {"adbc.bigquery.sql.project_id": url.netloc, **dataset}}
@@ -161,11 +160,6 @@ def _settings(address: Address, action: str) -> dict[str, Any]:
         }
         return {"db_kwargs": settings}
     return {"uri": address.connection}
-
-
-def _sqlite_path(address: Address) -> Path:
-    """As in SQLAlchemy: three slashes begin a relative path, and four an absolute one."""
-    return Path(unquote(address.url.path.removeprefix("/"))).expanduser()
 
 
 def _table_name(address: Address) -> str:

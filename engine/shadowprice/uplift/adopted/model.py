@@ -53,6 +53,9 @@ class ScoresModel(UpliftModel):
         costs = zip(self.source[1].tolist(), self.units.scale[1], strict=True)
         return [names[at] if is_read else None for at, is_read in costs]
 
+    def forward(self, features: Tensor) -> Tensor:
+        return features.T[self.source][None]
+
     def predict(self, features: np.ndarray) -> Predictions:
         scores, costs = (features[:, at].astype(float) for at in self.source.numpy())
         revenue, cost = (

@@ -64,6 +64,10 @@ class UpliftModel(nn.Module):
         """What is served: the folds' average."""
         return self._restore(score_rows(lambda chunk: self(chunk).mean(0), self._place(features)))
 
+    def served(self, features: Tensor) -> Predictions:
+        """The same in one pass, which can be traced."""
+        return self._restore(self(features).mean(0))
+
     def predict_out_of_fold(self, features: np.ndarray, fold: Tensor) -> Predictions:
         """The experiment's rows, each by the predictor that never saw it."""
         return self._restore(out_of_fold(score_rows(self, self._place(features)), fold))
@@ -81,8 +85,9 @@ class UpliftModel(nn.Module):
 
     def _restore(self, means: Tensor) -> Predictions:
         """Costs are kept in float64, so that known prices add up to the budget exactly."""
-        offset, scale = self.units.offset[..., None], self.units.scale[..., None]
-        revenue = torch.addcmul(offset[0].float(), scale[0].float(), means[0])
-        cost = means[1].double().mul_(scale[1]).add_(offset[1])
-        predictions = Predictions(*(x.T.contiguous().cpu() for x in (revenue, cost)))
+        offset, scale = self.units.offset, self.units.scale
+        revenue, cost = means.mT
+        revenue = torch.addcmul(offset[0].float(), scale[0].float(), revenue)
+        cost = cost.double().mul_(scale[1]).add_(offset[1])
+        predictions = Predictions(*(x.contiguous().cpu() for x in (revenue, cost)))
         return smoothed(predictions, self.blueprint.offers, self.blueprint.is_rising)

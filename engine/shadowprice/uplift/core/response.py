@@ -1,6 +1,7 @@
 """Any method's predictions for doses, made into smooth responses to the amount."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 import torch
@@ -23,8 +24,8 @@ def smoothed(predictions: Predictions, offers: Sequence[Offer], is_rising: bool)
     curves = torch.from_numpy(response_curves(amounts))
     revenue, cost = (predictions.revenue.double() @ curves.T @ curves).float(), predictions.cost
     if is_rising:
-        order = torch.from_numpy(amounts.argsort())
-        revenue[:, order] = _rising(revenue[:, order])
+        order = amounts.argsort()
+        revenue = _rising(revenue[:, order.tolist()])[:, order.argsort().tolist()]
     smooth = cost @ curves.T @ curves
     # A curve must not make a small amount free.
     floor = torch.where(cost >= 0, _LEAST_COST * cost.abs().mean(1, keepdim=True), -torch.inf)
@@ -34,4 +35,6 @@ def smoothed(predictions: Predictions, offers: Sequence[Offer], is_rising: bool)
 
 def _rising(values: Tensor) -> Tensor:
     """Midway between the least rising curve above them and the greatest below."""
-    return (values.cummax(1).values + values.flip(1).cummin(1).values.flip(1)) / 2
+    columns = values.unbind(1)  # ONNX has no cumulative maximum.
+    above, below = accumulate(columns, torch.maximum), accumulate(columns[::-1], torch.minimum)
+    return (torch.stack([*above], 1) + torch.stack([*below][::-1], 1)) / 2

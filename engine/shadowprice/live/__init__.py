@@ -1,0 +1,1 @@
+"""Decisions for one customer at a time. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""The service of live decisions."""
