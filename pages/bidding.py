@@ -18,15 +18,18 @@ from pages.widgets.pickers import choose_file, scope_of
 from pages.widgets.tasks import run_or_sample, start_button
 from pages.widgets.text_table import text_table
 from shadowprice.api.bid_score import bid_score
+from shadowprice.bidding.previews import bids_at
 from shadowprice.bidding.simulator import ROLES
-from shadowprice.bidding.threshold import as_curve, bids_at
+from shadowprice.bidding.threshold import as_curve
 from shadowprice.data.io.writing import table_bytes
+from shadowprice.errors import InputError
 from shadowprice.options.bidding import (
     AuctionRoles,
     BidScoreOptions,
     BidSimulateOptions,
     BidTrainOptions,
     SimulationSettings,
+    WithAuction,
 )
 from shadowprice.planning.wording import Units
 from shadowprice.reports import bidding as figures
@@ -76,9 +79,13 @@ def _own_log() -> None:
         for name, place in zip(needed, cycle(st.columns(3))):
             with place:
                 form.ask(name)
-        is_ready = all(form.values.values())
+        auction = OptionForm(WithAuction, scope_of("auctions")).ask("auction")
+        # A log of first-price auctions may have only its bids.
+        is_ready = all(
+            y for x, y in form.values.items() if x != "price" or auction != "first-price"
+        )
         form.ask_the_rest()
-        options = partial(BidTrainOptions, file=path, **form.given)
+        options = partial(BidTrainOptions, file=path, auction=auction, **form.given)
         start_button("bidding", "Start training", path, options if is_ready else None)
 
 
@@ -105,9 +112,11 @@ def _show_simulation(folder: Stamped) -> None:
 def _show_bidder(folder: Stamped) -> None:
     run = cached(BiddingRun, folder)
     budget = _slider(folder, run.budgets, run.record.n_users, run.record.spend / 2, "Predicted")
+    if run.record.auction == "first-price":
+        st.caption("These are first-price auctions, so each bid is shaded below what it is worth.")
     show_notices(run.record.notices)
     if run.bids is not None:
-        bids = bids_at(run.bids, run.budgets, budget, float(run.model.usual_return))
+        bids = bids_at(run.bidder, run.bids, run.budgets, budget)
         _one_user(bids, "At the budget above. What was shown is as in the log.")
     with st.expander("Bid on new requests"), showing_bad_input():
         _score(run)
@@ -123,6 +132,7 @@ def _slider(
         "basis": basis,
         "people": "users",
         "price": "Threshold (CPR)",
+        "price_means": "A bid asks for this much value for each 1 that it costs, now and later.",
         "mix": "Users reached",
         "plan": "Long-term bids",
         "baseline": "Myopic bids",
@@ -132,6 +142,8 @@ def _slider(
     groups = {"Reached": ACCENT, "Not reached": NEUTRAL}
     scene = Scene(curve, groups, n_users, Units("value"), words=words)
     live_budget(key, scene, budget, partial(remember, f"budget {key}"))
+    if budget < 0:
+        raise InputError("A budget cannot be below 0.")
     return budget
 
 

@@ -133,6 +133,7 @@ function describe(interval, basis, spelt) {
 }
 
 function meaning(point, words) {
+  if (words.price_means) return words.price_means;
   const predicted = point.shadow_price
     ? `By the model, ${words.one_more} ${words.helps} by ${threeDigits(point.shadow_price)}.`
     : "The model expects nothing more from a larger budget.";

@@ -7,6 +7,7 @@ import pytest
 import shadowprice
 from shadowprice import InputError
 from shadowprice.bidding.auctions import read_times
+from shadowprice.bidding.simulator import simulate_auctions
 from shadowprice.bidding.values import Worth
 from shadowprice.data.io.reading import read_table
 from tests.helpers import said
@@ -124,3 +125,14 @@ def test_bids_are_bounded_and_ties_are_shared(run):
     log = two_visits(500)
     with pytest.raises(InputError, match="or 0 for a loss"):
         shadowprice.bid_replay(log.assign(price=log["cost"]), 100, run=run)
+
+
+def test_a_small_budget_is_spent_on_average_without_prices():
+    log = simulate_auctions(8_000, 1)
+    run = shadowprice.bid_train(log[log["user_id"] < "U004000"], user="user_id")
+    log = log[log["user_id"] >= "U004000"]
+    spends = []
+    for _, part in log.groupby(log["user_id"].str[-1]):
+        bids = shadowprice.bid_score(run, part.drop(columns="price"), 100).table["bid"]
+        spends.append(part["price"][bids >= part["price"]].sum())
+    assert np.mean(spends) == pytest.approx(100, rel=0.1)

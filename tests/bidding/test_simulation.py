@@ -5,7 +5,7 @@ import torch
 import shadowprice
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.bidding.market import Market
-from shadowprice.bidding.optimum import all_sequences, exact_optimum
+from shadowprice.bidding.optimum import all_sequences, optimum_bound
 
 
 def test_the_simulator_follows_the_papers_equations():
@@ -35,12 +35,12 @@ def test_the_optimum_matches_brute_force(seed):
     options = all_sequences(Market.draw(seed, 3))
     budget = 12.0 * (seed + 1)
     value, cost = (sum(np.ix_(*x.numpy())) for x in (options.revenue, options.cost))
-    assert exact_optimum(options, budget) == pytest.approx(value[cost <= budget].max())
+    assert optimum_bound(options, budget) == pytest.approx(value[cost <= budget].max())
 
 
 def test_the_optimum_beats_greedy_where_it_should():
     value, cost = (torch.tensor([[0.0, a], [0, b], [0, b]]).double() for a, b in ((7, 5), (6, 5)))
-    assert exact_optimum(Predictions(value, cost), 10) == 10
+    assert optimum_bound(Predictions(value, cost), 10) == 10
 
 
 def test_msbcb_beats_its_baselines_in_a_small_market(result):

@@ -59,6 +59,15 @@ def test_an_evaluation_is_started_and_reviewed(page, address, tmp_path):
     expect(page.get_by_text("At 12,300 requests a day")).to_be_visible()
 
 
+def test_no_bidding_budget_buys_nothing(page, address):
+    page.goto(f"{address}/bidding")
+    type_in(page, page.get_by_test_id("budget-input"), 0)
+    expect(page.get_by_test_id("extra-revenue")).to_have_text("0")
+    type_in(page, page.get_by_test_id("budget-input"), -50)
+    expect(page.get_by_text("A budget cannot be below 0")).to_be_visible()
+    type_in(page, page.get_by_test_id("budget-input"), 900)
+
+
 def test_the_bidding_budget_moves_the_threshold(page, address):
     page.goto(f"{address}/bidding")
     expect(page.get_by_text("spend ends at")).to_be_visible()

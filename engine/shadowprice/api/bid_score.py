@@ -33,7 +33,7 @@ def bid_score(options: BidScoreOptions) -> Bids:
     check_output(options.out, options)
     bidder = load_as(BiddingRun, options.run).bidder
     table = read_table(options.file, options.encoding)
-    bids = score_bids(bidder, table, options.budget, options.max_bid)
+    bids = score_bids(bidder, table, options.budget, options.max_bid, options.auction)
     if options.out:
         write_table(bids.table, options.out, options.overwrite)
     return bids

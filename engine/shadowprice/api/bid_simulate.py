@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from shadowprice.api.keywords import verb
-from shadowprice.bidding.simulation import METHODS, run_simulation
+from shadowprice.bidding.simulation import METHODS, UNSHADED, run_simulation
 from shadowprice.data.io.files import all_or_none, replacing
 from shadowprice.errors import require_choice
 from shadowprice.options.bidding import BidSimulateOptions
@@ -16,7 +16,7 @@ from shadowprice.runs.simulation_run import SimulationRecord, SimulationRun
 
 @verb(BidSimulateOptions)
 def bid_simulate(options: BidSimulateOptions) -> SimulationRun:
-    """Set MSBCB against its baselines and the exact optimum, in a simulated market.
+    """Set MSBCB against its baselines and a bound on the optimum, in a simulated market.
 
     Returns
     -------
@@ -30,14 +30,18 @@ def bid_simulate(options: BidSimulateOptions) -> SimulationRun:
     >>> run.record.optimum > 0
     True
     """
-    methods = options.methods or METHODS
+    is_first_price = options.auction == "first-price"
+    known = (*METHODS, UNSHADED) if is_first_price else METHODS
+    methods = options.methods or known
     for method in methods:
-        require_choice("method", method, METHODS)
+        require_choice("method", method, known)
     out = run_destination(options)
     check_output(options.dump, suffixes=())
 
     options.progress(Progress("Finding the optimum"))
-    result = run_simulation(options.seed, options.users, options.passes, methods, options.progress)
+    result = run_simulation(
+        options.seed, options.users, options.passes, methods, options.progress, is_first_price
+    )
     record = SimulationRecord(
         seed=options.seed,
         n_users=options.users,
@@ -45,6 +49,7 @@ def bid_simulate(options: BidSimulateOptions) -> SimulationRun:
         budget=result.budget,
         optimum=result.optimum,
         methods=result.scores,
+        auction=options.auction or "second-price",
     )
     run = SimulationRun(record, result.tables)
     with all_or_none():

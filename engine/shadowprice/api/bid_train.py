@@ -34,7 +34,7 @@ def bid_train(options: BidTrainOptions) -> BiddingRun:
 
     options.progress(Progress("Reading"))
     table = read_table(options.file, options.encoding)
-    fit = fit_log(table, roles, options.seed, options.device, options.progress)
+    fit = fit_log(table, roles, options.auction, options.seed, options.device, options.progress)
     record = BiddingRecord(
         roles=roles,
         file=DataFile.of(table),
@@ -43,9 +43,11 @@ def bid_train(options: BidTrainOptions) -> BiddingRun:
         units=fit.units,
         n_users=len(np.unique(fit.sequences.user)),
         spend=fit.sequences.cost.sum(),
+        auction=fit.auction,
+        win_rates=fit.win_rates,
         notices=fit.notices,
     )
-    run = BiddingRun(record, fit.model, *previews_of(fit, table, roles))
+    run = BiddingRun(record, fit.model, *previews_of(fit))
     if out:
         run.save(out, options.overwrite)
     return run

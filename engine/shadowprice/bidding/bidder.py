@@ -8,10 +8,11 @@ from shadowprice.bidding.auctions import (
     Sequences,
 )
 from shadowprice.bidding.log_model import Estimates, ValueNetwork, inputs_of
+from shadowprice.bidding.win_rates import WinRates
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.notices import Notice
 from shadowprice.data.table import Table
-from shadowprice.options.bidding import AuctionRoles
+from shadowprice.options.bidding import Auction, AuctionRoles
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Bidder:
     encoder: Encoder
     units: AuctionUnits
     model: ValueNetwork
+    auction: Auction
+    win_rates: WinRates
 
     def estimate(self, table: Table) -> tuple[Estimates, list[Notice]]:
         with ThreadPoolExecutor(1) as beside:

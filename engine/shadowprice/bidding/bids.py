@@ -12,11 +12,19 @@ from shadowprice.bidding.auctions import (
     known_prices,
 )
 from shadowprice.bidding.bidder import Bidder
-from shadowprice.bidding.threshold import Auctions, likely_prices
+from shadowprice.bidding.forecast import Forecast
+from shadowprice.bidding.threshold import Auctions
+from shadowprice.bidding.values import Worth
 from shadowprice.data.notices import Notice
 from shadowprice.data.people import under_index_of
 from shadowprice.data.summary import Summarised
 from shadowprice.data.table import Table
+from shadowprice.options.bidding import Auction
+
+_PREDICTED = (
+    "Prices are predicted, so the spend is what to expect on average. Whatever serves these bids "
+    "must stop at the budget."
+)
 
 
 @dataclass(frozen=True)
@@ -33,38 +41,40 @@ class Bids(Summarised):
     table: pd.DataFrame = field(repr=False)
 
 
-def score_bids(bidder: Bidder, table: Table, budget: float, max_bid: float | None) -> Bids:
-    roles = bidder.roles
+def score_bids(
+    bidder: Bidder, table: Table, budget: float, max_bid: float | None, auction: Auction | None
+) -> Bids:
+    roles, is_first = bidder.roles, (auction or bidder.auction) == "first-price"
     estimates, notices = bidder.estimate(table)
-    is_open = torch.from_numpy(_open_requests(table, roles.won))
-    worth = estimates.worth._replace(value=estimates.worth.value * is_open)
-    estimates = replace(estimates, worth=worth)
-    known = known_prices(table, roles.price, roles.won)
-    prices = likely_prices(estimates, bidder.model.misses, known)
-    if np.isnan(known[is_open.numpy()]).any():
-        text = (
-            "Prices are predicted, so the spend is a forecast, and a rough one at small budgets. "
-            "Whatever serves these bids must stop at the budget."
-        )
-        notices.append(Notice("warning", text))
-    most = max_bid or 2 * bidder.units.top_price
-    threshold, bids = Auctions(estimates, prices).bids(budget, most)
-    wins = (bids >= prices) & (bids > 0)
+    is_open = _open_requests(table, roles.won)
+    worth = estimates.worth._replace(value=estimates.worth.value * torch.from_numpy(is_open))
+    estimates, most = replace(estimates, worth=worth), max_bid or 2 * bidder.units.top_price
+    known = np.where(is_open, known_prices(table, roles.price, roles.won), 0)
+    forecast = Forecast.of(estimates, known, bidder.win_rates, is_first)
+    if is_first or np.isnan(known).any():
+        capped = replace(forecast, most=np.minimum(most, budget / forecast.charge))
+        threshold, (bids, chances, spends) = capped.within(budget)
+        notices.append(Notice("warning", _PREDICTED))
+    else:
+        threshold, exact = Auctions(estimates, torch.tensor(known)).bids(budget, most)
+        bids = exact.numpy()
+        chances = (bids >= known) & (bids > 0)
+        spends = chances * known * forecast.charge
+    now = estimates.now.numpy()
     columns = {
-        "bid": bids.where(is_open, math.nan),
-        "myopic_bid": estimates.now / threshold / estimates.charge,
-        "long_term_value": worth.value,
-        "later_cost": worth.later_cost,
+        "bid": np.where(is_open, bids, math.nan),
+        "myopic_bid": replace(forecast, worth=Worth(now, 0 * now)).bid(threshold),
+        "long_term_value": worth.value.numpy(),
+        "later_cost": worth.later_cost.numpy(),
     }
     keys = {table.find(column): table.raw(column) for column in (roles.user, roles.time)}
-    frame = pa.table(keys).to_pandas(types_mapper=pd.ArrowDtype)
-    frame = frame.assign(**{name: x.numpy() for name, x in columns.items()})
-    frame = under_index_of(table, frame)
-    spend = float((prices * estimates.charge)[wins].sum())
+    frame = under_index_of(
+        table, pa.table(keys).to_pandas(types_mapper=pd.ArrowDtype).assign(**columns)
+    )
+    spend, value = float(spends.sum()), float(forecast.worth.value @ chances)
     notices += check_budget_use(spend, budget)
     level = threshold if threshold < math.inf else None
-    value = float(worth.value[wins].sum())
-    return Bids(table.n_rows, budget, level, int(wins.sum()), spend, value, notices, frame)
+    return Bids(table.n_rows, budget, level, round(chances.sum()), spend, value, notices, frame)
 
 
 def check_budget_use(spend: float, budget: float) -> list[Notice]:

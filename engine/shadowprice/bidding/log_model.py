@@ -6,34 +6,46 @@ are therefore one step of improvement on the log's bidder.
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from shadowprice.bidding.auctions import N_HISTORY, AuctionUnits, Sequences, read_amounts
+from shadowprice.bidding.auctions import N_HISTORY, AuctionUnits, Sequences
+from shadowprice.bidding.price_model import N_MEMBERS, PriceNetwork, fit_prices
+from shadowprice.bidding.rules import auction_of, bid_column, results_in
 from shadowprice.bidding.support import check_support
 from shadowprice.bidding.values import Heads, Worth, worth_of
+from shadowprice.bidding.win_rates import WinRates
 from shadowprice.data.checks.features import Screen, choose_features
 from shadowprice.data.checks.leaks import follows, groups_of, nearly_determines
 from shadowprice.data.coarsening import LEAST_ROWS
 from shadowprice.data.encoding import Encoder, Kind
 from shadowprice.data.notices import Notice
 from shadowprice.data.table import Table
-from shadowprice.options.bidding import AuctionRoles
+from shadowprice.options.bidding import Auction, AuctionRoles
 from shadowprice.progress import Reporter
 from shadowprice.training.device import choose_device, mixed_precision, seeded
 from shadowprice.training.folds import Folds, cross_fit
 from shadowprice.training.scoring import score_rows
 from shadowprice.training.towers import SoftSteps, Tower
 
-_N_MEMBERS = 3
 _WIDTHS = (32, 16)
 _STEPS = 1_500
 _PENALTY = 0.02
 _N_HEADS = 7
 # After the four long-term values: this request's own value, its price, and the share of it paid.
 _NOW, _PRICE, _CHARGE = 4, 5, 6
+_BIDS_FOLLOW = (
+    "column '{}' hardly differs between like requests, so the log cannot show what another bid "
+    "would win. Vary the bids at random, by a fifth or more, or add the least that would have won."
+)
+_NO_LOST_PRICES = (
+    "The log lacks the prices of lost auctions. Bids do not need them, but a budget's threshold "
+    "does: it takes them to be like the won ones, which were cheaper, so spend will fall short of "
+    "its forecast at low budgets. Add the log's own bids (--bid), or pace the threshold."
+)
 
 
 @dataclass(frozen=True)
@@ -45,11 +57,20 @@ class Estimates:
     price: Tensor
     charge: Tensor
 
+    def in_numpy(self) -> Any:
+        """The same fields, as arrays in float64."""
+        value, later_cost, most_return = self.worth
+        arrays = [
+            x.double().numpy() for x in (value, later_cost, self.now, self.price, self.charge)
+        ]
+        return Estimates(Worth(arrays[0], arrays[1], most_return), *arrays[2:])  # type: ignore[arg-type]
+
 
 class ValueNetwork(nn.Module):
-    """`misses` are quantiles of the true price over the predicted one.
+    """`usual_return` is the log's value for cost.
 
-    `usual_return` is the log's value for cost.
+    A run from before 0.3 has no network for `prices`. It has only a head for them, and in `misses`
+    quantiles of the true price over that head's.
     """
 
     scale: Tensor
@@ -58,10 +79,11 @@ class ValueNetwork(nn.Module):
     pays_the_price: Tensor
     usual_return: Tensor
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, prices: PriceNetwork | None = None) -> None:
         super().__init__()
+        self.prices = prices
         self.steps = SoftSteps(encoder)
-        self.tower = Tower(_N_MEMBERS, (self.steps.width + N_HISTORY, *_WIDTHS), 2 * _N_HEADS)
+        self.tower = Tower(N_MEMBERS, (self.steps.width + N_HISTORY, *_WIDTHS), 2 * _N_HEADS)
         self.register_buffer("scale", torch.ones(_N_HEADS, 1))
         self.register_buffer("start", torch.zeros(2 * _N_HEADS, 1))
         self.register_buffer("misses", torch.ones(101))
@@ -80,7 +102,8 @@ class ValueNetwork(nn.Module):
         expected = expected * self.scale
         charge = torch.where(self.pays_the_price, 1, expected[_CHARGE].clamp(min=1e-9))
         worth = worth_of(expected, float(self.usual_return))
-        return Estimates(worth, expected[_NOW], expected[_PRICE], charge)
+        price = self.prices.predict(rows[:, :-N_HISTORY])[0] if self.prices else expected[_PRICE]
+        return Estimates(worth, expected[_NOW], price, charge)
 
 
 @dataclass(frozen=True)
@@ -91,6 +114,9 @@ class LogFit:
     notices: list[Notice]
     sequences: Sequences
     estimates: Estimates
+    auction: Auction
+    win_rates: WinRates
+    prices: np.ndarray
 
 
 def inputs_of(features: np.ndarray, sequences: Sequences, units: AuctionUnits) -> np.ndarray:
@@ -99,18 +125,27 @@ def inputs_of(features: np.ndarray, sequences: Sequences, units: AuctionUnits) -
 
 
 def fit_log(
-    table: Table, roles: AuctionRoles, seed: int, device_name: str, report: Reporter
+    table: Table,
+    roles: AuctionRoles,
+    auction: Auction | None,
+    seed: int,
+    device_name: str,
+    report: Reporter,
 ) -> LogFit:
     device = choose_device(device_name)
     log = Sequences.of(table, roles)
     won = log.unsorted(log.won)
-    price = read_amounts(table, roles.price, is_needed=won)
-    notices = check_support(table, roles, log, price)
-    hindsight = {"bid": "bid"} if table.has("bid") and roles.features is None else {}
+    notices = check_support(table, roles, log)
+    auction = auction_of(table, roles, auction)
+    seen, bids = results_in(table, roles, auction, won), bid_column(table, roles)
+    cost, is_first = log.unsorted(log.cost), auction == "first-price"
+    due = (seen.bid if bids else np.where(won, cost, seen.price)) if is_first else seen.price
+    hindsight = {"bid": bids} if bids and (is_first or roles.features is None) else {}
+    hindsight |= {x: y for x, y in roles.columns().items() if table.has(y)}
     kinds, screened = choose_features(
         table,
         Screen(
-            hindsight | roles.columns(),
+            hindsight,
             roles.features,
             None,
             partial(_why_leaked, won, log.unsorted(log.value)),
@@ -119,24 +154,29 @@ def fit_log(
     encoder = Encoder.fit(kinds, None, table)
     features, encoded = encoder.encode(table)
     gaps = np.diff(log.time)[np.diff(log.user) == 0]
-    top = np.sort(price[~np.isnan(price)])[-LEAST_ROWS:][0]  # No one auction's own.
+    top = np.sort(due[~np.isnan(due)])[-LEAST_ROWS:][0]  # No one auction's own.
     units = AuctionUnits(
         value=float(log.value[log.value > 0].mean()),
-        price=float(np.nanmean(price)) or 1.0,
+        price=float(np.nanmean(due)) or 1.0,
         top_price=float(f"{1.05 * top:.2g}"),
         time=float(f"{np.median(gaps):.2g}") if len(gaps) else 1.0,
     )
     rows = inputs_of(features, log, units)
-    folds = Folds.deal(log.unsorted(log.user), _N_MEMBERS, seed, device)
+    folds = Folds.deal(log.unsorted(log.user), N_MEMBERS, seed, device)
     with seeded(seed, device):
         model = ValueNetwork(encoder).to(device)
-        _train(model, rows, _targets(log, price), folds, report)
-    model.cpu().pays_the_price.fill_(np.allclose(log.unsorted(log.cost)[won], price[won], 0.01))
+        _train(model, rows, _targets(log, due), folds, report)
+        model.prices, rates = fit_prices(encoder, features, seen, folds, report)
+    model.cpu().pays_the_price.fill_(np.allclose(cost[won], due[won], 0.01))
     model.usual_return.fill_(log.value.sum() / (log.cost.sum() or 1))
     estimates = model.estimate(rows)
-    misses = price / estimates.price.clamp(min=1e-12).numpy()
-    model.misses.copy_(torch.tensor(np.nanquantile(misses, np.linspace(0.005, 0.995, 101))))
-    return LogFit(model, encoder, units, notices + screened + encoded, log, estimates)
+    if rates is None:
+        if is_first:
+            table.refuse(_BIDS_FOLLOW.format(bids))
+        notices.append(Notice("warning", _NO_LOST_PRICES))
+        rates = WinRates.of_prices((seen.price / estimates.price.numpy())[~np.isnan(seen.price)])
+    notices += screened + encoded
+    return LogFit(model, encoder, units, notices, log, estimates, auction, rates, seen.price)
 
 
 def _why_leaked(

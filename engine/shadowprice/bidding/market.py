@@ -1,4 +1,4 @@
-"""The paper's simulated market: second-price auctions on four channels, where interest builds up.
+"""The paper's simulated market: auctions on four channels, where interest builds up.
 
 Nothing is random once the users are drawn, so each show-or-skip sequence has one value and cost.
 """
@@ -84,13 +84,18 @@ class Episode:
 
 @dataclass(frozen=True)
 class Market:
-    """`top_bid` and `top_topic` describe each channel's strongest competing advertiser."""
+    """`top_bid` and `top_topic` describe each channel's strongest competing advertiser.
+
+    At first price, `shade` turns what a request is worth into the bid for it.
+    """
 
     first: Request
     channels: Tensor
     top_bid: Tensor
     top_topic: Tensor
     inflation: float = 1.0
+    is_first_price: bool = False
+    shade: Callable[[Request, Tensor], Tensor] | None = None
 
     @classmethod
     def draw(cls, seed: int, n_users: int, cohort: int = 0) -> "Market":
@@ -132,8 +137,9 @@ class Market:
             request = replace(request, number=number, channel=self.channels[number])
             price = self.inflation * request.level * self.top_bid[request.channel]
             price = price.clamp(max=MAX_BID)
-            bid = bidder(request).double().clamp(0, MAX_BID)
-            charge = request.survival * price
+            bid = bidder(request).double()
+            bid = (self.shade(request, bid) if self.shade else bid).clamp(0, MAX_BID)
+            charge = request.survival * (bid if self.is_first_price else price)
             shown = bid >= price
             if budget < math.inf:
                 shown = torch.from_numpy(hard_stop(shown.numpy(), charge.numpy(), budget))

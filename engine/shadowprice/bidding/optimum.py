@@ -7,7 +7,7 @@ from shadowprice.allocation.solver.frontier import Predictions, pick
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.bidding.market import N_REQUESTS, Market
 
-_PLANS_KEPT = 10_000
+_MOST_PLANS = 10_000
 
 
 def all_sequences(market: Market) -> Predictions:
@@ -17,12 +17,12 @@ def all_sequences(market: Market) -> Predictions:
     return Predictions(*(torch.stack(columns, 1) for columns in zip(*totals, strict=True)))
 
 
-def exact_optimum(options: Predictions, budget: float) -> float:
+def optimum_bound(options: Predictions, budget: float) -> float:
     """The multiple-choice knapsack, by dynamic programming over partial plans.
 
     Every option gives up some surplus at the shadow price. A plan that gives up more than the
-    greedy plan's gap to the bound cannot be the best, which leaves few plans to keep. Of those
-    whose costs are within a ten-thousandth of their range, the one that gives up least is kept.
+    greedy plan's gap to the bound cannot be the best, which leaves few plans to keep. The result
+    is exact unless they are still too many. It is then that bound, which no plan can pass.
     """
     plan = Knapsack.of(options).plan(budget)
     greedy = float(pick(options.revenue, plan.arm).sum())
@@ -37,11 +37,6 @@ def exact_optimum(options: Predictions, budget: float) -> float:
         moves = np.stack([x[user, is_open[user]] for x in (values, costs, losses)])
         plans = (moves[:, :, None] + plans[:, None]).reshape(3, -1)
         plans = plans[:, (plans[1] <= budget) & (plans[2] <= gap)]
-        _, cost, loss = plans
-        if len(cost) > _PLANS_KEPT:
-            bucket = ((cost - cost.min()) / (np.ptp(cost) or 1) * _PLANS_KEPT).astype(int)
-            least = np.full(_PLANS_KEPT + 1, np.inf)
-            np.minimum.at(least, bucket, loss)
-            best = np.flatnonzero(loss == least[bucket])
-            plans = plans[:, best[np.unique(bucket[best], return_index=True)[1]]]
+        if plans.shape[1] > _MOST_PLANS:
+            return float(greedy + gap)
     return float(plans[0].max(initial=greedy))

@@ -1,7 +1,7 @@
 """Run a bidder over logged auctions, in order, seeing no price before its bid."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,25 +10,31 @@ from shadowprice.allocation.pacing import Controller, hard_stop, pace
 from shadowprice.bidding.auctions import known_prices, read_amounts, read_times
 from shadowprice.bidding.bidder import Bidder
 from shadowprice.bidding.bids import Bids, check_budget_use
+from shadowprice.bidding.rules import auction_of
 from shadowprice.bidding.values import Worth
+from shadowprice.bidding.win_rates import WinRates
 from shadowprice.data.notices import Notice
 from shadowprice.data.people import under_index_of
 from shadowprice.data.table import Table
-from shadowprice.options.bidding import BidReplayOptions
+from shadowprice.options.bidding import AuctionRoles, BidReplayOptions
 
 _AUCTIONS_PER_TICK = 10
 _TICKS_PER_UPDATE = 25
 _MOST_TICKS = 4_000
 _FIRST_WIN_RATE = 0.1
+_LEAST_PRICES, _MOST_PRICES, _MOST_UNSEEN = 100, 20_000, 2_000
+_PRICES_IN_A_GROUP, _MOST_GROUPS = 2_000, 4
 
 
 @dataclass(frozen=True)
 class LoggedAuctions:
-    """For each auction, in order."""
+    """For each auction, in order. Without a run, no price is `predicted`."""
 
     price: np.ndarray
     worth: Worth
     charge: np.ndarray
+    predicted: np.ndarray | None = None
+    win_rates: WinRates | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,8 @@ class ReplaySettings:
     period: int
     max_bid: float = math.inf
     whole_bids: bool = False
+    is_first_price: bool = False
+    shades: bool = True
 
 
 @dataclass(frozen=True)
@@ -55,15 +63,15 @@ def replay_bids(bidder: Bidder | None, table: Table, options: BidReplayOptions) 
     notices: list[Notice] = []
     if bidder is None:
         won_column = "won"
+        auction = auction_of(table, AuctionRoles(), options.auction)
         worth = Worth(read_amounts(table, str(options.value)), np.zeros(table.n_rows))
         charge = np.ones(table.n_rows)
     else:
         won_column = bidder.roles.won
         price, time = price or bidder.roles.price, time or bidder.roles.time
         estimates, notices = bidder.estimate(table)
-        value, later_cost, most_return = estimates.worth
-        worth = Worth(value.double().numpy(), later_cost.double().numpy(), most_return)
-        charge = estimates.charge.double().numpy()
+        found, auction = estimates.in_numpy(), options.auction or bidder.auction
+        worth, charge, predicted = found.worth, found.charge, found.price.clip(1e-12)
         text = (
             "A log cannot show how users would have responded to other wins, so their histories "
             "stay as logged and the value is the model's prediction."
@@ -75,11 +83,14 @@ def replay_bids(bidder: Bidder | None, table: Table, options: BidReplayOptions) 
     table.refuse_rows(price, np.isnan(prices), "is blank, or 0 for a loss,", remedy)
     order = np.argsort(read_times(table, time), kind="stable") if time else np.arange(len(prices))
     auctions = LoggedAuctions(prices[order], worth.of(order), charge[order])
+    if bidder:
+        auctions = replace(auctions, predicted=predicted[order], win_rates=bidder.win_rates)
     settings = ReplaySettings(
         budget=options.budget,
         period=options.period or table.n_rows,
         max_bid=options.max_bid or math.inf,
         whole_bids=options.whole_bids,
+        is_first_price=auction == "first-price",
     )
     frame = replay(auctions, settings, options.threshold).set_index(order).sort_index()
     won = frame["won"].to_numpy()
@@ -107,8 +118,9 @@ def replay(
     With no first `threshold`, the first bids would spend the budget if one in ten won.
     """
     n_rows = len(auctions.price)
-    paid = auctions.price * auctions.charge
     thresholds, bids = np.zeros((2, n_rows))
+    due = bids if settings.is_first_price else auctions.price
+    shader = Shader(auctions) if settings.is_first_price and settings.shades else None
     won = np.zeros(n_rows, bool)
     first = auctions.worth.value[auctions.worth.value > 0][:_AUCTIONS_PER_TICK]
     opening = first.mean() if len(first) else 1.0
@@ -122,19 +134,51 @@ def replay(
         def play(tick: int, threshold: float, left: float) -> float:
             rows = slice(edges[tick], edges[tick + 1])
             bid = auctions.worth.of(rows).bid(threshold, auctions.charge[rows])
+            bid = shader.shaded(bid, rows) if shader else bid
             bid = bid.clip(0, settings.max_bid if settings.budget > 0 else 0)
             thresholds[rows] = threshold
             bids[rows] = np.floor(bid) if settings.whole_bids else bid
-            won[rows] = hard_stop(
-                (bids[rows] >= auctions.price[rows]) & (bid > 0), paid[rows], left
-            )
-            return float(paid[rows] @ won[rows])
+            paid = due[rows] * auctions.charge[rows]
+            won[rows] = hard_stop((bids[rows] >= auctions.price[rows]) & (bid > 0), paid, left)
+            return float(paid @ won[rows])
 
         pace(play, settings.budget, len(edges) - 1, controller, _TICKS_PER_UPDATE)
 
     for start in range(0, n_rows, settings.period):
         run_period(start, min(start + settings.period, n_rows))
-    return pd.DataFrame({"threshold": thresholds, "bid": bids, "won": won, "cost": paid * won})
+    cost = due * auctions.charge * won
+    return pd.DataFrame({"threshold": thresholds, "bid": bids, "won": won, "cost": cost})
+
+
+class Shader:
+    """By a run's win rates or, with none, by the latest prices of auctions of like worth."""
+
+    def __init__(self, auctions: LoggedAuctions) -> None:
+        self._auctions, self._n_seen = auctions, 0
+        self._edges, self._rates = np.zeros(0), list[WinRates]()
+
+    def shaded(self, worth: np.ndarray, rows: slice) -> np.ndarray:
+        auctions = self._auctions
+        if auctions.win_rates and auctions.predicted is not None:
+            price = auctions.predicted[rows]
+            return price * auctions.win_rates.shaded(worth / price)
+        if rows.start >= self._n_seen + min(max(self._n_seen // 4, _LEAST_PRICES), _MOST_UNSEEN):
+            self._learn(rows.start)
+        bid, group = worth.copy(), self._edges.searchsorted(auctions.worth.value[rows])
+        for place, rates in enumerate(self._rates):
+            bid[group == place] = rates.shaded(worth[group == place])
+        return bid
+
+    def _learn(self, n_seen: int) -> None:
+        seen, self._n_seen = slice(max(0, n_seen - _MOST_PRICES), n_seen), n_seen
+        value, price = self._auctions.worth.value[seen], self._auctions.price[seen]
+        n_groups = min(max(len(price) // _PRICES_IN_A_GROUP, 1), _MOST_GROUPS)
+        self._edges = np.unique(
+            np.quantile(value, np.arange(1, n_groups) / n_groups, method="lower")
+        )
+        self._edges = self._edges[self._edges < value.max()]
+        group = self._edges.searchsorted(value)
+        self._rates = [WinRates.of_prices(price[group == x]) for x in range(len(self._edges) + 1)]
 
 
 def hindsight(auctions: LoggedAuctions, settings: ReplaySettings) -> float:

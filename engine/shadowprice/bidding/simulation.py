@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,11 +21,13 @@ from shadowprice.bidding.market import (
     BidFunction,
     Market,
 )
-from shadowprice.bidding.optimum import all_sequences, exact_optimum
+from shadowprice.bidding.optimum import all_sequences, optimum_bound
+from shadowprice.bidding.simulator import learnt_shading
 from shadowprice.progress import Progress, Reporter
 from shadowprice.training.device import seeded
 
 METHODS = ("msbcb", "msbcb-fresh", "greedy-dqn", "greedy-max-cpr", "bandit", "manual")
+UNSHADED = "msbcb-unshaded"
 PRICE_JUMP = 1.5
 _PACING_TICKS = 60
 _USERS_PER_TICK = 200
@@ -52,35 +55,50 @@ class SimulationResult:
 
 
 def run_simulation(
-    seed: int, n_users: int, passes: int, methods: Sequence[str], report: Reporter
+    seed: int,
+    n_users: int,
+    passes: int,
+    methods: Sequence[str],
+    report: Reporter,
+    is_first_price: bool = False,
 ) -> SimulationResult:
     """`msbcb-fresh` trains on other users, and sees neither ids nor the true response."""
-    market = Market.draw(seed, n_users)
+    shade = learnt_shading(seed, report) if is_first_price else None
+    rules: dict[str, Any] = {"is_first_price": is_first_price, "shade": shade}
+    # Whoever knows each price pays just that, in either kind of auction.
+    known = Market.draw(seed, n_users)
+    market = replace(known, **rules)
+    unshaded = replace(market, shade=None)
     budget = BUDGET_PER_USER * n_users
-    options = all_sequences(market)
+    options = all_sequences(known)
     n_inputs = len(market.first.inputs())
     agents: dict[str, Agent] = {}
 
-    def trained(name: str, kind: Callable[[int, int], Agent], is_fresh: bool = False) -> Outcome:
+    def trained(
+        name: str, kind: Callable[[int, int], Agent], own: Market, is_fresh: bool = False
+    ) -> Outcome:
         agents[name] = kind(n_inputs, 0 if is_fresh else n_users)
         return learn(
             agents[name],
-            lambda number: Market.draw(seed, n_users, number) if is_fresh else market,
-            market,
+            lambda number: (
+                replace(Market.draw(seed, n_users, number), **rules) if is_fresh else own
+            ),
+            own,
             budget,
             passes,
             lambda share: report(Progress(name, share)),
         )
 
     bidders: dict[str, Callable[[], Outcome]] = {
-        "msbcb": lambda: trained("msbcb", Msbcb),
-        "msbcb-fresh": lambda: trained("msbcb-fresh", Msbcb, is_fresh=True),
-        "greedy-dqn": lambda: trained("greedy-dqn", Dqn),
-        "greedy-max-cpr": lambda: _max_cpr(market, options, budget),
+        "msbcb": lambda: trained("msbcb", Msbcb, market),
+        UNSHADED: lambda: trained(UNSHADED, Msbcb, unshaded),
+        "msbcb-fresh": lambda: trained("msbcb-fresh", Msbcb, market, is_fresh=True),
+        "greedy-dqn": lambda: trained("greedy-dqn", Dqn, unshaded),
+        "greedy-max-cpr": lambda: _max_cpr(known, options, budget),
         "bandit": lambda: settle(myopic, market, budget),
-        "manual": lambda: _manual(market, budget),
+        "manual": lambda: _manual(unshaded, budget),
     }
-    optimum = exact_optimum(options, budget)
+    optimum = optimum_bound(options, budget)
     outcomes, scores = {}, {}
     for name in dict.fromkeys(["msbcb", *methods]):
         started = perf_counter()
@@ -97,9 +115,9 @@ def run_simulation(
     tables = {
         "learning": pd.DataFrame(points, columns=["method", "interactions", "value"]),
         "budgets": _budgets(policy_of(agents["msbcb"]), market, threshold),
-        "bids": _bids(ours, myopic(market, threshold)),
+        "bids": _bids(ours, myopic(market, threshold), shade),
     }
-    if "msbcb-fresh" in agents:
+    if "msbcb-fresh" in agents and not is_first_price:
         tables["pacing"] = pace_through_jump(policy_of(agents["msbcb-fresh"]), seed, threshold)
     return SimulationResult(budget, optimum, scores, options, ours.episode.sequences, tables)
 
@@ -146,14 +164,17 @@ def _budgets(policy: Policy, market: Market, threshold: float) -> pd.DataFrame:
     return table.assign(myopic=np.interp(table["spend"], np.maximum.accumulate(spend), value))
 
 
-def _bids(outcome: Outcome, myopic_bid: BidFunction) -> pd.DataFrame:
+def _bids(
+    outcome: Outcome, myopic_bid: BidFunction, shade: Callable[..., torch.Tensor] | None
+) -> pd.DataFrame:
     episode = outcome.episode
+    others = [shade(x, myopic_bid(x)) if shade else myopic_bid(x) for x in episode.requests]
     n_requests, n_users = episode.shown.shape
     columns = {
         "user": torch.arange(1, n_users + 1).repeat(n_requests, 1),
         "price": episode.price,
         "shown": episode.shown,
         "bid": episode.bid,
-        "myopic_bid": torch.stack([myopic_bid(request) for request in episode.requests]),
+        "myopic_bid": torch.stack(others),
     }
     return pd.DataFrame({name: x.T.flatten().numpy() for name, x in columns.items()})

@@ -10,9 +10,7 @@ from shadowprice.options.bidding import AuctionRoles
 MIN_EVENTS = 50
 
 
-def check_support(
-    table: Table, roles: AuctionRoles, log: Sequences, price: np.ndarray
-) -> list[Notice]:
+def check_support(table: Table, roles: AuctionRoles, log: Sequences) -> list[Notice]:
     def require(events: np.ndarray, what: str, column: str, remedy: str) -> None:
         if events.sum() < MIN_EVENTS:
             table.refuse(
@@ -33,15 +31,6 @@ def check_support(
             "them.",
         )
     ]
-    is_lost = ~log.unsorted(log.won)
-    if np.isnan(price[is_lost]).any() or not price[is_lost].any():
-        price[is_lost & (price == 0)] = np.nan
-        text = (
-            "The log lacks the prices of lost auctions. Bids do not need them, but a budget's "
-            "threshold does: it takes them to be like the won ones, which were cheaper, so spend "
-            "will fall short of its forecast at low budgets. Pace the threshold while bidding."
-        )
-        notices.append(Notice("warning", text))
     if len(np.unique(log.user)) == len(log.user):
         text = f"No '{roles.user}' appears twice, so there is no long-term effect to learn."
         notices.append(Notice("warning", text))

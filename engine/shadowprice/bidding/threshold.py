@@ -1,4 +1,4 @@
-"""From a budget to the threshold, for a batch of requests."""
+"""From a budget to the threshold, for second-price auctions whose prices are known."""
 
 import math
 
@@ -10,15 +10,6 @@ from torch import Tensor
 from shadowprice.allocation.evaluation.curve import CURVE_POINTS, Band, Curve
 from shadowprice.allocation.solver.frontier import Frontier, Predictions
 from shadowprice.bidding.log_model import Estimates
-from shadowprice.bidding.values import Worth
-from shadowprice.data.sampling import evenly_spread
-
-
-def likely_prices(estimates: Estimates, misses: Tensor, known: np.ndarray) -> Tensor:
-    """The prices that are known, and otherwise predictions that miss as they did in the log."""
-    place = torch.from_numpy(evenly_spread(len(estimates.price))) * len(misses)
-    guess = (estimates.price * misses[place.long()]).double()
-    return torch.where(torch.tensor(known).isnan(), guess, torch.tensor(known))
 
 
 class Auctions:
@@ -75,6 +66,9 @@ class Auctions:
 
 def as_curve(budgets: pd.DataFrame, n_users: int) -> Curve:
     """A table such as `Auctions.curve` gives, at evenly spaced budgets."""
+    if budgets["spend"].iloc[0] > 0:  # No budget buys nothing.
+        nothing = budgets[:1].assign(value=0, spend=0, reached=0, myopic=0)
+        budgets = pd.concat([nothing, budgets])
     spends = budgets["spend"].cummax()
     grid = torch.linspace(spends.iloc[0], spends.iloc[-1], CURVE_POINTS, dtype=torch.float64)
     threshold, value, reached, myopic = (
@@ -83,17 +77,6 @@ def as_curve(budgets: pd.DataFrame, n_users: int) -> Curve:
     )
     counts = torch.stack([reached.round(), n_users - reached.round()], 1)
     return Curve(grid, threshold, counts, Band(grid, None), Band(value, None), myopic, None, None)
-
-
-def bids_at(
-    requests: pd.DataFrame, budgets: pd.DataFrame, budget: float, most_return: float
-) -> pd.DataFrame:
-    """Stored requests, with their long-term and myopic bids at this budget's threshold."""
-    threshold = max(float(np.interp(budget, budgets["spend"], budgets["threshold"])), 1e-9)
-    bids = Worth(requests["value"], requests["later_cost"], most_return).bid(
-        threshold, requests["charge"]
-    )
-    return requests.assign(bid=bids, myopic_bid=requests["now"] / threshold / requests["charge"])
 
 
 def _or_nothing(values: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """The options of the bidding verbs."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
@@ -29,8 +29,20 @@ from shadowprice.options.types import (
     Source,
 )
 
+Auction: TypeAlias = Literal["first-price", "second-price"]
+BID_NAMES = "bid|bid_price|bid_amount|our_bid"
 
-class WithAuctions(Options):
+
+class WithAuction(Options):
+    auction: Annotated[Auction | None, Hint(placeholder="Second price, unless in doubt")] = Field(
+        default=None,
+        title="Kind of auction",
+        description="Whether the winner pays their own bid, or the next highest. By default, as "
+        "in any run's log, and otherwise second-price.",
+    )
+
+
+class WithAuctions(WithAuction):
     file: Annotated[Source, Hint(is_argument=True)] = Field(
         kw_only=False, description="One row for each auction."
     )
@@ -46,7 +58,7 @@ class AuctionRoles(WithFeatures):
     price: Annotated[Column, Hint(guess="price|market_price")] = Field(
         default="price",
         title="Price column",
-        description="The market price. It may be blank for a loss.",
+        description="The least bid that would have won. It may be blank for a loss.",
     )
     won: Annotated[Column, Hint(guess="won|win|shown")] = Field(
         default="won", title="Won column", description="Whether the auction was won: yes or no."
@@ -56,6 +68,11 @@ class AuctionRoles(WithFeatures):
     )
     value: Annotated[Column, Hint(guess="value|revenue")] = Field(
         default="value", title="Value column", description="What was earned."
+    )
+    bid: Annotated[Column | None, Hint(guess=BID_NAMES)] = Field(
+        default=None,
+        title="Bid column",
+        description="The log's own bid, which shows what wins where prices are not known.",
     )
 
     @model_validator(mode="after")
@@ -115,7 +132,7 @@ class BidReplayOptions(WithAuctions, WritesTable, WithEncoding):
         return self
 
 
-class SimulationSettings(WithSeed):
+class SimulationSettings(WithSeed, WithAuction):
     users: int = Field(default=1_000, ge=1, le=10_000, description="The users in the market.")
     passes: int = Field(
         default=400, ge=1, le=100_000, description="Over the users, while learning."

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from shadowprice.bidding.simulation import METHODS, Score
+from shadowprice.bidding.simulation import METHODS, UNSHADED, Score
 from shadowprice.planning.wording import amount
 from shadowprice.reports.colours import ACCENT, NEUTRAL, series_colour
 from shadowprice.reports.figures import DASHED, styled
@@ -21,9 +21,11 @@ def bids_sentence(
 
 def simulation_sentence(scores: Mapping[str, Score]) -> str:
     shares = {name: f"{score.share_of_optimum:.1%}" for name, score in scores.items()}
-    sentence = f"In this simulated market, MSBCB wins {shares['msbcb']} of the best possible value"
+    sentence = f"In this simulated market, MSBCB wins {shares['msbcb']} of a bound on the value"
     if "msbcb-fresh" in shares:
         sentence += f" on the users it learnt from, and {shares['msbcb-fresh']} on new ones"
+    if UNSHADED in shares:
+        sentence += f". At first price without shading, it wins {shares[UNSHADED]}"
     if "bandit" in shares:
         sentence += f". Bidding on each impression alone wins {shares['bandit']}"
     return f"{sentence}."
@@ -33,7 +35,7 @@ def scores_table(scores: Mapping[str, Score]) -> pd.DataFrame:
     rows = {
         name: {
             "Value": amount(score.value),
-            "Of the optimum": f"{score.share_of_optimum:.2%}",
+            "Of the bound": f"{score.share_of_optimum:.2%}",
             "Spend": amount(score.spend),
             "Interactions": f"{score.interactions:,}",
             "Seconds": f"{score.seconds:.1f}",
@@ -49,7 +51,7 @@ def learning_figure(points: pd.DataFrame, scores: Mapping[str, Score], optimum: 
     span = [0, points["interactions"].max()]
     for name, score in scores.items():
         own = points[points["method"] == name]
-        line = {"color": series_colour(METHODS.index(name))}
+        line = {"color": series_colour((*METHODS, UNSHADED).index(name))}
         if len(own):
             figure.add_scatter(
                 x=own["interactions"], y=own["value"] / optimum, name=name, line=line
@@ -57,9 +59,9 @@ def learning_figure(points: pd.DataFrame, scores: Mapping[str, Score], optimum: 
         else:
             level = [score.share_of_optimum] * 2
             figure.add_scatter(x=span, y=level, name=name, line=line | {"dash": "dot"})
-    figure.add_scatter(x=span, y=[1, 1], name="optimum", line=DASHED)
+    figure.add_scatter(x=span, y=[1, 1], name="bound", line=DASHED)
     figure.update_traces(mode="lines")
-    return styled(figure, "Interactions", "Share of the optimum", yaxis_tickformat=".0%")
+    return styled(figure, "Interactions", "Share of the bound", yaxis_tickformat=".0%")
 
 
 def pacing_figure(pacing: pd.DataFrame) -> go.Figure:

@@ -9,8 +9,10 @@ import pandas as pd
 from shadowprice.bidding.auctions import AuctionUnits
 from shadowprice.bidding.bidder import Bidder
 from shadowprice.bidding.log_model import ValueNetwork
+from shadowprice.bidding.price_model import PriceNetwork
+from shadowprice.bidding.win_rates import WinRates
 from shadowprice.data.encoding import Encoder
-from shadowprice.options.bidding import AuctionRoles
+from shadowprice.options.bidding import Auction, AuctionRoles
 from shadowprice.runs.records import BaseRecord, DataFile, Parts, frame_files, weights_file
 from shadowprice.viewable import Viewable
 
@@ -24,6 +26,8 @@ class BiddingRecord(BaseRecord):
     units: AuctionUnits
     n_users: int
     spend: float
+    auction: Auction = "second-price"
+    win_rates: WinRates | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +45,9 @@ class BiddingRun(Viewable):
 
     @property
     def bidder(self) -> Bidder:
-        return Bidder(self.record.roles, self.record.encoder, self.record.units, self.model)
+        record = self.record
+        rates = record.win_rates or WinRates.of_prices(self.model.misses.double().numpy())
+        return Bidder(record.roles, record.encoder, record.units, self.model, record.auction, rates)
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         files = frame_files(budgets=self.budgets, bids=self.bids)
@@ -50,5 +56,6 @@ class BiddingRun(Viewable):
     @classmethod
     def load(cls, path: Path) -> "BiddingRun":
         record, parts = BiddingRecord.read(path), Parts(path)
-        model = parts.weights(ValueNetwork(record.encoder))
+        prices = PriceNetwork(record.encoder) if record.win_rates else None
+        model = parts.weights(ValueNetwork(record.encoder, prices))
         return cls(record, model, parts.frame("budgets"), parts.frame_if_held("bids"))

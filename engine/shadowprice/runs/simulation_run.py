@@ -7,6 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from shadowprice.bidding.simulation import Score
+from shadowprice.options.bidding import Auction
 from shadowprice.runs.records import BaseRecord, Parts, frame_files
 from shadowprice.viewable import Viewable
 
@@ -19,6 +20,7 @@ class SimulationRecord(BaseRecord):
     budget: float
     optimum: float
     methods: dict[str, Score]
+    auction: Auction = "second-price"
 
 
 @dataclass(frozen=True, repr=False)
