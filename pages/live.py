@@ -13,7 +13,7 @@ from pages.widgets.charts import chart, chart_grid
 from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.pickers import choose
 from shadowprice.data.io.ledger import Ledger, LedgerDown
-from shadowprice.errors import InputError
+from shadowprice.errors import InputError, quoted
 from shadowprice.live.decider import changing, standing
 from shadowprice.live.policy import Policy
 from shadowprice.live.record import BUDGET, PolicyRecord
@@ -77,6 +77,8 @@ def _show(name: str, ledger: Ledger) -> None:
         with changing(ledger) as (latest, _):
             latest.is_paused = action == "Pause"
         st.rerun()
+    if absent := [x for x, count in account.absent.items() if count > account.decisions / 2]:
+        st.warning(plain(f"Most requests lack {quoted(absent)}. Check the names that are sent."))
     if history := ledger.history():
         frame = figures.history_frame(history, account, now)
         chart("Spend against plan", figures.spend_figure(frame, account.budget))

@@ -9,6 +9,7 @@ import pytest
 import shadowprice
 from benchmarks import traffic
 from shadowprice import InputError
+from shadowprice.allocation.constraints.frozen import FrozenRule
 from shadowprice.data.io.ledger import Ledger
 from shadowprice.live.decider import Decider, Outcome, Visit, standing
 from tests.helpers import is_near
@@ -84,6 +85,28 @@ def test_uncertain_costs_are_reserved_and_then_settled(policy, tmp_path):
     account, _ = standing(decider.ledger)
     assert (account.spent, account.reserved) == pytest.approx((paid, 0))
     assert 0.97 <= paid / 6_000 <= 1.005
+
+
+def test_a_budget_holds_when_those_who_redeem_are_reported_last(policy, tmp_path):
+    offers = [type(x)(x.label, x.treatment, x.label == "none") for x in policy.record.offers]
+    decider, people = (
+        decider_for(traffic.changed(policy, offers=offers), tmp_path / "l"),
+        visitors(),
+    )
+    expected = 0
+    for start in range(0, 4_000, 50):
+        given = decide(decider, people[start : start + 50])
+        decider.settle([[Outcome(id, 0, 0) for id in given["id"] if id % 5 > 1]])
+        expected += given["expected_cost"].sum()
+    assert 0.97 <= expected / 6_000 <= 1.02
+
+
+def test_a_new_cap_counts_what_was_given_before(policy, tmp_path):
+    decider, people = decider_for(policy, tmp_path / "ledger"), visitors(seed=2)
+    n_before = (decide(decider, people[:2_000])["treatment"] != "none").sum()
+    cap = FrozenRule("cap", (), (1, 2), n_before + 10, (0, 1, 1), (0, 0, 0))
+    decider.take_over(traffic.changed(policy, rules=[cap]))
+    assert 8 <= (decide(decider, people[2_000:])["treatment"] != "none").sum() <= 10
 
 
 def test_the_ledger_feeds_results_training_and_ope(folder, sliced, command, result):

@@ -10,6 +10,7 @@ import pytest
 import shadowprice
 from shadowprice import InputError
 from shadowprice.allocation.constraints.conditions import frozen, people_where
+from shadowprice.data.cells import day_of
 from shadowprice.data.encoding import Encoder
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.people import People
@@ -59,6 +60,7 @@ def test_dates_codes_blanks_and_unseen_values_are_read_as_in_training():
     policy = assert_as_listed(run, people, 4_000)
     spelt = policy.decide({" X": "1.5", "CITY": " köln", "joined": "2026-01-02T23:00-05:00"}, 1)
     assert spelt == policy.decide({"x": 1.5, "city": "Köln", "joined": "2026-01-03"}, 1)
+    assert day_of(1_761_091_200_000) == day_of("2025-10-22")
     with pytest.raises(InputError, match="'x' is 'tall'"):
         policy.decide({"x": "tall"})
 
@@ -79,7 +81,7 @@ def test_own_scores_with_ties_rules_personal_prices_and_suppression():
     policy = assert_as_listed(run, people, 5_000, **terms)
     keen = {"uplift_big": 9, "uplift_small": 9, "w": 1, "price": 2, "opted_out": "No"}
     assert policy.decide(keen, 600).treatment == "small"
-    assert policy.decide(keen, "007").treatment == "none"
+    assert {policy.decide(keen, id).treatment for id in ("007", "7.0", 7.0)} == {"none"}
     for change in ({"opted_out": None}, {"opted_out": "maybe"}, {"w": "?"}, {"price": None}):
         assert policy.decide(keen | change, 600).treatment == "none"
     alike = people.assign(uplift_big=0.0, uplift_small=1.0)

@@ -30,7 +30,8 @@ def runs(tmp_path_factory):
 
 
 @pytest.fixture
-def file(runs, tmp_path):
+def file(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     shutil.copytree(runs, tmp_path, dirs_exist_ok=True)
     return lambda head, extras=TWO: write_programme(tmp_path / "plan.toml", head, extras)
 

@@ -5,12 +5,14 @@ Usual spellings are read directly, since a table takes longer than a whole decis
 
 import datetime
 import math
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 
+from shadowprice.data.ids import WHOLE_FLOAT
 from shadowprice.data.parsing import NO_VALUE
 from shadowprice.data.table import Table
 from shadowprice.errors import InputError
@@ -57,7 +59,8 @@ def day_of(value: str | float | None) -> float:
 def text_of(value: str | float | None) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if value is None else str(value).strip()
+    text = "" if value is None else str(value).strip()
+    return re.sub(WHOLE_FLOAT, r"\1", text) if text.endswith("0") and "." in text else text
 
 
 @lru_cache(maxsize=2**14, typed=True)
@@ -72,6 +75,8 @@ def _parsed(text: str, is_date: bool) -> float:
     try:
         if not is_date:
             return number_of(float(text))
+        if text.isdigit():  # Python would read Unix time as a year, a month and a day.
+            raise ValueError
         moment = datetime.datetime.fromisoformat(text)
         return ((moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date() - _EPOCH).days
     except (ValueError, OverflowError):

@@ -13,7 +13,7 @@ from shadowprice.data.parsing import NO_VALUE, SHEET_ERROR, as_text, unescaped
 from shadowprice.data.table import Table
 
 _PIECE_ROWS = 2**20
-_WHOLE_FLOAT = r"^(-?\d+)\.0+$"
+WHOLE_FLOAT = r"^(-?\d+)\.0+$"
 _SPOILT = rf"^\d([.,]\d+)?[eE]\+\d+$|{SHEET_ERROR}"
 
 
@@ -63,8 +63,8 @@ def id_keys(values: pa.Array) -> pa.Array:
     if pa.types.is_integer(values.type):
         return text
     text = pc.utf8_trim_whitespace(unescaped(text))
-    if pc.any(pc.match_substring_regex(text, _WHOLE_FLOAT)).as_py():
-        text = pc.replace_substring_regex(text, _WHOLE_FLOAT, r"\1")
+    if pc.any(pc.match_substring_regex(text, WHOLE_FLOAT)).as_py():
+        text = pc.replace_substring_regex(text, WHOLE_FLOAT, r"\1")
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(NO_VALUE)), None, text)
 
 

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
-from shadowprice.data.cells import Features
+from shadowprice.allocation.constraints.frozen import FrozenRule
+from shadowprice.data.cells import Features, text_of
 from shadowprice.data.io.ledger import Entry, Ledger, Moment
 from shadowprice.errors import InputError
 from shadowprice.live.account import Account
@@ -17,6 +18,7 @@ from shadowprice.live.policy import Policy, Request
 from shadowprice.live.pricing import repriced
 from shadowprice.live.prospect import Prospect
 from shadowprice.live.record import BUDGET
+from shadowprice.names import label_key
 
 # Prices are found on the latest people: this share of all, or enough for so many offers.
 _RECENT_SHARE, _RECENT_OFFERS, _RECENT_PEOPLE = 1 / 80, 40, (250, 20_000)
@@ -52,7 +54,12 @@ class Decider:
         self.take_over(policy)
 
     def take_over(self, policy: Policy) -> None:
-        new = policy.record.layout
+        new, (before, _) = policy.record.layout, standing(self.ledger)
+        limits = [x for x in policy.record.rules if x.bound is not None]
+        unknown = [x for x in limits if x.name not in before.used]
+        # Most of the counting is done before the lock is taken.
+        past = self.ledger.entries() if unknown else []
+        used = _used(unknown, policy, past)
         with changing(self.ledger) as (account, key):
             old = self.ledger.layout() or new
             if any(getattr(old, x) != getattr(new, x) for x in ("revenue", "counts_people")):
@@ -61,6 +68,9 @@ class Decider:
                     "of budget. Give this policy a ledger of its own."
                 )
             if key != policy.key:
+                latest = _used(unknown, policy, self.ledger.entries(len(past)) if unknown else [])
+                counted = account.used | {name: used[name] + latest[name] for name in used}
+                account.used = {x.name: counted.get(x.name, 0) for x in limits}
                 account.follow(policy.record, self._clock())
                 self.ledger.publish(policy.key, policy.content, new)
         self._use(policy)
@@ -98,6 +108,7 @@ class Decider:
                     found.append(self._settle(account, call))
                 except UnknownId as error:
                     found.append(error)
+            account.reckon()
         return found
 
     @contextmanager
@@ -163,7 +174,7 @@ class Decider:
         self.ledger.add([Moment(now, *figures)])
 
     def _settle(self, account: Account, call: Sequence[Outcome]) -> Answers:
-        keys = [str(outcome.id).strip() for outcome in call]
+        keys = [text_of(outcome.id) for outcome in call]
         entries = self.ledger.find(keys) if keys else {}
         if unknown := [key for key in keys if key not in entries]:
             raise UnknownId(f"Nothing was decided for the id '{unknown[0]}'.")
@@ -171,12 +182,24 @@ class Decider:
             entry = entries[key]
             if cost is not None:
                 if not self.policy.record.layout.counts_people:
-                    account.settle(entry.expected_cost, bool(entry.is_fixed), entry.cost, cost)
+                    account.settle(entry, cost)
                 entry = entry._replace(cost=cost)
             entries[key] = entry if revenue is None else entry._replace(revenue=revenue)
             self.ledger.settle(entries[key])
         pairs = zip(call, (entries[key] for key in keys), strict=True)
         return [{"id": x.id, "revenue": entry.revenue, "cost": entry.cost} for x, entry in pairs]
+
+
+def _used(rules: list[FrozenRule], policy: Policy, entries: list[Entry]) -> dict[str, float]:
+    """What earlier decisions took of new limits. One that cannot be checked counts as a member."""
+    arms = {label_key(offer.label): arm for arm, offer in enumerate(policy.record.offers)}
+    used = {rule.name: 0.0 for rule in rules}
+    for entry in entries:
+        features, arm = from_json(entry.features), arms.get(label_key(entry.treatment))
+        for rule in rules:
+            if rule.covers(features) is not False and arm is not None:
+                used[rule.name] += rule.use([entry.expected_cost] * len(arms))[arm]
+    return used
 
 
 @contextmanager

@@ -195,8 +195,8 @@ class Policy:
 
 
 def key_of(id: object) -> str:
-    """7 and '7' are one person."""
-    key = id.strip() if isinstance(id, str) else "" if id is None else text_of(plain(id))
+    """7, '7' and '7.0' are one person."""
+    key = text_of(id if isinstance(id, str) else plain(id))
     if key.lower() in NO_VALUE or len(key) > MAX_ID or not key.isprintable():
         raise InputError(f"Give an id, as a whole number or a text of up to {MAX_ID} characters.")
     return key

@@ -3,6 +3,7 @@
 import datetime
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from pydantic import BaseModel
@@ -81,7 +82,7 @@ class PolicyRecord(BaseModel):
     promise: str
     notices: list[Notice]
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """Every one that a request is asked for."""
         names = (

@@ -14,7 +14,6 @@ from shadowprice.allocation.constraints.prices import by_arm
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.data.ids import id_keys
 from shadowprice.data.io.ledger import Layout
-from shadowprice.data.keys import ROW
 from shadowprice.data.notices import Notice
 from shadowprice.data.sampling import generator
 from shadowprice.data.suppression import listed_ids
@@ -79,7 +78,7 @@ def freeze(
     outcome, roles = run.outcome, run.roles
     origin = float(outcome.to_gain(0.0))
     layout = Layout(
-        id=people.id_column or roles.id or ROW,
+        id=people.id_column or roles.id or "id",
         treatment=roles.treatment,
         control=run.labels[0],
         revenue=roles.revenue,

@@ -43,9 +43,9 @@ def as_requests(decisions: Decisions, candidates: Sequence[str]) -> tuple[Table,
     """A candidate is a policy's file, or an offer for everyone. By default, each offer is one."""
     decisions = decisions.reported()
     entries, layout = decisions.entries, decisions.layout
-    reward = (
-        layout.origin + layout.sign * entries["revenue"] if layout.sign < 0 else entries["revenue"]
-    )
+    outcome, reward = layout.revenue, entries["revenue"]
+    if layout.sign < 0:  # More must be better, so its name must say what there is more of.
+        outcome, reward = f"{outcome} avoided", layout.origin - reward
     mean_costs = entries.groupby("treatment")["expected_cost"].mean()
     offers = {label_key(label): label for label in mean_costs.index}
     choices, costs = {}, {_LIVE: entries["expected_cost"].mean()}
@@ -61,12 +61,12 @@ def as_requests(decisions: Decisions, candidates: Sequence[str]) -> tuple[Table,
             )
     each = "; ".join(f"'{name}' {amount(cost)}" for name, cost in costs.items())
     text = f"Values leave out what the offers cost, which for each person is about: {each}."
-    own = {_LIVE: entries["treatment"], layout.revenue: reward, PROPENSITY: entries[PROPENSITY]}
+    own = {_LIVE: entries["treatment"], outcome: reward, PROPENSITY: entries[PROPENSITY]}
     table = decisions.table(decisions.people() | own | {_SENT: entries["time"]} | choices)
     table.remarks += (Notice("warning", text),)
     roles = RequestRoles(
         logged=_LIVE,
-        reward=layout.revenue,
+        reward=outcome,
         choices=[*choices],
         request=layout.id,
         user=NO_COLUMN,
@@ -82,7 +82,9 @@ def _choices(path: Path, decisions: Decisions) -> tuple[list[str], float]:
 
     policy, entries = Policy.load(path), decisions.entries
     record, features = policy.record, [*map(from_json, entries["features"])]
-    if absent := {x.name for x in record.inputs}.difference(*features):
+    if absent := {*record.columns}.difference(
+        *features, [record.layout.id, record.layout.time or ""]
+    ):
         raise InputError(f"{path.name} needs {quoted(sorted(absent))}, which the ledger lacks.")
     people = policy.prospects([*map(policy.read, entries["id"], features)])
     arms = [x.choose(record.prices, x.open, record.jitter).arm for x in people]

@@ -41,7 +41,10 @@ class Outcome(_Message):
 
 
 class Status(BaseModel):
-    """`spent` includes what is `reserved` for costs that are not yet known."""
+    """`spent` includes what is `reserved` for costs that are not yet known.
+
+    `absent` counts the decisions whose requests lacked each column.
+    """
 
     budget: float
     spent: float
@@ -50,6 +53,7 @@ class Status(BaseModel):
     decisions: int
     shadow_price: float
     mix: dict[str, int]
+    absent: dict[str, int]
     paused: bool
     policy: str
 

@@ -147,6 +147,7 @@ class Service:
             decisions=account.decisions,
             shadow_price=account.prices[BUDGET],
             mix=account.mix,
+            absent=account.absent,
             paused=account.is_paused,
             policy=key,
         )

@@ -67,11 +67,12 @@ class Decisions:
         kept = is_known & is_early
         if kept.sum() < is_known.sum() / 2:
             kept &= False
-        return self.where(
-            kept,
-            "lack an outcome, or come among many that do. Report everyone's revenue and any "
-            "uncertain cost, with 0 where nothing happened.",
-        )
+        if not kept.any():
+            raise InputError(
+                f"{self.name}: {(~is_known).sum():,} of {len(kept):,} decisions lack an outcome. "
+                "Report everyone's revenue and any uncertain cost, with 0 where nothing happened."
+            )
+        return self.where(kept, "lack an outcome, or come among many that do.")
 
     def people(self) -> dict[str, pa.Array]:
         """Their ids and features."""

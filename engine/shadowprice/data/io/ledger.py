@@ -167,8 +167,9 @@ class Ledger:
         query = f"UPDATE {self._decisions} SET revenue = ?, cost = ? WHERE id = ?"
         self._run(query, entry.revenue, entry.cost, entry.id)
 
-    def entries(self) -> list[Entry]:
-        return [Entry(*x) for x in self._run(f"SELECT * FROM {self._decisions} ORDER BY number")]
+    def entries(self, after: int = 0) -> list[Entry]:
+        query = f"SELECT * FROM {self._decisions} WHERE number > ? ORDER BY number"
+        return [Entry(*row) for row in self._run(query, after)]
 
     def history(self) -> list[Moment]:
         return [Moment(*x) for x in self._run(f"SELECT * FROM {self._history} ORDER BY decisions")]
