@@ -63,7 +63,9 @@ def x_learner(x: pd.DataFrame, arm: np.ndarray, y: np.ndarray) -> Predictor:
     return predict
 
 
-def catboost_s_learner(x: pd.DataFrame, arm: np.ndarray, y: np.ndarray) -> Predictor:
+def catboost_s_learner(
+    x: pd.DataFrame, arm: np.ndarray, y: np.ndarray, **settings: float
+) -> Predictor:
     from catboost import CatBoostRegressor
 
     categories = [*x.select_dtypes("category")]
@@ -72,9 +74,7 @@ def catboost_s_learner(x: pd.DataFrame, arm: np.ndarray, y: np.ndarray) -> Predi
         return x.assign(**{name: x[name].cat.codes for name in categories}, arm=arm)
 
     model = CatBoostRegressor(
-        iterations=1000,
-        depth=5,
-        learning_rate=0.06,
+        **{"iterations": 1000, "depth": 5, "learning_rate": 0.06} | settings,
         cat_features=categories,
         one_hot_max_size=16,
         max_ctr_complexity=1,
@@ -85,7 +85,12 @@ def catboost_s_learner(x: pd.DataFrame, arm: np.ndarray, y: np.ndarray) -> Predi
     held = rows[is_held], y[is_held]
     model.fit(rows[~is_held], y[~is_held], eval_set=held, early_stopping_rounds=30, verbose=False)
     arms = range(arm.max() + 1)
-    return lambda new: np.column_stack([model.predict(inputs(new, j)) for j in arms])
+
+    def predict(new: pd.DataFrame) -> np.ndarray:
+        rows = inputs(new, 0)
+        return np.column_stack([model.predict(rows.assign(arm=j)) for j in arms])
+
+    return predict
 
 
 def r_learner(x: pd.DataFrame, arm: np.ndarray, y: np.ndarray, effect_of: Learner) -> Predictor:

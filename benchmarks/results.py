@@ -1,26 +1,35 @@
 """Long studies keep each finished piece, so that an interrupted one can go on."""
 
+import hashlib
 import json
 import multiprocessing
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
+import shadowprice
 from shadowprice.data.io.files import replacing
 
 FOLDER = Path(__file__).with_name(".results")
 
 
+@cache
+def _code() -> str:
+    """Results are kept by the code that made them: the engine's and the benchmarks'."""
+    folders = Path(shadowprice.__file__).parent, FOLDER.parent
+    files = sorted(path for folder in folders for path in folder.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+
+
 def remembered(study: Callable[..., Any], case: tuple[Any, ...]) -> Any:
-    """Delete benchmarks/.results after changing the code that a result depends on."""
     name = " ".join(f"{x:g}" if isinstance(x, float) else Path(str(x)).name for x in case)
-    path = FOLDER / study.__name__ / f"{name}.json"
+    path = FOLDER / _code() / study.__name__ / f"{name}.json"
     if not path.exists():
         text = json.dumps(study(*case))
         with replacing(path) as draft:

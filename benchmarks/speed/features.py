@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import shadowprice
+from benchmarks.peers import LEARNERS
 from benchmarks.speed import peers, steps
 from benchmarks.speed.files import ROLES, Files
 from benchmarks.speed.peers import Work
@@ -32,7 +33,7 @@ class TimedFeature:
     def prepare(self, files: Files) -> None:
         files.make_run()
         files.make(*self.tables)
-        if any("S-learner" in peer for peer in self.peers):
+        if "CatBoost" in self.peers and "people.csv" in self.tables:
             peers.fitted_learner(files)
 
 
@@ -78,21 +79,24 @@ FEATURES = {
             *_making("uplift", x),
         ],
         steps.train,
-        {"LightGBM S-learner": peers.s_learner},
+        {
+            "CatBoost": peers.s_learner,
+            "LightGBM": partial(peers.s_learner, learner=LEARNERS["LightGBM S, Poisson"]),
+        },
     ),
     "predict": TimedFeature(
         ("people.csv",),
         lambda x: shadowprice.predict(x.run, x["people.csv"], out=x.out("scores.csv")),
         lambda x: ["predict", x.run, x["people.csv"], "--out", x.out("scores.csv")],
         None,
-        {"S-learner": peers.scoring},
+        {"CatBoost": peers.scoring},
     ),
     "allocate": TimedFeature(
         ("people.csv",),
         _allocate,
         _allocating,
         steps.allocate,
-        {"S-learner and bisection": peers.scoring_and_bisection},
+        {"CatBoost": peers.scoring_and_bisection},
     ),
     "rules": TimedFeature(
         ("people.csv",),

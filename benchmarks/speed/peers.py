@@ -7,13 +7,15 @@ import cloudpickle
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 import shadowprice
-from benchmarks.peers import LEARNERS, boost, fit_peer
+from benchmarks.peers import Learner, Predictor, boost, catboost_s_learner, fit_peer
 from benchmarks.speed.files import Files
 
 Work = Callable[[], object]
-S_LEARNER = "LightGBM S, Poisson"
+
 RULES = ("count of offer 4 <= {:.0f}", "spend <= {} where tier = gold", "no offers where x0 > 1.5")
 
 
@@ -25,10 +27,18 @@ def duckdb_read(files: Files) -> Work:
     return lambda: duckdb.read_csv(str(files["obs.csv"])).to_arrow_table()
 
 
-def s_learner(files: Files) -> Work:
-    """Its fitting alone."""
-    tables = _read(files, "rct.csv"), _read(files, "obs.csv")
-    return lambda: fit_peer(LEARNERS[S_LEARNER], *tables)
+def quick_catboost(x: pd.DataFrame, arm: np.ndarray, y: np.ndarray) -> Predictor:
+    """Categories go in as their codes, which scores several times faster."""
+
+    def coded(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(**{name: rows[name].cat.codes for name in x.select_dtypes("category")})
+
+    predict = catboost_s_learner(coded(x), arm, y, iterations=400, depth=6, learning_rate=0.1)
+    return lambda new: predict(coded(new).astype(np.float32))
+
+
+def s_learner(files: Files, learner: Learner = quick_catboost) -> Work:
+    return lambda: fit_peer(learner, _read(files, "rct.csv"), _read(files, "obs.csv"))
 
 
 def fitted_learner(files: Files) -> Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]:
@@ -53,8 +63,16 @@ def bisect(revenue: np.ndarray, cost: np.ndarray, budget: float) -> np.ndarray:
 
 
 def scoring_and_bisection(files: Files) -> Work:
-    score = scoring(files)
-    return lambda: bisect(*score(), files.budget)
+    """From file to list, with no interval."""
+    predict = fitted_learner(files)
+
+    def work() -> None:
+        people = pd.read_csv(files["people.csv"], engine="pyarrow")
+        arm = bisect(*predict(people), files.budget)
+        listed = pa.table({"customer_id": people["customer_id"], "treatment": arm})
+        csv.write_csv(listed, files.root / "listed.csv")
+
+    return work
 
 
 def rules_of(files: Files) -> list[str]:
@@ -80,22 +98,23 @@ def _numbers(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def click_and_conversion_trees(files: Files) -> Work:
-    table = _numbers(pd.read_parquet(files["shown.parquet"]))
-    x = table.drop(columns=["click", "conversion"])
-    click, bought = table["click"], table["conversion"]
-    return lambda: (
-        boost(x, click.to_numpy(float), "binary"),
-        boost(x[click == 1], bought[click == 1].to_numpy(float), "binary"),
-    )
+    def work() -> None:
+        table = _numbers(pd.read_parquet(files["shown.parquet"]))
+        x = table.drop(columns=["click", "conversion"])
+        click, bought = table["click"], table["conversion"]
+        boost(x, click.to_numpy(float), "binary")
+        boost(x[click == 1], bought[click == 1].to_numpy(float), "binary")
+
+    return work
 
 
 def direct_method(files: Files) -> Work:
     """A reward model and its mean for each policy, with no weights and no interval."""
-    table = _numbers(pd.read_parquet(files["requests.parquet"]))
-    x = table.drop(columns=["request_id", "policy", "click"])
-    is_live = table["policy"] == "live"
 
     def work() -> pd.Series:
+        table = _numbers(pd.read_parquet(files["requests.parquet"]))
+        x = table.drop(columns=["request_id", "policy", "click"])
+        is_live = table["policy"] == "live"
         model = boost(x[is_live], table["click"][is_live].to_numpy(float), "binary")
         return pd.Series(model.predict(x)).groupby(table["policy"]).mean()
 

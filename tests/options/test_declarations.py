@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from pydantic import Field
 from streamlit.testing.v1 import AppTest
 
+from docs import write_options
 from shadowprice import InputError
 from shadowprice.api.keywords import verb
 from shadowprice.cli.flags import command_of
@@ -136,3 +137,7 @@ def test_an_entry_varies_the_settings():
     assert found == TrainingSettings(
         method="ips", seed=4, learn_from="both", train_budget=[0.2, 0.5], cg_steps=7
     )
+
+
+def test_the_manuals_reference_is_current():
+    assert write_options.PAGE.read_text("utf-8") == write_options.page(), write_options.__doc__
