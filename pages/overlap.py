@@ -116,7 +116,7 @@ def _time_column(file: Stamped) -> str | None:
 def _form() -> None:
     file = Stamped.of(choose_file("Log", "policies", SAMPLE_POLICIES) or SAMPLES[SAMPLE_POLICIES])
     columns = columns_of(file)
-    declared = OpeOptions.declared()
+    declared = OpeOptions.declared() | RequestRoles.declared()
     scope = scope_of("policies")
     roles = OptionForm(RequestRoles, scope, {"time": _time_column(file)}, columns)
     settings = OptionForm(OfflineSettings, scope, {"controls": True})

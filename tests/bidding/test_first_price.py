@@ -48,6 +48,8 @@ def test_from_wins_and_losses_alone_bids_spend_the_budget_just_above_the_prices(
     "log",
     [
         LOG,
+        LOG.assign(cost=LOG["cost"] * np.resize([1.1, 1.15, 1.2], len(LOG))),
+        LOG.assign(cost=(LOG["cost"] + 3 * LOG["won"]).round()),
         LOG.assign(price=LOG["cost"], cost=LOG["cost"] / 1_000),
         LOG.assign(price=LOG["bid"] ** 0.7 - 1).query("price > 0").drop(columns="bid"),
     ],
@@ -82,3 +84,38 @@ def test_shading_wins_more_in_the_simulated_market(result):
     shaded, plain = found["methods"].values()
     assert found["optimum"] > shaded["value"] > 1.2 * plain["value"]
     assert max(shaded["spend"], plain["spend"]) <= found["budget"] + 1e-6
+
+
+def market(seed, n_rows=15_000):
+    """Three sites' prices, above a floor."""
+    rng = np.random.default_rng(seed)
+    site = rng.integers(3, size=n_rows)
+    price = np.maximum(2.0**site * rng.lognormal(0, 0.4, n_rows), 2.5)
+    value = 20.0 * (rng.random(n_rows) < 0.25)
+    columns = {"user": np.arange(n_rows) // 3, "time": np.arange(n_rows), "site": site}
+    return pd.DataFrame(columns), price, value, rng.uniform(3, 8, n_rows)
+
+
+@pytest.mark.parametrize("is_second_price", [False, True])
+def test_a_log_of_high_bids_or_of_second_prices_forecasts_the_true_spend(is_second_price):
+    log, price, value, bid = market(0)
+    won = bid >= price
+    log = log.assign(bid=bid, won=won, cost=bid * won, value=value * won)
+    if is_second_price:
+        log = log.assign(price=price, cost=price * won)
+        with pytest.raises(InputError, match="did not pay what they bid"):
+            shadowprice.bid_train(log.drop(columns="price"), auction="first-price")
+    requests, price, *_ = market(1)
+    found = shadowprice.bid_score(
+        shadowprice.bid_train(log, auction="first-price"), requests, 9_000
+    )
+    bids = found.table["bid"]
+    assert bids[bids >= price].sum() == pytest.approx(found.spend, rel=0.1)
+    assert (bids >= price).sum() == pytest.approx(found.wins, rel=0.1)
+
+
+def test_a_replay_refuses_prices_that_are_the_logs_own_bids():
+    with pytest.raises(InputError, match="only repeats 'bid'"):
+        shadowprice.bid_replay(
+            LOG.assign(price=LOG["bid"]).query("bid > 0"), 100, value="value", auction="first-price"
+        )

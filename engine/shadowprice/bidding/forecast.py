@@ -31,6 +31,7 @@ class Forecast:
     worth: Worth
     charge: np.ndarray
     price: np.ndarray
+    usual_bid: np.ndarray
     known: np.ndarray
     rates: WinRates
     is_first_price: bool
@@ -41,12 +42,13 @@ class Forecast:
         cls, estimates: Estimates, known: np.ndarray, rates: WinRates, is_first_price: bool
     ) -> "Forecast":
         found = estimates.in_numpy()
-        return cls(found.worth, found.charge, found.price.clip(1e-12), known, rates, is_first_price)
+        price = found.price.clip(1e-12)
+        return cls(found.worth, found.charge, price, found.usual_bid, known, rates, is_first_price)
 
     def bid(self, threshold: float) -> np.ndarray:
         bid = self.worth.bid(threshold, self.charge) * (self.worth.value > 0)
         if self.is_first_price:
-            bid = self.price * self.rates.shaded(bid / self.price)
+            bid = self.rates.bid(bid, self.price, self.usual_bid)
         return np.minimum(bid, self.most)
 
     def at(self, threshold: float) -> Expected:
@@ -84,7 +86,10 @@ class Forecast:
         own = replace(
             self,
             worth=self.worth.of(rows),
-            **{name: getattr(self, name)[rows] for name in ("charge", "price", "known")},
+            **{
+                name: getattr(self, name)[rows]
+                for name in ("charge", "price", "usual_bid", "known")
+            },
         )
         myopic = replace(own, worth=Worth(now[rows], 0 * now[rows]))
         points, others = [], [(0.0, 0.0)]

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from shadowprice.bidding.auctions import N_HISTORY, AuctionUnits, Sequences
 from shadowprice.bidding.price_model import N_MEMBERS, PriceNetwork, fit_prices
-from shadowprice.bidding.rules import auction_of, bid_column, results_in
+from shadowprice.bidding.rules import auction_of, bid_column, paid_second_prices, results_in
 from shadowprice.bidding.support import check_support
 from shadowprice.bidding.values import Heads, Worth, worth_of
 from shadowprice.bidding.win_rates import WinRates
@@ -56,13 +56,13 @@ class Estimates:
     now: Tensor
     price: Tensor
     charge: Tensor
+    usual_bid: Tensor
 
     def in_numpy(self) -> Any:
         """The same fields, as arrays in float64."""
         value, later_cost, most_return = self.worth
-        arrays = [
-            x.double().numpy() for x in (value, later_cost, self.now, self.price, self.charge)
-        ]
+        tensors = value, later_cost, self.now, self.price, self.charge, self.usual_bid
+        arrays = [x.double().numpy() for x in tensors]
         return Estimates(Worth(arrays[0], arrays[1], most_return), *arrays[2:])  # type: ignore[arg-type]
 
 
@@ -102,8 +102,10 @@ class ValueNetwork(nn.Module):
         expected = expected * self.scale
         charge = torch.where(self.pays_the_price, 1, expected[_CHARGE].clamp(min=1e-9))
         worth = worth_of(expected, float(self.usual_return))
-        price = self.prices.predict(rows[:, :-N_HISTORY])[0] if self.prices else expected[_PRICE]
-        return Estimates(worth, expected[_NOW], price, charge)
+        price = usual_bid = expected[_PRICE]
+        if self.prices:
+            price, usual_bid = self.prices.predict(rows[:, :-N_HISTORY])
+        return Estimates(worth, expected[_NOW], price, charge, usual_bid)
 
 
 @dataclass(frozen=True)
@@ -137,8 +139,9 @@ def fit_log(
     won = log.unsorted(log.won)
     notices = check_support(table, roles, log)
     auction = auction_of(table, roles, auction)
-    seen, bids = results_in(table, roles, auction, won), bid_column(table, roles)
-    cost, is_first = log.unsorted(log.cost), auction == "first-price"
+    is_first = auction == "first-price" and not paid_second_prices(table, roles, won)
+    seen, bids = results_in(table, roles, is_first, won), bid_column(table, roles)
+    cost = log.unsorted(log.cost)
     due = (seen.bid if bids else np.where(won, cost, seen.price)) if is_first else seen.price
     hindsight = {"bid": bids} if bids and (is_first or roles.features is None) else {}
     hindsight |= {x: y for x, y in roles.columns().items() if table.has(y)}
@@ -171,7 +174,7 @@ def fit_log(
     model.usual_return.fill_(log.value.sum() / (log.cost.sum() or 1))
     estimates = model.estimate(rows)
     if rates is None:
-        if is_first:
+        if auction == "first-price":
             table.refuse(_BIDS_FOLLOW.format(bids))
         notices.append(Notice("warning", _NO_LOST_PRICES))
         rates = WinRates.of_prices((seen.price / estimates.price.numpy())[~np.isnan(seen.price)])

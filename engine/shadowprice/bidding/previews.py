@@ -22,6 +22,7 @@ def previews_of(fit: LogFit) -> tuple[pd.DataFrame, pd.DataFrame]:
     columns = {
         "price": known.where(~known.isnan(), estimates.price),
         "predicted_price": estimates.price,
+        "usual_bid": estimates.usual_bid,
         "now": estimates.now,
         "charge": estimates.charge,
         "value": estimates.worth.value,
@@ -41,12 +42,14 @@ def bids_at(
 ) -> pd.DataFrame:
     """Stored requests, with their long-term and myopic bids at this budget's threshold."""
     level = max(float(np.interp(budget, budgets["spend"], budgets["threshold"])), 1e-9)
-    price = requests.get("predicted_price", requests["price"]).to_numpy()
+    price, usual_bid = (
+        requests.get(x, requests["price"]).to_numpy() for x in ("predicted_price", "usual_bid")
+    )
     value, later, now, charge = requests[["value", "later_cost", "now", "charge"]].to_numpy().T
 
     def bids(worth: Worth) -> np.ndarray:
         is_first = bidder.auction == "first-price"
-        forecast = Forecast(worth, charge, price, price, bidder.win_rates, is_first)
+        forecast = Forecast(worth, charge, price, usual_bid, price, bidder.win_rates, is_first)
         return forecast.bid(level if budget > 0 else math.inf)
 
     long_term = Worth(value, later, float(bidder.model.usual_return))

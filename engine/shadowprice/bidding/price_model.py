@@ -5,7 +5,7 @@ regression on the log of the bid (as in Pan et al., arXiv 2009.09259). The table
 has the shape that was really seen.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -24,7 +24,7 @@ _WIDTHS, _STEPS, _PENALTY = (32, 16), 1_000, 0.02
 _LEAST_SPREAD = 0.01
 # Bids that differ less than this, on like requests, cannot show what another bid would win.
 _LEAST_BID_SPREAD = 0.05
-_CHEAPEST = 1e-3
+_CHEAPEST, _UNTESTED = 1e-3, 0.005
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,9 @@ def fit_prices(
     is_priced, is_bid = ~np.isnan(seen.price), seen.bid > 0
     if is_priced.all():
         return model, WinRates.of_prices(seen.price / centre)
-    if is_bid.any() and np.abs(np.log((seen.bid / usual_bid)[is_bid])).mean() > _LEAST_BID_SPREAD:
-        return model, WinRates.of_results((seen.bid / centre)[is_bid], seen.won[is_bid])
-    return model, None
+    tried = (seen.bid / usual_bid)[is_bid]
+    if not is_bid.any() or np.abs(np.log(tried)).mean() <= _LEAST_BID_SPREAD:
+        return model, None
+    rates = WinRates.of_results((seen.bid / centre)[is_bid], seen.won[is_bid])
+    low, high = np.quantile(tried, [_UNTESTED, 1 - _UNTESTED]).tolist()
+    return model, replace(rates, tested=(low, high))

@@ -10,7 +10,7 @@ from shadowprice.allocation.pacing import Controller, hard_stop, pace
 from shadowprice.bidding.auctions import known_prices, read_amounts, read_times
 from shadowprice.bidding.bidder import Bidder
 from shadowprice.bidding.bids import Bids, check_budget_use
-from shadowprice.bidding.rules import auction_of
+from shadowprice.bidding.rules import auction_of, require_prices_to_beat
 from shadowprice.bidding.values import Worth
 from shadowprice.bidding.win_rates import WinRates
 from shadowprice.data.notices import Notice
@@ -28,7 +28,7 @@ _PRICES_IN_A_GROUP, _MOST_GROUPS = 2_000, 4
 
 @dataclass(frozen=True)
 class LoggedAuctions:
-    """For each auction, in order. Without a run, no price is `predicted`."""
+    """For each auction, in order. A run gives the `predicted` prices and usual bids."""
 
     price: np.ndarray
     worth: Worth
@@ -71,7 +71,11 @@ def replay_bids(bidder: Bidder | None, table: Table, options: BidReplayOptions) 
         price, time = price or bidder.roles.price, time or bidder.roles.time
         estimates, notices = bidder.estimate(table)
         found, auction = estimates.in_numpy(), options.auction or bidder.auction
-        worth, charge, predicted = found.worth, found.charge, found.price.clip(1e-12)
+        worth, charge, predicted = (
+            found.worth,
+            found.charge,
+            np.c_[found.price.clip(1e-12), found.usual_bid],
+        )
         text = (
             "A log cannot show how users would have responded to other wins, so their histories "
             "stay as logged and the value is the model's prediction."
@@ -81,6 +85,7 @@ def replay_bids(bidder: Bidder | None, table: Table, options: BidReplayOptions) 
     prices = known_prices(table, price, won_column, is_zero_unknown=table.has(won_column))
     remedy = "A replay needs the price of every auction, lost ones too."
     table.refuse_rows(price, np.isnan(prices), "is blank, or 0 for a loss,", remedy)
+    require_prices_to_beat(table, bidder.roles if bidder else AuctionRoles(), price, prices)
     order = np.argsort(read_times(table, time), kind="stable") if time else np.arange(len(prices))
     auctions = LoggedAuctions(prices[order], worth.of(order), charge[order])
     if bidder:
@@ -160,8 +165,7 @@ class Shader:
     def shaded(self, worth: np.ndarray, rows: slice) -> np.ndarray:
         auctions = self._auctions
         if auctions.win_rates and auctions.predicted is not None:
-            price = auctions.predicted[rows]
-            return price * auctions.win_rates.shaded(worth / price)
+            return auctions.win_rates.bid(worth, *auctions.predicted[rows].T)
         if rows.start >= self._n_seen + min(max(self._n_seen // 4, _LEAST_PRICES), _MOST_UNSEEN):
             self._learn(rows.start)
         bid, group = worth.copy(), self._edges.searchsorted(auctions.worth.value[rows])

@@ -16,10 +16,15 @@ _MOST_BINS, _ROWS_IN_A_BIN = 400, 50
 
 @dataclass(frozen=True)
 class WinRates:
-    """Rising `bids`, and the chance that each wins. A lower one never does."""
+    """Rising `bids`, and the chance that each wins. A lower one never does.
+
+    Where only wins and losses were seen, `tested` is the range of the log's own bids, over its
+    usual one for such a request.
+    """
 
     bids: tuple[float, ...]
     chances: tuple[float, ...]
+    tested: tuple[float, float] | None = None
 
     @classmethod
     def of_prices(cls, prices: np.ndarray) -> "WinRates":
@@ -49,6 +54,14 @@ class WinRates:
         bids = np.array(self.bids)
         middles = (bids + np.r_[bids[0], bids[:-1]]) / 2
         return np.interp(bid, bids, (middles * np.diff(self.chances, prepend=0)).cumsum(), left=0)
+
+    def bid(self, worth: np.ndarray, price: np.ndarray, usual_bid: np.ndarray) -> np.ndarray:
+        """The shaded bid, in money. Nothing is known of a bid that the log never tried."""
+        bid = price * self.shaded(worth / price)
+        if self.tested is None:
+            return bid
+        tested = bid.clip(*np.multiply.outer(self.tested, usual_bid))
+        return tested * ((bid > 0) & (tested <= worth))
 
     def shaded(self, worth: np.ndarray) -> np.ndarray:
         """The bid with the most (worth − bid) × chance; 0 where none has any."""
