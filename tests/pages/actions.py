@@ -96,3 +96,12 @@ def sign_in(page, address, email):
     page.get_by_role("button", name="Sign in").click()
     page.get_by_placeholder("sub").fill(email)
     page.get_by_role("button", name="Authorize").click()
+
+
+def expand(page, title):
+    """A list of options closes if it is opened while its expander still moves."""
+    page.get_by_text(title).click()
+    settle(page)
+    page.wait_for_function(
+        "() => ![...document.querySelectorAll('details')].some(x => x.getAnimations().length)"
+    )

@@ -7,7 +7,7 @@ from benchmarks import campaigns
 from benchmarks.browser import serving
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.io.writing import write_table
-from tests.pages.actions import add, download, go, press, select, type_in
+from tests.pages.actions import add, download, expand, go, press, select, type_in
 
 
 def test_the_sample_is_split_downloaded_and_sent_to_review(page, tmp_path):
@@ -40,7 +40,7 @@ def test_from_the_warehouse_and_back(page, tmp_path, monkeypatch):
         select(page, "Table", "customers")
         press(page, "Copy it here")
         go(page, "Programme")
-        page.get_by_text("New programme").click()
+        expand(page, "New programme")
         for name in campaigns.NAMES[:2]:
             add(page, "Campaigns", name)
             expect(page.get_by_role("spinbutton", name=f"Floor of {name}")).to_be_visible()

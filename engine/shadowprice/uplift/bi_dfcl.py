@@ -46,6 +46,7 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
     judge = Judge(context, experiment, alone.teacher, held)
     judge.calibrate(alone)
     if study.log is None:
+        alone.distil(study.experiment.features)
         return MethodResult(alone, traces)
 
     # The log is scaled by its own outcomes, so its units do not matter.
@@ -82,6 +83,7 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
 
     judge.calibrate(model)
     judge.calibrate(shut, costs=model.cost)
+    model.distil(study.experiment.features)
     gates = gates and replace(gates, confirmation=confirmed)
     return MethodResult(model, traces, notices, gates, alone, shut)
 

@@ -1,5 +1,6 @@
 """The default method's model: its sources of scores, blended and corrected for each fold."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,6 +11,7 @@ from shadowprice.uplift.core.model import Blueprint, UpliftModel
 from shadowprice.uplift.core.networks import Towers, TowerShape
 from shadowprice.uplift.core.splits import N_MEMBERS, by_fold
 from shadowprice.uplift.splines.model import Splines
+from shadowprice.uplift.student import Student, people_to_imitate
 
 # Of the runs that were saved before blueprints recorded it. It must not follow the defaults.
 _UNRECORDED_SHAPE = TowerShape((16, 16), (16, 8), soft_steps=5, centring=True)
@@ -39,6 +41,7 @@ class Blend(UpliftModel):
             self.log_splines = Splines()
             widths = (encoder.width, *shape.bridge_widths)
             self.bridge = RegionalBridge(Regions(encoder.width), widths, n_arms)
+        self.student = Student() if blueprint.layout > 2 else None
         n_towers, n_inputs = len(self.towers), self.teacher.steps.width
         n_sources = n_towers + bool(self.splines) + 3 * bool(self.log_splines)
         self.revenue = Calibrator(n_sources, n_arms, n_inputs)
@@ -55,6 +58,21 @@ class Blend(UpliftModel):
     def gates(self, features: Tensor) -> Tensor:
         assert self.bridge
         return self.bridge.gates(features)
+
+    def distil(self, features: np.ndarray) -> None:
+        assert self.student
+        people = map(self._place, people_to_imitate(features, self.blueprint.encoder))
+        towers = [x for towers in self.towers for x in (towers.baseline, towers.effect)]
+        self.student.fit(towers, self._students_inputs, self, self.units, *people)
+
+    def average(self, features: Tensor) -> Tensor:
+        if self.student and self.student.is_served:
+            return self.student(self._students_inputs(features), self.units)
+        return super().average(features)
+
+    def _students_inputs(self, features: Tensor) -> list[Tensor]:
+        inputs = self.teacher.steps(features)
+        return [inputs, *(x(inputs).flatten(0, 1) for x in (self.splines, self.log_splines) if x)]
 
     def forward(self, features: Tensor) -> Tensor:
         inputs = self.teacher.steps(features)

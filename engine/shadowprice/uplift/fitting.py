@@ -104,7 +104,7 @@ def _blueprint(study: Study, splits: Splits, constants: Hyperparameters | None) 
         links=("identity", "identity"),
         n_log_members=splits.n_log_members,
         towers=TowerShape.of(constants) if constants else None,
-        layout=2,
+        layout=3,
         is_rising=study.roles.rising,
     )
     if not (constants and constants.links):

@@ -22,7 +22,8 @@ class Blueprint:
     """Enough to rebuild a model's shape, so that a run stores only its weights.
 
     `n_log_members` is how many members learn from the log on their own; 0 without a log.
-    `towers` is the default method's alone. Models of `layout` 1 hold no splines and no Bridge.
+    `towers` is the default method's alone. Models of `layout` 1 hold no splines and no Bridge,
+    and those of layout 2 no student.
     """
 
     encoder: Encoder
@@ -62,11 +63,14 @@ class UpliftModel(nn.Module):
 
     def predict(self, features: np.ndarray) -> Predictions:
         """What is served: the folds' average."""
-        return self._restore(score_rows(lambda chunk: self(chunk).mean(0), self._place(features)))
+        return self._restore(score_rows(self.average, self._place(features)))
 
     def served(self, features: Tensor) -> Predictions:
         """The same in one pass, which can be traced."""
-        return self._restore(self(features).mean(0))
+        return self._restore(self.average(features))
+
+    def average(self, features: Tensor) -> Tensor:
+        return self(features).mean(0)
 
     def predict_out_of_fold(self, features: np.ndarray, fold: Tensor) -> Predictions:
         """The experiment's rows, each by the predictor that never saw it."""
