@@ -32,7 +32,7 @@ def on_the_page(feature: TimedFeature, files: Files) -> Cost:
     """From the user's click to the answer, on a server that has drawn the page before."""
     with chromium() as browser, serving(files.workspace()) as address:
         page = browser.new_page()
-        page.set_default_timeout(900_000)
+        page.set_default_timeout(300_000)
         steps = feature.page(page, address, files)
         next(steps)
         with watching(pages.server_at(address).pid) as cost:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from playwright.sync_api import Page
+from playwright.sync_api import Page, expect
 
 import shadowprice
 from benchmarks.speed.files import SIZES, Files
@@ -97,7 +97,8 @@ def job(
         page.get_by_text("An auction log").click()
         settle(page)
     select(page, label, file)
-    name = page.get_by_label("Run name").input_value()
+    name = f"{file.partition('.')[0]} 1"
+    expect(page.get_by_label("Run name")).to_have_value(name, timeout=60_000)
     yield
     page.get_by_role("button", name=button).click()
     page.locator(f"input[role=combobox][value='{name}']").wait_for()

@@ -234,11 +234,20 @@ def _encode_amounts(
     feature: Feature, values: np.ndarray, block: np.ndarray, oddities: Oddities
 ) -> None:
     is_blank = np.isnan(values)
-    block[0] = np.interp(values, feature.knots, feature.scores)
+    block[0] = _interpolated(values, np.array(feature.knots), np.array(feature.scores))
     block[0, is_blank] = 0
     if feature.has_blanks:
         block[1] = is_blank
     oddities.blanks[feature.name] = is_blank.sum()
+
+
+def _interpolated(values: np.ndarray, knots: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """As `np.interp`, whose binary search is three times slower than counting so few knots."""
+    values, place = values.clip(knots[0], knots[-1]), np.zeros(len(values), np.uint8)
+    for knot in knots[1:]:
+        place += (values >= knot).view(np.uint8)
+    slopes, index = np.r_[np.diff(scores) / np.diff(knots), 0], place.astype(np.intp)
+    return slopes.take(index) * (values - knots.take(index)) + scores.take(index)
 
 
 def _encode_text(feature: Feature, labels: Labels, block: np.ndarray, oddities: Oddities) -> None:

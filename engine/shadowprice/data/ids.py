@@ -60,12 +60,17 @@ def match_rows(
 def id_keys(values: pa.Array) -> pa.Array:
     """Text that is the same whichever type or file stored the id; null where there is none."""
     text = as_text(values)
-    if pa.types.is_integer(values.type):
+    if pa.types.is_integer(values.type) or is_all_digits(text):
         return text
     text = pc.utf8_trim_whitespace(unescaped(text))
     if pc.any(pc.match_substring_regex(text, WHOLE_FLOAT)).as_py():
         text = pc.replace_substring_regex(text, WHOLE_FLOAT, r"\1")
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(NO_VALUE)), None, text)
+
+
+def is_all_digits(text: pa.Array) -> bool:
+    """Most ids are, and then need no slower look."""
+    return bool(pc.all(pc.ascii_is_decimal(text)).as_py())
 
 
 def require_whole_ids(table: Table, column: str) -> None:
@@ -76,6 +81,8 @@ def require_whole_ids(table: Table, column: str) -> None:
             numbers = np.asarray(values)
             is_cut = np.abs(numbers) >= 2 ** (np.finfo(numbers.dtype).nmant + 1)
         elif pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+            if is_all_digits(values):
+                continue
             is_cut = np.asarray(pc.match_substring_regex(values, _SPOILT).fill_null(False))
         else:
             return

@@ -10,7 +10,14 @@ import pyarrow.compute as pc
 
 from shadowprice.data.design import Answer, Question, Unanswered
 from shadowprice.data.encoding import Encoder
-from shadowprice.data.ids import count_repeats, id_hashes, id_keys, number_people, require_whole_ids
+from shadowprice.data.ids import (
+    count_repeats,
+    id_hashes,
+    id_keys,
+    is_all_digits,
+    number_people,
+    require_whole_ids,
+)
 from shadowprice.data.keys import ROW
 from shadowprice.data.notices import Notice
 from shadowprice.data.parsing import as_text, tidy
@@ -153,7 +160,7 @@ def _check_blanks(rows: Table, id_column: str, blank: np.ndarray) -> list[Notice
 
 
 def _says_total(values: pa.Array) -> np.ndarray:
-    if pa.types.is_primitive(values.type):
+    if pa.types.is_primitive(values.type) or is_all_digits(as_text(values)):
         return np.zeros(len(values), bool)
     found = pc.match_substring_regex(as_text(values), _TOTAL, ignore_case=True)
     return np.asarray(found.fill_null(False))

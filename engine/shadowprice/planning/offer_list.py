@@ -75,12 +75,20 @@ def _ranks(knapsack: Knapsack, plan: Plan, constraints: ConstraintSet | None) ->
     ranks = np.empty(len(returns), np.int32)
     n_ranked = 0
     for is_among in (has_offer, ~has_offer):
-        order = (-returns[is_among]).argsort(kind="stable")
+        order = _descending(returns[is_among])
         own = np.empty(len(order), np.int32)
         own[order] = np.arange(n_ranked + 1, n_ranked + 1 + len(order), dtype=np.int32)
         ranks[is_among] = own
         n_ranked += len(order)
     return ranks
+
+
+def _descending(values: np.ndarray) -> np.ndarray:
+    """The stable order. With the place in a key's low bits, a far quicker sort will do."""
+    bits = (0 - values).view(np.int32).astype(np.int64)
+    keys = np.where(bits < 0, bits ^ 0x7FFFFFFF, bits) << 32 | np.arange(len(values))
+    keys.sort()
+    return keys.astype(np.uint32)
 
 
 def _returns(piece: SolvedPiece, arm: Tensor, barred: Tensor | None) -> tuple[np.ndarray, ...]:

@@ -1,7 +1,7 @@
 """One small network that stands in for all the folds' towers when people are scored.
 
-It keeps the first two layers of one fold's members. A regression on those units, the inputs and
-the splines then gives what all the folds give together.
+It keeps the first two layers of one or two members of each tower. A regression on those units,
+the inputs and the splines then gives what all the folds give together.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,7 +22,6 @@ from shadowprice.training.towers import Tower
 from shadowprice.uplift.core.outcomes import OutcomeScale
 from shadowprice.uplift.splines.basis import Grown
 
-_MEMBERS = slice(2)
 _ROWS, _HELD_ROWS = 8_192, 2_048
 _RIDGE = 1e-6
 # Of the variance between folds, which is under a third of the model's own error.
@@ -73,32 +72,41 @@ class Student(Grown):
         held: Tensor,
     ) -> None:
         """It stays empty unless, on `held` rows, it is far nearer the folds' mean than they are."""
-        self._copy(towers)
-        parts = score_rows(lambda x: torch.cat(self._parts(inputs_of(x))), rows)
-        design = torch.cat([parts, torch.ones_like(parts[:1])]).double()
         means = score_rows(folds_of, rows).mean(0)
-        scores = torch.cat([x.score(y) for x, y in zip(units.links, means, strict=True)]).double()
-        gram = design @ design.T
-        gram.diagonal()[:-1] += _RIDGE * len(rows)
-        self.head = torch.linalg.solve(gram, design @ scores.T).T.float().contiguous()
-
+        scores = torch.cat([x.score(y) for x, y in zip(units.links, means, strict=True)])
         folds = _levels_and_effects(score_rows(folds_of, held), units)
-        own = _levels_and_effects(score_rows(lambda x: self(inputs_of(x), units), held), units)
-        for offers in (slice(1), slice(1, None)):
-            error = (own - folds.mean(0))[:, offers].square().sum((1, 2))
-            if not (error <= _TOLERANCE * folds.var(0)[:, offers].sum((1, 2))).all():
-                return self._empty()
+        for n_members in (1, 2):
+            self._copy(towers, slice(n_members))
+            parts = score_rows(lambda x: torch.cat(self._parts(inputs_of(x))), rows)
+            self.head = _regression(scores, parts)
+            own = score_rows(lambda x: self(inputs_of(x), units), held)
+            if _is_near(_levels_and_effects(own, units), folds):
+                return
+        self._empty()
 
-    def _copy(self, towers: Sequence[Tower]) -> None:
+    def _copy(self, towers: Sequence[Tower], members: slice) -> None:
         firsts = [x.trunk.first for x in towers]
         self.first = torch.cat(
-            [torch.cat([x.weight, x.bias], 2)[_MEMBERS].flatten(0, 1) for x in firsts]
+            [torch.cat([x.weight, x.bias], 2)[members].flatten(0, 1) for x in firsts]
         )
         if all(len(x.trunk.rest) for x in towers):
             seconds = [cast(Linear, x.trunk.rest[0]) for x in towers]
-            weight = torch.block_diag(*(own for x in seconds for own in x.weight[_MEMBERS]))
-            bias = torch.cat([x.bias[_MEMBERS].flatten(0, 1) for x in seconds])
+            weight = torch.block_diag(*(own for x in seconds for own in x.weight[members]))
+            bias = torch.cat([x.bias[members].flatten(0, 1) for x in seconds])
             self.second = torch.cat([weight, bias], 1)
+
+
+def _regression(scores: Tensor, parts: Tensor) -> Tensor:
+    design = torch.cat([parts, torch.ones_like(parts[:1])]).double()
+    gram = design @ design.T
+    gram.diagonal()[:-1] += _RIDGE * design.shape[1]
+    return torch.linalg.solve(gram, design @ scores.double().T).T.float().contiguous()
+
+
+def _is_near(own: Tensor, folds: Tensor) -> bool:
+    """For each outcome, in its level and in its effects."""
+    excess = ((own - folds.mean(0)).square() - _TOLERANCE * folds.var(0)).sum(2)
+    return bool((excess[:, 0] <= 0).all() and (excess[:, 1:].sum(1) <= 0).all())
 
 
 def _levels_and_effects(means: Tensor, units: OutcomeScale) -> Tensor:

@@ -34,7 +34,8 @@ def level_of(values: Tensor, column: Tensor) -> Tensor:
     """Each row's place among the values, from 1; or 0."""
     place = torch.searchsorted((values[1:] + values[:-1]) / 2, column)
     # A GPU keeps the log in half precision.
-    return (place + 1) * torch.isclose(values[place], column, rtol=2**-11, atol=1e-7)
+    is_same = (values.index_select(0, place) - column).abs() <= 2**-11 * column.abs() + 1e-7
+    return (place + 1) * is_same
 
 
 def shrunken_effects(
