@@ -20,7 +20,7 @@ from shadowprice.data.segments import segments_of
 from shadowprice.options.conversion import ConversionSettings
 from shadowprice.progress import Progress, Reporter
 from shadowprice.training.device import choose_device, seeded
-from shadowprice.training.folds import Folds, out_of_fold
+from shadowprice.training.folds import Folds, of_rows, out_of_fold
 from shadowprice.training.loop import Task, Trace, fit, history_of
 from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule
@@ -102,9 +102,13 @@ def _train(
     def losses(network: ConversionNetwork, drawn: list[Tensor], mask: Tensor) -> ConversionLosses:
         rows = torch.cat(drawn)
         clicked, unclicked = (len(a) / max(1, len(b)) for a, b in zip(kinds, drawn, strict=True))
-        weight = torch.where(click[rows] == 1, clicked, unclicked)
-        outcomes = click[rows], conversion[rows], weight * mask[:, rows]
-        return ConversionLosses(network(features[rows]), *outcomes, settings.regulariser, clip)
+        inputs, clicks, conversions = (
+            x.index_select(0, rows) for x in (features, click, conversion)
+        )
+        weight = torch.where(clicks == 1, clicked, unclicked) * of_rows(mask, rows)
+        return ConversionLosses(
+            network(inputs), clicks, conversions, weight, settings.regulariser, clip
+        )
 
     # Each penalty follows the noise in its tower's gradient.
     loss_weight = conversion_weight(settings.method, click_rate)

@@ -27,7 +27,8 @@ class Jumps(nn.Module):
         self.register_buffer("threshold", torch.full((n_members, _N_JUMPS, 1), torch.inf))
 
     def forward(self, features: Tensor) -> Tensor:
-        return _HEIGHT * ((features.T.contiguous()[self.column] > self.threshold).float() - 0.5)
+        values = features.T.contiguous().index_select(0, self.column.flatten())
+        return values.unflatten(0, self.column.shape).gt_(self.threshold).sub_(0.5).mul_(_HEIGHT)
 
     def find(
         self, member: int, features: np.ndarray, outcome: np.ndarray, continuous: list[int]

@@ -34,8 +34,8 @@ class WideAndDeep(nn.Module):
         self.wide = Linear(N_FOLDS, n_inputs, n_outputs, gain=0)
         self.deep = Tower(N_FOLDS, (n_inputs, *_WIDTHS), n_outputs)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.wide(inputs).float() + self.deep(inputs)[0]
+    def forward(self, inputs: Tensor, own: Tensor | None) -> Tensor:
+        return self.wide(inputs, own).float() + self.deep(inputs, own)[0]
 
     def size(self) -> Tensor:
         """Each input that is used at all pays a near-fixed price, so those that matter are free."""
@@ -73,18 +73,18 @@ class ConversionNetwork(nn.Module):
 
     def forward(self, features: Tensor) -> Logits:
         with mixed_precision(features.device):
-            inputs = self.embeddings(features)
-            click = self.clicks(inputs)[:, 0] + 4 * self.embeddings.id_sum(inputs, 0)
+            inputs, vectors = self.embeddings(features)
+            click = self.clicks(inputs, vectors)[:, 0] + 4 * self.embeddings.id_sum(vectors, 0)
             # Whatever drives clicks often drives conversion too, and clicks are far better known.
             hint = click.detach()[:, None]
             if self._hides:
                 hint = torch.zeros_like(hint)
-                inputs = self.embeddings(features * self.is_shown)
-            id_effect = self.embeddings.id_sum(inputs, 1)
-            extra = torch.cat([self.jumps(features), hint], 1).to(inputs)
-            inputs = torch.cat([inputs.expand(N_FOLDS, -1, -1), extra], 1)
-            factual, counterfactual = self.conversions(inputs).unbind(1)
-            imputed = self.imputer(inputs)[:, 0] if self.imputer else factual
+                inputs, vectors = self.embeddings(features * self.is_shown)
+            id_effect = self.embeddings.id_sum(vectors, 1)
+            parts = vectors, self.jumps(features), hint
+            own = torch.cat([x.to(inputs) for x in parts if x is not None], 1)
+            factual, counterfactual = self.conversions(inputs, own).unbind(1)
+            imputed = self.imputer(inputs, own)[:, 0] if self.imputer else factual
         logits = click, factual + id_effect, counterfactual - id_effect, imputed + id_effect
         return Logits(*(torch.stack(logits) + self.start))
 

@@ -243,10 +243,8 @@ def _encode_amounts(
 
 def _interpolated(values: np.ndarray, knots: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """As `np.interp`, whose binary search is three times slower than counting so few knots."""
-    values, place = values.clip(knots[0], knots[-1]), np.zeros(len(values), np.uint8)
-    for knot in knots[1:]:
-        place += (values >= knot).view(np.uint8)
-    slopes, index = np.r_[np.diff(scores) / np.diff(knots), 0], place.astype(np.intp)
+    values, slopes = values.clip(knots[0], knots[-1]), np.r_[np.diff(scores) / np.diff(knots), 0]
+    index = (values >= knots[1:, None]).view(np.uint8).sum(0, dtype=np.uint8).astype(np.intp)
     return slopes.take(index) * (values - knots.take(index)) + scores.take(index)
 
 

@@ -1,6 +1,8 @@
 """The policy classifier and the reward model. Each scores only requests that it never saw."""
 
+import copy
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import torch
@@ -8,15 +10,18 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from shadowprice.allocation.solver.workers import Workers
 from shadowprice.data.encoding import Encoder
 from shadowprice.progress import Reporter
 from shadowprice.training.device import mixed_precision
-from shadowprice.training.folds import Folds, cross_fit, out_of_fold
+from shadowprice.training.folds import Folds, cross_fit, of_rows
+from shadowprice.training.layers import choose_members
+from shadowprice.training.scoring import score_rows
 from shadowprice.training.towers import Embeddings, Tower
 
 N_FOLDS = 3
 _WIDTHS = (32, 32)
-_STEPS = 750
+_STEPS, _MOST_STEPS = 750, 1_500
 _ROWS_A_BATCH = 1_024
 _CLASSIFIER_PENALTY, _REWARD_PENALTY, _ID_PENALTY = 0.002, 0.01, 1.0
 _TEMPERATURE_REQUESTS = 20_000
@@ -30,7 +35,7 @@ class _EmbeddingTower(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         with mixed_precision(features.device):
-            return self.tower(self.embeddings(features))[0]
+            return self.tower(*self.embeddings(features))[0]
 
     def penalty(self, strength: float, n_rows: int) -> Tensor:
         ids = _ID_PENALTY * strength / n_rows * self.embeddings.size()
@@ -66,7 +71,7 @@ class OfflineModels:
         model = _EmbeddingTower(self.encoder, N_FOLDS, n_policies).to(self.features.device)
 
         def losses(network: _EmbeddingTower, rows: Tensor) -> Tensor:
-            scores = network(self.features[rows].flatten(0, 1)).log_softmax(1)
+            scores = network(self.features.index_select(0, rows).flatten(0, 1)).log_softmax(1)
             return -scores.unflatten(2, (-1, n_policies)).diagonal(dim1=1, dim2=3).mean(-1)
 
         def penalty() -> Tensor:
@@ -78,7 +83,8 @@ class OfflineModels:
         logits = self._score(model).permute(1, 2, 0)
 
         def log_loss(part: Tensor, temperature: float) -> Tensor:
-            return -(part / temperature).log_softmax(2).diagonal(dim1=1, dim2=2).mean(1)
+            scaled = part.permute(2, 0, 1) / temperature  # Short axes are slow when last.
+            return -scaled.log_softmax(0).diagonal(dim1=0, dim2=2).mean(1)
 
         sample = logits[:: n_requests // _TEMPERATURE_REQUESTS + 1]
         temperature = minimize_scalar(
@@ -109,7 +115,7 @@ class OfflineModels:
 
         def losses(network: _EmbeddingTower, rows: Tensor) -> Tensor:
             logit = network(self.features[rows, 0])[:, 0] + start
-            return weight[:, rows] * (softplus(logit) - label[rows] * logit)
+            return of_rows(weight, rows) * (softplus(logit) - label[rows] * logit)
 
         def penalty() -> Tensor:
             return model.penalty(strength, len(label))
@@ -121,13 +127,19 @@ class OfflineModels:
 
     @property
     def _steps(self) -> int:
-        return int(np.clip(_STEPS * (len(self.features) / 60_000) ** 0.5, 150, 3 * _STEPS))
+        return int(np.clip(_STEPS * (len(self.features) / 60_000) ** 0.5, 150, _MOST_STEPS))
 
     def _score(self, model: _EmbeddingTower) -> Tensor:
-        """Outputs × requests × policies."""
+        """Outputs × requests × policies, each request by its own fold's members."""
+        n_members, n_outputs, _ = model.tower.head.weight.shape
+        scores = torch.empty(n_members // N_FOLDS * n_outputs, *self.features.shape[:2])
 
-        def by_fold(chunk: Tensor) -> Tensor:
-            return model(chunk).unflatten(0, (-1, N_FOLDS)).transpose(0, 1).flatten(1, 2)
+        def score(fold: int, policy: int) -> None:
+            own, rows = copy.deepcopy(model), (self.folds.fold == fold).nonzero()[:, 0]
+            choose_members(own, range(fold, n_members, N_FOLDS))
+            found = score_rows(own, self.features[:, policy].index_select(0, rows))
+            scores[..., policy].index_copy_(1, rows.cpu(), found.flatten(0, 1).cpu())
 
-        each = [out_of_fold(by_fold, x, self.folds.fold).cpu() for x in self.features.unbind(1)]
-        return torch.stack(each, 2)
+        cases = product(self.folds.fold.unique().tolist(), range(self.features.shape[1]))
+        list(Workers().map(score, *zip(*cases, strict=True)))
+        return scores

@@ -68,6 +68,11 @@ def out_of_fold(function: Callable[[Tensor], Tensor], features: Tensor, fold: Te
     return score_rows(own, torch.cat([fold[:, None].to(features), features], 1))
 
 
+def of_rows(values: Tensor, rows: Tensor) -> Tensor:
+    """`values[:, rows]`, twice as fast."""
+    return values.gather(1, rows.expand(len(values), -1))
+
+
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
     """Over the last axis; 0 where there is no weight."""
     return (values * weights).sum(-1) / weights.sum(-1).clamp(min=1e-12)
@@ -88,7 +93,7 @@ def cross_fit(
 
     def loss(batch: Tensor) -> LossTerms:
         rows = torch.randint_like(batch, len(folds.fold))
-        prediction = weighted_mean(losses(model, rows), folds.train[:, rows])
+        prediction = weighted_mean(losses(model, rows), of_rows(folds.train, rows))
         return {"prediction": prediction, "penalty": penalty()}
 
     def validate(candidate: Model) -> Tensor:

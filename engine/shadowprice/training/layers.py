@@ -19,12 +19,17 @@ class Linear(nn.Module):
         self.weight = nn.Parameter(torch.randn(n_members, n_out, n_in) * gain / n_in**0.5)
         self.bias = nn.Parameter(torch.zeros(n_members, n_out, 1))
 
-    def forward(self, inputs: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor, own: Tensor | None = None) -> Tensor:
+        """After `inputs` that all members share may come some of each one's `own`."""
         if inputs.dim() == 3:
             return torch.baddbmm(self.bias, self.weight, inputs)
-        # Inputs that all members share make one large product, which is much the fastest kind.
-        stacked = affine(self.bias.flatten(0, 1), self.weight.flatten(0, 1), inputs)
-        return stacked.unflatten(0, self.weight.shape[:2])
+        weight = self.weight
+        if own is not None:
+            weight, on_own = weight.split([len(inputs), own.shape[1]], 2)
+        # Shared inputs make one large product, which is much the fastest kind.
+        stacked = affine(self.bias.flatten(0, 1), weight.flatten(0, 1), inputs)
+        outputs = stacked.unflatten(0, weight.shape[:2])
+        return outputs if own is None else torch.baddbmm(outputs, on_own, own)
 
 
 class Trunk(nn.Module):
@@ -42,15 +47,15 @@ class Trunk(nn.Module):
         self.rest = nn.ModuleList(Linear(n_members, *pair) for pair in pairwise(widths[1:]))
         self._activation = activation
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        hidden = self._activation(self.first(inputs))
+    def forward(self, inputs: Tensor, own: Tensor | None = None) -> Tensor:
+        hidden = self._activation(self.first(inputs, own))
         for layer in self.rest:
             hidden = self._activation(layer(hidden))
         return hidden
 
 
-def repeat_members(module: nn.Module, times: int) -> None:
-    """Replace members a, b by a, b, a, b, ..."""
+def choose_members(module: nn.Module, members: Sequence[int]) -> None:
+    """Replace its members by copies of these."""
     for part in module.modules():
         for name, values in list(part.named_parameters(recurse=False)):
-            setattr(part, name, nn.Parameter(torch.cat([values.detach()] * times)))
+            setattr(part, name, nn.Parameter(values.detach()[[*members]]))

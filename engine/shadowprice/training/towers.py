@@ -41,8 +41,8 @@ class Tower(nn.Module):
         self.trunk = Trunk(n_members, widths, gain=0.3, activation=nn.functional.silu)
         self.head = Linear(n_members, widths[-1], n_out, gain=0.1)
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.trunk(inputs)
+    def forward(self, inputs: Tensor, own: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        hidden = self.trunk(inputs, own)
         return self.head(hidden).float(), hidden
 
     def size(self, l2_weight: float = 0.3) -> Tensor:
@@ -65,9 +65,10 @@ class Embeddings(nn.Module):
         self.vectors = nn.Parameter(torch.zeros(n_members, int(sizes.sum()), _EMBEDDING_WIDTH))
         self.width = self.steps.width + _EMBEDDING_WIDTH * len(self.starts)
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The inputs that members share, and each one's own vectors."""
         if not len(self.starts):
-            return self.steps(features)
+            return self.steps(features), None
         plain, codes = features.tensor_split([-len(self.starts)], dim=1)
         codes = codes.T.long()
         if torch.is_grad_enabled():  # Hiding ids in training teaches the unknown id's vector.
@@ -75,11 +76,12 @@ class Embeddings(nn.Module):
         vectors = self.vectors.index_select(1, (codes + self.starts).flatten())
         vectors = vectors.unflatten(1, codes.shape).mT.flatten(1, 2)
         inputs = self.steps(plain)
-        return torch.cat([inputs.expand(len(vectors), -1, -1), vectors.to(inputs)], 1)
+        return inputs, vectors.to(inputs)
 
-    def id_sum(self, inputs: Tensor, coordinate: int) -> Tensor:
+    @staticmethod
+    def id_sum(vectors: Tensor | None, coordinate: int) -> Tensor | int:
         """One coordinate of a row's id vectors, added up: a random effect for an output."""
-        return inputs[..., self.steps.width + coordinate :: _EMBEDDING_WIDTH, :].sum(-2).float()
+        return 0 if vectors is None else vectors[:, coordinate::_EMBEDDING_WIDTH].sum(1).float()
 
     def size(self) -> Tensor:
         return self.vectors.square().sum((1, 2))

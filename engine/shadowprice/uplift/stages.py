@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from shadowprice.options.hyperparameters import Hyperparameters
-from shadowprice.training.folds import weighted_mean
+from shadowprice.training.folds import of_rows, weighted_mean
 from shadowprice.training.loop import Task, Traces
 from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule
@@ -64,7 +64,7 @@ def _supervised(
     penalty_weight = penalty * source.penalty_weight
 
     def loss(rows: Tensor) -> LossTerms:
-        batch, mask = source.rows.take(rows), source.masks.train[:, rows]
+        batch, mask = source.rows.take(rows), of_rows(source.masks.train, rows)
         output = towers(batch.features)
         prediction = factual_loss(output.scores, batch)
         propensity = constants.propensity_weight * propensity_loss(output.log_propensity, batch)
@@ -94,7 +94,9 @@ def gated_start(
     def loss(rows: Tensor) -> LossTerms:
         batch, size = log.take(rows), target.penalty(constants.l2_weight)
         return {
-            "prediction": error(target(batch.features).scores, batch, source.masks.train[:, rows]),
+            "prediction": error(
+                target(batch.features).scores, batch, of_rows(source.masks.train, rows)
+            ),
             "penalty": constants.target_penalty * source.penalty_weight * size,
         }
 

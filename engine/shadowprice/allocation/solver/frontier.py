@@ -87,7 +87,7 @@ class Frontier:
         """Walk these people's hulls, one upgrade at a time for all who can still gain."""
         # Offers come first, since torch is much quicker across rows than along short ones.
         revenue, cost = (
-            x.index_select(0, rows).T.contiguous()
+            x.T.gather(1, rows.expand(x.shape[1], -1))
             for x in (self.predictions.revenue, self.predictions.cost)
         )
         cheapest = revenue.masked_fill(cost > cost.amin(0), -math.inf)

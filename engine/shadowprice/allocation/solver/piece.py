@@ -47,7 +47,7 @@ class SolvedPiece(Frontier):
 
     def summary(self) -> PieceSummary:
         extra, cost = self.predictions.extra_revenue, self.predictions.cost
-        sums = (x.sum(0, dtype=torch.float64) for x in (extra, cost))
+        sums = (cost.new_ones(len(x), dtype=torch.float64) @ x.double() for x in (extra, cost))
         return PieceSummary(len(cost), self.cheapest, self.dearest, *sums)
 
     def spend_through(self, keys: Tensor) -> Tensor:

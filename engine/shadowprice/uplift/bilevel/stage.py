@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from shadowprice.progress import Progress
+from shadowprice.training.folds import of_rows
 from shadowprice.training.loop import Task, Traces, UpperLevel
 from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule
@@ -63,7 +64,8 @@ def fit_bilevel(
         context.report(Progress(STAGE, snapshot=live))
 
     def loss(rows: Tensor) -> LossTerms:
-        return bilevel.loss(log.rows.take(rows), log.masks.train[:, rows]) | {"penalty": penalty()}
+        mask = of_rows(log.masks.train, rows)
+        return bilevel.loss(log.rows.take(rows), mask) | {"penalty": penalty()}
 
     def update_bridge(rows: Tensor) -> None:
         # A row's curvature is a matrix over the offers.

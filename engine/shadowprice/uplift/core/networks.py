@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from shadowprice.data.encoding import Encoder
 from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.training.device import mixed_precision
-from shadowprice.training.layers import repeat_members
+from shadowprice.training.layers import choose_members
 from shadowprice.training.scoring import score_rows
 from shadowprice.training.towers import SoftSteps, Tower, columns
 
@@ -129,7 +129,8 @@ class Towers(Network):
     def branch(self, n_members: int) -> None:
         """Freeze the baseline, and copy the effect tower so that every member has its own."""
         self.baseline.requires_grad_(False)
-        repeat_members(self.effect, n_members // len(self.effect.head.weight))
+        n_now = len(self.effect.head.weight)
+        choose_members(self.effect, [member % n_now for member in range(n_members)])
 
 
 class PaperNetwork(Network):

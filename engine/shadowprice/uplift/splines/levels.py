@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from shadowprice.data.coarsening import LEAST_ROWS
-from shadowprice.data.encoding import MAX_RANKED
+from shadowprice.data.encoding import MAX_RANKED, is_category
 
 _LEAST_LEVELS = 6
 _VARIANCES = 0.02**2 * 2.0 ** torch.arange(15)
@@ -24,7 +24,9 @@ def recurring_values(features: np.ndarray, person: np.ndarray) -> dict[int, Tens
     for input in range(features.shape[1]):
         values, counts = np.unique(features[first_rows, input], return_counts=True)
         is_common = counts >= LEAST_ROWS
-        is_usual = counts[is_common].sum() > len(first_rows) / 2
+        is_usual = counts[is_common].sum() > len(first_rows) / 2 and is_category(
+            counts, len(first_rows)
+        )
         if is_usual and _LEAST_LEVELS <= is_common.sum() <= MAX_RANKED:
             found[input] = torch.from_numpy(values[is_common])
     return found
