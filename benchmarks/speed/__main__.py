@@ -15,7 +15,7 @@ from benchmarks.speed import kernels, pages
 from benchmarks.speed.features import FEATURES, TimedFeature
 from benchmarks.speed.files import SIZES, Files
 
-_LEAST_PEER_SECONDS, _MOST_PEER_SECONDS = 60, 200
+_LEAST_PEER_SECONDS, _MOST_PEER_SECONDS = 60, 120
 
 
 def in_python(name: str, files: Files, side: str, limit: float | None = None) -> Cost:
@@ -50,6 +50,8 @@ def time_feature(name: str, files: Files) -> str:
         costs["page"] = on_the_page(feature, files)
     limit = min(max(_LEAST_PEER_SECONDS, 30 * costs["Python"].seconds), _MOST_PEER_SECONDS)
     costs |= {peer: in_python(name, files, peer, limit) for peer in feature.peers}
+    if "CatBoost" in costs:
+        costs["its imports"] = python("-c", "import catboost, pandas, pyarrow.csv")
     return f"{name}, {files.size}: " + "; ".join(f"{who} {cost}" for who, cost in costs.items())
 
 

@@ -1,41 +1,68 @@
 """The solver and the training loop by themselves, and the command's start."""
 
+import shutil
 import statistics
+import subprocess
+import tempfile
 import timeit
 
 import numpy as np
 import torch
 
 from benchmarks.eager import paper_loop
-from benchmarks.measuring import command
+from benchmarks.measuring import command, python
 from benchmarks.speed.files import SEED
 from benchmarks.speed.peers import bisect
 from benchmarks.truth import regret
 from benchmarks.wide import draw_wide
 from benchmarks.worlds import ROLES
-from shadowprice.allocation.solver.frontier import Frontier, Predictions
+from shadowprice.allocation.solver.frontier import Predictions
+from shadowprice.allocation.solver.knapsack import Knapsack
+from shadowprice.allocation.solver.piece import SolvedPiece
+from shadowprice.allocation.solver.workers import Workers
 from shadowprice.data.io.reading import read_table
 from shadowprice.data.preparation import prepare_study
 from shadowprice.options.training import TrainingSettings
 from shadowprice.progress import ignore
 from shadowprice.uplift.fitting import fit_method
 
+_RELEASE = "d07097f:engine"
+_RELEASED_FRONTIER = """
+import statistics, sys, timeit, torch
+sys.path.insert(0, sys.argv[1])
+from shadowprice.allocation.frontier import Frontier, Predictions
+people = Predictions(*torch.load(sys.argv[1] + "/people.pt"))
+
+def with_band():
+    solved = Frontier(people)
+    solved.moments(people.revenue, solved.cuts(torch.linspace(0, solved.dearest, 1_001)))
+
+print(statistics.median(timeit.repeat(with_band, number=1)))
+"""
 _LOOPS = ("tsm-sl", *(f"bi-dfcl-ppl hypergradient={x}" for x in ("last-layer", "cg")))
 
 
 def frontier() -> None:
+    """In pieces, as an audience is solved. Release 0.2.0 comes from the checkout's history."""
     rng = np.random.default_rng(SEED)
     cost = (np.arange(8) * rng.lognormal(0, 0.3, (10**6, 1))).astype(np.float32)
     revenue = np.sqrt(cost) * rng.lognormal(0, 0.5, (10**6, 1)) + rng.normal(0, 0.1, cost.shape)
-    people = Predictions(torch.tensor(revenue).float(), torch.tensor(cost))
+    both, workers = torch.tensor(np.array([revenue, cost])).float(), Workers()
 
     def with_band() -> None:
-        solved = Frontier(people)
-        solved.moments(people.revenue, solved.cuts(torch.linspace(0, solved.dearest, 1_001)))
+        pieces = workers.map(SolvedPiece, [Predictions(*x) for x in both.chunk(8, 1)])
+        solved = Knapsack([*pieces], workers)
+        solved.trace(torch.linspace(0, solved.dearest, 1_001).double())
 
     ours = statistics.median(timeit.repeat(with_band, number=1))
-    peer = timeit.timeit(lambda: bisect(people.revenue.numpy(), cost, 10**6), number=1)
-    print(f"frontier and band, 1M × 8: {ours:.2f} s; bisection for one budget {peer:.2f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        torch.save(both, f"{folder}/people.pt")
+        subprocess.run(["git", "archive", "-o", f"{folder}/old.zip", _RELEASE], check=True)
+        shutil.unpack_archive(f"{folder}/old.zip", folder)
+        released = float(python("-c", _RELEASED_FRONTIER, folder).output)
+    peer = timeit.timeit(lambda: bisect(both[0].numpy(), cost, 10**6), number=1)
+    print(f"frontier and band, 1M × 8: {ours:.2f} s; in 0.2.0 {released:.2f} s")
+    print(f"bisection for one budget: {peer:.2f} s")
 
 
 def loops() -> None:

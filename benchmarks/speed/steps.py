@@ -7,7 +7,7 @@ from playwright.sync_api import Page, expect
 import shadowprice
 from benchmarks.speed.files import SIZES, Files
 from benchmarks.speed.peers import rules_of
-from tests.pages.actions import go, pick, select, settle
+from tests.pages.actions import expand, go, pick, select, settle
 
 
 def _open(page: Page, address: str, title: str) -> None:
@@ -97,6 +97,10 @@ def job(
         page.get_by_text("An auction log").click()
         settle(page)
     select(page, label, file)
+    if link == "overlap":  # As the command does.
+        expand(page, "More options")
+        page.get_by_text("Controls", exact=True).click()
+        settle(page)
     name = f"{file.partition('.')[0]} 1"
     expect(page.get_by_label("Run name")).to_have_value(name, timeout=60_000)
     yield

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 from scipy.special import expit, logit
 
 _POINTS, _RAREST = 160, 1e-4
@@ -40,7 +40,7 @@ class WinRates:
         n_bins = min(max(len(bids) // _ROWS_IN_A_BIN, 2), _MOST_BINS)
         bins = np.array_split(bids.argsort(kind="stable"), n_bins)
         middles, rates = np.array([(np.median(bids[x]), won[x].mean()) for x in bins]).T
-        return cls._of(middles, isotonic_regression(rates).x)
+        return cls._of(middles, scipy.optimize.isotonic_regression(rates).x)
 
     @classmethod
     def _of(cls, bids: np.ndarray, chances: np.ndarray) -> "WinRates":
@@ -77,4 +77,4 @@ class WinRates:
         gains = np.diff(self.chances, prepend=0)
         bids, chances = (np.array(x)[gains > 0] for x in (self.bids, self.chances))
         costs = np.diff(bids * chances, prepend=0) / gains[gains > 0]
-        return np.r_[0, bids], isotonic_regression(costs, weights=gains[gains > 0]).x
+        return np.r_[0, bids], scipy.optimize.isotonic_regression(costs, weights=gains[gains > 0]).x

@@ -4,6 +4,7 @@ The verb, which brings torch with it, is imported only when the job's turn has c
 jobs takes little memory.
 """
 
+import gc
 import json
 import sys
 import time
@@ -91,4 +92,5 @@ class _Worker:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # Collecting while torch is imported takes most of a second.
     _Worker(Job(Path(sys.argv[1]))).perform()

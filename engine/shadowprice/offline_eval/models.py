@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+import scipy
 import torch
-from scipy.optimize import minimize_scalar
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
@@ -87,7 +87,7 @@ class OfflineModels:
             return -scaled.log_softmax(0).diagonal(dim1=0, dim2=2).mean(1)
 
         sample = logits[:: n_requests // _TEMPERATURE_REQUESTS + 1]
-        temperature = minimize_scalar(
+        temperature = scipy.optimize.minimize_scalar(
             lambda t: float(log_loss(sample, t).mean()), bounds=(0.5, 5), options={"xatol": 1e-3}
         ).x
         skill = np.log(n_policies) - log_loss(logits, temperature)
