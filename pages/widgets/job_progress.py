@@ -11,7 +11,7 @@ from shadowprice.jobs.job import Job
 from shadowprice.jobs.queue import start_again
 
 
-@st.fragment(run_every=0.5)
+@st.fragment(run_every=1)
 def watch(job: Job) -> None:
     """Follow an active job. When it ends, the whole page is drawn again."""
     status = job.status()
