@@ -35,6 +35,7 @@ def main() -> None:
             save_as(page, "Spring")
             for title in ("Review", "Data"):
                 go(page, title)
+                page.get_by_role("button", name="Cancel").wait_for(state="detached")
                 take(page, title.lower())
 
 

@@ -16,6 +16,7 @@ from benchmarks.speed.features import FEATURES, TimedFeature
 from benchmarks.speed.files import SIZES, Files
 
 _LEAST_PEER_SECONDS, _MOST_PEER_SECONDS = 60, 120
+_MOST_PAGE_SECONDS = 300
 
 
 def in_python(name: str, files: Files, side: str, limit: float | None = None) -> Cost:
@@ -32,7 +33,7 @@ def on_the_page(feature: TimedFeature, files: Files) -> Cost:
     """From the user's click to the answer, on a server that has drawn the page before."""
     with chromium() as browser, serving(files.workspace()) as address:
         page = browser.new_page()
-        page.set_default_timeout(300_000)
+        page.set_default_timeout(_MOST_PAGE_SECONDS * 1_000)
         steps = feature.page(page, address, files)
         next(steps)
         with watching(pages.server_at(address).pid) as cost:

@@ -64,7 +64,7 @@ def _making(kind: str, x: Files) -> list[object]:
 
 FEATURES = {
     "read": TimedFeature(
-        ("obs.csv",),
+        ("rct.csv", "obs.csv"),
         lambda x: read_table(x["obs.csv"]),
         None,
         steps.read,

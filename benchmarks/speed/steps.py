@@ -22,11 +22,9 @@ def _for_everyone(page: Page, files: Files) -> None:
 
 def read(page: Page, address: str, files: Files) -> Iterator[None]:
     """With the checks and the encoding, which the page always runs."""
-    _open(page, address, "Data")
-    select(page, "Experiment", "my obs.csv")
+    _choose_data(page, address, has_log=False)
     yield
-    pick(page, "Control", "offer 0")
-    page.get_by_text("Features: ").wait_for()
+    select(page, "Historical log", "my obs.csv")
 
 
 def _choose_data(page: Page, address: str, has_log: bool) -> None:

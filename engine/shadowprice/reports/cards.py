@@ -90,17 +90,17 @@ def evaluation_card(title: str, decision: Decision, reward: str) -> Card:
         f"{percent(gain.high or 0)}."
     )
     if test:
-        worst = f"At worst, '{leader.name}' changes {reward} by {percent(gain.low or 0)}."
+        worst = f"In a bad case, '{leader.name}' changes {reward} by {percent(gain.low or 0)}."
         if decision.risk > decision.tolerated:
             worst += f" The log cannot rule out that '{decision.rival}' is better than '{best}'."
         facts["Risk"] = f"{worst} You accept a loss of {accepted}."
     elif decision.risk:
         facts["Risk"] = (
-            f"At worst, choosing '{best}' gives up {percent(decision.risk)[1:]} of today's "
+            f"In a bad case, choosing '{best}' gives up {percent(decision.risk)[1:]} of today's "
             f"{reward} to '{decision.rival}'. You accept {accepted}."
         )
     else:
-        facts["Risk"] = f"Even at worst, '{best}' beats every other choice."
+        facts["Risk"] = f"Even in a bad case, '{best}' beats every other choice."
     picture = f"Change in {reward} per request, under '{leader.name}'", gain
     if test:
         return Card(title, "test-first", "Run an A/B test first.", facts, picture=picture)
@@ -159,7 +159,7 @@ def plan_card(title: str, plan: Recommendation, currency: str = "") -> Card:
     risk = "It cannot be measured."
     if gain.low is not None and (least := (profit or plan.extra_revenue).low) is not None:
         worst = f"makes {result(least)}" if profit else units.moves(least)
-        risk = f"At worst it {worst}, and against {baseline} it {units.moves(gain.low)}."
+        risk = f"In a bad case it {worst}, and against {baseline} it {units.moves(gain.low)}."
     facts = {"Reason": " ".join([reasons[plan.cause], *plan.caveats])}
     calls = {**CALLS}
     if each := plan.people_to_test:
