@@ -51,6 +51,7 @@ def page(request):
 
 
 def faults_of(page):
+    page.wait_for_function("() => Boolean(window.shell)")  # A new browser loads it last.
     faults = []
     for width in WIDTHS:
         page.set_viewport_size({"width": width, "height": 900})
