@@ -17,7 +17,7 @@ from pages.widgets.job_progress import show_jobs
 from pages.widgets.messages import plain, showing_bad_input
 from pages.widgets.pickers import choose_run, open_run, pin_of
 from shadowprice.jobs.job import Job
-from shadowprice.jobs.queue import NameTaken, free_name, start_job
+from shadowprice.jobs.queue import NameTaken, expect_a_job, free_name, start_job
 from shadowprice.jobs.requests import COMPARISON
 from shadowprice.offline_eval.simulator import ROLES
 from shadowprice.options.model import Options
@@ -109,3 +109,5 @@ def start_button(
             remember(key, None)
             st.rerun()
     show_jobs(jobs_of(kind, is_mine=True))
+    if options and not is_read_only():
+        expect_a_job(workspace())

@@ -5,6 +5,7 @@ import pytest
 
 from shadowprice import InputError
 from shadowprice.jobs.job import Job
+from shadowprice.jobs.processes import keep_a_spare
 from shadowprice.jobs.queue import start_again, start_job
 from shadowprice.options.training import TrainOptions
 from shadowprice.runs.workspace import Workspace
@@ -74,3 +75,18 @@ def test_a_cancelled_fit_ends_its_process_and_leaves_no_run(tmp_path):
     job.cancel()
     assert wait_for(job, lambda status: not worker_of(job)).state == "cancelled"
     assert workspace.runs() == {}
+
+
+def test_a_spare_worker_takes_the_next_job_and_a_killed_one_loses_none(tmp_path):
+    for name in ("taken", "killed"):
+        earlier = psutil.Process().children()
+        keep_a_spare()
+        keep_a_spare()
+        (spare,) = {*psutil.Process().children()} - {*earlier}
+        if name == "killed":
+            spare.kill()
+            spare.wait()
+        workspace, job = start(tmp_path, 1, name=name)
+        assert len({*psutil.Process().children()} - {*earlier, spare}) == (name == "killed")
+        assert wait_for(job, has_ended).state == "done"
+    assert sorted(workspace.runs()) == ["killed", "taken"]

@@ -4,10 +4,10 @@ The worker holds the folder's lock for as long as it lives. That is how a dead j
 """
 
 import json
-import subprocess
-import sys
+import math
 import time
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -16,14 +16,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from shadowprice.data.io.files import replacing, unwritable
+from shadowprice.jobs import processes
 from shadowprice.progress import Progress
 
 _SECONDS_TO_START = 30
-
-
-def _windows_flags() -> int:
-    """A hidden console. Without any, Python's launcher would open one that can be closed."""
-    return sum(getattr(subprocess, x, 0) for x in ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP"))
 
 
 class Status(BaseModel):
@@ -49,16 +45,7 @@ class Job:
             draft.write_text(request, encoding="utf-8")
         job.write(Status(name=name))
         try:
-            with (job.folder / "output.log").open("wb") as output:
-                subprocess.Popen(
-                    [sys.executable, "-P", "-m", "shadowprice.jobs.worker", job.folder],
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    # Each system has its own way to outlive the server's terminal.
-                    start_new_session=True,
-                    creationflags=_windows_flags(),
-                )
+            processes.start(job.folder)
         except OSError as error:
             raise unwritable(job.folder, error) from error
         return job
@@ -89,6 +76,12 @@ class Job:
     def is_dismissed(self) -> bool:
         return (self.folder / "dismissed").exists()
 
+    @property
+    def seconds_silent(self) -> float:
+        with suppress(OSError):
+            return time.time() - (self.folder / "status.json").stat().st_mtime
+        return math.inf
+
     def status(self) -> Status:
         try:
             return self._status()
@@ -101,8 +94,8 @@ class Job:
             return status
         if self.is_cancelled:
             return status.model_copy(update={"state": "cancelled"})
-        waited = time.time() - (self.folder / "status.json").stat().st_mtime
-        if (status.state == "starting" and waited < _SECONDS_TO_START) or self._is_alive():
+        is_starting = status.state == "starting" and self.seconds_silent < _SECONDS_TO_START
+        if is_starting or self._is_alive():
             return status
         status = self.read()  # The worker may have finished between the two looks.
         return status.model_copy(update={"state": "dead"}) if status.is_active else status

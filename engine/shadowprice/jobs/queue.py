@@ -5,6 +5,7 @@ from filelock import FileLock
 from shadowprice.errors import InputError
 from shadowprice.jobs.inputs import pinned
 from shadowprice.jobs.job import Job
+from shadowprice.jobs.processes import keep_a_spare
 from shadowprice.jobs.requests import COMPARISON, request_of
 from shadowprice.options.comparison import CompareOptions
 from shadowprice.options.model import Options
@@ -14,6 +15,7 @@ from shadowprice.runs.workspace import Workspace, first_free
 from shadowprice.uplift.registry import resolve
 
 MAX_JOBS = 20
+_QUIET_SECONDS = 5
 
 
 class NameTaken(InputError):
@@ -40,6 +42,15 @@ def start_again(workspace: Workspace, job: Job) -> Job:
     except (OSError, ValueError) as error:
         raise InputError("This job's record is lost. Dismiss it, and start it afresh.") from error
     return _start(workspace, job.kind, name, request)
+
+
+def expect_a_job(workspace: Workspace) -> None:
+    """Get a worker ready, unless that would slow a job, or the drawing of its result."""
+    if all(
+        job.seconds_silent > _QUIET_SECONDS and not job.status().is_active
+        for job in Job.all(workspace.jobs)[:MAX_JOBS]
+    ):
+        keep_a_spare()
 
 
 def free_name(workspace: Workspace, kind: str, stem: str, first: int = 1) -> str:

@@ -1,11 +1,12 @@
-"""A job's own process: python -m shadowprice.jobs.worker FOLDER
+"""A job's own process: python -m shadowprice.jobs.worker [FOLDER]
 
 The verb, which brings torch with it, is imported only when the job's turn has come. So a queue of
-jobs takes little memory.
+jobs takes little memory. With no folder, it is a spare.
 """
 
 import gc
 import json
+import os
 import sys
 import time
 import traceback
@@ -21,6 +22,7 @@ from shadowprice.data.io.files import replacing
 from shadowprice.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from shadowprice.jobs.inputs import found_again
 from shadowprice.jobs.job import Job, Status
+from shadowprice.jobs.processes import LOG
 from shadowprice.jobs.requests import VERBS, arguments_of
 from shadowprice.progress import Progress
 
@@ -91,6 +93,18 @@ class _Worker:
                 draft.write_text(json.dumps(self._snapshots), encoding="utf-8")
 
 
+def _wait_for_a_job() -> Path:
+    for verb in VERBS.values():
+        getattr(shadowprice, verb)
+    if not (given := sys.stdin.buffer.read()):
+        sys.exit()
+    folder = Path(os.fsdecode(given))
+    with (folder / LOG).open("wb") as output:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(output.fileno(), stream.fileno())
+    return folder
+
+
 if __name__ == "__main__":
     gc.set_threshold(100_000)  # Collecting while torch is imported takes most of a second.
-    _Worker(Job(Path(sys.argv[1]))).perform()
+    _Worker(Job(Path(sys.argv[1]) if sys.argv[1:] else _wait_for_a_job())).perform()
