@@ -6,10 +6,13 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from pages.server.guard import Guard
-from pages.server.life import explain_error, lifespan, refuse_to_start_unguarded
-from pages.server.sign_in import account, sign_in_page
+from pages.server.life import (
+    explain_error,
+    lifespan,
+    refuse_to_start_unguarded,
+    wait_for_the_engine,
+)
 from pages.server.visitors import is_admitted
-from pages.state.address import open_address
 from pages.widgets.shell import add_shell
 
 _ICON, _LOGO = (str(Path(__file__).parent / f"pages/widgets/{x}.svg") for x in ("icon", "logo"))
@@ -28,6 +31,10 @@ _PAGES = {
 
 
 def navigate() -> None:
+    wait_for_the_engine()
+    from pages.server.sign_in import account, sign_in_page
+    from pages.state.address import open_address
+
     st.set_page_config(page_title="Shadowprice", page_icon=_ICON, layout="wide")
     st.logo(_LOGO, icon_image=_ICON, size="large")
     groups = {

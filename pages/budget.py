@@ -1,9 +1,11 @@
 """What does this budget buy, and who gets which offer?"""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 import streamlit as st
 
+from pages.server.turns import in_turn
 from pages.server.visitors import is_admitted
 from pages.state import records
 from pages.state.address import recall, start_afresh, stored_input
@@ -15,13 +17,6 @@ from pages.widgets.first_run import require_a_run
 from pages.widgets.messages import show_error, show_notices, showing_bad_input
 from pages.widgets.pickers import choose_run
 from pages.widgets.planning import (
-    amounts,
-    explain,
-    goal,
-    next_round,
-    prices,
-    publish,
-    rules,
     scenarios,
 )
 from pages.widgets.planning.answer import show_plan
@@ -32,14 +27,15 @@ from shadowprice.planning.scenarios import scenario_of
 from shadowprice.runs.activity import SignOff
 from shadowprice.runs.uplift_run import UpliftRun
 
+# By their modules, which are imported when they are opened: charts and policies are slow to load.
 _PANELS = {
-    "Goal and margin": goal.goal_panel,
-    "Rules": rules.rules_panel,
-    "Prices": prices.prices_panel,
-    "Scenarios": scenarios.scenarios_panel,
-    "Explain": explain.explain_panel,
-    "Close the loop": next_round.next_round_panel,
-    "Go live": publish.publish_panel,
+    "Goal and margin": "goal",
+    "Rules": "rules",
+    "Prices": "prices",
+    "Scenarios": "scenarios",
+    "Explain": "explain",
+    "Close the loop": "next_round",
+    "Go live": "publish",
 }
 
 
@@ -75,6 +71,7 @@ def budget() -> None:
 
 
 @st.fragment
+@in_turn()
 def _planning(state: PlanState, keep: Sequence[str]) -> None:
     """All that follows the slider. A release draws only this again."""
     if not (state.is_current and is_admitted()):
@@ -98,12 +95,12 @@ def _planning(state: PlanState, keep: Sequence[str]) -> None:
     if header.button("New plan", help=help, type="tertiary", icon=":material/add:"):
         start_afresh()
         st.rerun()
-    panels = _PANELS | ({"Amounts": amounts.amounts_panel} if state.run.roles.dose else {})
+    panels = _PANELS | ({"Amounts": "amounts"} if state.run.roles.dose else {})
     opened = recall("panel") if recall("panel") in panels else None
     panel = st.pills("Go further", list(panels), **stored_input("panel", opened))
     with st.container(), showing_bad_input():
         if panel:
-            panels[panel](state, plan)
+            import_module(f"pages.widgets.planning.{panels[panel]}").panel(state, plan)
     if plan:
         with st.expander("The first rows of the list", key="first rows", on_change="rerun") as rows:
             if rows.open:

@@ -7,10 +7,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.state.store import Stamped, cached_table
-from pages.widgets.design import show_design, show_questions
+from pages.widgets.design import show_design
 from pages.widgets.messages import plain, show_error, show_notices
 from pages.widgets.option_form import set_input
 from pages.widgets.pickers import scope_of
+from pages.widgets.questions import show_questions
 from pages.widgets.role_form import role_form
 from pages.widgets.setup import (
     SAMPLE_SETUP,

@@ -7,10 +7,10 @@ import streamlit as st
 
 from pages.state.store import SAMPLE_AUDIENCE, Stamped, cached_table, columns_of, workspace
 from pages.widgets.charts import chart
-from pages.widgets.design import show_questions
 from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.option_form import OptionForm, set_input
 from pages.widgets.pickers import choose_file, choose_files, scope_of
+from pages.widgets.questions import show_questions
 from shadowprice.api.design import design as design_experiment
 from shadowprice.data.design import Unanswered
 from shadowprice.data.io.writing import table_bytes

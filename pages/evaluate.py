@@ -8,11 +8,11 @@ from pages.state.address import recall, stored_input
 from pages.state.plan_state import campaign_key
 from pages.state.store import Stamped, cached, cached_table, columns_of, workspace
 from pages.widgets.charts import chart_grid
-from pages.widgets.design import show_questions
 from pages.widgets.first_run import require_a_run
 from pages.widgets.messages import plain, show_notices, showing_bad_input
 from pages.widgets.option_form import OptionForm, set_input
 from pages.widgets.pickers import choose_file, choose_files, choose_run, scope_of
+from pages.widgets.questions import show_questions
 from pages.widgets.text_table import text_table
 from shadowprice.api.evaluate import evaluate as evaluate_runs
 from shadowprice.data.design import Unanswered

@@ -1,6 +1,7 @@
 """What the analyst has chosen on the Budget page, and the plan that follows from it."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import Any
 
 import streamlit as st
@@ -38,6 +39,7 @@ class Choices(BaseModel, frozen=True):
     currency: str = ""
 
 
+@lru_cache(maxsize=64)
 def campaign_key(folder: Stamped) -> str:
     """Runs with the same offers, outcome and features share their choices.
 
@@ -132,32 +134,36 @@ class PlanState:
         return _plan(self, choices.terms, choices.margin, choices.goal or budget)
 
 
-@st.cache_resource(max_entries=3, show_spinner=False)
+# Streamlit's own hash of a state, field by field, would slow every release of the slider.
+_cached = partial(st.cache_resource, hash_funcs={PlanState: repr})
+
+
+@_cached(max_entries=3, show_spinner=False)
 def _audience(state: PlanState) -> Audience:
     options = AudienceOptions(id=state.id, repeats=state.repeats)
     everyone = cached_audience(state.folder, state.file, options, state.doses)
     return everyone.suppressing([read_table(file.path) for file in state.suppress])
 
 
-@st.cache_resource(max_entries=4, show_spinner="Solving for every budget")
+@_cached(max_entries=4, show_spinner="Solving for every budget")
 def _campaign(state: PlanState, terms: PlanTerms) -> Campaign:
     campaign = Campaign(state.run, state.audience, terms)
     _ = campaign.curve
     return campaign
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
+@_cached(max_entries=4, show_spinner=False)
 def _curve(state: PlanState, terms: PlanTerms) -> Curve:
     campaign = _campaign(state, terms)
     return Bounds(campaign.run, campaign.repricing).curve(campaign.curve)
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
+@_cached(max_entries=4, show_spinner=False)
 def _current_policy(state: PlanState, column: str) -> CurrentPolicy:
     return CurrentPolicy.of(state.campaign(), column)
 
 
-@st.cache_resource(max_entries=8, show_spinner="Finding the most profitable budget")
+@_cached(max_entries=8, show_spinner="Finding the most profitable budget")
 def _best_budget(state: PlanState, terms: PlanTerms, margin: Margin | None) -> float | None:
     campaign = _campaign(state, terms)
     if not campaign.profits.usable(margin):
@@ -166,7 +172,7 @@ def _best_budget(state: PlanState, terms: PlanTerms, margin: Margin | None) -> f
     return advice.budget if advice and advice.is_reached else None
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
+@_cached(max_entries=8, show_spinner=False)
 def _plan(
     state: PlanState, terms: PlanTerms, margin: Margin | None, aim: Goal | float
 ) -> Allocation:

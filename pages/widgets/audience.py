@@ -18,8 +18,8 @@ from pages.state.store import (
     sample_fingerprints,
     workspace,
 )
-from pages.widgets.design import show_questions
 from pages.widgets.pickers import choose_file, choose_files, scope_of, upload_file
+from pages.widgets.questions import show_questions
 from shadowprice.data.design import Answer, Question
 from shadowprice.data.keys import ROW
 from shadowprice.errors import InputError

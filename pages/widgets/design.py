@@ -1,29 +1,11 @@
-"""The experiment's design as it was found, and the questions about it."""
-
-from collections.abc import Callable
+"""The experiment's design as it was found."""
 
 import streamlit as st
 
-from pages.widgets.messages import plain, worded
+from pages.widgets.messages import plain
 from pages.widgets.text_table import text_table
-from shadowprice.data.design import Answer, Design, Question
+from shadowprice.data.design import Design
 from shadowprice.reports.design import balance_chart, design_sentence, strata_table
-
-
-def show_questions(questions: list[Question], take: Callable[[Answer], None]) -> None:
-    for question in questions:
-        with st.container(border=True):
-            st.warning(worded(question.text), icon=":material/help:")
-            with st.container(horizontal=True):
-                for answer in question.answers:
-                    st.button(
-                        plain(answer.text),
-                        key=f"answer {answer.flag}",
-                        on_click=take,
-                        args=(answer,),
-                    )
-            if question.otherwise:
-                st.caption(worded(question.otherwise))
 
 
 def show_design(design: Design, is_settled: bool) -> None:

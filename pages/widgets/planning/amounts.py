@@ -11,7 +11,7 @@ from shadowprice.planning.allocation import Allocation
 from shadowprice.reports.doses import Responses, response_chart
 
 
-def amounts_panel(state: PlanState, plan: Allocation | None) -> None:
+def panel(state: PlanState, plan: Allocation | None) -> None:
     option, run = WithDoses.declared()["doses"], cached_run(state.folder, ())
     with st.form("amounts", border=False).container(horizontal=True, vertical_alignment="bottom"):
         hint = option.hint.placeholder

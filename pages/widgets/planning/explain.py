@@ -11,7 +11,7 @@ from shadowprice.planning.explanation import Explanation
 from shadowprice.reports import plans
 
 
-def explain_panel(state: PlanState, plan: Allocation | None) -> None:
+def panel(state: PlanState, plan: Allocation | None) -> None:
     if plan is None:
         return
     features = [feature.name for feature in state.run.encoder.features]

@@ -18,7 +18,7 @@ _BASES: dict[RevenueBasis, str] = {
 }
 
 
-def goal_panel(state: PlanState, plan: Allocation | None) -> None:
+def panel(state: PlanState, plan: Allocation | None) -> None:
     left, right = st.columns(2)
     goal, margin = state.choices.goal, state.choices.margin
     outcome, units = state.run.outcome, state.units

@@ -33,7 +33,7 @@ from shadowprice.runs.scenarios import Scenario
 _NO_FILE = "No file"
 
 
-def next_round_panel(state: PlanState, plan: Allocation | None) -> None:
+def panel(state: PlanState, plan: Allocation | None) -> None:
     st.markdown("**Before sending:** give some people an offer at random, to keep learning.")
     form = OptionForm(PlanTerms, usual=state.choices.terms.keywords(), columns=state.columns)
     with st.form("slice"), st.container(horizontal=True, vertical_alignment="bottom"):

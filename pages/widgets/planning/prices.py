@@ -11,7 +11,7 @@ from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.wording import NEW_PRICES
 
 
-def prices_panel(state: PlanState, plan: Allocation | None) -> None:
+def panel(state: PlanState, plan: Allocation | None) -> None:
     form = OptionForm(PlanTerms, usual=state.choices.terms.keywords(), labels=state.run.labels)
     # Amounts, rules, clusters and the slice have panels of their own.
     elsewhere = "doses", "rules", "explore", "send", "cluster"

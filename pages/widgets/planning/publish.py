@@ -18,7 +18,7 @@ from shadowprice.planning.allocation import Allocation
 from shadowprice.planning.wording import amount
 
 
-def publish_panel(state: PlanState, plan: Allocation | None) -> None:
+def panel(state: PlanState, plan: Allocation | None) -> None:
     if plan is None:
         return
     if state.file is None:

@@ -28,7 +28,7 @@ _KINDS: dict[str, tuple[RuleKind, bool]] = {
 _LISTED_VALUES = 200
 
 
-def rules_panel(state: PlanState, plan: Allocation | None) -> None:
+def panel(state: PlanState, plan: Allocation | None) -> None:
     rules = state.choices.terms.parsed_rules
     prices = {x.rule: x for x in plan.rules} if plan else {}
     for rule in rules:

@@ -58,7 +58,7 @@ def scenario_link(name: str, label: str) -> None:
     st.page_link("pages/budget.py", label=plain(label), icon=":material/link:", query_params=link)
 
 
-def scenarios_panel(state: PlanState, plan: Allocation | None) -> None:
+def panel(state: PlanState, plan: Allocation | None) -> None:
     _choose_current(state)
     if plan and not is_read_only():
         _save(state, plan)
