@@ -52,19 +52,22 @@ class ClusterPlanner(ConstrainedPlanner):
         offer, prices = solved
         return given.gather(0, offer[self._cluster][None])[0], prices
 
-    def _relax_rows(self, problem: Problem, rows: Tensor) -> Relaxed:
-        return _relax(problem, self.estimator.evidence.person[rows].unique(return_inverse=True)[1])
+    def _relax_rows(self, problem: Problem, rows: Tensor, near: Tensor | None = None) -> Relaxed:
+        _, cluster = self.estimator.evidence.person[rows].unique(return_inverse=True)
+        return _relax(problem, cluster, near)
 
     def _sample_problem(self, constraints: ConstraintSet) -> Problem:
         return _totals(super()._sample_problem(constraints), self._cluster)[0]
 
-    def _on_sample(self, constraints: ConstraintSet, predictions: Predictions) -> Relaxed:
-        return _relax(constraints.problem(predictions, self._sample_group), self._cluster)
+    def _on_sample(
+        self, constraints: ConstraintSet, predictions: Predictions, near: Tensor | None = None
+    ) -> Relaxed:
+        return _relax(constraints.problem(predictions, self._sample_group), self._cluster, near)
 
 
-def _relax(problem: Problem, cluster: Tensor) -> Relaxed:
+def _relax(problem: Problem, cluster: Tensor, near: Tensor | None) -> Relaxed:
     totals, given = _totals(problem, cluster)
-    relaxed = relax(totals)
+    relaxed = relax(totals, near)
     shares = torch.zeros_like(problem.cost).scatter_add_(0, given, relaxed.shares[:, cluster])
     return relaxed._replace(shares=shares)
 

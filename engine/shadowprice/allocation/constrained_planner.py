@@ -115,11 +115,15 @@ class ConstrainedPlanner(Planner):
         )
 
     def _solve_along(self, budgets: Tensor) -> tuple[Tensor, PredictedTotals]:
-        def solved_at(budget: float) -> Relaxed:
-            return self._on_sample(self.constraints.with_budget(budget), self._sample)
+        def solved_at(budget: float, near: Tensor | None = None) -> Relaxed:
+            return self._on_sample(self.constraints.with_budget(budget), self._sample, near)
 
         # The sample's own ends, which differ a little from the audience's.
-        solved = [solved_at(x) for x in np.linspace(*self.ends, len(budgets))]
+        cheapest, *others = np.linspace(*self.ends, len(budgets))
+        solved: list[Relaxed] = []
+        for budget in others:
+            solved.append(solved_at(budget, solved[-1].prices if solved else None))
+        solved.insert(0, solved_at(cheapest))
         prices = torch.stack([x.prices[0] for x in solved])
         # The cheapest plan has no one price, so it takes that of a point just inside.
         prices[0] = solved_at(float(np.quantile(self.ends, 0.002))).prices[0]
@@ -142,10 +146,12 @@ class ConstrainedPlanner(Planner):
     def _replay(self, spend: float) -> Tensor:
         """Each fold has its own limits, and spends all its budget."""
         evidence = self.estimator.evidence
-        shares = torch.empty_like(self.estimator.extra)
+        shares, prices = torch.empty_like(self.estimator.extra), None
         for fold in evidence.fold.unique():
             rows = (evidence.fold == fold).nonzero()[:, 0]
-            shares[rows] = self._on_experiment(evidence.predictions, spend, rows, spends_all=True)
+            problem = self._experiment_problem(evidence.predictions, spend, rows, spends_all=True)
+            own, prices, _ = self._relax_rows(problem, rows, prices)
+            shares[rows] = own.T
         return shares
 
     def _replay_untargeted(self, spend: float) -> tuple[Tensor, float]:
@@ -166,9 +172,9 @@ class ConstrainedPlanner(Planner):
         return torch.stack([under(self._sample.extra_revenue, x).mean() for x in shares])
 
     def _predict_on_experiment(self, spend: float) -> Tensor:
-        shares = self._on_experiment(
-            self.experiment.served, spend, torch.arange(len(self._experiment_group))
-        )
+        rows = torch.arange(len(self._experiment_group))
+        problem = self._experiment_problem(self.experiment.served, spend, rows)
+        shares = self._relax_rows(problem, rows).shares.T
         return self.estimator.mean(under(self.experiment.served_extra, shares))
 
     def _gain_from_log(self, plan: Plan) -> None:
@@ -180,19 +186,19 @@ class ConstrainedPlanner(Planner):
         average = Predictions(means.extra.expand(n_groups, -1), means.cost.expand(n_groups, -1))
         return relax(self._with_spend(spend).problem(average, torch.arange(n_groups), weight))
 
-    def _on_experiment(
+    def _experiment_problem(
         self, predictions: Predictions, spend: float, rows: Tensor, spends_all: bool = False
-    ) -> Tensor:
-        """Each of these experiment rows' share of each offer."""
+    ) -> Problem:
         group, weights = self._experiment_group[rows], self.estimator.weights[rows]
-        problem = self._with_spend(spend).problem(predictions[rows], group, weights, spends_all)
-        return self._relax_rows(problem, rows).shares.T
+        return self._with_spend(spend).problem(predictions[rows], group, weights, spends_all)
 
-    def _relax_rows(self, problem: Problem, rows: Tensor) -> Relaxed:
-        return relax(problem)
+    def _relax_rows(self, problem: Problem, rows: Tensor, near: Tensor | None = None) -> Relaxed:
+        return relax(problem, near)
 
-    def _on_sample(self, constraints: ConstraintSet, predictions: Predictions) -> Relaxed:
-        return relax(constraints.problem(predictions, self._sample_group))
+    def _on_sample(
+        self, constraints: ConstraintSet, predictions: Predictions, near: Tensor | None = None
+    ) -> Relaxed:
+        return relax(constraints.problem(predictions, self._sample_group), near)
 
     def _sample_problem(self, constraints: ConstraintSet) -> Problem:
         return constraints.problem(self._sample, self._sample_group)

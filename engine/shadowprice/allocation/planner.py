@@ -13,7 +13,7 @@ from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.measure import Measure
 from shadowprice.allocation.evaluation.policy_value import PolicyValue, PolicyValueEstimator, under
 from shadowprice.allocation.evaluation.reweighting import ReweightedExperiment
-from shadowprice.allocation.evaluation.untargeted import OfferMeans, Untargeted
+from shadowprice.allocation.evaluation.untargeted import OfferMeans
 from shadowprice.allocation.reserve import Reserve
 from shadowprice.allocation.solver.frontier import Predictions, pick
 from shadowprice.allocation.solver.knapsack import Knapsack
@@ -59,6 +59,7 @@ class Planner:
         self._experiment = experiment
         self._size = len(knapsack)
         self._reserve_share = reserve
+        self._means = OfferMeans(knapsack.mean_extra, knapsack.mean_cost)
 
     @property
     def experiment(self) -> ReweightedExperiment:
@@ -208,8 +209,7 @@ class Planner:
         self, totals: PredictedTotals, spends: Tensor, measure: Callable[[Tensor], Measured]
     ) -> PolicyValue:
         """From predicted and measured totals to these people's value, for plans and curves."""
-        predicted = totals.extra / self._size
-        means = OfferMeans(self.knapsack.mean_extra, self.knapsack.mean_cost)
+        predicted, means = totals.extra / self._size, self._means
         if not self.is_covered:
             untargeted = self._untargeted_here(means, spends)
             zero = torch.zeros_like(spends)
@@ -290,7 +290,7 @@ class Planner:
         return self.estimator.untargeted.at(spend)
 
     def _predict_untargeted(self, means: OfferMeans, spends: Tensor) -> Tensor:
-        return Untargeted(means.extra, means.cost).shares(spends) @ means.extra
+        return means.untargeted.shares(spends) @ means.extra
 
     def _untargeted_here(self, means: OfferMeans, spends: Tensor) -> Tensor:
         """By the predictions for the people whom it reaches."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.allocation.evaluation.interval import NORMAL, Interval
 from shadowprice.conversion.calibration import calibrate
 from shadowprice.conversion.fitting import SEGMENT
 from shadowprice.conversion.losses import LEAST_PROPENSITY
@@ -109,7 +109,7 @@ class Audit:
         overall = self.table(space).iloc[0]
         predicted, observed = float(overall["predicted"]), float(overall["observed"])
         ratio = predicted / observed
-        margin = float(np.exp(1.96 * overall["error"] / observed))
+        margin = float(np.exp(NORMAL * overall["error"] / observed))
         is_off = abs(np.log(ratio)) > max(np.log(margin), _NEGLIGIBLE)
         verdict: Literal["too-high", "too-low"] = "too-high" if ratio > 1 else "too-low"
         interval = Interval(ratio, ratio / margin, ratio * margin)

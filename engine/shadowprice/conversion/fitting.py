@@ -7,6 +7,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.solver.frontier import of_rows
+from shadowprice.allocation.solver.workers import Workers
 from shadowprice.conversion.calibration import calibrate
 from shadowprice.conversion.impressions import Impressions
 from shadowprice.conversion.losses import (
@@ -20,10 +22,11 @@ from shadowprice.data.segments import segments_of
 from shadowprice.options.conversion import ConversionSettings
 from shadowprice.progress import Progress, Reporter
 from shadowprice.training.device import choose_device, seeded
-from shadowprice.training.folds import Folds, of_rows, out_of_fold
+from shadowprice.training.folds import Folds, out_of_fold
 from shadowprice.training.loop import Task, Trace, fit, history_of
 from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule
+from shadowprice.training.scoring import score_rows
 
 OWN, SEGMENT = "own:", "segment:"
 _UNCLICKED_KEPT = 50_000
@@ -73,8 +76,11 @@ def _find_jumps(model: ConversionNetwork, data: Impressions, folds: Folds) -> No
     shown = data.features[data.click] * model.is_shown.cpu().numpy()
     plain = shown[:, : max(1, data.encoder.width - len(data.encoder.ids))]
     converted = data.conversion[data.click]
-    for member, rows in enumerate(folds.train.cpu().numpy()[:, data.click]):
+
+    def find(member: int, rows: np.ndarray) -> None:
         model.jumps.find(member, plain[rows], converted[rows], data.encoder.continuous)
+
+    list(Workers().map(find, range(N_FOLDS), folds.train.cpu().numpy()[:, data.click]))
 
 
 def _train(
@@ -142,7 +148,8 @@ def _gather_evidence(model: ConversionNetwork, data: Impressions, fold: Tensor) 
     kept = unclicked[:_UNCLICKED_KEPT]
     rows = np.sort(np.r_[np.flatnonzero(data.click), kept])
     features, click = data.features[rows], data.click[rows]
-    heads = out_of_fold(lambda x: torch.stack(model(x)[:3], 1), torch.tensor(features), fold[rows])
+    by_fold = score_rows(lambda x: torch.stack(model(x)[:3], 1), torch.tensor(features))
+    heads = out_of_fold(by_fold, fold[rows])
     return pd.DataFrame(
         {
             "click": click,

@@ -12,6 +12,8 @@ _N_JUMPS = 16
 _HEIGHT = 1.5
 _MOST_ROWS = 60_000
 _TREES = {"objective": "binary", "num_leaves": 6, "learning_rate": 0.3, "min_data_in_leaf": 50}
+# Members are searched side by side, and a grid's bins show in few rows.
+_ECONOMIES = {"num_threads": 1, "bin_construct_sample_cnt": 10_000}
 
 
 class Jumps(nn.Module):
@@ -37,7 +39,7 @@ class Jumps(nn.Module):
         lightgbm = import_lightgbm()
         rows = slice(None, None, len(outcome) // _MOST_ROWS + 1)
         dataset = lightgbm.Dataset(on_a_grid(features[rows]), outcome[rows])
-        trees = lightgbm.train(_TREES | SETTINGS, dataset, 25)
+        trees = lightgbm.train(_TREES | SETTINGS | _ECONOMIES, dataset, 25)
         gains: Counter[tuple[int, float]] = Counter()
         nodes = [tree["tree_structure"] for tree in trees.dump_model()["tree_info"]]
         for node in nodes:

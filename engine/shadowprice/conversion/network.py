@@ -9,7 +9,7 @@ from shadowprice.conversion.jumps import Jumps
 from shadowprice.data.encoding import Encoder
 from shadowprice.options.conversion import ConversionSettings
 from shadowprice.training.device import mixed_precision
-from shadowprice.training.layers import Linear
+from shadowprice.training.layers import Linear, linear
 from shadowprice.training.towers import Embeddings, Tower
 
 N_FOLDS = 5
@@ -35,7 +35,13 @@ class WideAndDeep(nn.Module):
         self.deep = Tower(N_FOLDS, (n_inputs, *_WIDTHS), n_outputs)
 
     def forward(self, inputs: Tensor, own: Tensor | None) -> Tensor:
-        return self.wide(inputs, own).float() + self.deep(inputs, own)[0]
+        first, wide = self.deep.trunk.first, self.wide
+        bias, weight = (
+            torch.cat([first.bias, wide.bias], 1),
+            torch.cat([first.weight, wide.weight], 1),
+        )
+        sums, direct = linear(bias, weight, inputs, own).split(_WIDTHS[0], 1)
+        return direct.float() + self.deep.head(self.deep.trunk.after_first(sums)).float()
 
     def size(self) -> Tensor:
         """Each input that is used at all pays a near-fixed price, so those that matter are free."""

@@ -9,7 +9,6 @@ from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
 
 from shadowprice.data.coarsening import LEAST_ROWS, coarse_quantiles
 from shadowprice.data.notices import Notice
@@ -81,7 +80,8 @@ class Encoder:
     def fit(cls, kinds: dict[str, Kind], time: str | None, experiment: Table) -> "Encoder":
         """Learn the scales and levels of the experiment's people, whom every figure describes."""
         names = sorted(kinds, key=lambda name: kinds[name] == "id")
-        return cls(tuple(_fit(experiment, name, kinds[name], time) for name in names), time)
+        fitted = in_threads(lambda x: _fit(experiment, x, kinds[x], time), names)
+        return cls(tuple(fitted), time)
 
     def ignoring(self, names: Collection[str]) -> "Encoder":
         """Everyone gets a typical value of these numbers."""
@@ -140,7 +140,7 @@ class Encoder:
         pieces = table.pieces(self.piece_rows // 4)
 
         def parts() -> Iterator[np.ndarray]:
-            for part, found in in_threads(self.encode_piece, pieces, n_threads=pa.cpu_count()):
+            for part, found in in_threads(self.encode_piece, pieces):
                 oddities.append(found)
                 yield part
 

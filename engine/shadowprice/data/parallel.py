@@ -6,6 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
+import pyarrow as pa
+
 T = TypeVar("T")
 Task = TypeVar("Task")
 
@@ -26,7 +28,11 @@ def bounded_map(
         yield result_of(started.popleft())
 
 
-def in_threads(function: Callable[..., T], *columns: Iterable[Any], n_threads: int) -> Iterator[T]:
+def in_threads(
+    function: Callable[..., T], *columns: Iterable[Any], n_threads: int = 0
+) -> Iterator[T]:
+    """By default, on as many threads as Arrow uses."""
+    n_threads = n_threads or pa.cpu_count()
     with ThreadPoolExecutor(n_threads) as pool:
         submit = partial(pool.submit, function)
         yield from bounded_map(submit, Future.result, *columns, n_ahead=n_threads)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from shadowprice.data.coarsening import round_number
 from shadowprice.data.encoding import MAX_LEVELS, MAX_RANKED, Encoder, Feature, blanks_of
+from shadowprice.data.parallel import in_threads
 from shadowprice.data.table import Table
 
 _MOST_VALUES = 12
@@ -15,9 +16,9 @@ _MOST_VALUES = 12
 
 def segments_of(encoder: Encoder, features: np.ndarray) -> dict[str, pd.Categorical]:
     """Encoded rows grouped by each feature, under the user's own values."""
-    return {
-        x.name: feature_segments(x, features[:, at]) for x, at in encoder.places() if x.kind != "id"
-    }
+    blocks = {x: features[:, at] for x, at in encoder.places() if x.kind != "id"}
+    found = in_threads(feature_segments, blocks, blocks.values())
+    return {x.name: segments for x, segments in zip(blocks, found, strict=True)}
 
 
 def describe_leaves(encoder: Encoder, tree: Any, node: int = 0) -> Iterator[tuple[int, list[str]]]:

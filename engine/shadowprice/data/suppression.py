@@ -28,7 +28,7 @@ def find_suppressed(people: People, file: Table) -> tuple[np.ndarray, list[Notic
 
     absent = listed.filter(pc.invert(pc.is_in(listed, held)))
     absent = pa.concat_arrays([absent, pa.array(file.footer, pa.string())])
-    words = pc.split_pattern_regex(absent, r'[\s,;|"]+').flatten()
+    words = _words(absent)
     is_alike = _is_among(held, pa.concat_arrays([absent, words]))
     addresses = words.filter(pc.match_substring(words, "@"))
     is_unlisted = np.array(own.is_null())
@@ -66,7 +66,7 @@ def listed_ids(people: People, file: Table) -> dict[str, pa.Array]:
     theirs = _listed_column(people, file)
     listed = pa.concat_arrays([id_keys(file.raw(theirs)), id_keys(pa.array(file.columns))])
     listed = pa.concat_arrays([listed.drop_null(), pa.array(file.footer, pa.string())])
-    words = pc.split_pattern_regex(listed, r'[\s,;|"]+').flatten()
+    words = _words(listed)
     ours = rows.find(theirs) if rows.has(theirs) else people.key
     found = {ours: pa.concat_arrays([listed, words])}
     for column in {*person_columns(rows, rows.columns)} - {ours}:
@@ -95,3 +95,8 @@ def _is_among(keys: pa.Array, listed: pa.Array) -> np.ndarray:
     """By what is left after a spreadsheet, or a person, has typed an id again."""
     ours, theirs = (pc.utf8_ltrim(pc.utf8_lower(x), "+0") for x in (keys, listed))
     return np.array(pc.is_in(ours, theirs.filter(pc.not_equal(theirs, ""))))
+
+
+def _words(cells: pa.Array) -> pa.Array:
+    """One cell may hold several ids, or a name beside an address."""
+    return pc.split_pattern_regex(cells, r'[\s,;|"]+').flatten()

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import ndtri
 
-from shadowprice.allocation.evaluation.interval import Interval
+from shadowprice.allocation.evaluation.interval import NORMAL, Interval
 from shadowprice.allocation.evaluation.power import people_per_arm
 from shadowprice.errors import InputError
 from shadowprice.offline_eval.estimators import doubly_robust_terms, effective_shares
@@ -83,21 +83,22 @@ def decide(
     scores: Scores, policies: list[str], doubted: list[int], days: float | None, stakes: Stakes
 ) -> Decision:
     """Where a policy is `doubted`, all that it shows differently from the log counts as cold."""
-    terms = doubly_robust_terms(scores)
+    # Sums down a column are several times faster where it lies in one piece.
+    terms, predicted = map(np.asfortranarray, (doubly_robust_terms(scores), scores.predicted))
     values = terms.mean(0)
     n_requests = len(terms)
     floor, ceiling = _limits(scores, values, stakes.ceiling)
-    unknown = scores.cold.copy()
+    unknown = scores.cold.copy("F")
     if scores.item.any():
         unknown[:, doubted] = scores.item[:, doubted] != 0
     else:  # The file does not say what each policy shows.
         unknown[:, doubted] = 1
-    upside = unknown * (ceiling - scores.predicted).clip(0)
-    downside = unknown * (scores.predicted - floor).clip(0)
+    upside = unknown * (ceiling - predicted).clip(0)
+    downside = unknown * (predicted - floor).clip(0)
 
     def intervals(own: np.ndarray) -> list[Interval]:
         low, high = own - downside, own + upside
-        ends = low.mean(0) - 1.96 * scores.error(low), high.mean(0) + 1.96 * scores.error(high)
+        ends = low.mean(0) - NORMAL * scores.error(low), high.mean(0) + NORMAL * scores.error(high)
         return [Interval(*map(float, x)) for x in zip(own.mean(0), *ends, strict=True)]
 
     cold_shares = scores.cold.mean(0, dtype=float)

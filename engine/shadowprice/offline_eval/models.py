@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
 
 import numpy as np
 import scipy
@@ -10,11 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from shadowprice.allocation.solver.frontier import of_rows
 from shadowprice.allocation.solver.workers import Workers
 from shadowprice.data.encoding import Encoder
 from shadowprice.progress import Reporter
 from shadowprice.training.device import mixed_precision
-from shadowprice.training.folds import Folds, cross_fit, of_rows
+from shadowprice.training.folds import Folds, cross_fit
 from shadowprice.training.layers import choose_members
 from shadowprice.training.scoring import score_rows
 from shadowprice.training.towers import Embeddings, Tower
@@ -24,7 +25,7 @@ _WIDTHS = (32, 32)
 _STEPS, _MOST_STEPS = 750, 1_500
 _ROWS_A_BATCH = 1_024
 _CLASSIFIER_PENALTY, _REWARD_PENALTY, _ID_PENALTY = 0.002, 0.01, 1.0
-_TEMPERATURE_REQUESTS = 20_000
+_TEMPERATURE_REQUESTS, _SCORED_REQUESTS = 20_000, 2**13
 
 
 class _EmbeddingTower(nn.Module):
@@ -134,12 +135,12 @@ class OfflineModels:
         n_members, n_outputs, _ = model.tower.head.weight.shape
         scores = torch.empty(n_members // N_FOLDS * n_outputs, *self.features.shape[:2])
 
-        def score(fold: int, policy: int) -> None:
+        def score(own: _EmbeddingTower, rows: Tensor) -> None:
+            found = score_rows(own, self.features[rows].flatten(0, 1), is_narrow=True)
+            scores[:, rows.cpu()] = found.view(len(scores), len(rows), -1).cpu()
+
+        for fold in self.folds.fold.unique().tolist():
             own, rows = copy.deepcopy(model), (self.folds.fold == fold).nonzero()[:, 0]
             choose_members(own, range(fold, n_members, N_FOLDS))
-            found = score_rows(own, self.features[:, policy].index_select(0, rows))
-            scores[..., policy].index_copy_(1, rows.cpu(), found.flatten(0, 1).cpu())
-
-        cases = product(self.folds.fold.unique().tolist(), range(self.features.shape[1]))
-        list(Workers().map(score, *zip(*cases, strict=True)))
+            list(Workers().map(partial(score, own), rows.split(_SCORED_REQUESTS)))
         return scores

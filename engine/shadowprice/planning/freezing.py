@@ -11,7 +11,6 @@ import torch
 from shadowprice.allocation.constraints.conditions import frozen, offers_of
 from shadowprice.allocation.constraints.frozen import FrozenRule
 from shadowprice.allocation.constraints.prices import by_arm
-from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.data.ids import id_keys
 from shadowprice.data.io.ledger import Layout
 from shadowprice.data.notices import Notice
@@ -180,10 +179,9 @@ def _floors(terms: PlanTerms) -> list[Notice]:
 
 
 def _promise(figures: AllocationFigures, budget: float, expect: int) -> str:
-    total, factor = figures.extra_revenue, expect / figures.rows
-    ends = (x if x is None else factor * x for x in (total.low, total.high))
+    total = figures.extra_revenue.times(expect / figures.rows)
     said = "predicted" if total.low is None else "expected"
     return (
         f"For {expect:,} people and a budget of {amount(budget)}, the {said} "
-        f"{figures.units.gain} is {with_range(Interval(factor * total.estimate, *ends))}."
+        f"{figures.units.gain} is {with_range(total)}."
     )

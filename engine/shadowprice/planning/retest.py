@@ -96,12 +96,8 @@ def _promise(campaign: Campaign, budget_per_head: float) -> Totals:
     """What `allocate` would have said of these people."""
     planner = campaign.planner
     value = planner.evaluate(planner.knapsack.plan(budget_per_head, per_customer=True))
-
-    def each(total: Interval) -> Interval:
-        ends = (x if x is None else x / len(campaign) for x in (total.low, total.high))
-        return Interval(total.estimate / len(campaign), *ends)
-
-    return Totals(*map(each, (value.extra_revenue, value.gain_over_untargeted, value.spend)))
+    totals = value.extra_revenue, value.gain_over_untargeted, value.spend
+    return Totals(*(total.times(1 / len(campaign)) for total in totals))
 
 
 def _conclusion(standing: Standing, measured: Totals, promised: Totals, units: Units) -> str:

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from shadowprice.allocation.evaluation.evidence import Evidence
-from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.allocation.evaluation.league import rank
 from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.data.dataset import Study
@@ -160,7 +159,7 @@ class PreviousRound:
         comparison = RoundComparison(
             previous=self.record.created,
             rows=len(new),
-            gain=Interval(-loss.estimate, -loss.high, -loss.low),
+            gain=loss.times(-1),
             verdict="better" if loss.high < 0 else "worse" if loss.low > 0 else "no-evidence",
         )
         changes = {"comparison": comparison, "notices": [*run.record.notices, *self.notices]}

@@ -128,11 +128,7 @@ class Units:
 
 def size_of(change: Interval) -> Interval:
     """The change in the direction of its estimate."""
-    if change.estimate >= 0:
-        return change
-    if change.low is None or change.high is None:
-        return Interval(-change.estimate)
-    return Interval(-change.estimate, -change.high, -change.low)
+    return change if change.estimate >= 0 else change.times(-1)
 
 
 def league_sentence(league: League, is_doubtful: bool) -> str:

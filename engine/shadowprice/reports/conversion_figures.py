@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from shadowprice.allocation.evaluation.interval import NORMAL
 from shadowprice.conversion.audit import (
     BY_RATE,
     Audit,
@@ -30,7 +31,7 @@ def reliability_figure(audits: Mapping[str, Audit], space: Space) -> go.Figure:
         figure.add_scatter(
             x=table["predicted"],
             y=table["observed"],
-            error_y={"array": 1.96 * table["error"], "thickness": 1},
+            error_y={"array": NORMAL * table["error"], "thickness": 1},
             name=name,
             mode="lines+markers",
             line={"color": colour},
@@ -43,7 +44,7 @@ def group_figure(audit: Audit, space: Space, grouping: str) -> go.Figure:
     table = audit.table(space, grouping)
     figure = go.Figure()
     names = [escape(name) for name in table["group"]]
-    error = {"array": 1.96 * table["error"], "thickness": 1}
+    error = {"array": NORMAL * table["error"], "thickness": 1}
     figure.add_bar(
         x=names, y=table["observed"], error_y=error, name="Measured", marker_color=NEUTRAL
     )

@@ -7,8 +7,8 @@ import plotly.graph_objects as go
 
 from shadowprice.allocation.evaluation.interval import Interval
 from shadowprice.planning.wording import Units, amount
-from shadowprice.reports.colours import NEUTRAL, series_colour
-from shadowprice.reports.figures import intervals_figure
+from shadowprice.reports.colours import series_colour
+from shadowprice.reports.figures import DASHED, intervals_figure
 from shadowprice.runs.comparisons import Comparison
 
 
@@ -55,9 +55,8 @@ def curves_figure(comparison: Comparison) -> go.Figure:
         figure.add_scatter(
             x=budgets, y=score.curve, name=escape(score.name), mode="lines", line=line
         )
-    line = {"color": NEUTRAL, "dash": "dash"}
     figure.add_scatter(
-        x=budgets, y=league.untargeted_curve, name="No targeting", mode="lines", line=line
+        x=budgets, y=league.untargeted_curve, name="No targeting", mode="lines", line=DASHED
     )
     return figure.update_layout(
         xaxis_title="Share of people with an offer"

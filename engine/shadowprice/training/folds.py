@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.solver.frontier import of_rows
 from shadowprice.data.sampling import generator
 from shadowprice.progress import Reporter
 from shadowprice.training.loop import Model, Task, Trace, fit
 from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule
-from shadowprice.training.scoring import score_rows
 
 _SLICES = 10
 _VALIDATION_ROWS = 16_384
@@ -58,19 +58,9 @@ class Folds:
         return rows[torch.randperm(len(rows), device=rows.device)[:most]]
 
 
-def out_of_fold(function: Callable[[Tensor], Tensor], features: Tensor, fold: Tensor) -> Tensor:
-    """Each row's result from its own fold's member. `function` gives folds × ... × rows."""
-
-    def own(chunk: Tensor) -> Tensor:
-        results = function(chunk[:, 1:])
-        return results.gather(0, chunk[:, 0].long().expand(1, *results.shape[1:]))[0]
-
-    return score_rows(own, torch.cat([fold[:, None].to(features), features], 1))
-
-
-def of_rows(values: Tensor, rows: Tensor) -> Tensor:
-    """`values[:, rows]`, twice as fast."""
-    return values.gather(1, rows.expand(len(values), -1))
+def out_of_fold(values: Tensor, fold: Tensor) -> Tensor:
+    """From folds × ... × rows, each row's own fold's."""
+    return values.gather(0, fold.expand(1, *values.shape[1:]))[0]
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:

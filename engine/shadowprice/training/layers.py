@@ -20,16 +20,18 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.zeros(n_members, n_out, 1))
 
     def forward(self, inputs: Tensor, own: Tensor | None = None) -> Tensor:
-        """After `inputs` that all members share may come some of each one's `own`."""
-        if inputs.dim() == 3:
-            return torch.baddbmm(self.bias, self.weight, inputs)
-        weight = self.weight
-        if own is not None:
-            weight, on_own = weight.split([len(inputs), own.shape[1]], 2)
-        # Shared inputs make one large product, which is much the fastest kind.
-        stacked = affine(self.bias.flatten(0, 1), weight.flatten(0, 1), inputs)
-        outputs = stacked.unflatten(0, weight.shape[:2])
-        return outputs if own is None else torch.baddbmm(outputs, on_own, own)
+        return linear(self.bias, self.weight, inputs, own)
+
+
+def linear(bias: Tensor, weight: Tensor, inputs: Tensor, own: Tensor | None = None) -> Tensor:
+    """After `inputs` that all members share may come some of each one's `own`."""
+    if inputs.dim() == 3:
+        return torch.baddbmm(bias, weight, inputs)
+    if own is not None:
+        weight, on_own = weight.split([len(inputs), own.shape[1]], 2)
+    # Shared inputs make one large product, which is much the fastest kind.
+    outputs = affine(bias.flatten(0, 1), weight.flatten(0, 1), inputs).unflatten(0, bias.shape[:2])
+    return outputs if own is None else torch.baddbmm(outputs, on_own, own)
 
 
 class Trunk(nn.Module):
@@ -48,7 +50,10 @@ class Trunk(nn.Module):
         self._activation = activation
 
     def forward(self, inputs: Tensor, own: Tensor | None = None) -> Tensor:
-        hidden = self._activation(self.first(inputs, own))
+        return self.after_first(self.first(inputs, own))
+
+    def after_first(self, sums: Tensor) -> Tensor:
+        hidden = self._activation(sums)
         for layer in self.rest:
             hidden = self._activation(layer(hidden))
         return hidden

@@ -26,7 +26,7 @@ from shadowprice.uplift.overlap import check_overlap
 from shadowprice.uplift.splines.fitting import SplineFitter
 from shadowprice.uplift.splines.search import Search
 from shadowprice.uplift.stages import fit_target, fit_teacher, gated_start, warm_start
-from shadowprice.uplift.weighing import Judge, clusters_of
+from shadowprice.uplift.weighing import Weighing, clusters_of
 
 _GATED_ROUNDS = 1
 
@@ -43,8 +43,8 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
     alone.splines, held = fitter.on_experiment(
         context.splits.fold, lambda share: context.report(Progress("Splines", share))
     )
-    judge = Judge(context, experiment, alone.teacher, held)
-    judge.calibrate(alone)
+    weighing = Weighing(context, experiment, alone.teacher, held)
+    weighing.calibrate(alone)
     if study.log is None:
         alone.distil(study.experiment.features)
         return MethodResult(alone, traces)
@@ -69,7 +69,7 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
     bridge: Bridge = model.bridge
     regions = model.bridge.regions
     if context.settings.gate is None and context.settings.bridge == "gates":
-        confirmed = judge.find_regions(shut, regions)
+        confirmed = weighing.find_regions(shut, regions)
     else:
         bridge = make_bridge(context, N_MEMBERS, constants.bridge_widths)
     if regions.is_uneven.any():
@@ -81,8 +81,8 @@ def fit_bi_dfcl(context: FitContext) -> MethodResult:
     )
     del log, masks, searches  # Their memory is better spent on calibration.
 
-    judge.calibrate(model)
-    judge.calibrate(shut, costs=model.cost)
+    weighing.calibrate(model)
+    weighing.calibrate(shut, costs=model.cost)
     model.distil(study.experiment.features)
     gates = gates and replace(gates, confirmation=confirmed)
     return MethodResult(model, traces, notices, gates, alone, shut)

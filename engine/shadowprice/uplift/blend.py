@@ -86,8 +86,7 @@ class Blend(UpliftModel):
             sources += [self.gated_gap(features, sources), by_fold(outputs[0].log_propensity)]
         revenue = self.revenue(sources, inputs)
         cost = self.cost([*(source[:, 1] for source in scores), revenue], inputs)
-        for_revenue, for_cost = self.units.links
-        return torch.stack([for_revenue.mean(revenue), for_cost.mean(cost)], 1)
+        return self.units.means(torch.stack([revenue, cost], 1))
 
     def log_scores(self, splines: Tensor, target: Tensor) -> Tensor:
         """The log's splines learnt what the Target's level leaves."""

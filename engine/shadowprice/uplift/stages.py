@@ -5,8 +5,9 @@ import copy
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.solver.frontier import of_rows
 from shadowprice.options.hyperparameters import Hyperparameters
-from shadowprice.training.folds import of_rows, weighted_mean
+from shadowprice.training.folds import weighted_mean
 from shadowprice.training.loop import Task, Traces
 from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule

@@ -53,7 +53,7 @@ class Student(Grown):
         *weights, scores = self.head.tensor_split([*accumulate(map(len, parts))], 1)
         for weight, part in zip(weights, parts, strict=True):
             scores = torch.addmm(scores, weight, part)
-        return torch.stack([x.mean(y) for x, y in zip(units.links, scores.chunk(2), strict=True)])
+        return units.means(scores.unflatten(0, (1, 2, -1)))[0]
 
     def _parts(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         hidden = [inputs[0]]

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from shadowprice.options.hyperparameters import Hyperparameters
 from shadowprice.progress import Progress
+from shadowprice.training.folds import out_of_fold
 from shadowprice.training.scoring import score_rows
 from shadowprice.uplift.bilevel.bridges import RegionalBridge
 from shadowprice.uplift.bilevel.regions import Disagreement, Regions, confirmation
@@ -15,7 +16,7 @@ from shadowprice.uplift.calibration import Calibrator
 from shadowprice.uplift.core.context import FitContext
 from shadowprice.uplift.core.networks import Towers
 from shadowprice.uplift.core.outcomes import Rows
-from shadowprice.uplift.core.splits import N_FOLDS, by_fold, held_out, out_of_fold
+from shadowprice.uplift.core.splits import N_FOLDS, by_fold, held_out
 from shadowprice.uplift.splines.fitting import MOST_LOG_ROWS
 
 _LARGE_CLUSTER = 5
@@ -29,7 +30,7 @@ def clusters_of(context: FitContext) -> Tensor | None:
     return person if len(person) >= _LARGE_CLUSTER * len(person.unique()) else None
 
 
-class Judge:
+class Weighing:
     """All scores here are held out, for each fold. `splines` holds the experiment's own."""
 
     def __init__(

@@ -49,6 +49,11 @@ class Interval:
         margin = critical * max(variance, 0) ** 0.5
         return cls(estimate, estimate - margin, estimate + margin)
 
+    def times(self, factor: float) -> "Interval":
+        if self.low is None or self.high is None:
+            return Interval(factor * self.estimate)
+        return Interval(factor * self.estimate, *sorted([factor * self.low, factor * self.high]))
+
 
 def verdict_of(gain_over_untargeted: Interval) -> Verdict:
     low, high = gain_over_untargeted.low, gain_over_untargeted.high

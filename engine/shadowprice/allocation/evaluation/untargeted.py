@@ -1,6 +1,7 @@
 """The line to beat: the best plan that ignores features."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -8,11 +9,16 @@ from torch import Tensor
 from shadowprice.allocation.solver.frontier import Frontier, Predictions
 
 
-class OfferMeans(NamedTuple):
+@dataclass(frozen=True)
+class OfferMeans:
     """Each offer's mean extra revenue and cost, which are all that an untargeted plan knows."""
 
     extra: Tensor
     cost: Tensor
+
+    @cached_property
+    def untargeted(self) -> "Untargeted":
+        return Untargeted(self.extra, self.cost)
 
 
 class Untargeted:

@@ -36,7 +36,7 @@ class Predictions:
         return self.revenue - self.revenue[:, :1]
 
     def __getitem__(self, rows: Tensor) -> "Predictions":
-        return Predictions(self.revenue[rows], self.cost[rows])
+        return Predictions(self.revenue.index_select(0, rows), self.cost.index_select(0, rows))
 
     def to(self, device: torch.device) -> "Predictions":
         return Predictions(self.revenue.to(device), self.cost.to(device))
@@ -49,6 +49,11 @@ class Predictions:
 def pick(values: Tensor, arm: Tensor) -> Tensor:
     """Each row's value under its own arm."""
     return values.gather(1, arm[:, None])[:, 0]
+
+
+def of_rows(values: Tensor, rows: Tensor) -> Tensor:
+    """`values[..., rows]`, several times faster."""
+    return values.gather(-1, rows.expand(*values.shape[:-1], -1))
 
 
 def with_rounding(budget: Amount) -> Amount:
@@ -87,8 +92,7 @@ class Frontier:
         """Walk these people's hulls, one upgrade at a time for all who can still gain."""
         # Offers come first, since torch is much quicker across rows than along short ones.
         revenue, cost = (
-            x.T.gather(1, rows.expand(x.shape[1], -1))
-            for x in (self.predictions.revenue, self.predictions.cost)
+            of_rows(x.T, rows) for x in (self.predictions.revenue, self.predictions.cost)
         )
         cheapest = revenue.masked_fill(cost > cost.amin(0), -math.inf)
         arm = self.start[rows] = _best((cheapest == cheapest.amax(0)).float())[1]
@@ -102,7 +106,7 @@ class Frontier:
                 x.index_select(0, gains)
                 for x in (rows, arm, target, ratio.float().minimum(ceiling))
             )
-            revenue, cost = (x.gather(1, gains.expand(len(x), -1)) for x in (revenue, cost))
+            revenue, cost = (of_rows(x, gains) for x in (revenue, cost))
             price = pick(cost.T, target).double() - pick(cost.T, arm)
             steps.append((rows, arm.short(), target.short(), ceiling, price))
             arm = target

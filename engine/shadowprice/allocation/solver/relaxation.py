@@ -15,6 +15,8 @@ import scipy
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.solver.frontier import of_rows
+
 _TEMPERATURES = [0.25, 0.05, 0.01, 2e-3, 4e-4, 1e-4]
 _CHUNK_ROWS, _SAMPLE_ROWS = 16_384, 30_000
 _CHUNK_CELLS = 2**19
@@ -60,8 +62,11 @@ class Problem:
         return len(self.group)
 
     def __getitem__(self, rows: Tensor | slice) -> "Problem":
-        parts = self.revenue[:, rows], self.cost[:, rows], self.group[rows], self.weight[rows]
-        return Problem(*parts, self.limits, self.bundles)
+        revenue, cost, group, weight = (
+            x[..., rows] if isinstance(rows, slice) else of_rows(x, rows)
+            for x in (self.revenue, self.cost, self.group, self.weight)
+        )
+        return Problem(revenue, cost, group, weight, self.limits, self.bundles)
 
     def bounded(self, bound: Tensor) -> "Problem":
         return replace(self, limits=replace(self.limits, bound=bound))
@@ -117,14 +122,16 @@ class Relaxed(NamedTuple):
     excess: float
 
 
-def relax(problem: Problem) -> Relaxed:
-    """Limits that cannot be met are overrun by as little as can be."""
-    prices = torch.zeros_like(problem.limits.bound)
-    temperatures = _TEMPERATURES
+def relax(problem: Problem, near: Tensor | None = None) -> Relaxed:
+    """Limits that cannot be met are overrun by as little as can be.
+
+    The prices of a like problem, which lie `near` these, save the first steps.
+    """
     if (stride := len(problem) // _SAMPLE_ROWS) > 1:
         sample = problem[::stride]
-        prices = relax(replace(sample, weight=sample.weight * stride)).prices
-        temperatures = temperatures[2:]
+        near = relax(replace(sample, weight=sample.weight * stride), near).prices
+    prices = torch.zeros_like(problem.limits.bound) if near is None else near
+    temperatures = _TEMPERATURES if near is None else _TEMPERATURES[2:]
     shares = torch.empty_like(problem.revenue)
     rest, rows = problem, torch.arange(len(problem))
     for temperature in temperatures:
@@ -135,8 +142,9 @@ def relax(problem: Problem) -> Relaxed:
         shares[:, rows] = soft = torch.where(is_open, soft, soft.round())
         if not is_open.any():
             break
-        rest = rest[is_open].bounded(rest.limits.bound - rest.usage(soft * ~is_open))
-        rows = rows[is_open]
+        still_open = is_open.nonzero()[:, 0]
+        rest = rest[still_open].bounded(rest.limits.bound - rest.usage(soft * ~is_open))
+        rows = rows[still_open]
     excess = (problem.usage(shares) - problem.limits.bound) / problem.units[1]
     return Relaxed(shares, prices, float(excess.max()))
 
@@ -214,7 +222,7 @@ def _dual(
         value = value + part.weight @ (best + temperature * total.log())
         slope -= part.usage(shares.div_(total))
         torn = (total > 1 + _LEAST_DOUBT).nonzero()[:, 0]
-        variance += _variance_of_usage(part[torn], shares[:, torn])
+        variance += _variance_of_usage(part[torn], of_rows(shares, torn))
     return float(value), slope.numpy(), (variance / temperature).numpy()
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from shadowprice.data.encoding import MAX_LEVELS, Kind, is_category, read_amounts
 from shadowprice.data.keys import names_people
 from shadowprice.data.notices import Notice
+from shadowprice.data.parallel import in_threads
 from shadowprice.data.roles import is_named_like_id
 from shadowprice.data.table import Table
 from shadowprice.names import column_key
@@ -47,32 +48,31 @@ def choose_features(
     candidates = sorted(asked if is_chosen else set(table.columns) - set(taken), key=column_key)
     after = {table.find(column) for column in screen.after}
     candidates = [column for column in candidates if column not in after]
-    kinds: dict[str, Kind] = {}
-    notices = []
-    for column in candidates:
+
+    def judged(column: str) -> tuple[Kind | None, Notice | None]:
+        def left_out(why: str, level: Literal["warning", "info"] = "info") -> tuple[None, Notice]:
+            return None, Notice(level, f"'{column}' is left out: {why}.")
+
         if column in taken or table.is_nested(column):
             reason = f"it is the {taken[column]} column" if column in taken else "it is nested"
-            level: Literal["warning", "info"] = "warning" if is_chosen else "info"
-            notices.append(Notice(level, f"'{column}' is left out: {reason}."))
-            continue
+            return left_out(reason, "warning" if is_chosen else "info")
         kind, values = _read(table, column, screen)
         if values is None:
-            text = f"'{column}' is left out: a date is used only beside the send date (--time)."
-            notices.append(Notice("info", text))
-        elif useless := why_useless(column, kind, values, is_chosen):
-            notices.append(Notice("info", f"'{column}' is left out: {useless}."))
-        elif not (is_chosen or screen.embeds_ids) and names_people(table, column):
-            notices.append(Notice("info", f"'{column}' is left out: it says who a person is."))
-        elif leak := screen.late.get(column) or screen.why_leaked(kind, values, len(candidates)):
-            action = "stays because you named it, but" if is_chosen else "is left out:"
-            notices.append(Notice("warning", f"'{column}' {action} {leak}."))
-            if is_chosen:
-                kinds[column] = kind
-        elif log is not None and not is_chosen and not log.has(column):
-            notices.append(Notice("warning", f"'{column}' is left out: {log.name} lacks it."))
-        else:
-            kinds[column] = kind
-    return kinds, notices
+            return left_out("a date is used only beside the send date (--time)")
+        if useless := why_useless(column, kind, values, is_chosen):
+            return left_out(useless)
+        if not (is_chosen or screen.embeds_ids) and names_people(table, column):
+            return left_out("it says who a person is")
+        if leak := screen.late.get(column) or screen.why_leaked(kind, values, len(candidates)):
+            doubt = Notice("warning", f"'{column}' stays because you named it, but {leak}.")
+            return (kind, doubt) if is_chosen else left_out(leak, "warning")
+        if log is not None and not is_chosen and not log.has(column):
+            return left_out(f"{log.name} lacks it", "warning")
+        return kind, None
+
+    found = [*in_threads(judged, candidates)]
+    kinds = {column: kind for column, (kind, _) in zip(candidates, found, strict=True) if kind}
+    return kinds, [notice for _, notice in found if notice]
 
 
 def names_a_thing(column: str) -> bool:

@@ -104,6 +104,9 @@ def _without_formulas(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
             return f"{cell} AS {header}"
         formula = FORMULA.replace("'", "''")
         runs = f"regexp_matches({cell}, '{formula}') AND NOT regexp_full_match({cell}, '{_NUMBER}')"
-        return f"if({runs}, '''' || {cell}, {cell}) AS {header}"
+        # The first test is far quicker, and settles nearly every cell.
+        is_plain = f"{cell} BETWEEN '0' AND ':' OR {cell} BETWEEN 'A' AND '~'"
+        cases = f"WHEN {is_plain} THEN {cell} WHEN {runs} THEN '''' || {cell} ELSE {cell}"
+        return f"CASE {cases} END AS {header}"
 
     return rows.project(", ".join(map(column, rows.columns, map(str, rows.types))))

@@ -233,7 +233,7 @@ class Programme:
             extra_revenue=found.extra_revenue,
             gain_over_untargeted=found.gain_over_untargeted,
             profit=profit,
-            marginal_return=slope and _scaled(slope, entry.margin.worth / factor),
+            marginal_return=slope and slope.times(entry.margin.worth / factor),
             recommendation=call_of(found.gain_over_untargeted, profit, is_doubted)[0],
             list_cost=plan.spend,
             cost_factor=factor,
@@ -280,10 +280,5 @@ def in_holdout(ids: np.ndarray, share: float) -> np.ndarray:
     return pd.util.hash_array(ids) / 2.0**64 < share
 
 
-def _scaled(total: Interval, factor: float) -> Interval:
-    ends = (x if x is None else factor * x for x in (total.low, total.high))
-    return Interval(factor * total.estimate, *ends)
-
-
 def _moved(total: Interval, estimate: float) -> Interval:
-    return _scaled(total, estimate / total.estimate) if total.estimate else Interval(estimate)
+    return total.times(estimate / total.estimate) if total.estimate else Interval(estimate)

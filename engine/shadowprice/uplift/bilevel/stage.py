@@ -6,8 +6,8 @@ from dataclasses import asdict
 import torch
 from torch import Tensor
 
+from shadowprice.allocation.solver.frontier import of_rows
 from shadowprice.progress import Progress
-from shadowprice.training.folds import of_rows
 from shadowprice.training.loop import Task, Traces, UpperLevel
 from shadowprice.training.loss_terms import LossTerms
 from shadowprice.training.schedule import Schedule

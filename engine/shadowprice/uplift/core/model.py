@@ -10,11 +10,11 @@ from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.data.dataset import Offer
 from shadowprice.data.doses import personal_shapes, response_curves
 from shadowprice.data.encoding import Encoder
+from shadowprice.training.folds import out_of_fold
 from shadowprice.training.scoring import score_rows
 from shadowprice.uplift.core.networks import TowerShape
 from shadowprice.uplift.core.outcomes import Links, OutcomeScale
 from shadowprice.uplift.core.response import amounts_among, smoothed
-from shadowprice.uplift.core.splits import out_of_fold
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class UpliftModel(nn.Module):
 
     def predict(self, features: np.ndarray) -> Predictions:
         """What is served: the folds' average."""
-        return self._restore(score_rows(self.average, self._place(features)))
+        return self._restore(score_rows(self.average, self._place(features), is_narrow=True))
 
     def served(self, features: Tensor) -> Predictions:
         """The same in one pass, which can be traced."""

@@ -104,11 +104,6 @@ def by_fold(values: Tensor) -> Tensor:
     return values.unflatten(0, (N_FOLDS, 2)).mean(1)
 
 
-def out_of_fold(values: Tensor, fold: Tensor) -> Tensor:
-    """From folds × ... × rows, each row's own fold's."""
-    return values.gather(0, fold.expand(1, *values.shape[1:]))[0]
-
-
 def held_out(values: Tensor, masks: Masks) -> Tensor:
     """For each fold, every row's value from the member that did not train on it."""
     first, second = values.unflatten(0, (N_FOLDS, 2)).unbind(1)

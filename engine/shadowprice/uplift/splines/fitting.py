@@ -20,7 +20,7 @@ from shadowprice.uplift.core.splits import N_FOLDS
 from shadowprice.uplift.splines.grid import Grid
 from shadowprice.uplift.splines.levels import recurring_values
 from shadowprice.uplift.splines.model import Splines
-from shadowprice.uplift.splines.sample import Sample
+from shadowprice.uplift.splines.sample import SKETCH, Sample
 from shadowprice.uplift.splines.search import Found, Search
 
 # Each member leaves out two folds: it serves either, and is calibrated on the other.
@@ -118,6 +118,9 @@ class SplineFitter:
 
     def _sample(self, rows: Rows, level: Tensor, unit: Tensor | None) -> Sample:
         offers = torch.arange(len(self.shares), device=rows.arm.device)[:, None]
+        order = torch.arange(len(rows), device=rows.arm.device)
+        order[SKETCH] = rows.arm[SKETCH].argsort(stable=True)
+        rows, level, unit = rows.take(order), level[order], None if unit is None else unit[order]
         shapes = self._blueprint.shapes
         return Sample(
             columns=rows.features.T.float().contiguous(),

@@ -2,6 +2,8 @@
 
 import copy
 from dataclasses import replace
+from itertools import chain
+from operator import call
 
 import numpy as np
 import torch
@@ -56,16 +58,11 @@ class Proposer:
     def _extended(self, terms: list[Term], residual: Tensor, curvature: Tensor) -> list[Term]:
         """The likeliest products of a parent and one more factor."""
         parents = self._parents(terms)
-        pieces = zip(
-            self._tallies,
-            self._sample.values(parents),
-            in_pieces(self._carriers * residual),
-            strict=True,
-        )
-        scores = total(tally(values, own) for tally, values, own in pieces)
-        information = self._tallies[0](
-            next(self._sample.values(parents)).square(), curvature[None, SKETCH]
-        )
+        later = self._sample.values(parents)
+        first = next(later)
+        pieces = chain([first], later), in_pieces(self._carriers * residual)
+        scores = total(map(call, self._tallies, *pieces))
+        information = self._tallies[0](first.square(), curvature[None, SKETCH])
         by_pattern = self._carriers.square() @ curvature / curvature[SKETCH].sum()
         gains = self._grid.gains(scores, (information[..., None] * by_pattern).flatten(2))
         gains = gains.unflatten(2, (len(parents), -1)).amax(3)

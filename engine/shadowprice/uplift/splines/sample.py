@@ -21,7 +21,7 @@ _MOST_LOST, _HALVINGS = 40, 6
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows in random order, on each tensor's last axis.
+    """Rows on each tensor's last axis. Each piece is a random one, and `SKETCH` is sorted by offer.
 
     `given` is 1 for the offer that a row got, less each offer's usual share. `offset` is the level
     that is already known, and `unit` numbers the clusters, if there are any. `curves` and
@@ -52,6 +52,10 @@ class Sample:
         weighted, residual = given * self.weight, self.outcome - self.link.mean(self.offset)
         means = torch.linalg.pinv(weighted @ given.T, rtol=1e-4) @ (weighted @ residual)
         return torch.cat([patterns, pad(_of_range_one(means[None] @ self.curves), (1, 0))])
+
+    def sketch_counts(self) -> list[int]:
+        """Its rows on each offer."""
+        return self.given[:, SKETCH].argmax(0).bincount(minlength=len(self.given)).tolist()
 
     def values(self, terms: list[Term]) -> Iterator[Tensor]:
         """Terms × rows, for each piece of the rows in turn."""

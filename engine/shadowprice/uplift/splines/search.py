@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import torch
@@ -47,7 +48,7 @@ class Search:
     ) -> None:
         self._sample, self._values, self._constants = sample, values, constants
         self._levels = {x: level_of(y, sample.columns[x]) for x, y in values.items()}
-        self.patterns = sample.patterns()
+        self.patterns, self._counts = sample.patterns(), sample.sketch_counts()
         effects = self.patterns[1:, 1:] @ sample.given
         self._carriers = torch.cat([torch.ones_like(effects[:1]), effects])
         # A level may also move the offers and leave the control where it is.
@@ -88,12 +89,13 @@ class Search:
         """One step of Newton's method, in which columns may come and go. Returns its gain."""
         residual, curvature = self._sample.working(self._score)
         terms, carriers = [*dict.fromkeys(found)], self._carriers
-        values = next(self._sample.values(terms))
+        later = self._sample.values(terms)
+        values = next(later)
         centres = values @ curvature[SKETCH] / curvature[SKETCH].sum()
         centres[0] = 0
         slopes = total(
             x @ y.T
-            for x, y in zip(self._sample.values(terms), in_pieces(carriers * residual), strict=True)
+            for x, y in zip(chain([values], later), in_pieces(carriers * residual), strict=True)
         )
         slopes -= centres[:, None] * slopes[0]
         old = np.zeros((len(terms), len(carriers)))
@@ -148,10 +150,10 @@ class Search:
         is_tried |= was_in
         term, pattern = np.nonzero(is_tried)
 
-        columns = values[term] * carriers[:, SKETCH][pattern]
-        gram = (scale * (columns * curvature[SKETCH]) @ columns.T).double().cpu().numpy()
+        products, largest = self._products(values, curvature, term, pattern)
+        gram = (scale * products).double().cpu().numpy()
         # The sketch may lack the few rows that tell two columns apart.
-        unseen = _UNSEEN_ROWS * (scale - 1) * curvature.mean() * columns.abs().amax(1).clamp(min=1)
+        unseen = _UNSEEN_ROWS * (scale - 1) * curvature.mean() * largest.clamp(min=1)
         gram += np.diag(unseen.cpu().numpy() + 1e-5 * gram.diagonal())
         sizes = squares.mean(1).sqrt().clamp(min=0.3).cpu().numpy()
         spread = np.where(pattern == 0, _LEVEL_SPREAD, _EFFECT_SPREAD) / sizes[term]
@@ -172,6 +174,22 @@ class Search:
             price,
         )
         return new, sizes
+
+    def _products(
+        self, values: Tensor, curvature: Tensor, term: np.ndarray, pattern: np.ndarray
+    ) -> tuple[Tensor, Tensor]:
+        """The columns' Gram matrix on the sketch, and each one's largest size.
+
+        A carrier is the same for all of an offer's rows, so only the terms need multiplying.
+        """
+        gram, largest = values.new_zeros(len(term), len(term)), values.new_zeros(len(term))
+        wholes = values, curvature[SKETCH], self._carriers[:, SKETCH]
+        by_offer = zip(*(x.split(self._counts, -1) for x in wholes), strict=True)
+        for own, weight, carriers in (x for x in by_offer if len(x[1])):
+            carrier = carriers[pattern, 0]
+            gram.addcmul_((own * weight @ own.T)[term][:, term], carrier.outer(carrier))
+            largest = largest.maximum(own.abs().amax(1)[term] * carrier.abs())
+        return gram, largest
 
     def _fit_levels(self, inputs: dict[int, Tensor]) -> None:
         """The ways overlap, so each is fitted to what the stronger ones leave."""
