@@ -91,7 +91,7 @@ def main(
     print(f"The difference: {mean_with_margin(loss['ours'] - loss[best])}\n")
 
     table = regrets(worlds(seeds, logged_surfaces, scale), has_log=True)
-    peers = table[[*LEARNERS]].join(alone[[*LEARNERS]], rsuffix=", alone")
+    peers = table[[*LEARNERS]].join(alone[[*LEARNERS]].add_suffix(", alone"))
     table = table[["ours", "spend"]].assign(alone=alone["ours"], peer=peers.min(axis="columns"))
     table["ratio"] = table["ours"] / table["peer"]
     print(table.assign(best=peers.idxmin(axis="columns")).round(3).to_string())

@@ -2,6 +2,7 @@
 
 Each figure is revenue at equal spend, over that of `tsm-sl` on the experiment: true revenue in the
 simulated worlds, and the EOM of unseen rows in real data. A draw is one world, or one random split.
+Beside it is its lead over `bi-dfcl-ppl`, paired by draw, which tells the variants apart.
 """
 
 from dataclasses import dataclass
@@ -151,29 +152,29 @@ def report(title: str, draws: list[tuple[str, int, str]]) -> None:
     def of(entry: str, share: float) -> pd.DataFrame:
         return table.xs((entry, share), level=(1, 2))
 
-    def relative(entry: str, share: float, columns: list[str]) -> str:
-        return mean_with_margin(
-            (of(entry, share)[columns] / of(REFERENCE, 1)[columns]).mean(axis=1)
-        )
+    def relative(entry: str, share: float, columns: list[str]) -> pd.Series:
+        return (of(entry, share)[columns] / of(REFERENCE, 1)[columns]).mean(axis=1)
 
     for study, entries in STUDIES.items():
         print(f"\n{title}, {len(draws)} draws: {study}")
         for entry, share in entries:
             area = f"  AUCC {mean_with_margin(of(entry, share)['aucc'])}" if "aucc" in table else ""
             seconds = of(entry, share)["seconds"].mean()
-            print(
-                f"{entry:<56}{share:>5.0%}  {relative(entry, share, budgets)}{area}{seconds:6.0f} s"
-            )
+            earned = relative(entry, share, budgets)
+            lead = earned - relative("bi-dfcl-ppl", 1, budgets)
+            figures = f"{mean_with_margin(earned)}  lead {mean_with_margin(lead)}"
+            print(f"{entry:<56}{share:>5.0%}  {figures}{area}{seconds:6.0f} s")
     print(f"\n{title}: budgets of {BUDGET_SHARES} of the dearest offer for all")
     for entry in BY_BUDGET:
-        print(f"{entry:<16}", *(relative(entry, 1, [budget]) for budget in budgets), sep="   ")
+        earned = (mean_with_margin(relative(entry, 1, [budget])) for budget in budgets)
+        print(f"{entry:<16}", *earned, sep="   ")
 
 
 def main(
     hillstrom: Path | None = None,
     criteo: Path | None = None,
     families: str = "doses,segments,rules",
-    worlds: int = 1,
+    worlds: int = 3,
     splits: int = 3,
 ) -> None:
     """`worlds` of each simulated family, and `splits` of each real file."""

@@ -16,20 +16,19 @@ from scipy import stats
 import shadowprice
 from shadowprice.data.io.files import replacing
 
-FOLDER = Path(__file__).with_name(".results")
-
 
 @cache
-def _code() -> str:
-    """Results are kept by the code that made them: the engine's and the benchmarks'."""
-    folders = Path(shadowprice.__file__).parent, FOLDER.parent
-    files = sorted(path for folder in folders for path in folder.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+def results_folder() -> Path:
+    """Results are kept by the code that made them: the engine's and the studies'."""
+    engine, studies = Path(shadowprice.__file__).parent, Path(__file__).parent
+    files = [*sorted(engine.rglob("*.py")), *sorted(studies.glob("*.py"))]
+    code = hashlib.sha256(b"".join(path.read_bytes() for path in files))
+    return studies / ".results" / code.hexdigest()[:12]
 
 
 def remembered(study: Callable[..., Any], case: tuple[Any, ...]) -> Any:
     name = " ".join(f"{x:g}" if isinstance(x, float) else Path(str(x)).name for x in case)
-    path = FOLDER / _code() / study.__name__ / f"{name}.json"
+    path = results_folder() / study.__name__ / f"{name}.json"
     if not path.exists():
         text = json.dumps(study(*case))
         with replacing(path) as draft:

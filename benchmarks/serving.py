@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import socket
 import subprocess
 import sys
 import time
@@ -13,13 +12,13 @@ from typing import Any
 
 import httpx
 
+from benchmarks.browser import free_port
+
 
 @contextmanager
 def started(*words: object) -> Iterator[tuple[subprocess.Popen[bytes], int]]:
     """Python with these arguments and a `--port`, once it answers."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     process = subprocess.Popen([sys.executable, *map(str, words), "--port", str(port)])
     try:
         while process.poll() is None:

@@ -12,7 +12,7 @@ import typer
 from scipy.special import expit, logit
 
 import shadowprice
-from benchmarks.results import FOLDER, run_all
+from benchmarks.results import results_folder, run_all
 from shadowprice.allocation.evaluation.profit import Margin
 from shadowprice.allocation.goals import Goal
 from shadowprice.data.design import Unanswered
@@ -104,7 +104,7 @@ GOALS = {
 
 
 def kept_run(shop: str, seed: int) -> UpliftRun:
-    path = FOLDER / "spend runs" / f"{shop} {seed}"
+    path = results_folder() / "spend runs" / f"{shop} {seed}"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         SHOPS[shop].train(seed).save(path)

@@ -33,6 +33,8 @@ class TimedFeature:
     def prepare(self, files: Files) -> None:
         files.make_run()
         files.make(*self.tables)
+        if "customers.parquet" in self.tables:
+            files.make_campaigns()
         if "CatBoost" in self.peers and "people.csv" in self.tables:
             peers.fitted_learner(files)
 
@@ -127,6 +129,47 @@ FEATURES = {
             ),
         ],
         steps.compare,
+    ),
+    "design": TimedFeature(
+        ("people.csv",),
+        lambda x: shadowprice.design(
+            x["people.csv"], control="No offer", offer=["Offer"], out=x.out("test.csv")
+        ),
+        lambda x: [
+            "design",
+            x["people.csv"],
+            *_flags({"control": "No offer", "offer": "Offer", "out": x.out("test.csv")}),
+        ],
+        steps.design,
+    ),
+    "adopt": TimedFeature(
+        ("scores.parquet",),
+        lambda x: shadowprice.adopt(x["scores.parquet"], **ROLES),
+        lambda x: ["adopt", x["scores.parquet"], *_flags(ROLES), "--out", x.out("adopted")],
+        steps.adopt,
+    ),
+    "evaluate": TimedFeature(
+        ("later.csv",),
+        lambda x: shadowprice.evaluate(x.run, 0.2, on=x["later.csv"]).summary(),
+        lambda x: ["evaluate", x.run, "--on", x["later.csv"], "--budget-per-head=0.2"],
+        steps.evaluate,
+    ),
+    "policy": TimedFeature(
+        ("people.csv",),
+        lambda x: shadowprice.policy(x.run, x["people.csv"], x.budget, out=x.out("a.policy")),
+        lambda x: [
+            "policy",
+            x.run,
+            x["people.csv"],
+            *_flags({"budget": x.budget, "out": x.out("a.policy")}),
+        ],
+        steps.policy,
+    ),
+    "programme": TimedFeature(
+        ("customers.parquet",),
+        lambda x: shadowprice.programme(x.programme, x["customers.parquet"], out=x.out("a.csv")),
+        lambda x: ["programme", x.programme, x["customers.parquet"], "--out", x.out("a.csv")],
+        steps.programme,
     ),
     "conversion": TimedFeature(
         ("shown.parquet",),

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 import shadowprice
+from benchmarks import campaigns
 from benchmarks.impression_worlds import draw_impressions
 from benchmarks.wide import draw_wide
 from shadowprice.bidding.simulator import simulate_auctions
@@ -20,13 +21,26 @@ ROLES = {"treatment": "offer", "control": "offer 0", "revenue": "revenue", "cost
 _RANKERS = RANKERS | {f"other {n}": Ranker(fit=0.1 * n, cheap=0.5) for n in range(3)}
 
 
-def _world(source: str) -> Callable[[int], pd.DataFrame]:
-    return lambda n_rows: draw_wide(source, n_rows, N_FEATURES, SEED).table
+def _world(source: str, piece: int = 0) -> Callable[[int], pd.DataFrame]:
+    return lambda n_rows: draw_wide(source, n_rows, N_FEATURES, SEED, piece).table
+
+
+def _scores(n_rows: int) -> pd.DataFrame:
+    """An experiment, with the truth as its scores."""
+    world = draw_wide("experiment", n_rows, N_FEATURES, SEED)
+    scores = (
+        pd.DataFrame(values).add_prefix(f"{name}_offer ")
+        for name, values in (("revenue", world.revenue), ("cost", world.cost))
+    )
+    return world.table[["customer_id", "offer", "revenue", "cost"]].join([*scores])
 
 
 # Each file's rows at the usual size, and how it is drawn.
 _TABLES: dict[str, tuple[int, Callable[[int], pd.DataFrame]]] = {
     "rct.csv": (20_000, _world("experiment")),
+    "later.csv": (20_000, _world("experiment", piece=1)),
+    "scores.parquet": (20_000, _scores),
+    "customers.parquet": (100_000, lambda n: campaigns.customers(n, SEED)),
     "obs.csv": (300_000, _world("log")),
     "people.csv": (100_000, _world("audience")),
     "shown.parquet": (100_000, lambda n: draw_impressions("smooth", SEED, n, n_numbers=28).table),
@@ -66,6 +80,16 @@ class Files:
         if not (path := self.root / "run").exists():
             shadowprice.train(self.usual["rct.csv"], self.usual["obs.csv"], **ROLES, out=path)
         return path
+
+    @property
+    def programme(self) -> Path:
+        head = f"budget = {3 * self.budget}"
+        return campaigns.write_programme(self.make_campaigns() / "four.toml", head)
+
+    def make_campaigns(self) -> Path:
+        if not (folder := self.root / "campaigns").exists():
+            campaigns.train_runs(folder, 20_000, SEED)
+        return folder
 
     @property
     def budget(self) -> float:

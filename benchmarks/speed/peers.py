@@ -49,7 +49,13 @@ def fitted_learner(files: Files) -> Callable[[pd.DataFrame], tuple[np.ndarray, n
 
 def scoring(files: Files) -> Work:
     predict = fitted_learner(files)
-    return lambda: predict(_read(files, "people.csv"))
+
+    def work() -> None:
+        people = pd.read_csv(files["people.csv"], engine="pyarrow")
+        scores = pd.DataFrame(np.hstack(predict(people))).add_prefix("score ")
+        csv.write_csv(pa.table(scores.join(people["customer_id"])), files.root / "scored.csv")
+
+    return work
 
 
 def bisect(revenue: np.ndarray, cost: np.ndarray, budget: float) -> np.ndarray:

@@ -1,13 +1,15 @@
 """Each feature on its page. What comes before the `yield` is not timed."""
 
+import shutil
 from collections.abc import Iterator
 
 from playwright.sync_api import Page, expect
 
 import shadowprice
+from benchmarks.campaigns import NAMES
 from benchmarks.speed.files import SIZES, Files
 from benchmarks.speed.peers import rules_of
-from tests.pages.actions import expand, go, pick, select, settle
+from tests.pages.actions import expand, go, panel, pick, select, settle
 
 
 def _open(page: Page, address: str, title: str) -> None:
@@ -18,6 +20,12 @@ def _open(page: Page, address: str, title: str) -> None:
 
 def _for_everyone(page: Page, files: Files) -> None:
     page.get_by_text(f"for {100_000 * SIZES[files.size]:,.0f} people").wait_for()
+
+
+def _plan(page: Page, address: str, files: Files) -> None:
+    _open(page, address, "Budget")
+    select(page, "Audience", "my people.csv")
+    _for_everyone(page, files)
 
 
 def read(page: Page, address: str, files: Files) -> Iterator[None]:
@@ -79,12 +87,57 @@ def rules(page: Page, address: str, files: Files) -> Iterator[None]:
 
 def report(page: Page, address: str, files: Files) -> Iterator[None]:
     """Of a plan that is already on the page."""
-    _open(page, address, "Budget")
-    select(page, "Audience", "my people.csv")
-    _for_everyone(page, files)
+    _plan(page, address, files)
     page.get_by_role("button", name="More", exact=True).click()
     yield
     _download(page, "The report")
+
+
+def design(page: Page, address: str, files: Files) -> Iterator[None]:
+    _open(page, address, "Design")
+    yield
+    pick(page, "People", "my people.csv")
+    page.get_by_text("From 'my people.csv'").wait_for()
+    _download(page, "Download the list")
+
+
+def adopt(page: Page, address: str, files: Files) -> Iterator[None]:
+    _open(page, address, "Adopt")
+    select(page, "Scores", "my scores.parquet")
+    select(page, "Control", "offer 0")
+    yield
+    page.get_by_role("button", name="Adopt the scores").click()
+    page.get_by_role("button", name="Open run").wait_for()
+
+
+def evaluate(page: Page, address: str, files: Files) -> Iterator[None]:
+    _open(page, address, "Evaluate")
+    yield
+    pick(page, "New experiment", "my later.csv")
+    page.get_by_text("on 'my later.csv'").wait_for()
+
+
+def policy(page: Page, address: str, files: Files) -> Iterator[None]:
+    """Of a plan that is already on the page."""
+    _plan(page, address, files)
+    panel(page, "Go live")
+    page.get_by_role("textbox", name="Policy name").fill("Spring")
+    yield
+    page.get_by_role("button", name="Publish it").click()
+    page.get_by_text("is on the Live page").wait_for()
+
+
+def programme(page: Page, address: str, files: Files) -> Iterator[None]:
+    workspace = files.root / "workspace"
+    for name in NAMES:
+        shutil.copytree(files.programme.with_name(name), workspace / "runs" / name)
+    (workspace / "programmes").mkdir()
+    named = files.programme.read_text().replace('run = "', 'run = "../runs/')
+    (workspace / "programmes" / "Four.toml").write_text(named)
+    _open(page, address, "Programme")
+    yield
+    pick(page, "Audience", "my customers.parquet")
+    _download(page, "Download the list")
 
 
 def job(
