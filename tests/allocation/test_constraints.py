@@ -121,3 +121,17 @@ def test_streaming_keeps_every_limit_and_earns_as_much_as_solving_at_once(budget
     assert (shares * revenue).sum() >= 0.9995 * (relax(whole).shares * revenue).sum()
     impossible = whole.bounded(torch.tensor([budget * n, -41, 500]).double())
     assert solve_streamed(StreamedProblem(impossible.__getitem__, group, 3), 0) is None
+
+
+@pytest.mark.parametrize("far", [-1e9, -1.0, 0.0, 3.0, 1e9])
+def test_any_starting_prices_lead_to_the_linear_programmes_optimum(far):
+    predictions, people, rules = constrained.draw(2_000, 7)
+    constraints = ConstraintSet.of(
+        rules, constrained.LABELS, People.by_row(read_table(people), None), 2_000
+    )
+    problem = constraints.with_budget(2_600).problem(predictions, constraints.group)
+    relaxed = relax(problem, near=torch.full_like(problem.limits.bound, far))
+    written = constrained.linear_programme(predictions, people, rules, 2_600)
+    earned = float((relaxed.shares.T * predictions.extra_revenue).sum())
+    assert relaxed.excess < 0.1
+    assert earned == pytest.approx(-constrained.highs(predictions, *written).fun, rel=1e-3)

@@ -21,6 +21,8 @@ _TEMPERATURES = [0.25, 0.05, 0.01, 2e-3, 4e-4, 1e-4]
 _CHUNK_ROWS, _SAMPLE_ROWS = 16_384, 30_000
 _CHUNK_CELLS = 2**19
 _MOST_PRICE = 1e3
+# Prices beyond this come from a limit that could hardly be met, and are a poor start.
+_FAR_PRICE = 10
 _MOST_STEPS = 60
 _MANY_GROUPS = 128
 _SURE = 1 - 1e-6
@@ -130,14 +132,16 @@ def relax(problem: Problem, near: Tensor | None = None) -> Relaxed:
     if (stride := len(problem) // _SAMPLE_ROWS) > 1:
         sample = problem[::stride]
         near = relax(replace(sample, weight=sample.weight * stride), near).prices
-    prices = torch.zeros_like(problem.limits.bound) if near is None else near
-    temperatures = _TEMPERATURES if near is None else _TEMPERATURES[2:]
+    prices, temperatures = torch.zeros_like(problem.limits.bound), _TEMPERATURES
+    revenue_unit, units = problem.units
+    if near is not None and (near.abs() * units / revenue_unit).max() < _FAR_PRICE:
+        prices, temperatures = near, _TEMPERATURES[2:]
     shares = torch.empty_like(problem.revenue)
     rest, rows = problem, torch.arange(len(problem))
     for temperature in temperatures:
         rest = rest.compact()
-        prices = _newton(rest, prices, temperature, *problem.units)
-        soft = (rest.surplus(prices) / (temperature * problem.units[0])).softmax(0)
+        prices = _newton(rest, prices, temperature, revenue_unit, units)
+        soft = (rest.surplus(prices) / (temperature * revenue_unit)).softmax(0)
         is_open = soft.amax(0) < _SURE
         shares[:, rows] = soft = torch.where(is_open, soft, soft.round())
         if not is_open.any():
@@ -145,7 +149,7 @@ def relax(problem: Problem, near: Tensor | None = None) -> Relaxed:
         still_open = is_open.nonzero()[:, 0]
         rest = rest[still_open].bounded(rest.limits.bound - rest.usage(soft * ~is_open))
         rows = rows[still_open]
-    excess = (problem.usage(shares) - problem.limits.bound) / problem.units[1]
+    excess = (problem.usage(shares) - problem.limits.bound) / units
     return Relaxed(shares, prices, float(excess.max()))
 
 
@@ -172,8 +176,9 @@ def _newton(
             curvature * np.outer(scale, scale) / revenue_unit,
         )
 
-    point = prices.numpy() / scale
     least = -_MOST_PRICE * problem.limits.is_exact.numpy()
+    # Another problem's prices may lie beyond this one's bounds.
+    point = (prices.numpy() / scale).clip(least, _MOST_PRICE)
     value, slope, curvature = dual(point)
     radius = 4 * temperature
     for _ in range(_MOST_STEPS):
