@@ -31,14 +31,15 @@ _STARTING = threading.Lock()
 _last_starts: dict[tuple[str, str], tuple[Options, str, float]] = {}
 
 
-def start(kind: str, name: str, options: Options) -> None:
-    """The second half of a double click starts nothing."""
+def start(kind: str, name: str, options: Options, is_typed: bool = False) -> None:
+    """The second half of a double click starts nothing. Another typed name is another job."""
     require_writer()
     starter, act = (visitor(), kind), Act(by=records.known_as())
     # The second click may run beside the first, and may end it at any call to Streamlit.
     with _STARTING:
         before, earlier, when = _last_starts.get(starter, (None, name, 0.0))
-        if before == options and time.monotonic() - when < _DOUBLE_CLICK_SECONDS:
+        is_same = before == options and (name == earlier or not is_typed)
+        if is_same and time.monotonic() - when < _DOUBLE_CLICK_SECONDS:
             name = earlier
         else:
             start_job(workspace(), kind, name, options)
@@ -98,14 +99,14 @@ def start_button(
         name = str(st.text_input(title, width=320, **shown)).strip()
         is_pressed = st.button(label, type="primary", disabled=options is None or is_read_only())
     with st.container(), showing_bad_input():
-        if name == suggested:
+        if not (is_typed := name != suggested):
             name = free_name(workspace(), kind, stem)
         is_asked = is_pressed or st.session_state.get(f"replace {kind}")
         if is_comparison and is_asked and name in workspace().comparisons():
             st.warning(plain(f"'{name}' exists. Choose another name, or replace its result."))
             is_pressed = st.button("Replace it, reusing its fits", key=f"replace {kind}")
         if is_pressed and options:
-            start(kind, name, options())
+            start(kind, name, options(), is_typed)
             remember(key, None)
             st.rerun()
     show_jobs(jobs_of(kind, is_mine=True))

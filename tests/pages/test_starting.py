@@ -10,7 +10,7 @@ from benchmarks.browser import serving
 from shadowprice.jobs.job import Job
 from tests.helpers import toy
 from tests.jobs.test_queue import start, wait_for, worker_of
-from tests.pages.actions import go, press, select, settle, upload
+from tests.pages.actions import go, press, select, settle, type_in, upload
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +61,15 @@ def test_a_double_click_starts_one_job(page, address, space, link, button):
     page.wait_for_timeout(700)
     assert len(own_jobs(space)) == n_before + 1
     expect(page.get_by_test_id("stAlert").filter(has_text="in use")).to_have_count(0)
+
+
+def test_another_typed_name_is_another_job_however_soon(page, address, space):
+    page.goto(f"{address}/train")
+    for name in ("first", "second"):
+        type_in(page, page.get_by_label("Run name"), name)
+        press(page, "Start training")
+        expect(page.get_by_text(f"{name}: ")).to_be_visible()
+    assert {"first", "second"} <= {x.status().name for x in own_jobs(space)}
 
 
 def test_a_name_and_a_file_outlast_what_a_colleague_does(page, colleague, address, space, tmp_path):
