@@ -150,6 +150,15 @@ def test_a_column_in_another_unit_is_named_and_not_used(run, factor):
     assert "'income'" not in said(usual.notices)
 
 
+@pytest.mark.parametrize(("n_blank", "is_measured"), [(30, True), (200, False), (600, False)])
+def test_people_who_lost_a_number_are_not_measured_as_typical_ones(run, n_blank, is_measured):
+    people = customers()
+    people.loc[: n_blank - 1, "income"] = np.nan
+    plan = shadowprice.allocate(run, people, 300)
+    assert (plan.extra_revenue.low is not None) == is_measured
+    assert ("is blank, and none was" in said(plan.notices)) != is_measured
+
+
 def test_a_drifted_column_is_named_and_the_best_customers_are_no_new_unit(run):
     people = customers(6_000).query("region == 'EU'").nlargest(200, "income")
     text = said(shadowprice.predict(run, people).attrs["notices"])

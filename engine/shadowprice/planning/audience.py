@@ -57,6 +57,7 @@ class Audience:
     suppressed: tuple[tuple[DataFile, np.ndarray], ...] = ()
     absent: Sequence[str] = ()
     drifted: Sequence[str] = ()
+    is_measurable: bool = True
 
     @classmethod
     def of_table(
@@ -85,7 +86,12 @@ class Audience:
         notices = [*people.notices, *drift.notices, *encoder.notices(table, oddities)]
         knapsack, sample = Knapsack(solved, workers), np.concatenate(samples)
         audience = cls(run, people, encoder, knapsack, sampled, sample, notices, options.repeats)
-        audience = replace(audience, absent=encoder.absent_from(table), drifted=drift.drifted)
+        audience = replace(
+            audience,
+            absent=encoder.absent_from(table),
+            drifted=drift.drifted,
+            is_measurable=drift.is_measurable,
+        )
         return audience.suppressing(files)
 
     @classmethod

@@ -23,20 +23,29 @@ _OTHER_UNIT = (
     "than in training, as if its unit had changed. So it is not used: everyone is scored with a "
     "typical value, and no interval is claimed. Give it in the experiment's unit."
 )
+_NEWLY_BLANK = (
+    "{} has drifted since training: {:.0%} of it is blank, and none was. Those people are scored "
+    "with a typical value, and no interval is claimed. Fill it in, or train without it."
+)
 
 
 @dataclass(frozen=True)
 class Drift:
-    """The features in `other_units` mean something else now, so nothing may rest on them."""
+    """The features in `other_units` mean something else now, so nothing may rest on them.
+
+    `is_measurable` is false then, and where many people have lost a number that all once had:
+    they would be measured by the experiment's typical people, whom they only seem to resemble.
+    """
 
     other_units: list[str]
     notices: list[Notice]
     drifted: list[str]
+    is_measurable: bool
 
 
 def find_drift(encoder: Encoder, table: Table) -> Drift:
     sample = table.spread(_SAMPLE_ROWS)
-    other_units, notices = [], {}
+    other_units, notices, is_measurable = [], {}, True
     for feature in encoder.features:
         # What cannot be read is refused when everyone is encoded, with its true row.
         with suppress(InputError):
@@ -46,9 +55,20 @@ def find_drift(encoder: Encoder, table: Table) -> Drift:
                 way = "larger" if factor > 1 else "smaller"
                 size = f"{max(factor, 1 / factor):,.0f} times {way}"
                 notices[feature.name] = f"{name} is about {size} {_OTHER_UNIT}"
+            elif share := _newly_blank(feature, sample, encoder.time):
+                is_measurable = False
+                notices[feature.name] = _NEWLY_BLANK.format(name, share)
             elif change := _change(feature, sample, encoder.time):
                 notices[feature.name] = f"{name} has drifted since training: {change}."
-    return Drift(other_units, [Notice("warning", x) for x in notices.values()], [*notices])
+    warnings = [Notice("warning", x) for x in notices.values()]
+    return Drift(other_units, warnings, [*notices], is_measurable and not other_units)
+
+
+def _newly_blank(feature: Feature, sample: Table, time: str | None) -> float | None:
+    if feature.kind in ("text", "id") or feature.has_blanks:
+        return None
+    n_blank = np.isnan(read_amounts(sample, feature.name, feature.kind, time)).sum()
+    return float(n_blank / sample.n_rows) if n_blank > max(1, _MANY * sample.n_rows) else None
 
 
 def _change(feature: Feature, sample: Table, time: str | None) -> str | None:
@@ -81,8 +101,6 @@ def _unit_factor(feature: Feature, sample: Table) -> float | None:
 
 def _change_in_amounts(feature: Feature, values: np.ndarray) -> str | None:
     known = values[~np.isnan(values)]
-    if not feature.has_blanks and len(values) - len(known) > max(1, _MANY * len(values)):
-        return f"{1 - len(known) / len(values):.0%} of it is blank, and none was"
     if not len(known):
         return "all of it is blank" if len(values) >= _LEAST_ROWS else None
     n_outside = int(_outside(feature, known).sum())
