@@ -62,9 +62,8 @@ class Scores:
         centred = (terms - terms.mean(0, dtype=float)).reshape(len(terms), -1)
         if self.user.max() + 1 < len(terms):
             centred = np.stack([np.bincount(self.user, column) for column in centred.T], 1)
-        return np.sqrt(np.einsum("ij,ij->j", centred, centred)).reshape(terms.shape[1:]) / len(
-            terms
-        )
+        squares = np.einsum("ij,ij->j", centred, centred)
+        return np.sqrt(squares).reshape(terms.shape[1:]) / len(terms)
 
 
 def learn_scores(requests: Requests, settings: OfflineSettings, report: Reporter) -> Scores:
