@@ -96,29 +96,36 @@ class Assignment:
         """Offers × scores of t statistics, and each score's largest difference."""
         rest, parts = iter(columns), []
         while chunk := list(islice(rest, _CHUNK_CELLS // len(self.arm) + 1)):
-            parts.append(self._chunk_statistics(np.column_stack(chunk).astype(float)))
+            parts.append(self._chunk_statistics(np.array(chunk, float)))
         t, differences = zip(*parts, strict=True)
         return np.concatenate(t, axis=1), np.concatenate(differences)
 
     def _chunk_statistics(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        spread = scores.std(0)
-        means = (self._by_stratum @ scores) / np.bincount(self.stratum).clip(1)[:, None]
-        centred = scores - means[self.stratum]
-        squares = np.square(self._by_unit @ centred if self.is_clustered else centred).sum(0)
-        totals, t = [], []
-        for surprise, odds in zip(self._surprise.T, self._odds, strict=True):
-            terms = self._by_unit @ (centred * surprise[:, None])
-            # Either variance alone is too small for a rare value in a small arm.
-            variance = np.maximum(np.square(terms).sum(0), odds * squares)
-            totals.append(terms.sum(0))
-            t.append(totals[-1] / np.sqrt(variance + 1e-9))
-        gaps = np.abs(np.array(totals) - totals[0]).max(0) / len(scores)
-        return np.array(t), gaps / np.maximum(spread, 1e-9)
+        """`scores` is scores × rows."""
+        means = (scores @ self._by_stratum) / np.bincount(self.stratum).clip(1)
+        centred = scores - means.take(self.stratum, axis=1)
+        squares = np.square(centred @ self._by_unit if self.is_clustered else centred).sum(1)
+        totals = (centred @ self._surprise).T
+        # Either variance alone is too small for a rare value in a small arm.
+        variance = np.maximum(self._variance(centred), np.outer(self._odds, squares))
+        gaps = np.abs(totals - totals[0]).max(0) / len(self.arm)
+        return totals / np.sqrt(variance + 1e-9), gaps / np.maximum(scores.std(1), 1e-9)
+
+    def _variance(self, centred: np.ndarray) -> np.ndarray:
+        """Offers × scores: the sum over units of each one's squared part in the total."""
+        if self._has_unit_per_row:
+            return (np.square(centred) @ np.square(self._surprise)).T
+        parts = ((centred * surprise) @ self._by_unit for surprise in self._surprise.T)
+        return np.array([np.square(part).sum(1) for part in parts])
 
     @staticmethod
     def _largest_p_value(t: np.ndarray) -> float:
         n_tests = t.size / 2 if len(t) == 2 else t.size  # Two offers mirror each other.
         return float(2 * ndtr(-np.abs(t).max()) * n_tests)
+
+    @cached_property
+    def _has_unit_per_row(self) -> bool:
+        return bool(np.bincount(self.unit).max() == 1)
 
     @cached_property
     def _by_stratum(self) -> sparse.csr_array:
@@ -140,4 +147,5 @@ class Assignment:
 
 
 def _summing(groups: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    """Rows × groups."""
+    return sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
