@@ -16,9 +16,7 @@ from pages.widgets.cards import show_decision
 from pages.widgets.first_run import require_a_run
 from pages.widgets.messages import show_error, show_notices, showing_bad_input
 from pages.widgets.pickers import choose_run
-from pages.widgets.planning import (
-    scenarios,
-)
+from pages.widgets.planning import scenarios
 from pages.widgets.planning.answer import show_plan
 from pages.widgets.planning.downloads import downloads
 from shadowprice.data.design import Unanswered

@@ -29,14 +29,13 @@ class TimedFeature:
     command: Callable[[Files], list[object]] | None
     page: Callable[[Any, str, Files], Iterator[None]] | None
     peers: dict[str, Callable[[Files], Work]] = field(default_factory=dict)
+    set_up: Callable[[Files], object] | None = None
 
     def prepare(self, files: Files) -> None:
         files.make_run()
         files.make(*self.tables)
-        if "customers.parquet" in self.tables:
-            files.make_campaigns()
-        if "CatBoost" in self.peers and "people.csv" in self.tables:
-            peers.fitted_learner(files)
+        if self.set_up:
+            self.set_up(files)
 
 
 def _flags(options: dict[str, object]) -> list[str]:
@@ -92,6 +91,7 @@ FEATURES = {
         lambda x: ["predict", x.run, x["people.csv"], "--out", x.out("scores.csv")],
         None,
         {"CatBoost": peers.scoring},
+        set_up=peers.fitted_learner,
     ),
     "allocate": TimedFeature(
         ("people.csv",),
@@ -99,6 +99,7 @@ FEATURES = {
         _allocating,
         steps.allocate,
         {"CatBoost": peers.scoring_and_bisection},
+        set_up=peers.fitted_learner,
     ),
     "rules": TimedFeature(
         ("people.csv",),
@@ -170,6 +171,7 @@ FEATURES = {
         lambda x: shadowprice.programme(x.programme, x["customers.parquet"], out=x.out("a.csv")),
         lambda x: ["programme", x.programme, x["customers.parquet"], "--out", x.out("a.csv")],
         steps.programme,
+        set_up=Files.make_campaigns,
     ),
     "conversion": TimedFeature(
         ("shown.parquet",),

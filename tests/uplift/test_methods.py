@@ -14,7 +14,7 @@ import shadowprice
 from shadowprice import InputError
 from shadowprice.uplift import registry
 from shadowprice.uplift.baselines import causal_forest, representation
-from shadowprice.uplift.baselines.trees import Sample
+from shadowprice.uplift.baselines.trees import FoldRows
 from shadowprice.uplift.registry import METHODS
 from tests.helpers import TOY, TOY_PRICES, said, toy
 
@@ -235,7 +235,7 @@ def test_dhcl_learns_the_return_on_each_step_and_claims_no_revenue():
 def test_the_stored_causal_forest_gives_econmls_effects():
     rng = np.random.default_rng(0)
     x, arm = rng.normal(size=(1_500, 4)).astype(np.float32), rng.integers(3, size=1_500)
-    sample = Sample(x, arm, arm * x[:, 0] + rng.normal(size=1_500), x[:, 3] > 1, 3, 0)
+    sample = FoldRows(x, arm, arm * x[:, 0] + rng.normal(size=1_500), x[:, 3] > 1, 3, 0)
     estimator = causal_forest.CausalForest().estimate(sample)
     arrays = causal_forest.forest_arrays(estimator)
     assert len(arrays["roots"]) == 200

@@ -46,9 +46,9 @@ class Sequences:
             won = table.yes_or_no(roles.won, is_blank_no=not is_log)
             is_needed = won if is_log else False
             if is_log or table.has(roles.cost):
-                cost = np.nan_to_num(read_amounts(table, roles.cost, is_needed))
+                cost = np.nan_to_num(read_money(table, roles.cost, is_needed))
             if is_log or table.has(roles.value):
-                value = np.nan_to_num(read_amounts(table, roles.value, is_needed))
+                value = np.nan_to_num(read_money(table, roles.value, is_needed))
             remedy = f"A lost auction costs nothing: check '{roles.won}'."
             table.refuse_rows(roles.cost, (cost > 0) & ~won, "is above 0 for a loss", remedy)
         return cls(order, *(x[order] for x in (user, time, won, cost, value)))
@@ -97,7 +97,7 @@ class AuctionUnits:
     top_price: float
 
 
-def read_amounts(table: Table, column: str, is_needed: np.ndarray | bool = True) -> np.ndarray:
+def read_money(table: Table, column: str, is_needed: np.ndarray | bool = True) -> np.ndarray:
     """Amounts that cannot be negative, with NaN for the blanks that are allowed."""
     amounts = table.numbers(column)
     table.refuse_rows(column, amounts < 0, "is negative", "Correct or remove those rows.")
@@ -127,7 +127,7 @@ def known_prices(table: Table, price: str, won: str, is_zero_unknown: bool = Tru
     """NaN where there is none. A price of 0 stands for an unknown one, unless it was won."""
     if not table.has(price):
         return np.full(table.n_rows, np.nan)
-    prices = read_amounts(table, price, is_needed=False)
+    prices = read_money(table, price, is_needed=False)
     if not is_zero_unknown:
         return prices
     is_unknown = prices == 0

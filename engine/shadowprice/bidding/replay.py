@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shadowprice.allocation.pacing import Controller, hard_stop, pace
-from shadowprice.bidding.auctions import known_prices, read_amounts, read_times
+from shadowprice.bidding.auctions import known_prices, read_money, read_times
 from shadowprice.bidding.bidder import Bidder
 from shadowprice.bidding.bids import Bids, check_budget_use
 from shadowprice.bidding.rules import auction_of, require_prices_to_beat
@@ -64,7 +64,7 @@ def replay_bids(bidder: Bidder | None, table: Table, options: BidReplayOptions) 
     if bidder is None:
         won_column = "won"
         auction = auction_of(table, AuctionRoles(), options.auction)
-        worth = Worth(read_amounts(table, str(options.value)), np.zeros(table.n_rows))
+        worth = Worth(read_money(table, str(options.value)), np.zeros(table.n_rows))
         charge = np.ones(table.n_rows)
     else:
         won_column = bidder.roles.won

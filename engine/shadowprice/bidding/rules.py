@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shadowprice.bidding.auctions import known_prices, read_amounts
+from shadowprice.bidding.auctions import known_prices, read_money
 from shadowprice.bidding.price_model import Results
 from shadowprice.data.roles import guess_column
 from shadowprice.data.table import Table
@@ -68,9 +68,9 @@ def require_prices_to_beat(
 
 def results_in(table: Table, roles: AuctionRoles, is_first: bool, won: np.ndarray) -> Results:
     column = bid_column(table, roles)
-    bid = read_amounts(table, column, is_first) if column else np.full(table.n_rows, np.nan)
+    bid = read_money(table, column, is_first) if column else np.full(table.n_rows, np.nan)
     if not is_first:
-        read_amounts(table, roles.price, is_needed=won)
+        read_money(table, roles.price, is_needed=won)
     price = known_prices(table, roles.price, roles.won, is_zero_unknown=False)
     if not np.nan_to_num(price[~won]).any():  # 0 stands for an unknown one.
         price = np.where(won, price, np.nan)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from shadowprice.allocation.solver.frontier import Predictions
 from shadowprice.allocation.solver.knapsack import Knapsack
 from shadowprice.allocation.solver.piece import SolvedPiece
 from shadowprice.allocation.solver.workers import Workers
-from shadowprice.data.checks.drift import find_drift
+from shadowprice.data.checks.drift import Drift, find_drift
 from shadowprice.data.checks.scores import with_like_spread
 from shadowprice.data.checks.shift import Shift, measure_shift
 from shadowprice.data.content import row_hashes
@@ -56,8 +56,7 @@ class Audience:
     repeats: RepeatedRow | None = None
     suppressed: tuple[tuple[DataFile, np.ndarray], ...] = ()
     absent: Sequence[str] = ()
-    drifted: Sequence[str] = ()
-    is_measurable: bool = True
+    drift: Drift = field(default_factory=Drift)
 
     @classmethod
     def of_table(
@@ -86,13 +85,7 @@ class Audience:
         notices = [*people.notices, *drift.notices, *encoder.notices(table, oddities)]
         knapsack, sample = Knapsack(solved, workers), np.concatenate(samples)
         audience = cls(run, people, encoder, knapsack, sampled, sample, notices, options.repeats)
-        audience = replace(
-            audience,
-            absent=encoder.absent_from(table),
-            drifted=drift.drifted,
-            is_measurable=drift.is_measurable,
-        )
-        return audience.suppressing(files)
+        return replace(audience, absent=encoder.absent_from(table), drift=drift).suppressing(files)
 
     @classmethod
     def of_experiment(cls, run: UpliftRun) -> "Audience":
@@ -123,10 +116,6 @@ class Audience:
     @property
     def is_suppressed(self) -> np.ndarray | None:
         return np.any([x for _, x in self.suppressed], 0) if self.suppressed else None
-
-    @property
-    def has_other_units(self) -> bool:
-        return self.encoder != self.run.encoder
 
     def __len__(self) -> int:
         return len(self.knapsack)

@@ -60,7 +60,7 @@ class Campaign:
                 evidence = self.repricing.evidence(evidence)
                 served = self.repricing.on_experiment(served)
             experiment = ReweightedExperiment(evidence, served, shift)
-            if not audience.is_measurable or run.record.is_provisional:
+            if not audience.drift.is_measurable or run.record.is_provisional:
                 experiment.is_covering = False
             elif strays := misjoined(run.encoder, audience.experiment_features, audience.sample):
                 experiment.is_covering = False

@@ -59,7 +59,7 @@ def freeze(
     run, people = audience.run, audience.people
     require_freezable(run, terms)
     now, expect = datetime.datetime.now(datetime.UTC), expect or len(audience)
-    if people is None or audience.has_other_units:
+    if people is None or audience.drift.other_units:
         raise InputError("A policy needs a sample of its people, in the units that the run knows.")
     if until and until <= now:
         raise InputError(f"The policy would end on {until:%Y-%m-%d %H:%M} UTC, which has passed.")

@@ -1,7 +1,7 @@
 """Which of an audience's columns no longer look as they did in training."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import bdtrc
@@ -19,9 +19,11 @@ _FEW, _MANY = 0.01, 0.2
 _LARGER_UNIT, _SMALLER_UNIT = 6, 30
 # In standard deviations of a normal score, and standard errors.
 _LEAST_SHIFT, _LEAST_Z = 0.5, 5
+_DRIFTED = "{} has drifted since training: {}."
 _OTHER_UNIT = (
-    "than in training, as if its unit had changed. So it is not used: everyone is scored with a "
-    "typical value, and no interval is claimed. Give it in the experiment's unit."
+    "{} is about {:,.0f} times {} than in training, as if its unit had changed. So it is not used: "
+    "everyone is scored with a typical value, and no interval is claimed. Give it in the "
+    "experiment's unit."
 )
 _NEWLY_BLANK = (
     "{} has drifted since training: {:.0%} of it is blank, and none was. Those people are scored "
@@ -33,55 +35,61 @@ _NEWLY_BLANK = (
 class Drift:
     """The features in `other_units` mean something else now, so nothing may rest on them.
 
-    `is_measurable` is false then, and where many people have lost a number that all once had:
-    they would be measured by the experiment's typical people, whom they only seem to resemble.
+    Those in `newly_blank` are numbers that all once had, and many now lack. `remarks` says what
+    has changed in each feature that has drifted in any way.
     """
 
-    other_units: list[str]
-    notices: list[Notice]
-    drifted: list[str]
-    is_measurable: bool
+    other_units: list[str] = field(default_factory=list)
+    newly_blank: list[str] = field(default_factory=list)
+    remarks: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def features(self) -> list[str]:
+        return [*self.remarks]
+
+    @property
+    def notices(self) -> list[Notice]:
+        return [Notice("warning", remark) for remark in self.remarks.values()]
+
+    @property
+    def is_measurable(self) -> bool:
+        """Else the experiment's typical people would stand for some who only seem like them."""
+        return not (self.other_units or self.newly_blank)
 
 
 def find_drift(encoder: Encoder, table: Table) -> Drift:
     sample = table.spread(_SAMPLE_ROWS)
-    other_units, notices, is_measurable = [], {}, True
+    other_units, newly_blank, remarks = [], [], {}
     for feature in encoder.features:
         # What cannot be read is refused when everyone is encoded, with its true row.
         with suppress(InputError):
             name = f"{table.name}: '{feature.name}'"
-            if factor := _unit_factor(feature, sample):
+            if feature.kind in ("text", "id"):
+                if change := _change_in_levels(feature, sample):
+                    remarks[feature.name] = _DRIFTED.format(name, change)
+                continue
+            values = read_amounts(sample, feature.name, feature.kind, encoder.time)
+            if factor := _unit_factor(feature, values):
                 other_units.append(feature.name)
                 way = "larger" if factor > 1 else "smaller"
-                size = f"{max(factor, 1 / factor):,.0f} times {way}"
-                notices[feature.name] = f"{name} is about {size} {_OTHER_UNIT}"
-            elif share := _newly_blank(feature, sample, encoder.time):
-                is_measurable = False
-                notices[feature.name] = _NEWLY_BLANK.format(name, share)
-            elif change := _change(feature, sample, encoder.time):
-                notices[feature.name] = f"{name} has drifted since training: {change}."
-    warnings = [Notice("warning", x) for x in notices.values()]
-    return Drift(other_units, warnings, [*notices], is_measurable and not other_units)
+                remarks[feature.name] = _OTHER_UNIT.format(name, max(factor, 1 / factor), way)
+            elif share := _newly_blank(feature, values):
+                newly_blank.append(feature.name)
+                remarks[feature.name] = _NEWLY_BLANK.format(name, share)
+            elif change := _change_in_amounts(feature, values):
+                remarks[feature.name] = _DRIFTED.format(name, change)
+    return Drift(other_units, newly_blank, remarks)
 
 
-def _newly_blank(feature: Feature, sample: Table, time: str | None) -> float | None:
-    if feature.kind in ("text", "id") or feature.has_blanks:
-        return None
-    n_blank = np.isnan(read_amounts(sample, feature.name, feature.kind, time)).sum()
-    return float(n_blank / sample.n_rows) if n_blank > max(1, _MANY * sample.n_rows) else None
+def _newly_blank(feature: Feature, values: np.ndarray) -> float | None:
+    n_blank = 0 if feature.has_blanks else np.isnan(values).sum()
+    return float(n_blank / len(values)) if n_blank > max(1, _MANY * len(values)) else None
 
 
-def _change(feature: Feature, sample: Table, time: str | None) -> str | None:
-    if feature.kind in ("text", "id"):
-        return _change_in_levels(feature, sample)
-    return _change_in_amounts(feature, read_amounts(sample, feature.name, feature.kind, time))
-
-
-def _unit_factor(feature: Feature, sample: Table) -> float | None:
+def _unit_factor(feature: Feature, values: np.ndarray) -> float | None:
     """Zero is the same in any unit, so only other values count."""
     if feature.kind != "number":
         return None
-    values = read_amounts(sample, feature.name, feature.kind, None)
     values = values[np.abs(values) > 0]
     knots = np.array(feature.knots)
     knots, scores = knots[knots != 0], np.array(feature.scores)[knots != 0]

@@ -189,7 +189,11 @@ def send(
 def _record(now: Situation, plan: JointPlan) -> SendRecord:
     promises = {
         entry.name: Promise(
-            x.offers, x.spend, x.extra_revenue, [*entry.audience.drifted], entry.run.record.created
+            x.offers,
+            x.spend,
+            x.extra_revenue,
+            entry.audience.drift.features,
+            entry.run.record.created,
         )
         for entry, x in zip(now.entries, plan.campaigns.values(), strict=True)
     }

@@ -194,7 +194,7 @@ def _stale(
 
 def _changed(entry: Entry, spending: Spending) -> list[Alert]:
     alerts, name = [], entry.name
-    if drifted := entry.audience.drifted:
+    if drifted := entry.audience.drift.features:
         text = f"Retrain '{name}': {quoted(drifted)} no longer look as they did in training."
         alerts.append(Alert("drift", name, text))
     if (factor := spending.factor(name)) and abs(factor - 1) > _TOLERATED_COST:

@@ -6,7 +6,7 @@ import numpy as np
 
 from shadowprice.data.coarsening import LEAST_ROWS
 from shadowprice.training import trees
-from shadowprice.uplift.baselines.trees import Arrays, Sample
+from shadowprice.uplift.baselines.trees import Arrays, FoldRows
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 
@@ -15,7 +15,7 @@ _MIN_ROWS = 20
 
 
 def boost(
-    sample: Sample, rows: np.ndarray, features: np.ndarray, outcome: np.ndarray, loss: str = "l2"
+    sample: FoldRows, rows: np.ndarray, features: np.ndarray, outcome: np.ndarray, loss: str = "l2"
 ) -> np.ndarray:
     """Fit on some of the sample's rows, stop early, and return the model's text as bytes."""
     lightgbm = trees.import_lightgbm()
@@ -49,7 +49,7 @@ def _with_offer(features: np.ndarray, arm: np.ndarray, n_arms: int) -> np.ndarra
 class SLearner:
     """One model, with the offer among its inputs. Counts and amounts get a Poisson loss."""
 
-    def fit(self, sample: Sample) -> Arrays:
+    def fit(self, sample: FoldRows) -> Arrays:
         inputs = _with_offer(sample.features, sample.arm, sample.n_arms)
         floor = sample.outcome.min(keepdims=True)
         n_at_floor, n_rows = (sample.outcome == floor).sum(), len(sample.outcome)
@@ -72,7 +72,7 @@ class SLearner:
 class TLearner:
     """One model for each offer."""
 
-    def fit(self, sample: Sample) -> Arrays:
+    def fit(self, sample: FoldRows) -> Arrays:
         return {
             f"level {arm}": boost(sample, sample.arm == arm, sample.features, sample.outcome)
             for arm in range(sample.n_arms)
@@ -86,7 +86,7 @@ class TLearner:
 class XLearner:
     """Models of each offer's imputed effects, on its own rows and the control's, then blended."""
 
-    def fit(self, sample: Sample) -> Arrays:
+    def fit(self, sample: FoldRows) -> Arrays:
         x, y = sample.features, sample.outcome
         is_control = sample.arm == 0
         levels = TLearner().fit(sample)

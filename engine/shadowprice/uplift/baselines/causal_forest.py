@@ -7,20 +7,20 @@ import numpy as np
 from shadowprice.errors import InputError
 from shadowprice.training.trees import import_lightgbm
 from shadowprice.uplift.baselines.boosting import SETTINGS, Predictor, boost, booster_of
-from shadowprice.uplift.baselines.trees import Arrays, Sample
+from shadowprice.uplift.baselines.trees import Arrays, FoldRows
 
 # In each fold, because `compare` and `evaluate` score a row by its own fold's forest alone.
 _TREES = 200
 
 
 class CausalForest:
-    def fit(self, sample: Sample) -> Arrays:
+    def fit(self, sample: FoldRows) -> Arrays:
         if np.bincount(sample.arm, minlength=sample.n_arms).min() < 10:
             raise InputError("'tsm-cf' needs every offer in its data. Use --learn-from both.")
         level = boost(sample, sample.arm == 0, sample.features, sample.outcome)
         return {"level": level, **forest_arrays(self.estimate(sample))}
 
-    def estimate(self, sample: Sample) -> Any:
+    def estimate(self, sample: FoldRows) -> Any:
         lightgbm = import_lightgbm()
         from econml.dml import CausalForestDML
 

@@ -22,7 +22,7 @@ Arrays = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Sample:
+class FoldRows:
     """One fold's rows for one outcome; `is_held` marks those to stop on."""
 
     features: np.ndarray
@@ -38,7 +38,7 @@ class Sample:
 
 
 class TreeLearner(Protocol):
-    def fit(self, sample: Sample) -> Arrays: ...
+    def fit(self, sample: FoldRows) -> Arrays: ...
 
     def restore(self, arrays: Arrays, n_arms: int) -> Callable[[np.ndarray], np.ndarray]:
         """A function from features to the outcome under every offer, as offers × rows."""
@@ -75,7 +75,7 @@ class TreeModel(PlainModel):
         return torch.from_numpy(outcomes)
 
 
-def _shortfall(learner: TreeLearner, arrays: Arrays, sample: Sample) -> np.ndarray:
+def _shortfall(learner: TreeLearner, arrays: Arrays, sample: FoldRows) -> np.ndarray:
     """Small leaves set the heavy rows apart, which leaves each offer's mean partly unweighted."""
     predicted = learner.restore(arrays, sample.n_arms)(sample.features).mean(1)
     seen = arm_means(sample.outcome, sample.arm, sample.n_arms, sample.weight)
@@ -110,7 +110,7 @@ def fit_trees(learner: TreeLearner, context: FitContext) -> MethodResult:
             speed = fold * len(arm) / (time.perf_counter() - started)
             context.report(Progress("Training", (fold + outcome / 2) / N_FOLDS, speed, "CPU"))
             own = None if weight is None else weight[rows]
-            sample = Sample(
+            sample = FoldRows(
                 features[rows], arm[rows], values[rows], held[fold, rows], n_arms, seed, own
             )
             arrays = learner.fit(sample)
