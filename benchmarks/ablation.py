@@ -5,7 +5,8 @@ import typer
 from sklearn.metrics import roc_auc_score
 
 import shadowprice
-from benchmarks.contest import FIRST_SEED, our_regrets, run_regret, tables, worlds
+from benchmarks.contest import FIRST_SEED, regrets, run_regret, tables, worlds
+from benchmarks.peers import LEARNERS
 from benchmarks.results import mean_with_margin, run_all
 from benchmarks.worlds import ROLES, draw_people
 
@@ -44,14 +45,17 @@ def where_the_log_misleads(seed: int) -> dict[str, float]:
 
 def main(seeds: int = 1, misleading_seeds: int = 5) -> None:
     chosen = worlds(seeds, seeds)
-    table = pd.DataFrame(index=[world[0] for world in chosen])
-    for piece, has_log in (("nothing", True), ("the log", False)):
-        table[piece] = [x["ours"] for x in run_all(our_regrets, [(*x, has_log) for x in chosen])]
+    full, alone = regrets(chosen, has_log=True), regrets(chosen, has_log=False)
+    peer = pd.concat([x[[*LEARNERS]] for x in (full, alone)], axis="columns").min(axis="columns")
+    table = pd.DataFrame({"nothing": full["ours"], "the log": alone["ours"]})
     for piece in WITHOUT:
         table[piece] = run_all(regret_without, [(piece, *world[:2]) for world in chosen])
-    summary = table.groupby(level=0).mean().T.assign(mean=table.mean()).round(3)
-    summary["change"] = table.sub(table["nothing"], axis="index").apply(mean_with_margin)
-    print("Regret without:", summary.to_string(), sep="\n")
+    ratios = table.div(peer, axis="index")
+    summary = ratios.groupby("family").mean().T.round(2)
+    summary["mean"] = ratios.mean().round(2)
+    changes = ratios.sub(ratios["nothing"], axis="index")
+    summary["change"] = changes.apply(mean_with_margin, digits=2)
+    print("Regret over the best peer's, without:", summary.to_string(), sep="\n")
 
     cases = [(FIRST_SEED + n,) for n in range(misleading_seeds)]
     table = pd.DataFrame(run_all(where_the_log_misleads, cases))
