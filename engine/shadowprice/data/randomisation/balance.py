@@ -114,7 +114,7 @@ class Assignment:
     def _variance(self, centred: np.ndarray) -> np.ndarray:
         """Offers × scores: the sum over units of each one's squared part in the total."""
         if self._has_unit_per_row:
-            return (np.square(centred) @ np.square(self._surprise)).T
+            return (np.square(centred) @ self._squared_surprise).T
         parts = ((centred * surprise) @ self._by_unit for surprise in self._surprise.T)
         return np.array([np.square(part).sum(1) for part in parts])
 
@@ -141,9 +141,13 @@ class Assignment:
         return (self.arm[:, None] == np.arange(self.arm.max() + 1)) / self.probability[:, None] - 1
 
     @cached_property
+    def _squared_surprise(self) -> np.ndarray:
+        return np.square(self._surprise)
+
+    @cached_property
     def _odds(self) -> np.ndarray:
         """Against each offer, on average: the variance of its surprise."""
-        return np.square(self._surprise).mean(0)
+        return self._squared_surprise.mean(0)
 
 
 def _summing(groups: np.ndarray) -> sparse.csr_array:
