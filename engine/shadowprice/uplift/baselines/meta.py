@@ -15,9 +15,7 @@ _LOOK_AHEAD = 0.05
 
 
 class MetaLearner:
-    def __init__(
-        self, trainer: PaperTrainer, upper_model: nn.Module, learning_rate: float = 0.001
-    ) -> None:
+    def __init__(self, trainer: PaperTrainer, upper_model: nn.Module, learning_rate: float) -> None:
         self._trainer = trainer
         self._learning_rate = learning_rate
         self._optimiser = Adam(upper_model.parameters())

@@ -16,6 +16,9 @@ from shadowprice.uplift.core.paper_trainer import BatchLoss, PaperTrainer
 
 _LEAST_PROPENSITY = 0.01
 _VARIANCE_PENALTY = 0.1
+_META_RATE = 0.001
+# The joint imputer's labels are a whole error off, so a propensity that strays biases the network.
+_DOUBLY_ROBUST_META_RATE = 0.0001
 
 
 def fit_ips(context: FitContext) -> MethodResult:
@@ -53,7 +56,8 @@ def fit_ltd(is_doubly_robust: bool, context: FitContext) -> MethodResult:
     log = trainer.table("log")
     propensity_model = _fit_propensities(trainer, log)
     imputer = _warm_imputer(trainer, log, _own_propensities(propensity_model, log.rows))
-    meta = MetaLearner(trainer, propensity_model)
+    rate = _DOUBLY_ROBUST_META_RATE if is_doubly_robust else _META_RATE
+    meta = MetaLearner(trainer, propensity_model, rate)
 
     def loss(rows: Rows, mask: Tensor) -> LossTerms:
         propensity = _own_propensity(propensity_model(rows.features).scores, rows)
