@@ -4,10 +4,16 @@ The verbs are imported on first use, so that `shadowprice --help` need not wait 
 examples read the simulated files that `shadowprice samples` writes.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from shadowprice.errors import InputError
+
+# Torch's threads wait for each other by spinning. At OpenMP's usual 300,000 turns, other work on
+# the same cores makes training tens of times slower. OpenMP reads this when torch is imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 if TYPE_CHECKING:
     from shadowprice.api.adopt import adopt
