@@ -162,6 +162,18 @@ def test_propensities_that_do_not_add_up_are_not_used():
     assert found.candidates[0].value == pytest.approx(0.361, abs=0.042)
 
 
+def test_a_few_heavy_rows_without_a_click_settle_nothing():
+    rng = np.random.default_rng(0)
+    chance = np.r_[0.81, [0.01] * 19]
+    live, new = rng.choice(20, 5_000, p=chance), rng.integers(1, 20, 5_000)
+    # The candidate's 50 rows get no click, as they would one time in five at its true rate of 3%.
+    click = (rng.random(5_000) < np.where(live, 0.03, 0.02)) & (live != new)
+    found = wide_ope(choices().assign(live=live, new=new, click=click, propensity=chance[live]))
+    exact = -np.log(0.025) / (live == new).sum()
+    assert found.candidates[0].high == pytest.approx(exact, rel=0.3)
+    assert found.verdict == "ab-test"
+
+
 def test_a_copy_of_the_live_policy_needs_no_test():
     found = wide_ope(choices().assign(new=lambda x: x["live"]))
     assert (found.verdict, found.best) == ("trust-offline", "live")

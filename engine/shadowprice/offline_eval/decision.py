@@ -84,7 +84,9 @@ def decide(
 ) -> Decision:
     """Where a policy is `doubted`, all that it shows differently from the log counts as cold."""
     # Sums down a column are several times faster where it lies in one piece.
-    terms, predicted = map(np.asfortranarray, (doubly_robust_terms(scores), scores.predicted))
+    terms, predicted, weights = map(
+        np.asfortranarray, (doubly_robust_terms(scores), scores.predicted, scores.supported_weights)
+    )
     values = terms.mean(0)
     n_requests = len(terms)
     floor, ceiling = _limits(scores, values, stakes.ceiling)
@@ -96,18 +98,21 @@ def decide(
     upside = unknown * (ceiling - predicted).clip(0)
     downside = unknown * (predicted - floor).clip(0)
 
-    def intervals(own: np.ndarray) -> list[Interval]:
-        low, high = own - downside, own + upside
-        ends = low.mean(0) - NORMAL * scores.error(low), high.mean(0) + NORMAL * scores.error(high)
+    def intervals(own: np.ndarray, own_weights: np.ndarray) -> list[Interval]:
+        ends = (
+            end.mean(0) + reach * scores.error_of_estimate(end, own_weights)
+            for end, reach in ((own - downside, -NORMAL), (own + upside, NORMAL))
+        )
         return [Interval(*map(float, x)) for x in zip(own.mean(0), *ends, strict=True)]
 
     cold_shares = scores.cold.mean(0, dtype=float)
-    gains = intervals(terms - terms[:, :1])
+    worths = intervals(terms, weights)
+    gains = intervals(terms - terms[:, :1], weights - weights[:, :1])
     sizes = effective_shares(scores.weights(CLIP if scores.known_weight is None else np.inf))
     live, *candidates = (
         Candidate(name, **_ends(value), gain=gain, cold_start=float(cold), ess=float(size))
         for name, value, gain, cold, size in zip(
-            policies, intervals(terms), gains, cold_shares, sizes * (1 - cold_shares), strict=True
+            policies, worths, gains, cold_shares, sizes * (1 - cold_shares), strict=True
         )
     )
 
@@ -116,7 +121,9 @@ def decide(
     is_shared = (scores.item == scores.item[:, [best]]) & (unknown * unknown[:, [best]] == 1)
     worst = terms - terms[:, [best]] + (upside + downside[:, [best]]) * ~is_shared
     critical = ndtri(1 - 0.05 / (len(policies) * (len(policies) - 1)))
-    losses = worst.mean(0) + critical * scores.error(worst)
+    losses = worst.mean(0) + critical * scores.error_of_estimate(
+        worst, weights - weights[:, [best]]
+    )
     losses[best] = -np.inf
     comparator = int(losses.argmax())
     is_cold = cold_shares > MOSTLY_COLD
