@@ -284,6 +284,20 @@ def test_the_files_of_a_folder_may_be_waves_or_be_parted_by_offer(tmp_path):
         assert abs(weighted_gap(study_of(folder))) < 2
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_offers_for_the_top_customers_or_for_growth_are_asked_about(sign):
+    table, rng = drawn(n_rows=10_000), np.random.default_rng(0)
+    spend = rng.lognormal(4, 1, len(table))
+    later = spend * rng.lognormal(0, 0.03, len(table))
+    table = table.assign(spend=sign * spend)
+    top = treating(table, (spend > np.quantile(spend, 0.99)) | (uniform(table, 1) < 0.5))
+    end = "highest" if sign > 0 else "lowest"
+    assert asked_about(top).startswith(f"'spend' predicts which offer people got: its {end}")
+    grown = treating(table, uniform(table, 1) < np.where(later > spend, 0.7, 0.3))
+    assert asked_about(grown.assign(later=later)).startswith("'spend' and 'later' together")
+    assert "later" in feature_names(study_of(table.assign(later=later)))
+
+
 def test_offers_that_follow_membership_the_id_or_two_columns_are_asked_about():
     table = drawn().assign(x=lambda x: uniform(x, 1))
     is_member = uniform(table) < 0.3

@@ -7,23 +7,28 @@ from itertools import islice
 
 import numpy as np
 from scipy import sparse
-from scipy.special import chdtrc, ndtr, ndtri
+from scipy.special import chdtrc, ndtr
 
 from shadowprice.data.checks.leaks import groups_of
 from shadowprice.data.encoding import MAX_LEVELS
 from shadowprice.data.randomisation.variables import Variable, first_rows, pairs_within
 
 # A steady trend is the usual way for offers to follow a number, so it gets most of the level.
-_TREND_SHARE = 0.7
+_TREND_SHARE, _LEVELS_SHARE = 0.65, 0.25
+_END_SIZES = (0.004, 0.02)
 _CHUNK_CELLS = 2**19
 
 
 @dataclass(frozen=True)
 class Imbalance:
-    """`difference` is the largest between an offer and the control, in standard deviations."""
+    """`difference` is the largest between an offer and the control, in standard deviations.
+
+    `end` names a number's extreme values, if it is they that stand out.
+    """
 
     p_value: float
     difference: float
+    end: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,16 +47,21 @@ class Assignment:
         by_level = self.imbalance_between(groups)
         if not variable.is_ordered:
             return by_level
-        counts = np.bincount(variable.codes, ~variable.is_blank)
-        middle = (counts.cumsum() - counts / 2) / max(counts.sum(), 1)
-        scores = ndtri(middle.clip(1e-3, 1 - 1e-3))[variable.codes] * ~variable.is_blank
-        [trend] = self.trends([scores])
-        tests = (
+        # A rule for the few best customers hides in a quantile bin, yet they make the revenue.
+        rank = variable.ranks()[variable.codes]
+        is_within = {
+            f"{name} {size:.1%}": distance < size
+            for name, distance in (("lowest", rank), ("highest", 1 - rank))
+            for size in _END_SIZES
+        }
+        trend, *by_end = self.trends([variable.normal_scores(), *is_within.values()])
+        tests = [
             Imbalance(trend.p_value / _TREND_SHARE, trend.difference),
-            Imbalance(
-                by_level.p_value / (1 - _TREND_SHARE), max(trend.difference, by_level.difference)
-            ),
-        )
+            Imbalance(by_level.p_value / _LEVELS_SHARE, max(trend.difference, by_level.difference)),
+        ]
+        share = (1 - _TREND_SHARE - _LEVELS_SHARE) / len(by_end)
+        for end, test in zip(is_within, by_end, strict=True):
+            tests.append(Imbalance(test.p_value / share, trend.difference, end))
         return min(tests, key=lambda test: test.p_value)
 
     def trends(self, scores: Iterable[np.ndarray]) -> list[Imbalance]:

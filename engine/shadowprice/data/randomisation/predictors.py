@@ -1,7 +1,7 @@
 """Columns that predict the offer: settle what each is where the data can, and otherwise ask."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from shadowprice.data.randomisation.variables import Variable, first_rows
 # Over all columns, and over all pairs, so that about one clean experiment in 200 is questioned.
 QUESTION_LEVEL, _PAIR_LEVEL = 0.005, 0.001
 _LIKENESS_SHARE = 0.1
+_LIKE_CORRELATION = 0.7
 _MOST_QUESTIONS, _MOST_PAIRED = 3, 20
 _NO_EXPERIMENT = (
     "If the offers followed a rule, and not a lottery, this is no experiment, and no effect can be "
@@ -43,7 +44,7 @@ class Predictors:
         """`orders` are no features, but the offers may follow them: the id, and the send date."""
         level = QUESTION_LEVEL / max(len(variables) + len(orders), 1)
         late, balance = {}, {}
-        doubted: list[tuple[float, float, int, Variable]] = []
+        doubted: list[tuple[Variable, Imbalance]] = []
         for variable in (*variables, *orders):
             is_order = any(variable is x for x in orders)
             found = Imbalance(self.assignment.likeness_p_value(variable) / _LIKENESS_SHARE, 0)
@@ -56,22 +57,28 @@ class Predictors:
                     continue
                 balance[variable.name] = found.difference
             if found.p_value < level:
-                doubted.append((found.p_value, -found.difference, len(doubted), variable))
+                doubted.append((variable, found))
 
-        questions = [self._about(x, -gap) for _, gap, _, x in sorted(doubted)[:_MOST_QUESTIONS]]
+        doubted.sort(key=lambda x: (x[1].p_value, -x[1].difference))
+        questions = [self._about(*x) for x in doubted[:_MOST_QUESTIONS]]
         if not questions:
             questions = self._test_pairs([x for x in variables if x.name in balance])
         return Verdicts(late, balance, questions)
 
     def _test_pairs(self, variables: list[Variable]) -> list[Question]:
-        """A rule on two columns can leave each of them balanced."""
+        """A rule on two columns can leave each of them balanced.
+
+        So can one on the small gap between two like columns, such as "spent more than last year".
+        """
         halves = {x.name: x.upper_half - x.upper_half.mean() for x in variables[:_MOST_PAIRED]}
-        pairs = list(combinations(halves, 2))
+        scores = {x.name: x.normal_scores() for x in variables[:_MOST_PAIRED] if x.is_ordered}
+        crossed, signs = list(combinations(halves, 2)), _signs_of_like_pairs(scores)
+        pairs = [*crossed, *signs]
         if not pairs:
             return []
-        p_values = [
-            x.p_value for x in self.assignment.trends(halves[a] * halves[b] for a, b in pairs)
-        ]
+        products = (halves[a] * halves[b] for a, b in crossed)
+        gaps = (scores[a] - sign * scores[b] for (a, b), sign in signs.items())
+        p_values = [x.p_value for x in self.assignment.trends(chain(products, gaps))]
         if min(p_values) >= _PAIR_LEVEL / len(pairs):
             return []
         pair = pairs[int(np.argmin(p_values))]
@@ -84,21 +91,35 @@ class Predictors:
             )
         ]
 
-    def _about(self, variable: Variable, difference: float) -> Question:
+    def _about(self, variable: Variable, found: Imbalance) -> Question:
         name, units = variable.name, first_rows(self.assignment.unit)
+        otherwise = _NO_EXPERIMENT
         if share_one_offer(variable.groups[units], self.assignment.arm[units]):
             finding = "people with the same value got the same offer"
-        elif difference:
-            finding = f"it differs between the offers by {difference:.2g} standard deviations"
+        elif found.end:
+            finding = f"its {found.end} got the offers in other shares than the rest"
+            otherwise = f"If only a few were exempt from the draw, remove their rows. {otherwise}"
+        elif found.difference:
+            finding = f"it differs between the offers by {found.difference:.2g} standard deviations"
         else:
             finding = "people with the same value tend to have the same offer, or rows are copies"
         answers = [Answer("It was recorded after the offer", "after", name)]
         if not (self.has_stated_probabilities or name in self.stratified):
             answers.append(Answer("The offers' probabilities were set by it", "strata", name))
         answers.append(Answer("Whole groups of it were randomised together", "cluster", name))
-        otherwise = _NO_EXPERIMENT
         if self.has_stated_probabilities:
             otherwise = f"Or the stated probabilities (--propensity) are wrong. {otherwise}"
         return Question(
             f"'{name}' predicts which offer people got: {finding}. Why is that?", answers, otherwise
         )
+
+
+def _signs_of_like_pairs(scores: dict[str, np.ndarray]) -> dict[tuple[str, str], float]:
+    """1 for two columns that rise together, and -1 if one falls as the other rises."""
+    sizes = {name: np.linalg.norm(x) for name, x in scores.items()}
+    products = {(a, b): scores[a] @ scores[b] for a, b in combinations(scores, 2)}
+    return {
+        (a, b): np.sign(x)
+        for (a, b), x in products.items()
+        if abs(x) > _LIKE_CORRELATION * sizes[a] * sizes[b]
+    }

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from shadowprice.data.checks.features import why_useless
 from shadowprice.data.coarsening import round_number
@@ -85,6 +86,14 @@ class Variable:
         """Above the median, or not the commonest text."""
         middle = np.median(self.codes) if self.is_ordered else 0
         return self.codes > middle if (self.codes > middle).any() else self.codes >= middle
+
+    def ranks(self) -> np.ndarray:
+        """Each level's middle rank, from 0 to 1. Blanks are in the middle."""
+        counts = np.bincount(self.codes, ~self.is_blank)
+        return np.where(counts, (counts.cumsum() - counts / 2) / max(counts.sum(), 1), 0.5)
+
+    def normal_scores(self) -> np.ndarray:
+        return ndtri(self.ranks().clip(1e-3, 1 - 1e-3))[self.codes]
 
     @cached_property
     def describes_people(self) -> bool:
