@@ -156,7 +156,30 @@ def test_people_who_lost_a_number_are_not_measured_as_typical_ones(run, n_blank,
     people.loc[: n_blank - 1, "income"] = np.nan
     plan = shadowprice.allocate(run, people, 300)
     assert (plan.extra_revenue.low is not None) == is_measured
-    assert ("is blank, and none was" in said(plan.notices)) != is_measured
+    assert ("is blank, and 0% was" in said(plan.notices)) != is_measured
+
+
+def test_a_lost_column_that_always_had_some_blanks_is_not_measured_either():
+    def with_blanks(table, column, every):
+        return table.assign(**{column: table[column].mask(np.arange(len(table)) % every == 0)})
+
+    def as_usual(table):
+        return with_blanks(with_blanks(table, "income", 10), "region", 11)
+
+    run = shadowprice.train(as_usual(with_outcomes(customers(3_000))), **ROLES)
+    people = as_usual(customers())
+    assert shadowprice.allocate(run, people, 300).extra_revenue.low is not None
+    for column in ("income", "region"):
+        for every in (1, 2):
+            plan = shadowprice.allocate(run, with_blanks(people, column, every), 300)
+            assert plan.extra_revenue.low is None
+            assert f"'{column}' has drifted" in said(plan.notices)
+
+
+def test_a_code_for_a_blank_is_named(run):
+    people = customers()
+    people.loc[:59, "x"] = -999
+    assert "'x' has drifted" in said(shadowprice.predict(run, people).attrs["notices"])
 
 
 def test_a_drifted_column_is_named_and_the_best_customers_are_no_new_unit(run):

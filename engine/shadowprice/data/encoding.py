@@ -45,6 +45,7 @@ class Feature:
     knots: tuple[float, ...] = ()
     scores: tuple[float, ...] = ()
     has_blanks: bool = False
+    blank_share: float | None = None
     levels: tuple[str, ...] = ()
     level_names: tuple[str, ...] = ()
     level_shares: tuple[float, ...] = ()
@@ -226,8 +227,9 @@ def _fit(table: Table, name: str, kind: Kind, time: str | None) -> Feature:
     middle_ranks = (known.searchsorted(knots) + known.searchsorted(knots, "right")) / 2
     scores = np.interp(middle_ranks / len(known), _QUANTILES, _SCORES)
     scores -= np.interp(known, knots, scores).mean()
-    has_blanks = len(known) < len(values)
-    return Feature(name, kind, tuple(knots.tolist()), tuple(scores.tolist()), has_blanks)
+    share = 1 - len(known) / len(values)
+    feature = Feature(name, kind, tuple(knots.tolist()), tuple(scores.tolist()), share > 0)
+    return replace(feature, blank_share=round(share, 2))
 
 
 def _encode_amounts(

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtrc
@@ -15,7 +16,8 @@ _SAMPLE_ROWS = 4_096
 _LEAST_ROWS, _LEAST_VALUES = 20, 10
 # At most about this share of like people lies outside a feature's knots.
 _USUALLY_OUTSIDE = 0.05
-_FEW, _MANY = 0.01, 0.2
+_FEW, _MANY, _UNLIKELY = 0.01, 0.2, 1e-4
+_SEGMENT_FACTOR = 2
 _LARGER_UNIT, _SMALLER_UNIT = 6, 30
 # In standard deviations of a normal score, and standard errors.
 _LEAST_SHIFT, _LEAST_Z = 0.5, 5
@@ -26,8 +28,8 @@ _OTHER_UNIT = (
     "experiment's unit."
 )
 _NEWLY_BLANK = (
-    "{} has drifted since training: {:.0%} of it is blank, and none was. Those people are scored "
-    "with a typical value, and no interval is claimed. Fill it in, or train without it."
+    "{} has drifted since training: {:.0%} of it is blank, and {} was. Those people are scored "
+    "without it, and no interval is claimed. Fill it in, or train without it."
 )
 
 
@@ -35,7 +37,7 @@ _NEWLY_BLANK = (
 class Drift:
     """The features in `other_units` mean something else now, so nothing may rest on them.
 
-    Those in `newly_blank` are numbers that all once had, and many now lack. `remarks` says what
+    Those in `newly_blank` are lacked by far more people than before. `remarks` says what
     has changed in each feature that has drifted in any way.
     """
 
@@ -65,25 +67,54 @@ def find_drift(encoder: Encoder, table: Table) -> Drift:
         with suppress(InputError):
             name = f"{table.name}: '{feature.name}'"
             if feature.kind in ("text", "id"):
-                if change := _change_in_levels(feature, sample):
-                    remarks[feature.name] = _DRIFTED.format(name, change)
-                continue
-            values = read_amounts(sample, feature.name, feature.kind, encoder.time)
-            if factor := _unit_factor(feature, values):
+                shares = feature.shares_in(sample.labels(feature.name))
+                factor, blanks = None, _blank_levels(feature, shares)
+                change = _change_in_levels(feature, shares, sample.n_rows)
+            else:
+                values = read_amounts(sample, feature.name, feature.kind, encoder.time)
+                factor, blanks = _unit_factor(feature, values), _blank_amounts(feature, values)
+                change = _change_in_amounts(feature, values)
+            if factor:
                 other_units.append(feature.name)
                 way = "larger" if factor > 1 else "smaller"
                 remarks[feature.name] = _OTHER_UNIT.format(name, max(factor, 1 / factor), way)
-            elif share := _newly_blank(feature, values):
+            elif blanks.are_new(sample.n_rows):
                 newly_blank.append(feature.name)
-                remarks[feature.name] = _NEWLY_BLANK.format(name, share)
-            elif change := _change_in_amounts(feature, values):
+                remarks[feature.name] = _NEWLY_BLANK.format(name, blanks.now, blanks.usually)
+            elif change:
                 remarks[feature.name] = _DRIFTED.format(name, change)
     return Drift(other_units, newly_blank, remarks)
 
 
-def _newly_blank(feature: Feature, values: np.ndarray) -> float | None:
-    n_blank = 0 if feature.has_blanks else np.isnan(values).sum()
-    return float(n_blank / len(values)) if n_blank > max(1, _MANY * len(values)) else None
+class _Blanks(NamedTuple):
+    """Their share. A run from before 0.3 may know only that it had some."""
+
+    now: float
+    before: float | None
+
+    def are_new(self, n_rows: int) -> bool:
+        """Where blanks were common, a segment may well have more; but a lost column has all."""
+        if self.before is None:
+            return self.now == 1 and n_rows >= _LEAST_ROWS
+        n_blank = round(self.now * n_rows)
+        is_many = self.now == 1 or self.now > _MANY + _SEGMENT_FACTOR * self.before
+        return is_many and n_blank > 1 and bdtrc(n_blank - 1, n_rows, self.before) < _UNLIKELY
+
+    @property
+    def usually(self) -> str:
+        return "less" if self.before is None else f"{self.before:.0%}"
+
+
+def _blank_amounts(feature: Feature, values: np.ndarray) -> _Blanks:
+    return _Blanks(np.isnan(values).mean(), feature.blank_share if feature.has_blanks else 0)
+
+
+def _blank_levels(feature: Feature, shares: np.ndarray) -> _Blanks:
+    """Where blank was no level, it is an unknown value, and nobody in the experiment is like it."""
+    if not (feature.level_shares and "" in feature.levels):
+        return _Blanks(0, 0)
+    place = feature.levels.index("")
+    return _Blanks(shares[place], feature.level_shares[place])
 
 
 def _unit_factor(feature: Feature, values: np.ndarray) -> float | None:
@@ -110,12 +141,14 @@ def _unit_factor(feature: Feature, values: np.ndarray) -> float | None:
 def _change_in_amounts(feature: Feature, values: np.ndarray) -> str | None:
     known = values[~np.isnan(values)]
     if not len(known):
-        return "all of it is blank" if len(values) >= _LEAST_ROWS else None
+        return None
     n_outside = int(_outside(feature, known).sum())
     most = np.abs(feature.knots).max()
     if most and (far := np.mean(np.abs(known) > _LARGER_UNIT * most)) > _FEW:
         return f"{far:.0%} of it is over {_LARGER_UNIT} times as large as any that was learnt"
-    is_unlikely = bdtrc(n_outside - 1, len(known), _USUALLY_OUTSIDE) < 1e-4
+    if most and (low := np.mean(known < feature.knots[0] - most)) > _FEW:
+        return f"{low:.0%} of it is far below any that was learnt, as a code for a blank would be"
+    is_unlikely = bdtrc(n_outside - 1, len(known), _USUALLY_OUTSIDE) < _UNLIKELY
     if n_outside > _MANY * len(known) and is_unlikely:
         return f"{n_outside / len(known):.0%} of it lies outside the range that was learnt"
     shift = np.interp(known, feature.knots, feature.scores).mean()
@@ -124,12 +157,12 @@ def _change_in_amounts(feature: Feature, values: np.ndarray) -> str | None:
     return None
 
 
-def _change_in_levels(feature: Feature, sample: Table) -> str | None:
+def _change_in_levels(feature: Feature, now: np.ndarray, n_rows: int) -> str | None:
     if not feature.level_shares:  # Ids have none, nor have runs before 0.3.
         return None
-    now, before = feature.shares_in(sample.labels(feature.name)), np.array(feature.level_shares)
+    before = np.array(feature.level_shares)
     level = int(np.abs(now - before).argmax())
-    if abs(now - before)[level] < max(_MANY, _LEAST_Z * 0.5 / np.sqrt(sample.n_rows)):
+    if abs(now - before)[level] < max(_MANY, _LEAST_Z * 0.5 / np.sqrt(n_rows)):
         return None
     name = [*(f"'{x}'" if x else "blank" for x in feature.level_names), "new or rare"][level]
     return f"{now[level]:.0%} of it is {name}, against {before[level]:.0%}"
