@@ -11,7 +11,8 @@ from shadowprice.cli import commands
 PAGE = Path(__file__).with_name("options.md")
 _HEAD = """# Options
 
-Each is also a Python keyword, as `--arm-cost` is `arm_cost`. `--help` shows one command's.
+`--help` shows one command's. In Python they are keywords, as `--arm-cost` is `arm_cost`. But a
+plan's `--report` and `--save` are [verbs of their own](commands.md#python), which take `current`.
 
 | option | commands | meaning |
 | --- | --- | --- |

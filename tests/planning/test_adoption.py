@@ -277,6 +277,12 @@ def test_columns_that_only_look_like_scores_are_never_offers():
     assert "'uplift_decile', 'cost_bgi' is not used" in said(run.record.notices)
 
 
+def test_true_is_an_offer_where_the_control_is_false():
+    scores = pd.DataFrame({"revenue_false": 0.0, "revenue_true": np.linspace(-1, 1, 100)})
+    run = shadowprice.adopt(scores, control=False, arm_cost={"true": 1})
+    assert shadowprice.allocate(run, scores, 10).table["treatment"].value_counts().min() == 10
+
+
 def test_an_experiments_cost_column_is_its_cost():
     rows = scored()
     run = shadowprice.adopt(rows.assign(cost=rows["offer"].map(PRICES).fillna(0)), **ROLES)

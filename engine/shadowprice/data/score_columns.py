@@ -94,7 +94,8 @@ def scored_labels(table: Table, control: str, offers: Sequence[str], prefix: str
             f"it has scores for {len(others)} offers, and 1 to {MAX_OFFERS - 1} are needed. "
             f"{_LAYOUT} Its columns are {quoted(table.columns)}."
         )
-    if doubtful := [] if offers else [x for x in others.values() if _is_no_offer(x, others)]:
+    is_sure = offers or _key(control) == "false"
+    if doubtful := [] if is_sure else [x for x in others.values() if _is_no_offer(x, others)]:
         table.refuse(
             f"its columns would make an offer of {quoted(doubtful)}. Name the offers (--offer), or "
             "remove the columns that are not scores."
