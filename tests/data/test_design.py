@@ -298,6 +298,19 @@ def test_offers_for_the_top_customers_or_for_growth_are_asked_about(sign):
     assert "later" in feature_names(study_of(table.assign(later=later)))
 
 
+def test_a_dozen_exempt_customers_are_found_and_the_remedies_work():
+    table = drawn(n_rows=10_000)
+    table["spend"] = spend = np.random.default_rng(0).lognormal(4, 1, len(table))
+    is_top = spend >= np.sort(spend)[-12]
+    table = treating(table, is_top | (uniform(table, 1) < 0.2))
+    assert "remove their rows" in asked_about(table)
+    assert len(study_of(table[~is_top]).experiment) == len(table) - 12
+    table["tier"] = spend > 500
+    table = treating(table, uniform(table, 1) < np.where(table["tier"], 0.9, 0.2))
+    assert "a column of the tiers" in asked_about(table.drop(columns="tier"), strata="spend")
+    assert len(study_of(table, strata="tier").design.strata) == 2
+
+
 def test_offers_that_follow_membership_the_id_or_two_columns_are_asked_about():
     table = drawn().assign(x=lambda x: uniform(x, 1))
     is_member = uniform(table) < 0.3

@@ -7,15 +7,16 @@ from itertools import islice
 
 import numpy as np
 from scipy import sparse
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc, gammaln, ndtr
 
 from shadowprice.data.checks.leaks import groups_of
 from shadowprice.data.encoding import MAX_LEVELS
 from shadowprice.data.randomisation.variables import Variable, first_rows, pairs_within
+from shadowprice.data.sampling import generator
 
 # A steady trend is the usual way for offers to follow a number, so it gets most of the level.
-_TREND_SHARE, _LEVELS_SHARE = 0.65, 0.25
-_END_SIZES = (0.004, 0.02)
+_TREND_SHARE, _LEVELS_SHARE, _END_SHARE = 0.65, 0.25, 0.05
+_END_DEPTH = 0.05
 _CHUNK_CELLS = 2**19
 
 
@@ -47,21 +48,15 @@ class Assignment:
         by_level = self.imbalance_between(groups)
         if not variable.is_ordered:
             return by_level
-        # A rule for the few best customers hides in a quantile bin, yet they make the revenue.
-        rank = variable.ranks()[variable.codes]
-        is_within = {
-            f"{name} {size:.1%}": distance < size
-            for name, distance in (("lowest", rank), ("highest", 1 - rank))
-            for size in _END_SIZES
-        }
-        trend, *by_end = self.trends([variable.normal_scores(), *is_within.values()])
+        [trend] = self.trends([variable.normal_scores()])
         tests = [
             Imbalance(trend.p_value / _TREND_SHARE, trend.difference),
             Imbalance(by_level.p_value / _LEVELS_SHARE, max(trend.difference, by_level.difference)),
         ]
-        share = (1 - _TREND_SHARE - _LEVELS_SHARE) / len(by_end)
-        for end, test in zip(is_within, by_end, strict=True):
-            tests.append(Imbalance(test.p_value / share, trend.difference, end))
+        # A rule for the few best customers hides in a quantile bin, yet they make the revenue.
+        rank = variable.ranks()[variable.codes]
+        for end, depth in (("lowest", rank), ("highest", 1 - rank)):
+            tests.append(Imbalance(self._end_p_value(depth) / _END_SHARE, trend.difference, end))
         return min(tests, key=lambda test: test.p_value)
 
     def trends(self, scores: Iterable[np.ndarray]) -> list[Imbalance]:
@@ -101,6 +96,22 @@ class Assignment:
         products = (surprise[first] * surprise[second]).sum(1)
         variance = max(products @ products, len(products) * (self._odds**2).sum())
         return float(ndtr(-products.sum() / np.sqrt(variance)))
+
+    def _end_p_value(self, depth: np.ndarray) -> float:
+        """Whether the rows down to some depth had shares of their own, however few they are.
+
+        The likelihood of free shares (under Jeffreys' prior) over that of the draw is a martingale
+        in the depth, so by Ville's inequality one over its peak is a p-value.
+        """
+        rows = generator("ends").permutation(np.flatnonzero(depth < _END_DEPTH))
+        rows = rows[first_rows(self.unit[rows])]
+        rows = rows[depth[rows].argsort()]
+        arm, shares = self.arm[rows], np.bincount(self.arm) / len(self.arm)
+        counts = np.eye(len(shares))[arm].cumsum(0) + 0.5
+        free = (gammaln(counts) - gammaln(0.5)).sum(1) - gammaln(counts.sum(1))
+        # Stated probabilities that are off for everyone have an alarm of their own.
+        drawn = np.log([self.probability[rows], shares[arm]]).cumsum(1).max(0)
+        return float(np.exp(-(free + gammaln(len(shares) / 2) - drawn).max(initial=0)))
 
     def _statistics(self, columns: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Offers × scores of t statistics, and each score's largest difference."""

@@ -20,6 +20,10 @@ _NO_EXPERIMENT = (
     "If the offers followed a rule, and not a lottery, this is no experiment, and no effect can be "
     f"measured from it. {AS_A_LOG}"
 )
+_TOO_COARSE = (
+    "If the probabilities were set by it, they vary within its strata: give them (--propensity), "
+    "or name a column of the tiers that were used (--strata)."
+)
 
 
 @dataclass(frozen=True)
@@ -97,7 +101,7 @@ class Predictors:
         if share_one_offer(variable.groups[units], self.assignment.arm[units]):
             finding = "people with the same value got the same offer"
         elif found.end:
-            finding = f"its {found.end} got the offers in other shares than the rest"
+            finding = f"its {found.end} values got the offers in other shares than the rest"
             otherwise = f"If only a few were exempt from the draw, remove their rows. {otherwise}"
         elif found.difference:
             finding = f"it differs between the offers by {found.difference:.2g} standard deviations"
@@ -107,6 +111,8 @@ class Predictors:
         if not (self.has_stated_probabilities or name in self.stratified):
             answers.append(Answer("The offers' probabilities were set by it", "strata", name))
         answers.append(Answer("Whole groups of it were randomised together", "cluster", name))
+        if name in self.stratified:
+            otherwise = f"{_TOO_COARSE} {otherwise}"
         if self.has_stated_probabilities:
             otherwise = f"Or the stated probabilities (--propensity) are wrong. {otherwise}"
         return Question(
