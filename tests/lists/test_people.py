@@ -164,7 +164,7 @@ def test_a_lost_column_that_always_had_some_blanks_is_not_measured_either():
         return table.assign(**{column: table[column].mask(np.arange(len(table)) % every == 0)})
 
     def as_usual(table):
-        return with_blanks(with_blanks(table, "income", 10), "region", 11)
+        return with_blanks(with_blanks(table, "income", 3), "region", 11)
 
     run = shadowprice.train(as_usual(with_outcomes(customers(3_000))), **ROLES)
     people = as_usual(customers())
@@ -174,6 +174,8 @@ def test_a_lost_column_that_always_had_some_blanks_is_not_measured_either():
             plan = shadowprice.allocate(run, with_blanks(people, column, every), 300)
             assert plan.extra_revenue.low is None
             assert f"'{column}' has drifted" in said(plan.notices)
+    filled = people.fillna({"income": people["income"].median()})
+    assert "0% of it is blank, against 33%" in said(shadowprice.allocate(run, filled, 300).notices)
 
 
 def test_a_code_for_a_blank_is_named(run):

@@ -9,7 +9,7 @@ from scipy.special import bdtrc
 
 from shadowprice.data.encoding import Encoder, Feature, read_amounts
 from shadowprice.data.notices import Notice
-from shadowprice.data.table import Table
+from shadowprice.data.table import Labels, Table
 from shadowprice.errors import InputError
 
 _SAMPLE_ROWS = 4_096
@@ -17,7 +17,6 @@ _LEAST_ROWS, _LEAST_VALUES = 20, 10
 # At most about this share of like people lies outside a feature's knots.
 _USUALLY_OUTSIDE = 0.05
 _FEW, _MANY, _UNLIKELY = 0.01, 0.2, 1e-4
-_SEGMENT_FACTOR = 2
 _LARGER_UNIT, _SMALLER_UNIT = 6, 30
 # In standard deviations of a normal score, and standard errors.
 _LEAST_SHIFT, _LEAST_Z = 0.5, 5
@@ -67,9 +66,9 @@ def find_drift(encoder: Encoder, table: Table) -> Drift:
         with suppress(InputError):
             name = f"{table.name}: '{feature.name}'"
             if feature.kind in ("text", "id"):
-                shares = feature.shares_in(sample.labels(feature.name))
-                factor, blanks = None, _blank_levels(feature, shares)
-                change = _change_in_levels(feature, shares, sample.n_rows)
+                labels = sample.labels(feature.name)
+                factor, blanks = None, _blank_labels(feature, labels)
+                change = _change_in_levels(feature, labels)
             else:
                 values = read_amounts(sample, feature.name, feature.kind, encoder.time)
                 factor, blanks = _unit_factor(feature, values), _blank_amounts(feature, values)
@@ -93,11 +92,10 @@ class _Blanks(NamedTuple):
     before: float | None
 
     def are_new(self, n_rows: int) -> bool:
-        """Where blanks were common, a segment may well have more; but a lost column has all."""
         if self.before is None:
             return self.now == 1 and n_rows >= _LEAST_ROWS
         n_blank = round(self.now * n_rows)
-        is_many = self.now == 1 or self.now > _MANY + _SEGMENT_FACTOR * self.before
+        is_many = self.now == 1 or self.now > self.before + _MANY
         return is_many and n_blank > 1 and bdtrc(n_blank - 1, n_rows, self.before) < _UNLIKELY
 
     @property
@@ -109,12 +107,12 @@ def _blank_amounts(feature: Feature, values: np.ndarray) -> _Blanks:
     return _Blanks(np.isnan(values).mean(), feature.blank_share if feature.has_blanks else 0)
 
 
-def _blank_levels(feature: Feature, shares: np.ndarray) -> _Blanks:
-    """Where blank was no level, it is an unknown value, and nobody in the experiment is like it."""
-    if not (feature.level_shares and "" in feature.levels):
-        return _Blanks(0, 0)
-    place = feature.levels.index("")
-    return _Blanks(shares[place], feature.level_shares[place])
+def _blank_labels(feature: Feature, labels: Labels) -> _Blanks:
+    is_blank = [not feature.level_of(key) for key in labels.keys]
+    shares = dict(zip(feature.levels, feature.level_shares, strict=False))
+    return _Blanks(
+        np.average(is_blank, weights=labels.counts), shares.get("", 0) if shares else None
+    )
 
 
 def _unit_factor(feature: Feature, values: np.ndarray) -> float | None:
@@ -142,6 +140,9 @@ def _change_in_amounts(feature: Feature, values: np.ndarray) -> str | None:
     known = values[~np.isnan(values)]
     if not len(known):
         return None
+    blank = 1 - len(known) / len(values)
+    if (feature.blank_share or 0) - blank > _least_change(len(values)):
+        return f"{blank:.0%} of it is blank, against {feature.blank_share:.0%}"
     n_outside = int(_outside(feature, known).sum())
     most = np.abs(feature.knots).max()
     if most and (far := np.mean(np.abs(known) > _LARGER_UNIT * most)) > _FEW:
@@ -157,15 +158,20 @@ def _change_in_amounts(feature: Feature, values: np.ndarray) -> str | None:
     return None
 
 
-def _change_in_levels(feature: Feature, now: np.ndarray, n_rows: int) -> str | None:
+def _change_in_levels(feature: Feature, labels: Labels) -> str | None:
     if not feature.level_shares:  # Ids have none, nor have runs before 0.3.
         return None
-    before = np.array(feature.level_shares)
+    now, before = feature.shares_in(labels), np.array(feature.level_shares)
     level = int(np.abs(now - before).argmax())
-    if abs(now - before)[level] < max(_MANY, _LEAST_Z * 0.5 / np.sqrt(n_rows)):
+    if abs(now - before)[level] < _least_change(len(labels.codes)):
         return None
     name = [*(f"'{x}'" if x else "blank" for x in feature.level_names), "new or rare"][level]
     return f"{now[level]:.0%} of it is {name}, against {before[level]:.0%}"
+
+
+def _least_change(n_rows: int) -> float:
+    """In a share."""
+    return max(_MANY, _LEAST_Z * 0.5 / n_rows**0.5)
 
 
 def _outside(feature: Feature, values: np.ndarray) -> np.ndarray:
