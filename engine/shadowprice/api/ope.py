@@ -7,6 +7,7 @@ from shadowprice.data.io.decisions import Decisions
 from shadowprice.data.io.reading import read_table
 from shadowprice.errors import InputError
 from shadowprice.offline_eval.classifier_check import check_classifier
+from shadowprice.offline_eval.decision import UNSEEN_SURPRISES
 from shadowprice.offline_eval.requests import prepare_requests, with_guesses
 from shadowprice.offline_eval.scores import describe_weights, learn_scores
 from shadowprice.offline_eval.segments import cold_by_segment
@@ -67,6 +68,7 @@ def ope(options: OpeOptions) -> OfflineEvaluation:
         policies=requests.policies,
         doubted=doubted,
         days=requests.days,
+        unseen_surprises=UNSEEN_SURPRISES,
         notices=alarms + requests.notices + describe_weights(requests, scores, roles.propensity),
     )
     evaluation = OfflineEvaluation.of(

@@ -1,6 +1,7 @@
 """Trust the offline answer, or run an A/B test?"""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,8 @@ from shadowprice.offline_eval.scores import Scores
 from shadowprice.options.offline_eval import CLIP, Stakes
 
 MOSTLY_COLD = 0.5
+# With these, a count of 0 has an upper end of 3.9, where the exact Poisson one is 3.7.
+UNSEEN_SURPRISES = 4
 _DAYS_IN_A_LOG = 7
 _CEILING_OVER_BEST = 3
 
@@ -80,7 +83,12 @@ class Decision:
 
 
 def decide(
-    scores: Scores, policies: list[str], doubted: list[int], days: float | None, stakes: Stakes
+    scores: Scores,
+    policies: list[str],
+    doubted: list[int],
+    days: float | None,
+    stakes: Stakes,
+    unseen_surprises: int = UNSEEN_SURPRISES,
 ) -> Decision:
     """Where a policy is `doubted`, all that it shows differently from the log counts as cold."""
     # Sums down a column are several times faster where it lies in one piece.
@@ -98,9 +106,11 @@ def decide(
     upside = unknown * (ceiling - predicted).clip(0)
     downside = unknown * (predicted - floor).clip(0)
 
+    error = partial(scores.error_of_estimate, n_unseen=unseen_surprises)
+
     def intervals(own: np.ndarray, own_weights: np.ndarray) -> list[Interval]:
         ends = (
-            end.mean(0) + reach * scores.error_of_estimate(end, own_weights)
+            end.mean(0) + reach * error(end, own_weights)
             for end, reach in ((own - downside, -NORMAL), (own + upside, NORMAL))
         )
         return [Interval(*map(float, x)) for x in zip(own.mean(0), *ends, strict=True)]
@@ -121,9 +131,7 @@ def decide(
     is_shared = (scores.item == scores.item[:, [best]]) & (unknown * unknown[:, [best]] == 1)
     worst = terms - terms[:, [best]] + (upside + downside[:, [best]]) * ~is_shared
     critical = ndtri(1 - 0.05 / (len(policies) * (len(policies) - 1)))
-    losses = worst.mean(0) + critical * scores.error_of_estimate(
-        worst, weights - weights[:, [best]]
-    )
+    losses = worst.mean(0) + critical * error(worst, weights - weights[:, [best]])
     losses[best] = -np.inf
     comparator = int(losses.argmax())
     is_cold = cold_shares > MOSTLY_COLD

@@ -16,8 +16,6 @@ from shadowprice.training.folds import Folds
 
 COLD_RATIO = 9
 _LEAST_PROPENSITY = 1e-3
-# With these, a count of 0 has an upper end of 3.9, where the exact Poisson one is 3.7.
-_UNSEEN_SURPRISES = 4
 
 
 @dataclass(frozen=True)
@@ -67,13 +65,15 @@ class Scores:
         squares = np.einsum("ij,ij->j", centred, centred)
         return np.sqrt(squares).reshape(terms.shape[1:]) / len(terms)
 
-    def error_of_estimate(self, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """As `error`, for terms that weigh the rewards, with a few surprises more than were seen.
+    def error_of_estimate(
+        self, terms: np.ndarray, weights: np.ndarray, n_unseen: int
+    ) -> np.ndarray:
+        """As `error`, for terms that weigh the rewards, with some surprises more than were seen.
 
         Else heavy rows that happened to get no click would seem to prove that none ever does.
         """
         surprise = self.reward - self.predicted[:, 0]
-        unseen = _UNSEEN_SURPRISES**0.5 * _telling_size(weights) * _telling_size(surprise)
+        unseen = n_unseen**0.5 * _telling_size(weights) * _telling_size(surprise)
         return np.hypot(self.error(terms), unseen / len(terms))
 
 

@@ -21,7 +21,10 @@ _TENSOR_NAMES = {x.name: _STORED_NAMES.get(x.name, x.name) for x in fields(Score
 
 
 class EvaluationRecord(BaseRecord):
-    """`doubted` are the places of the policies whose weights failed a check."""
+    """`doubted` are the places of the policies whose weights failed a check.
+
+    A run from before 0.3 allowed for no `unseen_surprises`, and keeps its intervals.
+    """
 
     kind: Literal["evaluation"] = "evaluation"
     roles: RequestRoles
@@ -32,6 +35,7 @@ class EvaluationRecord(BaseRecord):
     policies: list[str]
     doubted: list[int]
     days: float | None
+    unseen_surprises: int = 0
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +62,12 @@ class EvaluationRun(Viewable):
         if isinstance(self.holds, Decision) and stakes is None:
             return self.holds
         return decide(
-            self.scores, record.policies, record.doubted, record.days, stakes or record.stakes
+            self.scores,
+            record.policies,
+            record.doubted,
+            record.days,
+            stakes or record.stakes,
+            record.unseen_surprises,
         )
 
     def decision_file(self) -> dict[str, bytes]:
