@@ -3,10 +3,12 @@
 The parts are the features, then `kernels` and `pages`. All of it takes about an hour on two cores.
 """
 
+import os
 import tempfile
 import time
 from pathlib import Path
 from typing import Annotated
+from unittest.mock import patch
 
 import typer
 
@@ -54,7 +56,8 @@ def time_feature(name: str, files: Files) -> str:
     if feature.page:
         costs["page"] = on_the_page(feature, files)
     limit = min(max(_LEAST_PEER_SECONDS, 30 * costs["Python"].seconds), _MOST_PEER_SECONDS)
-    costs |= {peer: in_python(name, files, peer, limit) for peer in feature.peers}
+    with patch.dict(os.environ, GOMP_SPINCOUNT="300000"):  # Peers keep OpenMP's own default.
+        costs |= {peer: in_python(name, files, peer, limit) for peer in feature.peers}
     if "CatBoost" in costs:
         costs["its imports"] = python("-c", "import catboost, pandas, pyarrow.csv")
     return f"{name}, {files.size}: " + "; ".join(f"{who} {cost}" for who, cost in costs.items())
