@@ -281,6 +281,8 @@ def test_true_is_an_offer_where_the_control_is_false():
     scores = pd.DataFrame({"revenue_false": 0.0, "revenue_true": np.linspace(-1, 1, 100)})
     run = shadowprice.adopt(scores, control=False, arm_cost={"true": 1})
     assert shadowprice.allocate(run, scores, 10).table["treatment"].value_counts().min() == 10
+    with pytest.raises(InputError, match="last_year"):
+        shadowprice.adopt(scores.assign(revenue_last_year=1.0), control=False)
 
 
 def test_an_experiments_cost_column_is_its_cost():

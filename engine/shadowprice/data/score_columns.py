@@ -94,7 +94,7 @@ def scored_labels(table: Table, control: str, offers: Sequence[str], prefix: str
             f"it has scores for {len(others)} offers, and 1 to {MAX_OFFERS - 1} are needed. "
             f"{_LAYOUT} Its columns are {quoted(table.columns)}."
         )
-    is_sure = offers or _key(control) == "false"
+    is_sure = offers or (_key(control), *others) == ("false", "true")
     if doubtful := [] if is_sure else [x for x in others.values() if _is_no_offer(x, others)]:
         table.refuse(
             f"its columns would make an offer of {quoted(doubtful)}. Name the offers (--offer), or "
