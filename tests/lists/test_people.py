@@ -182,6 +182,8 @@ def test_a_code_for_a_blank_is_named(run):
     people = customers()
     people.loc[:59, "x"] = -999
     assert "'x' has drifted" in said(shadowprice.predict(run, people).attrs["notices"])
+    people.loc[:59, "x"] = -3 * customers()["x"].abs().max()
+    assert "far below" in said(shadowprice.predict(run, people).attrs["notices"])
 
 
 def test_a_drifted_column_is_named_and_the_best_customers_are_no_new_unit(run):

@@ -61,6 +61,10 @@ class Feature:
     def level_of(self, key: str) -> str:
         return "" if key in BLANKS and key not in self.levels else key
 
+    def is_blank(self, labels: Labels) -> np.ndarray:
+        """For each label."""
+        return np.array([not self.level_of(key) for key in labels.keys])
+
     def places_of(self, labels: Labels, among: Sequence[str] = ()) -> np.ndarray:
         """Each label's place among the levels, or -1."""
         places = {level: place for place, level in enumerate(among or self.levels)}
@@ -253,7 +257,7 @@ def _interpolated(values: np.ndarray, knots: np.ndarray, scores: np.ndarray) -> 
 def _encode_text(feature: Feature, labels: Labels, block: np.ndarray, oddities: Oddities) -> None:
     by_label = feature.places_of(labels)
     place = by_label[labels.codes]
-    is_blank = np.array([not feature.level_of(key) for key in labels.keys])
+    is_blank = feature.is_blank(labels)
     if feature.kind == "id":
         block[:] = place + 1
     else:

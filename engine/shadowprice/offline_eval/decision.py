@@ -1,7 +1,6 @@
 """Trust the offline answer, or run an A/B test?"""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -106,11 +105,10 @@ def decide(
     upside = unknown * (ceiling - predicted).clip(0)
     downside = unknown * (predicted - floor).clip(0)
 
-    error = partial(scores.error_of_estimate, n_unseen=unseen_surprises)
-
     def intervals(own: np.ndarray, own_weights: np.ndarray) -> list[Interval]:
+        unseen = scores.unseen_error(own_weights, unseen_surprises)
         ends = (
-            end.mean(0) + reach * error(end, own_weights)
+            end.mean(0) + reach * np.hypot(scores.error(end), unseen)
             for end, reach in ((own - downside, -NORMAL), (own + upside, NORMAL))
         )
         return [Interval(*map(float, x)) for x in zip(own.mean(0), *ends, strict=True)]
@@ -131,7 +129,8 @@ def decide(
     is_shared = (scores.item == scores.item[:, [best]]) & (unknown * unknown[:, [best]] == 1)
     worst = terms - terms[:, [best]] + (upside + downside[:, [best]]) * ~is_shared
     critical = ndtri(1 - 0.05 / (len(policies) * (len(policies) - 1)))
-    losses = worst.mean(0) + critical * error(worst, weights - weights[:, [best]])
+    unseen = scores.unseen_error(weights - weights[:, [best]], unseen_surprises)
+    losses = worst.mean(0) + critical * np.hypot(scores.error(worst), unseen)
     losses[best] = -np.inf
     comparator = int(losses.argmax())
     is_cold = cold_shares > MOSTLY_COLD

@@ -65,16 +65,16 @@ class Scores:
         squares = np.einsum("ij,ij->j", centred, centred)
         return np.sqrt(squares).reshape(terms.shape[1:]) / len(terms)
 
-    def error_of_estimate(
-        self, terms: np.ndarray, weights: np.ndarray, n_unseen: int
-    ) -> np.ndarray:
-        """As `error`, for terms that weigh the rewards, with some surprises more than were seen.
+    def unseen_error(self, weights: np.ndarray, n_unseen: int) -> np.ndarray:
+        """The error that some surprises more than were seen would add to each weighted mean.
 
         Else heavy rows that happened to get no click would seem to prove that none ever does.
         """
-        surprise = self.reward - self.predicted[:, 0]
-        unseen = n_unseen**0.5 * _telling_size(weights) * _telling_size(surprise)
-        return np.hypot(self.error(terms), unseen / len(terms))
+        return n_unseen**0.5 * _telling_size(weights) * self._surprise_size / len(weights)
+
+    @cached_property
+    def _surprise_size(self) -> np.ndarray:
+        return _telling_size(self.reward - self.predicted[:, 0])
 
 
 def _telling_size(values: np.ndarray) -> np.ndarray:

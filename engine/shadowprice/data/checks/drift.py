@@ -108,11 +108,9 @@ def _blank_amounts(feature: Feature, values: np.ndarray) -> _Blanks:
 
 
 def _blank_labels(feature: Feature, labels: Labels) -> _Blanks:
-    is_blank = [not feature.level_of(key) for key in labels.keys]
+    now = np.average(feature.is_blank(labels), weights=labels.counts)
     shares = dict(zip(feature.levels, feature.level_shares, strict=False))
-    return _Blanks(
-        np.average(is_blank, weights=labels.counts), shares.get("", 0) if shares else None
-    )
+    return _Blanks(now, shares.get("", 0) if shares else None)
 
 
 def _unit_factor(feature: Feature, values: np.ndarray) -> float | None:
